@@ -1,0 +1,12 @@
+package process
+
+import "github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
+
+// StartTool runs one of the programs that "make tools" installs, logging to a file in dir.
+func StartTool(tool, dir string, env []string, args ...string) (*Process, error) {
+	path, err := tools.Find(tool)
+	if err != nil {
+		return nil, err
+	}
+	return Start(Spec{Name: tool, Path: path, Args: args, Env: env, Dir: dir})
+}

@@ -1,0 +1,162 @@
+#!/usr/bin/env bash
+# Installs the programs that the sandbox, the generators and the linters run.
+#
+# Usage: install.sh [TOOL...]    With no names, everything that the sandbox needs.
+#
+#   SANDBOX_TOOLS_DIR   where the programs go
+#   SANDBOX_ASSETS_DIR  a directory that already has the Kubernetes programs, helm or
+#                       golangci-lint; those it has are used instead of being downloaded
+set -euo pipefail
+
+readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12.2
+readonly olm=github.com/operator-framework/operator-lifecycle-manager
+readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
+  etcd olm catalog package-server catalogserver)
+
+bin=${SANDBOX_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gitops-policy-addon/bin}
+mkdir -p "$bin/.state"
+bin=$(cd "$bin" && pwd)
+state=$bin/.state
+assets=${SANDBOX_ASSETS_DIR:+$(cd "$SANDBOX_ASSETS_DIR" && pwd)}
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+say() { echo "tools: $*" >&2; }
+die() { say "$*"; exit 1; }
+
+sha256() {
+  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -d' ' -f1
+}
+
+# go_package prints the package of a tool that is built from this module, and nothing for any other.
+go_package() {
+  case $1 in
+    etcd) echo go.etcd.io/etcd/server/v3 ;;
+    olm | catalog | package-server) echo "$olm/cmd/$1" ;;
+    catalogserver) echo ./catalogserver ;;
+    controller-gen) echo sigs.k8s.io/controller-tools/cmd/controller-gen ;;
+    config-policy-controller | governance-policy-propagator) echo "open-cluster-management.io/$1" ;;
+  esac
+}
+
+# conda_package prints NAME=VERSION for a tool that is installed prebuilt, and nothing for any other.
+conda_package() {
+  case $1 in
+    kube-apiserver | kube-controller-manager | kube-scheduler) echo "kubernetes-server=$kubernetes_version" ;;
+    kubectl) echo "kubernetes-client=$kubernetes_version" ;;
+    helm) echo "kubernetes-helm=$helm_version" ;;
+    golangci-lint) echo "golangci-lint=$golangci_lint_version" ;;
+  esac
+}
+
+in_assets() { [[ -n $assets && -x $assets/$1 ]]; }
+
+# stamp prints a value that changes whenever the tool has to be installed again.
+stamp() {
+  local package
+  package=$(go_package "$1")
+  if [[ $package == ./* ]]; then
+    cat go.mod "$package"/*.go | sha256
+  elif [[ -n $package ]]; then
+    sha256 <go.mod
+  elif in_assets "$1"; then
+    echo "$assets"
+  else
+    conda_package "$1"
+  fi
+}
+
+is_current() { [[ -x $bin/$1 && -f $state/$1.stamp && $(<"$state/$1.stamp") == "$(stamp "$1")" ]]; }
+
+# lock waits for other runs. The lock is a symbolic link to its owner's PID, since macOS has no flock.
+lock() {
+  local owner waited=0
+  until ln -s $$ "$state/lock" 2>/dev/null; do
+    owner=$(readlink "$state/lock" || true)
+    if [[ -n $owner ]] && ! kill -0 "$owner" 2>/dev/null; then
+      rm -f "$state/lock"
+      continue
+    fi
+    ((waited > 0)) || say "waiting for another run (PID $owner)"
+    ((++waited < 3600)) || die "gave up waiting for $state/lock"
+    sleep 1
+  done
+  trap 'rm -rf "$state/work" "$state/lock"' EXIT
+}
+
+# download URL CHECKSUM_URL FILE
+download() {
+  local want
+  curl -fL --retry 3 --max-time 900 --progress-bar -o "$3" "$1"
+  want=$(curl -fsSL --retry 3 --max-time 60 "$2" | cut -d' ' -f1)
+  [[ $(sha256 <"$3") == "$want" ]] || die "$1 does not match its published checksum"
+}
+
+from_release() {
+  local tool=$1 out=$2 os arch url
+  os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
+  case $tool in
+    golangci-lint)
+      GOBIN=$(dirname "$out") go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+      ;;
+    helm)
+      url=https://get.helm.sh/helm-v$helm_version-$os-$arch.tar.gz
+      download "$url" "$url.sha256sum" "$out.tar.gz"
+      tar -xzOf "$out.tar.gz" "$os-$arch/helm" >"$out"
+      ;;
+    *)
+      [[ $os == linux || $tool == kubectl ]] ||
+        die "Kubernetes releases $tool for Linux only: install micromamba, or set SANDBOX_ASSETS_DIR"
+      url=https://dl.k8s.io/release/v$kubernetes_version/bin/$os/$arch/$tool
+      download "$url" "$url.sha256" "$out"
+      ;;
+  esac
+  chmod +x "$out"
+}
+
+from_conda() {
+  local tool=$1 out=$2 package prefix
+  package=$(conda_package "$tool")
+  prefix=$state/conda/${package/=/-}
+  if [[ ! -x $prefix/bin/$tool ]]; then
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" -c conda-forge "$package" >&2
+  fi
+  ln -s "$prefix/bin/$tool" "$out"
+}
+
+install_tool() {
+  local tool=$1 out=$state/work/$1 package
+  package=$(go_package "$tool")
+  if [[ -n $package ]]; then
+    say "building $tool (the first build can take minutes)"
+    CGO_ENABLED=0 go build -o "$out" "$package"
+  elif in_assets "$tool"; then
+    say "linking $tool from $assets"
+    ln -s "$assets/$tool" "$out"
+  elif command -v micromamba >/dev/null; then
+    say "installing $tool from conda-forge"
+    from_conda "$tool" "$out"
+  else
+    say "installing $tool from its project's release"
+    from_release "$tool" "$out"
+  fi
+  # A rename leaves a sandbox that is running the old program undisturbed.
+  mv -f "$out" "$bin/$tool"
+  stamp "$tool" >"$state/$tool.stamp"
+}
+
+(($# > 0)) || set -- "${default_tools[@]}"
+missing=()
+for tool in "$@"; do
+  [[ -n $(go_package "$tool")$(conda_package "$tool") ]] || die "unknown tool: $tool"
+  is_current "$tool" || missing+=("$tool")
+done
+((${#missing[@]} > 0)) || exit 0
+
+lock
+rm -rf "$state/work"
+mkdir "$state/work"
+for tool in "${missing[@]}"; do
+  is_current "$tool" || install_tool "$tool"
+done
+say "ready in $bin"
