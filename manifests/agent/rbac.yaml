@@ -1,0 +1,111 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gitops-policy-agent
+  namespace: open-cluster-management-agent-addon
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gitops-policy-agent
+rules:
+- apiGroups: [gitops.open-cluster-management.io]
+  resources: [gitopsinstalls]
+  verbs: [get, list, watch]
+- apiGroups: [gitops.open-cluster-management.io]
+  resources: [gitopsinstalls/status]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+# CRDs tell which APIs the cluster has, and when a new one appears.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [list, watch]
+# The operator may be installed in any namespace, so none of these can be namespaced.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch, create, patch]
+- apiGroups: [operators.coreos.com]
+  resources: [subscriptions]
+  verbs: [list, watch, create, patch]
+- apiGroups: [operators.coreos.com]
+  resources: [operatorgroups]
+  verbs: [list, watch, create]
+- apiGroups: [operators.coreos.com]
+  resources: [installplans]
+  verbs: [list, watch, patch, delete]
+- apiGroups: [operators.coreos.com]
+  resources: [clusterserviceversions, catalogsources]
+  verbs: [list, watch]
+- apiGroups: [packages.operators.coreos.com]
+  resources: [packagemanifests]
+  verbs: [list]
+# RBAC cannot limit create by name.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-gitops-info]
+  verbs: [list, watch, patch]
+# Node placement restarts the workloads of the Argo CD namespace.
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [list, watch, patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gitops-policy-agent
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: gitops-policy-agent
+subjects:
+- kind: ServiceAccount
+  name: gitops-policy-agent
+  namespace: open-cluster-management-agent-addon
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gitops-policy-agent
+  namespace: open-cluster-management-agent-addon
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [gitops-policy-agent]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gitops-policy-agent
+  namespace: open-cluster-management-agent-addon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: gitops-policy-agent
+subjects:
+- kind: ServiceAccount
+  name: gitops-policy-agent
+  namespace: open-cluster-management-agent-addon
+---
+# OCM's work agent has no rights on a custom resource until a role like this one gives them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gitops-policy-work
+  labels:
+    open-cluster-management.io/aggregate-to-work: "true"
+rules:
+- apiGroups: [gitops.open-cluster-management.io]
+  resources: [gitopsinstalls]
+  verbs: [get, list, watch, create, update, patch, delete]

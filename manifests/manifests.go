@@ -1,0 +1,128 @@
+// Package manifests embeds the generated CRDs and the objects that run the agent.
+package manifests
+
+import (
+	"bufio"
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+//go:embed crds/*.yaml agent/*.yaml
+var files embed.FS
+
+// The plural names of the CRDs.
+const (
+	Policies = "gitopspolicies"
+	Targets  = "gitopstargets"
+	Installs = "gitopsinstalls"
+)
+
+// CRD returns the whole CRD with that plural name.
+func CRD(plural string) *apiextensionsv1.CustomResourceDefinition {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	decode("crds/"+v1alpha1.Group+"_"+plural+".yaml", crd)
+	return crd
+}
+
+// AgentObjects is everything that a managed cluster needs to run the agent.
+type AgentObjects struct {
+	// CRD is the GitOpsInstall CRD, slimmed because every ManifestWork repeats it.
+	CRD                *apiextensionsv1.CustomResourceDefinition
+	ServiceAccount     *corev1.ServiceAccount
+	ClusterRole        *rbacv1.ClusterRole
+	ClusterRoleBinding *rbacv1.ClusterRoleBinding
+	Role               *rbacv1.Role
+	RoleBinding        *rbacv1.RoleBinding
+	// WorkRole lets OCM's work agent write the GitOpsInstall.
+	WorkRole   *rbacv1.ClusterRole
+	Deployment *appsv1.Deployment
+}
+
+var agent = sync.OnceValue(func() *AgentObjects {
+	a := &AgentObjects{CRD: slim(CRD(Installs))}
+	decode("agent/rbac.yaml", &a.ServiceAccount, &a.ClusterRole, &a.ClusterRoleBinding, &a.Role, &a.RoleBinding, &a.WorkRole)
+	decode("agent/deployment.yaml", &a.Deployment)
+	return a
+})
+
+// Agent returns a copy of the agent's objects, with all that are namespaced in that namespace.
+func Agent(namespace string) *AgentObjects {
+	base := agent()
+	a := &AgentObjects{
+		CRD:                base.CRD.DeepCopy(),
+		ServiceAccount:     base.ServiceAccount.DeepCopy(),
+		ClusterRole:        base.ClusterRole.DeepCopy(),
+		ClusterRoleBinding: base.ClusterRoleBinding.DeepCopy(),
+		Role:               base.Role.DeepCopy(),
+		RoleBinding:        base.RoleBinding.DeepCopy(),
+		WorkRole:           base.WorkRole.DeepCopy(),
+		Deployment:         base.Deployment.DeepCopy(),
+	}
+	a.ServiceAccount.Namespace = namespace
+	a.ClusterRoleBinding.Subjects[0].Namespace = namespace
+	a.Role.Namespace = namespace
+	a.RoleBinding.Namespace = namespace
+	a.RoleBinding.Subjects[0].Namespace = namespace
+	a.Deployment.Namespace = namespace
+	return a
+}
+
+// List returns the objects in an order in which they can be applied.
+func (a *AgentObjects) List() []runtime.Object {
+	return []runtime.Object{a.CRD, a.ServiceAccount, a.ClusterRole, a.ClusterRoleBinding, a.Role, a.RoleBinding, a.WorkRole, a.Deployment}
+}
+
+// decode fills one target from each document of an embedded file. It panics, since a file that
+// does not match is a fault of the build.
+func decode(name string, targets ...any) {
+	must := func(err error) {
+		if err != nil {
+			panic(fmt.Sprintf("embedded manifest %s: %v", name, err))
+		}
+	}
+	content, err := files.ReadFile(name)
+	must(err)
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(content, []byte("---\n")))))
+	for _, target := range targets {
+		document, err := documents.Read()
+		must(err)
+		must(yaml.UnmarshalStrict(document, target))
+	}
+	if _, err := documents.Read(); !errors.Is(err, io.EOF) {
+		must(errors.New("has more documents than expected"))
+	}
+}
+
+// slim drops the descriptions from a CRD.
+func slim(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
+	crd.Annotations = nil
+	for _, version := range crd.Spec.Versions {
+		slimSchema(version.Schema.OpenAPIV3Schema)
+	}
+	return crd
+}
+
+func slimSchema(schema *apiextensionsv1.JSONSchemaProps) {
+	schema.Description = ""
+	for name, property := range schema.Properties {
+		slimSchema(&property)
+		schema.Properties[name] = property
+	}
+	if schema.Items != nil && schema.Items.Schema != nil {
+		slimSchema(schema.Items.Schema)
+	}
+}

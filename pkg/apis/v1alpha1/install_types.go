@@ -1,0 +1,128 @@
+package v1alpha1
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// GitOpsInstall is what the agent of a managed cluster acts on. The hub delivers it, but it also
+// works when written by hand. Deleting it uninstalls nothing.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'",message="a cluster has one GitOpsInstall, and it must be named cluster"
+// +kubebuilder:printcolumn:name="Remediation",type=string,JSONPath=`.spec.remediationAction`
+// +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.compliant`
+// +kubebuilder:printcolumn:name="Installed",type=string,JSONPath=`.status.installedVersion`
+// +kubebuilder:printcolumn:name="Offered",type=string,JSONPath=`.status.offeredVersion`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type GitOpsInstall struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the state that the cluster should be in.
+	// +optional
+	Spec GitOpsInstallSpec `json:"spec"`
+
+	// Status is the agent's report.
+	// +optional
+	Status GitOpsInstallStatus `json:"status,omitzero"`
+}
+
+// GitOpsInstallSpec is a policy resolved for one cluster.
+type GitOpsInstallSpec struct {
+	Settings `json:",inline"`
+
+	// ClusterInfo is the content of the cluster-gitops-info ConfigMap.
+	// +optional
+	ClusterInfo ResolvedClusterInfo `json:"clusterInfo,omitzero"`
+
+	// Revision is the hub's digest of the rest of this spec. The agent echoes it in status.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Revision string `json:"revision,omitempty"`
+}
+
+// Digest returns the revision of the spec, whatever its Revision field holds. Unset fields take
+// no part in it, so a release that adds a field changes no revision.
+func (s *GitOpsInstallSpec) Digest() (string, error) {
+	unstamped := *s
+	unstamped.Revision = ""
+	encoded, err := json.Marshal(&unstamped)
+	if err != nil {
+		return "", fmt.Errorf("encoding the spec: %w", err)
+	}
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8]), nil
+}
+
+// ResolvedClusterInfo is a policy's clusterInfo and what the hub knows about the cluster.
+type ResolvedClusterInfo struct {
+	ClusterInfo `json:",inline"`
+
+	// ClusterName is the name of the ManagedCluster.
+	// +optional
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// APIServerURL is the first URL in the ManagedCluster's client configs.
+	// +optional
+	APIServerURL string `json:"apiServerURL,omitempty"`
+}
+
+// GitOpsInstallStatus is the agent's report.
+type GitOpsInstallStatus struct {
+	// Compliant is Compliant, NonCompliant or Pending.
+	// +optional
+	Compliant Compliance `json:"compliant,omitempty"`
+
+	// InstalledVersion is the version of the operator that is installed.
+	// +optional
+	InstalledVersion string `json:"installedVersion,omitempty"`
+
+	// OfferedVersion is the version that OLM would install next.
+	// +optional
+	OfferedVersion string `json:"offeredVersion,omitempty"`
+
+	// Revision is the spec.revision that this status is about.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// ObservedGeneration is the generation that this status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions holds one condition for each concern, and Ready, which sums them up.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Compliance says whether a cluster, or all clusters of a policy, are as the policy asks.
+// +kubebuilder:validation:Enum=Compliant;NonCompliant;Pending;Unknown
+type Compliance string
+
+// The compliance states.
+const (
+	// Compliant also covers an upgrade that is offered and rightly held.
+	Compliant    Compliance = "Compliant"
+	NonCompliant Compliance = "NonCompliant"
+	// Pending means that a change is under way, or waits for its turn.
+	Pending Compliance = "Pending"
+	// ComplianceUnknown is the hub's word for a cluster whose report it cannot trust.
+	ComplianceUnknown Compliance = "Unknown"
+)
+
+// GitOpsInstallList is a list of GitOpsInstalls.
+// +kubebuilder:object:root=true
+type GitOpsInstallList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []GitOpsInstall `json:"items"`
+}

@@ -1,0 +1,116 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"slices"
+)
+
+// The defaults of [OperatorSpec].
+const (
+	DefaultPackage           = "openshift-gitops-operator"
+	DefaultOperatorNamespace = "openshift-gitops-operator"
+	DefaultSource            = "redhat-operators"
+	DefaultSourceNamespace   = "openshift-marketplace"
+)
+
+// OperatorSpec describes the OLM install of the GitOps operator.
+type OperatorSpec struct {
+	// Package is the OLM package. Defaults to openshift-gitops-operator.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Package string `json:"package,omitempty"`
+
+	// Namespace is where a first install goes. Defaults to openshift-gitops-operator. An install
+	// that already exists is adopted where it is.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Namespace string `json:"namespace,omitempty"`
+
+	// Channel to follow. When unset, a first install takes the catalog's default channel, and an
+	// existing Subscription keeps its own.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Channel string `json:"channel,omitempty"`
+
+	// Source is the name of the CatalogSource. When unset, a first install takes the catalog that
+	// has the package, else redhat-operators, and an existing Subscription keeps its own.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Source string `json:"source,omitempty"`
+
+	// SourceNamespace is the namespace of the CatalogSource. When unset, it is found like source,
+	// else it is openshift-marketplace.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	SourceNamespace string `json:"sourceNamespace,omitempty"`
+
+	// UpgradeApproval is None (the default) to hold every upgrade, or Automatic to approve those
+	// that versions and maxVersion allow. It has no bearing on the first install.
+	// +optional
+	UpgradeApproval UpgradeApproval `json:"upgradeApproval,omitempty"`
+
+	// StartingCSV is the ClusterServiceVersion of a first install. It counts as listed in versions.
+	// When unset, a first install takes the highest allowed version.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	StartingCSV string `json:"startingCSV,omitempty"`
+
+	// Versions is an allow list of ClusterServiceVersion names, versions and ranges such as
+	// ">=1.14.0 <1.15.0". When it is absent, any version is allowed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule="self.trim() != ''",message="an entry of versions must not be blank; leave versions out to allow any version"
+	Versions []string `json:"versions,omitempty"`
+
+	// MaxVersion is a ceiling: upgrades go up to this version, hop by hop, and never past it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	MaxVersion string `json:"maxVersion,omitempty"`
+
+	// Acknowledge lists the side effects that the agent may cause.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=8
+	Acknowledge []SideEffect `json:"acknowledge,omitempty"`
+
+	// InstallPlanApproval is refused: use upgradeApproval. The field exists so that the API server
+	// can say so instead of dropping it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="false",message="installPlanApproval is not supported: set upgradeApproval to Automatic, or to None for what OLM calls Manual"
+	InstallPlanApproval string `json:"installPlanApproval,omitempty"`
+}
+
+// PackageName returns the OLM package, or its default.
+func (o *OperatorSpec) PackageName() string { return cmp.Or(o.Package, DefaultPackage) }
+
+// InstallNamespace returns the namespace of a first install, or its default.
+func (o *OperatorSpec) InstallNamespace() string {
+	return cmp.Or(o.Namespace, DefaultOperatorNamespace)
+}
+
+// Acknowledges reports whether the admin has consented to a side effect.
+func (o *OperatorSpec) Acknowledges(effect SideEffect) bool {
+	return slices.Contains(o.Acknowledge, effect)
+}
+
+// UpgradeApproval says whether the agent approves upgrades.
+// +kubebuilder:validation:Enum=None;Automatic
+type UpgradeApproval string
+
+// The values of upgradeApproval.
+const (
+	UpgradeNone      UpgradeApproval = "None"
+	UpgradeAutomatic UpgradeApproval = "Automatic"
+)
+
+// SideEffect is a consequence of enforcing that needs the admin's consent.
+// +kubebuilder:validation:Enum=SharedNamespace
+type SideEffect string
+
+// SharedNamespace consents to a Manual Subscription in a namespace whose other operators upgrade
+// automatically. OLM then makes their upgrades wait for approval too.
+const SharedNamespace SideEffect = "SharedNamespace"

@@ -1,0 +1,106 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Settings is what a GitOpsPolicy and a GitOpsInstall have in common.
+type Settings struct {
+	// RemediationAction is inform (the default) to change nothing and report what enforce would
+	// do, or enforce.
+	// +optional
+	RemediationAction RemediationAction `json:"remediationAction,omitempty"`
+
+	// Severity says how much it matters when a cluster does not comply.
+	// +optional
+	Severity Severity `json:"severity,omitempty"`
+
+	// Operator describes the OLM install of the GitOps operator.
+	// +optional
+	Operator OperatorSpec `json:"operator,omitzero"`
+
+	// NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed,
+	// what was there before is put back.
+	// +optional
+	NodePlacement *NodePlacement `json:"nodePlacement,omitempty"`
+
+	// ArgoCD names the Argo CD instance that the policy is about.
+	// +optional
+	ArgoCD ArgoCDSpec `json:"argoCD,omitzero"`
+}
+
+// Enforced reports whether the agent may change the cluster.
+func (s *Settings) Enforced() bool {
+	return strings.EqualFold(string(s.RemediationAction), string(Enforce))
+}
+
+// RemediationAction says whether the agent changes the cluster or only reports.
+// +kubebuilder:validation:Enum=inform;enforce;Inform;Enforce
+type RemediationAction string
+
+// The remediation actions. The API also accepts them capitalised.
+const (
+	Inform  RemediationAction = "inform"
+	Enforce RemediationAction = "enforce"
+)
+
+// Severity is the importance of a policy, as in ACM's Governance view.
+// +kubebuilder:validation:Enum=low;medium;high;critical;Low;Medium;High;Critical
+type Severity string
+
+// ClusterInfo is the content of the cluster-gitops-info ConfigMap.
+type ClusterInfo struct {
+	// Environment defaults to the name of the cluster's ManagedClusterSet.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Environment string `json:"environment,omitempty"`
+
+	// Data holds more keys for the ConfigMap.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=256
+	// +kubebuilder:validation:XValidation:rule="!('clusterName' in self) && !('apiServerURL' in self) && !('environment' in self)",message="the keys clusterName, apiServerURL and environment are reserved"
+	Data map[string]string `json:"data,omitempty"`
+}
+
+// InfraNodeLabel is the label, with an empty value, that runOnInfra selects.
+const InfraNodeLabel = "node-role.kubernetes.io/infra"
+
+// NodePlacement selects the nodes for the pods of the Argo CD namespace.
+type NodePlacement struct {
+	// RunOnInfra selects the nodes labelled node-role.kubernetes.io/infra.
+	// +optional
+	RunOnInfra bool `json:"runOnInfra,omitempty"`
+
+	// NodeSelector holds the labels that a node must have, on top of runOnInfra.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+}
+
+// DefaultArgoCD is both the name and the namespace of the instance that OpenShift GitOps creates.
+const DefaultArgoCD = "openshift-gitops"
+
+// ArgoCDSpec identifies an Argo CD instance.
+type ArgoCDSpec struct {
+	// Name of the ArgoCD object. Defaults to openshift-gitops.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Name string `json:"name,omitempty"`
+
+	// Namespace of the ArgoCD object. Defaults to openshift-gitops.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// InstanceName returns the name of the ArgoCD object, or its default.
+func (a *ArgoCDSpec) InstanceName() string { return cmp.Or(a.Name, DefaultArgoCD) }
+
+// InstanceNamespace returns the namespace of the ArgoCD object, or its default.
+func (a *ArgoCDSpec) InstanceNamespace() string { return cmp.Or(a.Namespace, DefaultArgoCD) }
+
+// IsDefault reports whether the instance is the one that OpenShift GitOps creates.
+func (a *ArgoCDSpec) IsDefault() bool {
+	return a.InstanceName() == DefaultArgoCD && a.InstanceNamespace() == DefaultArgoCD
+}

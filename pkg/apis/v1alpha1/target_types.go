@@ -1,0 +1,86 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// GitOpsTarget records what one cluster was given and what it answered. It lives in the
+// cluster's namespace on the hub, and only the manager writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Policy",type=string,JSONPath=`.spec.policy.name`
+// +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.compliant`
+// +kubebuilder:printcolumn:name="Installed",type=string,JSONPath=`.status.installedVersion`
+// +kubebuilder:printcolumn:name="Offered",type=string,JSONPath=`.status.offeredVersion`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type GitOpsTarget struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is what the cluster was given.
+	// +optional
+	Spec GitOpsTargetSpec `json:"spec"`
+
+	// Status is what the cluster answered.
+	// +optional
+	Status GitOpsTargetStatus `json:"status,omitzero"`
+}
+
+// GitOpsTargetSpec is what a cluster was given.
+type GitOpsTargetSpec struct {
+	// Policy is the policy that the cluster follows.
+	// +optional
+	Policy PolicyReference `json:"policy,omitzero"`
+
+	// Install is the spec of the cluster's GitOpsInstall. It is absent until the cluster is given one.
+	// +optional
+	Install *GitOpsInstallSpec `json:"install,omitempty"`
+}
+
+// PolicyReference names a GitOpsPolicy.
+type PolicyReference struct {
+	// Namespace of the policy.
+	Namespace string `json:"namespace"`
+	// Name of the policy.
+	Name string `json:"name"`
+}
+
+// String returns namespace/name.
+func (r PolicyReference) String() string { return r.Namespace + "/" + r.Name }
+
+// GitOpsTargetStatus is what a cluster answered, as far as the hub can trust it.
+type GitOpsTargetStatus struct {
+	// Compliant is Unknown while the cluster is offline, its agent is down or its report is stale.
+	// +optional
+	Compliant Compliance `json:"compliant,omitempty"`
+
+	// InstalledVersion is the version of the operator that the cluster last reported.
+	// +optional
+	InstalledVersion string `json:"installedVersion,omitempty"`
+
+	// OfferedVersion is the version that OLM would install next.
+	// +optional
+	OfferedVersion string `json:"offeredVersion,omitempty"`
+
+	// Revision is the revision that the cluster last reported on.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// ObservedGeneration is the generation that this status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions holds the hub's conditions and the agent's.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// GitOpsTargetList is a list of GitOpsTargets.
+// +kubebuilder:object:root=true
+type GitOpsTargetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []GitOpsTarget `json:"items"`
+}

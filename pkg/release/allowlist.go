@@ -1,0 +1,148 @@
+package release
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// Release is one ClusterServiceVersion of an operator.
+type Release struct {
+	CSV     string
+	Version Version
+}
+
+// Entry is one item of an allow list: a CSV name, a version or a range.
+type Entry struct {
+	text string
+	// name is set for a CSV name, exact for a version or a name that ends in one.
+	name  string
+	exact Version
+	span  *semver.Constraints
+}
+
+// ParseEntry reads one item of an allow list.
+func ParseEntry(s string) (Entry, error) {
+	s = strings.TrimSpace(s)
+	if s == "" {
+		return Entry{}, errors.New("is blank; leave versions out to allow any version")
+	}
+	if v, err := Parse(s); err == nil {
+		return Entry{text: s, exact: v}, nil
+	}
+	if span, err := semver.NewConstraint(s); err == nil {
+		return Entry{text: s, span: span}, nil
+	}
+	if v, err := FromCSV(s); err == nil {
+		return Entry{text: s, name: s, exact: v}, nil
+	}
+	return Entry{}, errors.New(`is not one CSV name, version or range such as ">=1.14.0 <1.15.0"`)
+}
+
+func (e Entry) matches(r Release) bool {
+	switch {
+	case e.span != nil:
+		return e.span.Check(r.Version.base)
+	case e.name != "" && r.CSV != e.name && !strings.HasPrefix(r.CSV, e.name+"-"):
+		return false
+	}
+	return r.Version.base.Equal(e.exact.base) && (e.exact.rebuild == 0 || e.exact.rebuild == r.Version.rebuild)
+}
+
+// Limits is what a policy says about versions.
+type Limits struct {
+	entries []Entry
+	ceiling Version
+}
+
+// NewLimits reads an allow list and a ceiling, either of which may be empty. The starting CSV, if
+// any, counts as listed.
+func NewLimits(versions []string, startingCSV, maxVersion string) (Limits, error) {
+	var limits Limits
+	if len(versions) > 0 && startingCSV != "" {
+		versions = append(slices.Clone(versions), startingCSV)
+	}
+	for _, s := range versions {
+		entry, err := ParseEntry(s)
+		if err != nil {
+			return Limits{}, fmt.Errorf("%q %w", s, err)
+		}
+		limits.entries = append(limits.entries, entry)
+	}
+	if maxVersion != "" {
+		ceiling, err := Parse(maxVersion)
+		if err != nil {
+			return Limits{}, err
+		}
+		limits.ceiling = ceiling
+	}
+	return limits, nil
+}
+
+// Unlimited reports whether every release is allowed.
+func (l Limits) Unlimited() bool { return len(l.entries) == 0 && l.ceiling.IsZero() }
+
+// Lists reports whether the allow list admits a release, whatever the ceiling.
+func (l Limits) Lists(r Release) bool {
+	if r.Version.IsZero() {
+		return false
+	}
+	return len(l.entries) == 0 || slices.ContainsFunc(l.entries, func(e Entry) bool { return e.matches(r) })
+}
+
+// Allows reports whether a release is listed, and at or under the ceiling.
+func (l Limits) Allows(r Release) bool {
+	return l.Lists(r) && (l.ceiling.IsZero() || r.Version.Within(l.ceiling))
+}
+
+// Highest returns the highest of the candidates that is allowed.
+func (l Limits) Highest(candidates []Release) (Release, bool) {
+	var best Release
+	for _, r := range candidates {
+		if l.Allows(r) && r.Version.Compare(best.Version) > 0 {
+			best = r
+		}
+	}
+	return best, !best.Version.IsZero()
+}
+
+// Exact returns the releases that the limits name outright, highest first: those that can be asked
+// for by name when the catalog cannot be listed. Bare versions get the package's usual CSV name.
+func (l Limits) Exact(pkg string) []Release {
+	var named []Release
+	add := func(name string, v Version) {
+		if name == "" {
+			name = pkg + ".v" + v.String()
+		}
+		if r := (Release{name, v}); l.Allows(r) {
+			named = append(named, r)
+		}
+	}
+	add("", l.ceiling)
+	for _, e := range l.entries {
+		add(e.name, e.exact)
+	}
+	slices.SortStableFunc(named, func(a, b Release) int { return b.Version.Compare(a.Version) })
+	return slices.CompactFunc(named, func(a, b Release) bool { return a.CSV == b.CSV })
+}
+
+// String describes the limits for a status message.
+func (l Limits) String() string {
+	texts := make([]string, len(l.entries))
+	for i, e := range l.entries {
+		texts[i] = e.text
+	}
+	list := strings.Join(texts, ", ")
+	switch {
+	case l.Unlimited():
+		return "any version"
+	case l.ceiling.IsZero():
+		return list
+	case list == "":
+		return "up to " + l.ceiling.String()
+	}
+	return list + ", up to " + l.ceiling.String()
+}

@@ -1,0 +1,55 @@
+// Package text keeps status messages short, stable and safe to print.
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	ellipsis = "..."
+	// listed is how many names List spells out.
+	listed = 5
+)
+
+// Clean returns s as one line of at most limit bytes that holds only printable characters, so that
+// text from another program or cluster cannot drive a terminal or bloat an object.
+func Clean(s string, limit int) string {
+	var b strings.Builder
+	for _, r := range s {
+		switch {
+		case unicode.IsSpace(r):
+			r = ' '
+		case !unicode.IsPrint(r):
+			r = utf8.RuneError
+		}
+		b.WriteRune(r)
+		if b.Len() > limit {
+			return cut(b.String(), limit)
+		}
+	}
+	return b.String()
+}
+
+func cut(s string, limit int) string {
+	if limit < len(ellipsis) {
+		return ""
+	}
+	end := limit - len(ellipsis)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + ellipsis
+}
+
+// List joins names in sorted order without repeats, and counts those after the first few.
+func List(names []string) string {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) <= listed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
+}
