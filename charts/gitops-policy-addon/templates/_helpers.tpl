@@ -1,0 +1,44 @@
+{{/* Object names are fixed, because a hub runs one manager for the add-on. */}}
+
+{{- define "gitops.labels" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "gitops.managerSelector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/component: manager
+{{- end }}
+
+{{- define "gitops.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{/* The namespace of one entry of .Values.environments. */}}
+{{- define "gitops.environmentNamespace" -}}
+{{ .namespace | default (printf "%s-apps" .name) }}
+{{- end }}
+
+{{/* The add-on configs that attach a policy. Takes a dict of root, namespace and name. */}}
+{{- define "gitops.configs" -}}
+- group: gitops.open-cluster-management.io
+  resource: gitopspolicies
+  namespace: {{ .namespace | quote }}
+  name: {{ .name | quote }}
+{{- if .root.Values.agent.deploymentConfig }}
+- group: addon.open-cluster-management.io
+  resource: addondeploymentconfigs
+  namespace: {{ .root.Release.Namespace | quote }}
+  name: gitops-policy
+{{- end }}
+{{- end }}
+
+{{/* Without these, a cluster that goes offline leaves its Placement and loses the add-on. */}}
+{{- define "gitops.placementTolerations" -}}
+- key: cluster.open-cluster-management.io/unreachable
+  operator: Exists
+- key: cluster.open-cluster-management.io/unavailable
+  operator: Exists
+{{- end }}

@@ -1,0 +1,65 @@
+{{- $default := dict "root" . "namespace" .Release.Namespace "name" "default" -}}
+apiVersion: addon.open-cluster-management.io/v1beta1
+kind: ClusterManagementAddOn
+metadata:
+  name: gitops-policy
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+spec:
+  addOnMeta:
+    displayName: GitOps policy
+    description: Installs the OpenShift GitOps operator and keeps it as a GitOpsPolicy asks.
+  {{- if eq .Values.installStrategy "Manual" }}
+  defaultConfigs:
+    {{- include "gitops.configs" $default | nindent 4 }}
+  installStrategy:
+    type: Manual
+  {{- else }}
+  {{- if not (or .Values.optIn.enabled .Values.environments) }}
+  {{- fail "installStrategy=Placements would select no cluster: add an entry to environments, or set optIn.enabled=true" }}
+  {{- end }}
+  # No defaultConfigs: a cluster on its way out of an inform Placement must not be handed an enforcing policy.
+  installStrategy:
+    type: Placements
+    # The last Placement that selects a cluster decides its policy, so the opt-in comes first.
+    placements:
+      {{- if .Values.optIn.enabled }}
+      - name: gitops-policy-opt-in
+        namespace: {{ .Release.Namespace | quote }}
+        rolloutStrategy:
+          type: All
+        configs:
+          {{- include "gitops.configs" $default | nindent 10 }}
+      {{- end }}
+      {{- range .Values.environments }}
+      {{- $namespace := include "gitops.environmentNamespace" . }}
+      - name: gitops-policy-{{ .name }}
+        namespace: {{ $namespace | quote }}
+        rolloutStrategy:
+          type: All
+        configs:
+          {{- include "gitops.configs" (dict "root" $ "namespace" $namespace "name" .name) | nindent 10 }}
+      {{- end }}
+  {{- end }}
+---
+apiVersion: gitops.open-cluster-management.io/v1alpha1
+kind: GitOpsPolicy
+metadata:
+  name: default
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+spec:
+  {{- toYaml (.Values.defaultPolicy | default dict) | nindent 2 }}
+{{- with .Values.agent.deploymentConfig }}
+---
+apiVersion: addon.open-cluster-management.io/v1beta1
+kind: AddOnDeploymentConfig
+metadata:
+  name: gitops-policy
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" $ | nindent 4 }}
+spec:
+  {{- toYaml . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,103 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gitops-policy-manager
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gitops-policy-manager
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [gitops.open-cluster-management.io]
+    resources: [gitopspolicies]
+    verbs: [list, watch]
+  - apiGroups: [gitops.open-cluster-management.io]
+    resources: [gitopstargets]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [gitops.open-cluster-management.io]
+    resources: [gitopspolicies/status, gitopstargets/status]
+    verbs: [update]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters, managedclustersets, managedclustersetbindings]
+    verbs: [list, watch]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [clustermanagementaddons, managedclusteraddons, addondeploymentconfigs]
+    verbs: [list, watch]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [clustermanagementaddons/status, managedclusteraddons/status]
+    resourceNames: [gitops-policy]
+    verbs: [patch]
+  # OpenShift asks this of whoever makes the add-on the owner of a ManifestWork.
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [managedclusteraddons/finalizers]
+    resourceNames: [gitops-policy]
+    verbs: [update]
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    verbs: [list, watch, create, patch, delete]
+  # addon-framework watches these even for an agent that never registers.
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
+    verbs: [list, watch]
+  # The start-up check for outdated CRDs.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - gitopspolicies.gitops.open-cluster-management.io
+      - gitopstargets.gitops.open-cluster-management.io
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gitops-policy-manager
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: gitops-policy-manager
+subjects:
+  - kind: ServiceAccount
+    name: gitops-policy-manager
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gitops-policy-manager-leader-election
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gitops-policy-manager]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gitops-policy-manager-leader-election
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: gitops-policy-manager-leader-election
+subjects:
+  - kind: ServiceAccount
+    name: gitops-policy-manager
+    namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,18 @@
+# Chart values that enable the add-on for three cluster sets. A list replaces the chart's, so dev and prod are repeated here.
+installStrategy: Placements
+environments:
+  - name: dev
+    policy:
+      remediationAction: enforce
+      severity: high
+      operator: {channel: latest, upgradeApproval: Automatic}
+  - name: staging
+    policy:
+      remediationAction: enforce
+      severity: high
+      operator: {channel: gitops-1.14, upgradeApproval: Automatic}
+  - name: prod
+    policy:
+      remediationAction: inform
+      severity: critical
+      operator: {channel: gitops-1.14, upgradeApproval: None}

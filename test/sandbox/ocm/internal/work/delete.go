@@ -1,0 +1,69 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+// finalize deletes a work's objects in no order, and lets the work go once they have gone.
+func (a *applier) finalize(ctx context.Context, work *workv1.ManifestWork) error {
+	record := recordOf(work)
+	if err := a.spoke.Get(ctx, client.ObjectKeyFromObject(record), record); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	remaining := 0
+	for _, i := range rand.Perm(len(record.Status.AppliedResources)) {
+		gone, err := a.release(ctx, record, record.Status.AppliedResources[i])
+		// The work may have shipped the very role that let the agent see this object. OCM gives up on it then.
+		if apierrors.IsForbidden(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if !gone {
+			remaining++
+		}
+	}
+	if remaining > 0 {
+		return fmt.Errorf("%d objects are still being deleted", remaining)
+	}
+	if err := a.spoke.Delete(ctx, record); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if !controllerutil.RemoveFinalizer(work, workv1.ManifestWorkFinalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(a.hub.Update(ctx, work))
+}
+
+// release deletes an object that the record alone owns, and disowns one that it shares. It reports whether there is
+// nothing left to wait for.
+func (a *applier) release(ctx context.Context, record *workv1.AppliedManifestWork, applied workv1.AppliedManifestResourceMeta) (bool, error) {
+	resource := resourceClient(a.objects, applied.ResourceIdentifier, applied.Version)
+	obj, err := resource.Get(ctx, applied.Name, metav1.GetOptions{})
+	if err != nil {
+		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+	}
+	owners := len(obj.GetOwnerReferences())
+	ownership{record: record, orphan: true}.set(obj)
+	switch others := len(obj.GetOwnerReferences()); {
+	case others == owners:
+		return true, nil
+	case others > 0:
+		_, err := resource.Update(ctx, obj, metav1.UpdateOptions{})
+		return true, err
+	default:
+		return false, client.IgnoreNotFound(resource.Delete(ctx, applied.Name, metav1.DeleteOptions{
+			PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+		}))
+	}
+}
