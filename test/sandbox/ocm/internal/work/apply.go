@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -16,12 +17,15 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 const (
 	reapplyPeriod = 5 * time.Minute
 	// recordPrefix takes the place of the hub's hash in the names of AppliedManifestWorks.
 	recordPrefix = "sandbox"
+	// maxWorkSize is the most bytes of manifests that OCM's admission webhook lets into one work.
+	maxWorkSize = 500 * 1024
 )
 
 // applier makes a cluster match its works. It records what it made in an AppliedManifestWork, which owns the objects.
@@ -38,6 +42,9 @@ func (a *applier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 	}
 	if work.DeletionTimestamp != nil {
 		return ctrl.Result{}, a.finalize(ctx, work)
+	}
+	if size := sizeOf(work); size > maxWorkSize {
+		return ctrl.Result{}, reconcile.TerminalError(fmt.Errorf("a real hub would refuse this work: its manifests take %d bytes", size))
 	}
 	if controllerutil.AddFinalizer(work, workv1.ManifestWorkFinalizer) {
 		if err := a.hub.Update(ctx, work); err != nil {
@@ -62,6 +69,13 @@ func (a *applier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: reapplyPeriod}, nil
+}
+
+func sizeOf(work *workv1.ManifestWork) (size int) {
+	for _, manifest := range work.Spec.Workload.Manifests {
+		size += len(manifest.Raw)
+	}
+	return size
 }
 
 func recordOf(work *workv1.ManifestWork) *workv1.AppliedManifestWork {
