@@ -11,7 +11,6 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -130,7 +129,7 @@ func (c *Cluster) connect(addToScheme []func(*runtime.Scheme) error) (err error)
 
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		operatorsv1.AddToScheme, operatorsv1alpha1.AddToScheme, packagesv1.AddToScheme)
+		operatorsv1.AddToScheme, operatorsv1alpha1.AddToScheme)
 	builder.Register(addToScheme...)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err

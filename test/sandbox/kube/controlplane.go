@@ -68,7 +68,8 @@ func (c *Cluster) launchAPIServer(ctx context.Context, etcd *Etcd, opts Options)
 		if err := os.WriteFile(c.path("audit-policy.yaml"), []byte(auditPolicy), 0o600); err != nil {
 			return err
 		}
-		args = append(args, "--audit-policy-file=audit-policy.yaml", "--audit-log-path="+c.AuditLogPath())
+		args = append(args, "--audit-policy-file=audit-policy.yaml", "--audit-log-path="+c.AuditLogPath(),
+			"--audit-log-maxsize=100000") // In MiB: never rotate, so that one file has every event.
 	}
 	if c.APIServer, err = process.StartTool("kube-apiserver", c.Dir, nil, args...); err != nil {
 		return err

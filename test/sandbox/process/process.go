@@ -185,19 +185,20 @@ func (p *Process) Await(ctx context.Context, timeout time.Duration, ready func(c
 		}
 		select {
 		case <-r.done:
-			return fmt.Errorf("%s ended before it was ready: %w\n%s", p.spec.Name, errors.Join(r.err, err), p.logTail())
+			return fmt.Errorf("%s ended before it was ready: %w\n%s", p.spec.Name, errors.Join(r.err, err), p.LogTail(logTailLines))
 		case <-ctx.Done():
-			return fmt.Errorf("%s is not ready: %w: %w\n%s", p.spec.Name, ctx.Err(), err, p.logTail())
+			return fmt.Errorf("%s is not ready: %w: %w\n%s", p.spec.Name, ctx.Err(), err, p.LogTail(logTailLines))
 		case <-time.After(pollInterval):
 		}
 	}
 }
 
-func (p *Process) logTail() string {
+// LogTail returns the last lines of the log, under a line that names the file.
+func (p *Process) LogTail(count int) string {
 	logs, err := p.Logs()
 	if err != nil {
 		return err.Error()
 	}
 	lines := strings.Split(strings.TrimSpace(logs), "\n")
-	return fmt.Sprintf("end of %s:\n%s", p.LogPath(), strings.Join(lines[max(0, len(lines)-logTailLines):], "\n"))
+	return fmt.Sprintf("end of %s:\n%s", p.LogPath(), strings.Join(lines[max(0, len(lines)-count):], "\n"))
 }

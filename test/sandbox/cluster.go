@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kubelet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
+)
+
+// ClusterOptions describes a cluster. Each has a controller-manager, a scheduler and a kubelet.
+type ClusterOptions struct {
+	// Name must be unique in the sandbox.
+	Name string
+	// OLM runs OLM, with no catalog until one is published.
+	OLM bool
+	// OpenShift adds the config.openshift.io API and OpenShift's node-selector admission, and
+	// gives OLM the namespaces that it has on OpenShift.
+	OpenShift bool
+	// Audit records every request, for AuditEvents.
+	Audit bool
+	// Nodes are the cluster's nodes. The default is three workers, worker-1 to worker-3.
+	Nodes []kubelet.Node
+	// CRDPaths are files, or directories of *.yaml files, to install before any controller starts.
+	CRDPaths []string
+	// AddToScheme adds to the client's scheme, which has client-go's, apiextensions' and OLM's types.
+	AddToScheme []func(*runtime.Scheme) error
+}
+
+// Cluster is a running cluster.
+type Cluster struct {
+	*kube.Cluster
+
+	// Kubelet runs the cluster's nodes and pods.
+	Kubelet *kubelet.Kubelet
+	// OLM is nil unless ClusterOptions.OLM was set.
+	OLM *olm.OLM
+	// OpenShift simulates the GitOps operator on any cluster with OLM, and the platform on an
+	// OpenShift one. It is nil on a cluster that is neither.
+	OpenShift *openshift.Simulator
+
+	opts ClusterOptions
+}
+
+func (c *Cluster) start(ctx context.Context, s *Sandbox) (err error) {
+	crdPaths := slices.Clone(c.opts.CRDPaths)
+	if c.opts.OLM {
+		dir, err := olm.CRDDir(ctx)
+		if err != nil {
+			return err
+		}
+		crdPaths = append(crdPaths, dir)
+	}
+	c.Cluster, err = kube.Start(ctx, s.Etcd, kube.Options{
+		Name:        c.opts.Name,
+		Dir:         filepath.Join(s.Dir, c.opts.Name),
+		Controllers: true,
+		Scheduler:   true,
+		Audit:       c.opts.Audit,
+		CRDPaths:    crdPaths,
+		AddToScheme: c.opts.AddToScheme,
+	})
+	if err != nil {
+		return err
+	}
+	nodes := c.opts.Nodes
+	if len(nodes) == 0 {
+		nodes = []kubelet.Node{kubelet.Worker("worker-1"), kubelet.Worker("worker-2"), kubelet.Worker("worker-3")}
+	}
+	if c.Kubelet, err = kubelet.Start(ctx, c.Cluster, nodes...); err != nil {
+		return err
+	}
+	if c.opts.OLM || c.opts.OpenShift {
+		if c.OpenShift, err = openshift.Start(ctx, c.Cluster, openshift.Options{Platform: c.opts.OpenShift}); err != nil {
+			return err
+		}
+	}
+	if c.opts.OLM {
+		c.OLM, err = olm.Start(ctx, c.Cluster, olm.Options{OpenShift: c.opts.OpenShift})
+	}
+	return err
+}
+
+// Stop ends the cluster's processes and simulators. It may be called more than once.
+func (c *Cluster) Stop() {
+	if c.OLM != nil {
+		c.OLM.Stop()
+	}
+	if c.OpenShift != nil {
+		c.OpenShift.Stop()
+	}
+	if c.Kubelet != nil {
+		c.Kubelet.Stop()
+	}
+	if c.Cluster != nil {
+		c.Cluster.Stop()
+	}
+}

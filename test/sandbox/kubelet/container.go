@@ -1,0 +1,186 @@
+package kubelet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/process"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
+)
+
+const (
+	minBackOff = 200 * time.Millisecond
+	maxBackOff = 10 * time.Second
+	// unreadyProbePeriod replaces the probe's own period until it passes, so that tests need not wait.
+	unreadyProbePeriod = 200 * time.Millisecond
+)
+
+// container keeps one program running.
+type container struct {
+	kubelet *Kubelet
+	pod     *corev1.Pod
+	spec    *corev1.Container
+
+	program  atomic.Pointer[Program]
+	state    atomic.Pointer[state]
+	restarts int32
+	cancel   context.CancelFunc
+	done     chan struct{}
+}
+
+func (k *Kubelet) startContainer(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) *container {
+	ctx, cancel := context.WithCancel(ctx)
+	c := &container{kubelet: k, pod: pod, spec: spec, cancel: cancel, done: make(chan struct{})}
+	c.state.Store(&state{waiting: reasonCreating})
+	go func() {
+		c.run(ctx)
+		close(c.done)
+		k.loop.Wake()
+	}()
+	return c
+}
+
+func (c *container) currentState() state { return *c.state.Load() }
+
+func (c *container) report(s state) {
+	s.restarts = c.restarts
+	if *c.state.Swap(&s) != s {
+		c.kubelet.loop.Wake()
+	}
+}
+
+// stop asks the process to end, and reports whether it has.
+func (c *container) stop() bool {
+	c.cancel()
+	return c.ended()
+}
+
+func (c *container) ended() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *container) kill() {
+	c.cancel()
+	if p := c.program.Load(); p != nil {
+		p.Kill()
+	}
+	select {
+	case <-c.done:
+	case <-time.After(time.Minute):
+	}
+}
+
+func (c *container) run(ctx context.Context) {
+	for backOff := minBackOff; ; backOff = min(2*backOff, maxBackOff) {
+		if p, err := c.launch(ctx); err != nil {
+			c.kubelet.loop.Log(fmt.Errorf("pod %s/%s: %w", c.pod.Namespace, c.pod.Name, err))
+			c.report(state{waiting: reasonConfig, message: err.Error()})
+		} else {
+			if c.probe(ctx, p) {
+				backOff = minBackOff
+			}
+			c.restarts++
+			c.report(state{waiting: reasonCrash})
+			p.Stop()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(backOff):
+		}
+	}
+}
+
+// launch starts the program. After the first time it keeps its ports, token and log.
+func (c *container) launch(ctx context.Context) (*Program, error) {
+	if p := c.program.Load(); p != nil {
+		return p, p.Start()
+	}
+	cluster, name := c.kubelet.cluster, programName(c.spec)
+	path, err := tools.Program(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	line, err := newCommandLine(c.pod, c.spec)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, c.pod.Namespace, cmp.Or(c.pod.Spec.ServiceAccountName, "default"))
+	if err != nil {
+		return nil, err
+	}
+	started, err := process.Start(process.Spec{
+		Name: c.pod.Name,
+		Path: path,
+		Args: append(line.args, "--kubeconfig="+kubeconfig),
+		Env:  line.env,
+		Dir:  filepath.Join(cluster.Dir, "pods", c.pod.Namespace),
+	})
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{Process: started, Name: name, Pod: client.ObjectKeyFromObject(c.pod), addresses: line.addresses}
+	c.program.Store(p)
+	return p, nil
+}
+
+// probe reports the program's readiness until it or the context ends, and returns whether it
+// was ever ready.
+func (c *container) probe(ctx context.Context, p *Program) (wasReady bool) {
+	exited, probe := p.Done(), c.spec.ReadinessProbe
+	var ready bool
+	var failures int32
+	for {
+		var next <-chan time.Time
+		if probe == nil {
+			ready = true
+		} else {
+			if c.check(ctx, p, probe) == nil {
+				ready, failures = true, 0
+			} else if failures++; failures >= probe.FailureThreshold {
+				ready = false
+			}
+			next = time.After(unreadyProbePeriod)
+			if ready {
+				next = time.After(time.Duration(probe.PeriodSeconds) * time.Second)
+			}
+		}
+		wasReady = wasReady || ready
+		c.report(state{ready: ready})
+		select {
+		case <-ctx.Done():
+			return wasReady
+		case <-exited:
+			return wasReady
+		case <-next:
+		}
+	}
+}
+
+func (c *container) check(ctx context.Context, p *Program, probe *corev1.Probe) error {
+	port := probe.HTTPGet.Port.IntValue()
+	for _, named := range c.spec.Ports {
+		if named.Name != "" && named.Name == probe.HTTPGet.Port.StrVal {
+			port = int(named.ContainerPort)
+		}
+	}
+	address := p.Address(port)
+	if address == "" {
+		return fmt.Errorf("no argument makes the program listen on port %d", port)
+	}
+	probeClient := &http.Client{Timeout: time.Duration(probe.TimeoutSeconds) * time.Second}
+	return process.Healthy(probeClient, "http://"+address+probe.HTTPGet.Path)(ctx)
+}

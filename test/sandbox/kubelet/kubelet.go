@@ -1,0 +1,178 @@
+// Package kubelet simulates the nodes of a cluster. Most pods only get a status; those of the
+// add-on's manager and agent really run, as local processes.
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/internal/loop"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
+)
+
+// Kubelet acts for all the nodes of one cluster.
+type Kubelet struct {
+	cluster      *kube.Cluster
+	initialNodes []Node
+	loop         *loop.Loop
+
+	mu         sync.Mutex
+	broken     map[string]bool
+	containers map[types.UID]*container
+}
+
+// Start registers the nodes and runs their pods until Stop.
+func Start(ctx context.Context, cluster *kube.Cluster, nodes ...Node) (*Kubelet, error) {
+	k := &Kubelet{cluster: cluster, initialNodes: nodes, broken: map[string]bool{}, containers: map[types.UID]*container{}}
+	err := k.AddNodes(ctx, nodes...)
+	if err != nil {
+		return nil, err
+	}
+	if k.loop, err = loop.New(ctx, cluster, "kubelet", &corev1.Pod{}, &corev1.Node{}); err != nil {
+		return nil, err
+	}
+	k.loop.Run(k.syncPods)
+	return k, nil
+}
+
+// Stop ends the simulation and kills the pods' processes.
+func (k *Kubelet) Stop() {
+	k.loop.Stop()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, c := range k.containers {
+		c.kill()
+	}
+}
+
+// Break keeps every pod with this image from being ready. New pods fail to pull it, and pods
+// that are running it crash.
+func (k *Kubelet) Break(image string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.broken[image] = true
+	k.loop.Wake()
+}
+
+// Fix undoes Break.
+func (k *Kubelet) Fix(image string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.broken, image)
+	k.loop.Wake()
+}
+
+// Reset fixes every image and puts the nodes back as they were at the start.
+func (k *Kubelet) Reset(ctx context.Context) error {
+	k.mu.Lock()
+	clear(k.broken)
+	k.mu.Unlock()
+	k.loop.Wake()
+	return k.SetNodes(ctx, k.initialNodes...)
+}
+
+func (k *Kubelet) syncPods(ctx context.Context) error {
+	pods := &corev1.PodList{}
+	if err := k.loop.Cache.List(ctx, pods); err != nil {
+		return err
+	}
+	var errs []error
+	exists := map[types.UID]bool{}
+	for _, pod := range pods.Items {
+		exists[pod.UID] = true
+		if pod.Spec.NodeName == "" {
+			continue
+		}
+		// A conflict means that a newer pod is on its way to the cache.
+		if err := k.syncPod(ctx, &pod); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+			errs = append(errs, fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err))
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for uid, c := range k.containers {
+		if !exists[uid] && c.stop() {
+			delete(k.containers, uid)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (k *Kubelet) syncPod(ctx context.Context, pod *corev1.Pod) error {
+	node, key := &corev1.Node{}, client.ObjectKey{Name: pod.Spec.NodeName}
+	err := k.loop.Cache.Get(ctx, key, node)
+	if apierrors.IsNotFound(err) {
+		err = k.cluster.Client.Get(ctx, key, node)
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		return k.remove(ctx, pod)
+	case err != nil:
+		return err
+	case !isReady(node):
+		// Nothing on such a node starts, or finishes being deleted.
+		k.stopContainer(pod)
+		return k.writeStatus(ctx, pod, unreachableStatus(pod))
+	case pod.DeletionTimestamp != nil:
+		return k.remove(ctx, pod)
+	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+		return nil
+	}
+	return k.writeStatus(ctx, pod, podStatus(pod, k.runContainers(ctx, pod)))
+}
+
+// remove deletes a pod for good, once its process has ended.
+func (k *Kubelet) remove(ctx context.Context, pod *corev1.Pod) error {
+	released := pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
+	if !k.stopContainer(pod) || released {
+		return nil
+	}
+	return k.cluster.Client.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
+}
+
+// stopContainer asks the pod's process to end, and reports whether there is none any more.
+func (k *Kubelet) stopContainer(pod *corev1.Pod) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if c := k.containers[pod.UID]; c != nil && !c.stop() {
+		return false
+	}
+	delete(k.containers, pod.UID)
+	return true
+}
+
+// runContainers starts the pod's program, if it has one, and returns each container's state.
+func (k *Kubelet) runContainers(ctx context.Context, pod *corev1.Pod) []state {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	states := make([]state, len(pod.Spec.Containers))
+	for i, spec := range pod.Spec.Containers {
+		c := k.containers[pod.UID]
+		switch {
+		case k.broken[spec.Image]:
+			states[i].waiting = reasonPull
+			if pod.Status.Phase == corev1.PodRunning {
+				states[i].waiting = reasonCrash
+			}
+			if c != nil && programName(&spec) != "" {
+				c.stop()
+			}
+		case programName(&spec) == "":
+			states[i].ready = true
+		default:
+			if c == nil || c.ended() {
+				c = k.startContainer(ctx, pod.DeepCopy(), &spec)
+				k.containers[pod.UID] = c
+			}
+			states[i] = c.currentState()
+		}
+	}
+	return states
+}
