@@ -59,7 +59,7 @@ func (c *Cluster) join(ctx context.Context, opts JoinOptions) error {
 	if err := c.kube.Apply(ctx, klusterletManifests); err != nil {
 		return err
 	}
-	workKubeconfig, err := c.kube.ServiceAccountKubeconfig(ctx, agentNamespace, workAccount)
+	workKubeconfig, err := c.kube.ServiceAccountKubeconfig(ctx, AgentNamespace, workAccount)
 	if err != nil {
 		return err
 	}

@@ -28,11 +28,12 @@ import (
 const (
 	// LocalCluster is the name under which a hub manages itself.
 	LocalCluster = "local-cluster"
+	// AgentNamespace is the klusterlet's namespace on every joined cluster.
+	AgentNamespace = "open-cluster-management-agent"
 	// AddOnNamespace is where add-on agents run by default. Every joined cluster has it.
 	AddOnNamespace = "open-cluster-management-agent-addon"
 
-	hubNamespace   = "open-cluster-management-hub"
-	agentNamespace = "open-cluster-management-agent"
+	hubNamespace = "open-cluster-management-hub"
 
 	// timeout is generous because many programs may be starting on few cores.
 	timeout = 2 * time.Minute

@@ -78,7 +78,7 @@ func startPrograms(ctx context.Context, hub *kube.Cluster, binDir string) (*prog
 func (p *programs) register(ctx context.Context, c *Cluster, workKubeconfig string) (registration, work agent, err error) {
 	credentials := filepath.Join(c.kube.Dir, "ocm-hub-credentials")
 	hubKubeconfig := filepath.Join(credentials, "kubeconfig")
-	registrar := p.program(c.kube, agentNamespace, "registration", "agent", "--spoke-cluster-name="+c.Name,
+	registrar := p.program(c.kube, AgentNamespace, "registration", "agent", "--spoke-cluster-name="+c.Name,
 		"--bootstrap-kubeconfig="+p.hub.Kubeconfig, "--hub-kubeconfig-dir="+credentials)
 	if err := registrar.start(ctx); err != nil {
 		return nil, nil, err
@@ -92,7 +92,7 @@ func (p *programs) register(ctx context.Context, c *Cluster, workKubeconfig stri
 		registrar.stop()
 		return nil, nil, err
 	}
-	return registrar, p.program(c.kube, agentNamespace, "work", "agent", "--spoke-cluster-name="+c.Name,
+	return registrar, p.program(c.kube, AgentNamespace, "work", "agent", "--spoke-cluster-name="+c.Name,
 		"--spoke-kubeconfig="+workKubeconfig, "--agent-id="+c.Name, "--workload-source-config="+hubKubeconfig), nil
 }
 
