@@ -119,6 +119,11 @@ func slim(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.Custom
 func slimSchema(schema *apiextensionsv1.JSONSchemaProps) {
 	schema.Description = ""
 	for name, property := range schema.Properties {
+		if name == "config" {
+			// The schema of a Subscription's config is several times the size of all the rest, and
+			// the hub has checked the value against it.
+			property = apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+		}
 		slimSchema(&property)
 		schema.Properties[name] = property
 	}

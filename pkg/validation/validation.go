@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // Spec returns an error that names every field of spec that cannot be acted on, in a stable order.
@@ -23,6 +25,7 @@ func Spec(spec *v1alpha1.GitOpsInstallSpec) error {
 		clusterInfo(&spec.ClusterInfo, path.Child("clusterInfo")),
 		nodePlacement(spec.NodePlacement, path.Child("nodePlacement")),
 		argoCD(&spec.ArgoCD, path.Child("argoCD")),
+		windows(spec.MaintenanceWindows, path.Child("maintenanceWindows")),
 	)
 	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errs.ToAggregate()
@@ -43,6 +46,30 @@ func operator(o *v1alpha1.OperatorSpec, path *field.Path) field.ErrorList {
 	}
 	if o.InstallPlanApproval != "" {
 		errs = append(errs, field.Forbidden(path.Child("installPlanApproval"), "use upgradeApproval"))
+	}
+	if b := o.RemovalBehavior.WithDefaults(); b.CustomResourceDefinitions == v1alpha1.Delete && b.ClusterServiceVersions == v1alpha1.Keep {
+		errs = append(errs, field.Forbidden(path.Child("removalBehavior", "customResourceDefinitions"),
+			"cannot be Delete while clusterServiceVersions is Keep: the operator needs them"))
+	}
+	if o.Config != nil {
+		errs = append(errs, metav1validation.ValidateLabels(o.Config.NodeSelector, path.Child("config", "nodeSelector"))...)
+		for i, env := range o.Config.Env {
+			namePath := path.Child("config", "env").Index(i).Child("name")
+			errs = append(errs, required(env.Name, namePath, k8svalidation.IsRelaxedEnvVarName)...)
+			if slices.ContainsFunc(o.Config.Env[:i], func(e corev1.EnvVar) bool { return e.Name == env.Name }) {
+				errs = append(errs, field.Duplicate(namePath, env.Name))
+			}
+		}
+	}
+	return errs
+}
+
+func windows(list []v1alpha1.MaintenanceWindow, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for i := range list {
+		if _, err := window.Parse(list[i : i+1]); err != nil {
+			errs = append(errs, field.Invalid(path.Index(i), field.OmitValueType{}, err.Error()))
+		}
 	}
 	return errs
 }

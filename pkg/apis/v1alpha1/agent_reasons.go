@@ -8,31 +8,52 @@ const (
 	ReasonApplying          = "Applying"
 	ReasonApplyFailed       = "ApplyFailed"
 	ReasonObservationFailed = "ObservationFailed"
+	ReasonRivalOwner        = "RivalOwner"
+	ReasonUnreadableRecord  = "UnreadableRecord"
+	ReasonWaitingForWindow  = "WaitingForWindow"
 )
 
 // The reasons of OperatorReady and OperatorUpToDate.
 const (
 	ReasonInstalled                 = "Installed"
 	ReasonInstalling                = "Installing"
+	ReasonDeprecated                = "Deprecated"
 	ReasonOLMNotFound               = "OLMNotFound"
 	ReasonNamespaceTerminating      = "NamespaceTerminating"
 	ReasonMultipleInstalls          = "MultipleInstalls"
 	ReasonTooManyOperatorGroups     = "TooManyOperatorGroups"
 	ReasonIncompatibleOperatorGroup = "IncompatibleOperatorGroup"
 	ReasonSharedNamespace           = "SharedNamespace"
-	ReasonCatalogUnavailable        = "CatalogUnavailable"
+	ReasonDeleteDefaultInstance     = "DeleteDefaultInstance"
+	ReasonPackageNotFound           = "PackageNotFound"
+	ReasonAmbiguousCatalog          = "AmbiguousCatalog"
 	ReasonNoAllowedVersion          = "NoAllowedVersion"
+	ReasonCannotRestore             = "CannotRestore"
 	ReasonResolutionFailed          = "ResolutionFailed"
+	ReasonBundleUnpackFailed        = "BundleUnpackFailed"
 	ReasonInstallPlanFailed         = "InstallPlanFailed"
+	ReasonInstallStalled            = "InstallStalled"
 	ReasonOperatorFailed            = "OperatorFailed"
 	ReasonVersionNotAllowed         = "VersionNotAllowed"
 	ReasonUnreadableVersion         = "UnreadableVersion"
 	ReasonBlockedByNeighbour        = "BlockedByNeighbour"
 
 	ReasonUpToDate          = "UpToDate"
+	ReasonResolving         = "Resolving"
 	ReasonUpgrading         = "Upgrading"
 	ReasonUpgradeHeld       = "UpgradeHeld"
 	ReasonUpgradeNotAllowed = "UpgradeNotAllowed"
+
+	ReasonRemoved        = "Removed"
+	ReasonRemoving       = "Removing"
+	ReasonRemovalBlocked = "RemovalBlocked"
+)
+
+// The reasons of CatalogReady.
+const (
+	ReasonCatalogConnected   = "CatalogConnected"
+	ReasonCatalogNotFound    = "CatalogNotFound"
+	ReasonCatalogUnavailable = "CatalogUnavailable"
 )
 
 // The reasons of ClusterInfoReady.

@@ -17,6 +17,8 @@ const (
 	ConditionOperatorReady = "OperatorReady"
 	// ConditionOperatorUpToDate is false while an upgrade is offered, and says what holds it.
 	ConditionOperatorUpToDate = "OperatorUpToDate"
+	// ConditionCatalogReady is true while OLM can reach the Subscription's catalog.
+	ConditionCatalogReady = "CatalogReady"
 	// ConditionClusterInfoReady covers the cluster-gitops-info ConfigMap and the namespace labels.
 	ConditionClusterInfoReady = "ClusterInfoReady"
 	// ConditionNodePlacementReady is true when the Argo CD pods run where they should.
@@ -30,6 +32,7 @@ var InstallConditions = []string{
 	ConditionStalled,
 	ConditionOperatorReady,
 	ConditionOperatorUpToDate,
+	ConditionCatalogReady,
 	ConditionClusterInfoReady,
 	ConditionNodePlacementReady,
 }

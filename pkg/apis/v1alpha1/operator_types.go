@@ -3,6 +3,9 @@ package v1alpha1
 import (
 	"cmp"
 	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 )
 
 // The defaults of [OperatorSpec].
@@ -15,6 +18,10 @@ const (
 
 // OperatorSpec describes the OLM install of the GitOps operator.
 type OperatorSpec struct {
+	// ComplianceType is musthave (the default), or mustnothave to remove the operator.
+	// +optional
+	ComplianceType ComplianceType `json:"complianceType,omitempty"`
+
 	// Package is the OLM package. Defaults to openshift-gitops-operator.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
@@ -70,6 +77,20 @@ type OperatorSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	MaxVersion string `json:"maxVersion,omitempty"`
 
+	// AllowReinstall lets the agent replace a live ClusterServiceVersion to get past a broken
+	// release, or to reach an allowed version that OLM jumps over. It counts as an upgrade.
+	// +optional
+	AllowReinstall bool `json:"allowReinstall,omitempty"`
+
+	// Config is laid over the Subscription's config. What it does not name is kept, and what it
+	// once named and has dropped is removed. A change restarts the operator.
+	// +optional
+	Config *operatorsv1alpha1.SubscriptionConfig `json:"config,omitempty"`
+
+	// RemovalBehavior says what mustnothave deletes.
+	// +optional
+	RemovalBehavior RemovalBehavior `json:"removalBehavior,omitzero"`
+
 	// Acknowledge lists the side effects that the agent may cause.
 	// +optional
 	// +listType=set
@@ -92,6 +113,11 @@ func (o *OperatorSpec) InstallNamespace() string {
 	return cmp.Or(o.Namespace, DefaultOperatorNamespace)
 }
 
+// Unwanted reports whether the operator is to be removed.
+func (o *OperatorSpec) Unwanted() bool {
+	return strings.EqualFold(string(o.ComplianceType), string(MustNotHave))
+}
+
 // Acknowledges reports whether the admin has consented to a side effect.
 func (o *OperatorSpec) Acknowledges(effect SideEffect) bool {
 	return slices.Contains(o.Acknowledge, effect)
@@ -108,9 +134,75 @@ const (
 )
 
 // SideEffect is a consequence of enforcing that needs the admin's consent.
-// +kubebuilder:validation:Enum=SharedNamespace
+// +kubebuilder:validation:Enum=SharedNamespace;DeleteDefaultInstance
 type SideEffect string
 
-// SharedNamespace consents to a Manual Subscription in a namespace whose other operators upgrade
-// automatically. OLM then makes their upgrades wait for approval too.
-const SharedNamespace SideEffect = "SharedNamespace"
+// The side effects.
+const (
+	// SharedNamespace consents to a Manual Subscription in a namespace whose other operators upgrade
+	// automatically. OLM then makes their upgrades wait for approval too.
+	SharedNamespace SideEffect = "SharedNamespace"
+	// DeleteDefaultInstance consents to turning on DISABLE_DEFAULT_ARGOCD_INSTANCE while the default
+	// Argo CD instance exists. The operator then deletes it.
+	DeleteDefaultInstance SideEffect = "DeleteDefaultInstance"
+)
+
+// ComplianceType says whether the operator is wanted.
+// +kubebuilder:validation:Enum=musthave;mustnothave;MustHave;MustNotHave
+type ComplianceType string
+
+// The compliance types. The API also accepts MustHave and MustNotHave.
+const (
+	MustHave    ComplianceType = "musthave"
+	MustNotHave ComplianceType = "mustnothave"
+)
+
+// RemovalBehavior says, for each kind, whether mustnothave deletes it.
+type RemovalBehavior struct {
+	// ArgoCDInstances defaults to Keep. Delete removes the instance that argoCD names, and no other.
+	// +optional
+	ArgoCDInstances Removal `json:"argoCDInstances,omitempty"`
+
+	// Subscriptions defaults to Delete.
+	// +optional
+	Subscriptions Removal `json:"subscriptions,omitempty"`
+
+	// ClusterServiceVersions defaults to Delete.
+	// +optional
+	ClusterServiceVersions Removal `json:"clusterServiceVersions,omitempty"`
+
+	// CustomResourceDefinitions defaults to Keep. Delete waits until none of them is in use.
+	// +optional
+	CustomResourceDefinitions Removal `json:"customResourceDefinitions,omitempty"`
+
+	// OperatorGroups defaults to Delete, which removes only an unused group that the agent created.
+	// +optional
+	OperatorGroups Removal `json:"operatorGroups,omitempty"`
+
+	// Namespaces defaults to Delete, which removes only an unused operator namespace that the agent
+	// created.
+	// +optional
+	Namespaces Removal `json:"namespaces,omitempty"`
+}
+
+// WithDefaults returns b with every field set.
+func (b RemovalBehavior) WithDefaults() RemovalBehavior {
+	return RemovalBehavior{
+		ArgoCDInstances:           cmp.Or(b.ArgoCDInstances, Keep),
+		Subscriptions:             cmp.Or(b.Subscriptions, Delete),
+		ClusterServiceVersions:    cmp.Or(b.ClusterServiceVersions, Delete),
+		CustomResourceDefinitions: cmp.Or(b.CustomResourceDefinitions, Keep),
+		OperatorGroups:            cmp.Or(b.OperatorGroups, Delete),
+		Namespaces:                cmp.Or(b.Namespaces, Delete),
+	}
+}
+
+// Removal says what happens to the objects of one kind.
+// +kubebuilder:validation:Enum=Keep;Delete
+type Removal string
+
+// The values of removalBehavior.
+const (
+	Keep   Removal = "Keep"
+	Delete Removal = "Delete"
+)

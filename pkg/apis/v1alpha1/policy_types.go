@@ -9,6 +9,11 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Remediation",type=string,JSONPath=`.spec.remediationAction`
 // +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.compliant`
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.clusters.total`
+// +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.clusters.compliant`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Severity",type=string,JSONPath=`.spec.severity`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type GitOpsPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -34,9 +39,27 @@ type GitOpsPolicySpec struct {
 
 // GitOpsPolicyStatus sums up a policy's clusters. Its size does not grow with the fleet.
 type GitOpsPolicyStatus struct {
-	// Compliant is the worst state of any of the clusters.
+	// Compliant is the worst state of any of the clusters: NonCompliant, then Unknown, then Pending.
+	// It is absent while no cluster follows the policy.
 	// +optional
 	Compliant Compliance `json:"compliant,omitempty"`
+
+	// Clusters counts the clusters by state.
+	// +optional
+	Clusters ClusterCounts `json:"clusters"`
+
+	// Versions counts the clusters by the operator version that they last reported, for the 16 most
+	// common versions.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Versions []VersionCount `json:"versions,omitempty"`
+
+	// NeedsAttention lists up to 10 of the clusters that are not Compliant, worst first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	NeedsAttention []ClusterState `json:"needsAttention,omitempty"`
 
 	// ObservedGeneration is the generation that this status is about.
 	// +optional
@@ -47,6 +70,47 @@ type GitOpsPolicyStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// The caps on the lists of a [GitOpsPolicyStatus].
+const (
+	MaxVersionCounts  = 16
+	MaxNeedsAttention = 10
+)
+
+// ClusterCounts counts a policy's clusters by state.
+type ClusterCounts struct {
+	// Total is the number of clusters that follow the policy.
+	Total int32 `json:"total"`
+	// Compliant is the number that are as the policy asks.
+	Compliant int32 `json:"compliant"`
+	// NonCompliant is the number that are not.
+	NonCompliant int32 `json:"nonCompliant"`
+	// Pending is the number on which a change is under way or held.
+	Pending int32 `json:"pending"`
+	// Unknown is the number that have no report that the hub can trust.
+	Unknown int32 `json:"unknown"`
+}
+
+// VersionCount says how many clusters run one version of the operator.
+type VersionCount struct {
+	// Version of the operator.
+	Version string `json:"version"`
+	// Clusters is the number of clusters that last reported it.
+	Clusters int32 `json:"clusters"`
+}
+
+// ClusterState is the state of one cluster, and the cause.
+type ClusterState struct {
+	// Name of the ManagedCluster.
+	Name string `json:"name"`
+	// Compliant is the cluster's state.
+	Compliant Compliance `json:"compliant"`
+	// Reason is the cause, in one word.
+	Reason string `json:"reason"`
+	// Message is the cause, and the fix if there is one.
+	// +optional
+	Message string `json:"message,omitempty"`
 }
 
 // GitOpsPolicyList is a list of GitOpsPolicies.

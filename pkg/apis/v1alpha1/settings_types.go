@@ -3,6 +3,8 @@ package v1alpha1
 import (
 	"cmp"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Settings is what a GitOpsPolicy and a GitOpsInstall have in common.
@@ -28,6 +30,13 @@ type Settings struct {
 	// ArgoCD names the Argo CD instance that the policy is about.
 	// +optional
 	ArgoCD ArgoCDSpec `json:"argoCD,omitzero"`
+
+	// MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
+	// there is none, any time will do. A first install, and putting back what was deleted, never wait.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
 }
 
 // Enforced reports whether the agent may change the cluster.
@@ -48,6 +57,25 @@ const (
 // Severity is the importance of a policy, as in ACM's Governance view.
 // +kubebuilder:validation:Enum=low;medium;high;critical;Low;Medium;High;Critical
 type Severity string
+
+// MaintenanceWindow is a recurring span of time.
+type MaintenanceWindow struct {
+	// Schedule is a five-field cron expression for the window's start, such as "0 22 * * 6".
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Schedule string `json:"schedule"`
+
+	// Duration is how long the window stays open, such as 4h.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m')",message="must be a duration of at least 1m, such as 90m or 4h"
+	Duration metav1.Duration `json:"duration"`
+
+	// TimeZone is an IANA name such as Europe/Berlin. Defaults to UTC.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	TimeZone string `json:"timeZone,omitempty"`
+}
 
 // ClusterInfo is the content of the cluster-gitops-info ConfigMap.
 type ClusterInfo struct {

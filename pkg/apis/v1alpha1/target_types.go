@@ -1,6 +1,12 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// TargetName is the name of the GitOpsTarget in each cluster's namespace.
+const TargetName = AddOnName
 
 // GitOpsTarget records what one cluster was given and what it answered. It lives in the
 // cluster's namespace on the hub, and only the manager writes it.
@@ -8,10 +14,13 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Policy",type=string,JSONPath=`.spec.policy.name`
+// +kubebuilder:printcolumn:name="Remediation",type=string,JSONPath=`.spec.install.remediationAction`
 // +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.compliant`
 // +kubebuilder:printcolumn:name="Installed",type=string,JSONPath=`.status.installedVersion`
 // +kubebuilder:printcolumn:name="Offered",type=string,JSONPath=`.status.offeredVersion`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.spec.install.revision`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type GitOpsTarget struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -35,6 +44,29 @@ type GitOpsTargetSpec struct {
 	// Install is the spec of the cluster's GitOpsInstall. It is absent until the cluster is given one.
 	// +optional
 	Install *GitOpsInstallSpec `json:"install,omitempty"`
+
+	// Hold says why the cluster has not been given the policy's present spec. While it is set,
+	// install stays as it was.
+	// +optional
+	Hold *Hold `json:"hold,omitempty"`
+
+	// AddOnUID identifies the ManagedClusterAddOn that install may be delivered through. An add-on
+	// that is created again gets nothing until the manager has checked which policy it follows.
+	// +optional
+	AddOnUID types.UID `json:"addOnUID,omitempty"`
+}
+
+// Hold is what keeps a policy from a cluster.
+type Hold struct {
+	// Reason is the cause, in one word.
+	Reason string `json:"reason"`
+	// Message is the cause, and the fix.
+	Message string `json:"message"`
+}
+
+// NeedsPerson reports whether the hold lasts until someone changes something.
+func (h *Hold) NeedsPerson() bool {
+	return h.Reason != ReasonHeldByOCM && h.Reason != ReasonWaitingForOCM
 }
 
 // PolicyReference names a GitOpsPolicy.

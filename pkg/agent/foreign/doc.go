@@ -1,0 +1,34 @@
+// Package foreign holds the few fields that the agent uses of other projects' kinds. Their own Go
+// modules would bring gRPC, CEL and all of Argo CD into the agent. The agent writes these kinds only
+// with merge patches, which leave the other fields alone.
+//
+// +kubebuilder:object:generate=true
+// +kubebuilder:skip
+package foreign
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The CRDs whose presence tells that a cluster has an API.
+const (
+	ArgoCDCRD         = "argocds.argoproj.io"
+	GitopsServiceCRD  = "gitopsservices.pipelines.openshift.io"
+	OperatorPolicyCRD = "operatorpolicies.policy.open-cluster-management.io"
+)
+
+// AddToScheme registers the kinds of this package.
+func AddToScheme(scheme *runtime.Scheme) error {
+	add := func(group, version string, types ...runtime.Object) {
+		gv := schema.GroupVersion{Group: group, Version: version}
+		scheme.AddKnownTypes(gv, types...)
+		metav1.AddToGroupVersion(scheme, gv)
+	}
+	add("argoproj.io", "v1beta1", &ArgoCD{}, &ArgoCDList{})
+	add("pipelines.openshift.io", "v1alpha1", &GitopsService{}, &GitopsServiceList{})
+	add("packages.operators.coreos.com", "v1", &PackageManifest{}, &PackageManifestList{})
+	add("policy.open-cluster-management.io", "v1beta1", &OperatorPolicy{}, &OperatorPolicyList{})
+	return nil
+}

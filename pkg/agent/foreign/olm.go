@@ -1,0 +1,74 @@
+package foreign
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// PackageManifest is what one catalog has of a package.
+// +kubebuilder:object:root=true
+type PackageManifest struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Status            PackageStatus `json:"status"`
+}
+
+// PackageStatus is the content of a PackageManifest.
+type PackageStatus struct {
+	CatalogSource          string           `json:"catalogSource"`
+	CatalogSourceNamespace string           `json:"catalogSourceNamespace"`
+	DefaultChannel         string           `json:"defaultChannel"`
+	Channels               []PackageChannel `json:"channels"`
+}
+
+// PackageChannel is a channel of a package. An old OLM gives no entries.
+type PackageChannel struct {
+	Name    string         `json:"name"`
+	Entries []ChannelEntry `json:"entries"`
+}
+
+// ChannelEntry is a release in a channel.
+type ChannelEntry struct {
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty"`
+}
+
+// PackageManifestList is a list of PackageManifests.
+// +kubebuilder:object:root=true
+type PackageManifestList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PackageManifest `json:"items"`
+}
+
+// OperatorPolicy is the governance framework's way of managing a Subscription.
+// +kubebuilder:object:root=true
+type OperatorPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              OperatorPolicySpec   `json:"spec"`
+	Status            OperatorPolicyStatus `json:"status,omitzero"`
+}
+
+// OperatorPolicySpec says what an OperatorPolicy is about, and whether it acts.
+type OperatorPolicySpec struct {
+	RemediationAction string             `json:"remediationAction,omitempty"`
+	Subscription      PolicySubscription `json:"subscription"`
+}
+
+// PolicySubscription is the Subscription that an OperatorPolicy asks for.
+type PolicySubscription struct {
+	// Name is the package, or a template.
+	Name string `json:"name"`
+}
+
+// OperatorPolicyStatus is what an OperatorPolicy's templates came to.
+type OperatorPolicyStatus struct {
+	// ResolvedSubscriptionLabel is the package, a dot and the namespace.
+	ResolvedSubscriptionLabel string `json:"resolvedSubscriptionLabel,omitempty"`
+}
+
+// OperatorPolicyList is a list of OperatorPolicies.
+// +kubebuilder:object:root=true
+type OperatorPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []OperatorPolicy `json:"items"`
+}

@@ -1,0 +1,178 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	pollInterval = 2 * time.Millisecond
+	syncTimeout  = 30 * time.Second
+	writeTimeout = 2 * time.Second
+)
+
+// Set is the informers of one controller. Only that controller's single worker may use it.
+type Set struct {
+	client    client.WithWatch
+	trim      func(client.Object)
+	changed   func()
+	informers map[source]*informer
+}
+
+type informer struct {
+	cache.SharedIndexInformer
+	stop context.CancelFunc
+	used bool
+	// failure is why the informer has not synced.
+	failure atomic.Pointer[error]
+}
+
+// NewSet returns an empty set. It calls trim on each object that it reads, to drop what nobody
+// needs, and changed whenever an object that it watches does.
+func NewSet(c client.WithWatch, trim func(client.Object), changed func()) *Set {
+	return &Set{client: c, trim: trim, changed: changed, informers: map[source]*informer{}}
+}
+
+// Cached returns a reader that answers from informers, starting them as needed.
+func (s *Set) Cached() Reader { return Reader{set: s} }
+
+// Live returns a reader that asks the API server.
+func (s *Set) Live() Reader { return Reader{set: s, live: true} }
+
+// Sweep stops the informers that have not been read since the last sweep.
+func (s *Set) Sweep() {
+	for src, inf := range s.informers {
+		if !inf.used {
+			inf.stop()
+			delete(s.informers, src)
+		}
+		inf.used = false
+	}
+}
+
+// AwaitWrite waits, briefly, until the informers show a write that has just been made, so that the
+// next decision does not repeat it. If they are slow, the repeat fails on its resourceVersion.
+func (s *Set) AwaitWrite(ctx context.Context, written client.Object, deleted bool) {
+	kind, err := s.client.GroupVersionKindFor(written)
+	if err != nil {
+		return
+	}
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, writeTimeout, true, func(context.Context) (bool, error) {
+		for src, inf := range s.informers {
+			if src.kind == kind && inf.HasSynced() && !inf.shows(written, deleted || !src.matches(written)) {
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+}
+
+func (inf *informer) shows(written client.Object, gone bool) bool {
+	item, _, _ := inf.GetStore().Get(written)
+	stored, exists := item.(client.Object)
+	switch {
+	case !exists:
+		return gone
+	case gone:
+		return stored.GetUID() != written.GetUID() || stored.GetDeletionTimestamp() != nil
+	}
+	order, err := resourceversion.CompareResourceVersion(stored.GetResourceVersion(), written.GetResourceVersion())
+	return err != nil || order >= 0
+}
+
+func (s *Set) cached(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
+	src, err := s.source(prototype, q)
+	if err != nil {
+		return nil, err
+	}
+	inf, ok := s.informers[src]
+	if !ok {
+		if inf, err = s.start(ctx, src, prototype); err != nil {
+			return nil, err
+		}
+		s.informers[src] = inf
+	}
+	inf.used = true
+	if err := inf.awaitSync(ctx); err != nil {
+		return nil, fmt.Errorf("watching %s objects: %w", src.kind.Kind, err)
+	}
+	var objects []client.Object
+	for _, item := range inf.GetStore().List() {
+		if object, ok := item.(client.Object); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*informer, error) {
+	inf := &informer{SharedIndexInformer: cache.NewSharedIndexInformer(src.listWatch(s.client), prototype, 0, cache.Indexers{})}
+	if err := inf.SetTransform(func(item any) (any, error) {
+		if object, ok := item.(client.Object); ok {
+			s.trim(object)
+		}
+		return item, nil
+	}); err != nil {
+		return nil, err
+	}
+	if err := inf.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
+		inf.failure.Store(&err)
+		cache.DefaultWatchErrorHandler(ctx, r, err)
+	}); err != nil {
+		return nil, err
+	}
+	if _, err := inf.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(any) { s.changed() },
+		UpdateFunc: func(_, _ any) { s.changed() },
+		DeleteFunc: func(any) { s.changed() },
+	}); err != nil {
+		return nil, err
+	}
+	// The informer outlives the pass that starts it.
+	ctx, inf.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go inf.RunWithContext(ctx)
+	return inf, nil
+}
+
+// awaitSync gives up at the first error. The informer keeps trying, so a later pass may succeed.
+func (inf *informer) awaitSync(ctx context.Context) error {
+	if inf.HasSynced() {
+		return nil
+	}
+	return wait.PollUntilContextTimeout(ctx, pollInterval, syncTimeout, true, func(context.Context) (bool, error) {
+		if failure := inf.failure.Load(); failure != nil {
+			return false, *failure
+		}
+		return inf.HasSynced(), nil
+	})
+}
+
+func (s *Set) fetch(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
+	src, err := s.source(prototype, q)
+	if err != nil {
+		return nil, err
+	}
+	list, err := src.listWatch(s.client).ListWithContext(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing %s objects: %w", src.kind.Kind, err)
+	}
+	var objects []client.Object
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		if object, ok := item.(client.Object); ok {
+			s.trim(object)
+			objects = append(objects, object)
+		}
+		return nil
+	})
+	return objects, err
+}

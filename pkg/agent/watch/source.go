@@ -1,0 +1,84 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// source is one question to the API server.
+type source struct {
+	Query
+	kind   schema.GroupVersionKind
+	goType reflect.Type
+}
+
+func (s *Set) source(prototype client.Object, q Query) (source, error) {
+	kind, err := s.client.GroupVersionKindFor(prototype)
+	return source{Query: q, kind: kind, goType: reflect.TypeOf(prototype)}, err
+}
+
+func (s source) matches(obj client.Object) bool {
+	selector, err := labels.Parse(s.Labels)
+	return err == nil && selector.Matches(labels.Set(obj.GetLabels())) &&
+		(s.Namespace == "" || s.Namespace == obj.GetNamespace()) &&
+		(s.Name == "" || s.Name == obj.GetName())
+}
+
+func (s source) newList(scheme *runtime.Scheme) (client.ObjectList, error) {
+	kind := s.kind.GroupVersion().WithKind(s.kind.Kind + "List")
+	var list runtime.Object
+	switch s.goType {
+	case reflect.TypeFor[*metav1.PartialObjectMetadata]():
+		list = &metav1.PartialObjectMetadataList{}
+	case reflect.TypeFor[*unstructured.Unstructured]():
+		list = &unstructured.UnstructuredList{}
+	default:
+		var err error
+		if list, err = scheme.New(kind); err != nil {
+			return nil, err
+		}
+	}
+	list.GetObjectKind().SetGroupVersionKind(kind)
+	if list, ok := list.(client.ObjectList); ok {
+		return list, nil
+	}
+	return nil, fmt.Errorf("%s is not a list", kind)
+}
+
+func (s source) options(raw metav1.ListOptions) *client.ListOptions {
+	raw.LabelSelector = s.Labels
+	if s.Name != "" {
+		raw.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, s.Name).String()
+	}
+	return &client.ListOptions{Namespace: s.Namespace, Limit: raw.Limit, Continue: raw.Continue, Raw: &raw}
+}
+
+func (s source) listWatch(c client.WithWatch) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
+			list, err := s.newList(c.Scheme())
+			if err != nil {
+				return nil, err
+			}
+			return list, c.List(ctx, list, s.options(raw))
+		},
+		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (apiwatch.Interface, error) {
+			list, err := s.newList(c.Scheme())
+			if err != nil {
+				return nil, err
+			}
+			return c.Watch(ctx, list, s.options(raw))
+		},
+	}
+}

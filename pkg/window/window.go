@@ -1,0 +1,113 @@
+// Package window tells whether a maintenance window is open.
+package window
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // The image has no time zone database.
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// maxShift is more than any daylight-saving change.
+const maxShift = 3 * time.Hour
+
+var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow)
+
+// Schedule is a set of windows. An empty one is always open.
+type Schedule []window
+
+type window struct {
+	starts   cron.Schedule
+	duration time.Duration
+	zone     *time.Location
+}
+
+// Parse reads a policy's windows.
+func Parse(specs []v1alpha1.MaintenanceWindow) (Schedule, error) {
+	schedule := make(Schedule, len(specs))
+	for i, spec := range specs {
+		if strings.Contains(spec.Schedule, "=") {
+			return nil, fmt.Errorf("schedule %q: put the time zone in timeZone", spec.Schedule)
+		}
+		starts, err := parser.Parse(spec.Schedule)
+		if err != nil {
+			return nil, fmt.Errorf("schedule %q is not a five-field cron expression: %w", spec.Schedule, err)
+		}
+		if starts.Next(time.Unix(0, 0).UTC()).IsZero() {
+			return nil, fmt.Errorf("schedule %q names a day that never comes", spec.Schedule)
+		}
+		zone, err := time.LoadLocation(spec.TimeZone)
+		if err != nil || zone == time.Local {
+			return nil, fmt.Errorf("timeZone %q is not an IANA name such as Europe/Berlin", spec.TimeZone)
+		}
+		if spec.Duration.Duration < time.Minute {
+			return nil, errors.New("duration must be at least 1m")
+		}
+		schedule[i] = window{starts, spec.Duration.Duration, zone}
+	}
+	return schedule, nil
+}
+
+// State is a schedule at one moment.
+type State struct {
+	Open bool
+	// Opens is the start of the next window, while none is open.
+	Opens time.Time
+}
+
+// At returns the state of the schedule. A window includes its start and excludes its end.
+func (s Schedule) At(now time.Time) State {
+	var next time.Time
+	for _, w := range s {
+		start := w.startAfter(now.Add(-w.duration))
+		if start.IsZero() {
+			continue
+		}
+		if !start.After(now) {
+			return State{Open: true}
+		}
+		if next.IsZero() || start.Before(next) {
+			next = start
+		}
+	}
+	return State{Open: len(s) == 0, Opens: next}
+}
+
+// Waiting returns the end of a sentence about something that the closed schedule holds back.
+func (s State) Waiting() string {
+	return "waits for the maintenance window that opens at " + s.Opens.UTC().Format(time.RFC3339)
+}
+
+// startAfter walks the schedule on the wall clock. The cron library's own handling of time zones
+// would skip a start that the clocks jump over, and repeat one that they pass twice.
+func (w window) startAfter(t time.Time) time.Time {
+	wall := t.UTC().Add(w.offset(t) - maxShift)
+	for {
+		if wall = w.starts.Next(wall); wall.IsZero() {
+			return wall
+		}
+		if start := w.instant(wall); start.After(t) {
+			return start
+		}
+	}
+}
+
+// instant returns when the wall clock first shows that time or, if the clocks jump over it, when
+// it would have without the jump.
+func (w window) instant(wall time.Time) time.Time {
+	before, after := w.offset(wall.Add(-24*time.Hour)), w.offset(wall.Add(24*time.Hour))
+	if w.offset(wall.Add(-before)) != before && w.offset(wall.Add(-after)) == after {
+		return wall.Add(-after)
+	}
+	return wall.Add(-before)
+}
+
+func (w window) offset(t time.Time) time.Duration {
+	_, seconds := t.In(w.zone).Zone()
+	return time.Duration(seconds) * time.Second
+}
