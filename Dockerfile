@@ -8,7 +8,7 @@ COPY pkg pkg
 ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/gitops-policy-addon/gitops-policy-addon/pkg/version.Version=$VERSION" \
+    -ldflags "-s -w -X github.com/gitops-policy-addon/gitops-policy-addon/pkg/version.stamped=$VERSION" \
     -o /out/ ./cmd/manager ./cmd/agent
 
 # Both programs are static and talk only to their API server, whose CA the pod is given.

@@ -1,0 +1,70 @@
+// Command manager runs the add-on on an Open Cluster Management hub.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
+)
+
+func main() {
+	err := run()
+	klog.Flush()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "manager:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	// controller-runtime has registered --kubeconfig.
+	var opts hub.Options
+	flag.StringVar(&opts.Namespace, "namespace", "gitops-policy-addon",
+		"The manager's namespace. A GitOpsPolicy in it may apply to any cluster.")
+	flag.StringVar(&opts.AgentImage, "agent-image", "gitops-policy-addon:"+strings.ReplaceAll(version.String(), "+", "_"),
+		"The image that the agents run.")
+	flag.BoolVar(&opts.LeaderElect, "leader-elect", false, "Act only while holding a Lease in the manager's namespace.")
+	flag.StringVar(&opts.HealthProbeAddress, "health-probe-bind-address", "0", "Where to serve /healthz and /readyz. 0 turns them off.")
+	qps := flag.Int("kube-api-qps", 200, "Requests a second that the manager may make for each kind. Bursts may be twice that.")
+	printVersion := flag.Bool("version", false, "Print the version and exit.")
+	var logFlags flag.FlagSet
+	klog.InitFlags(&logFlags)
+	flag.Var(logFlags.Lookup("v").Value, "v", "Log verbosity.")
+	flag.Parse()
+
+	switch {
+	case *printVersion:
+		fmt.Println(version.String())
+		return nil
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q: the manager takes only flags", flag.Arg(0))
+	case len(validation.IsDNS1123Label(opts.Namespace)) > 0:
+		return fmt.Errorf("--namespace %q is not the name of a namespace", opts.Namespace)
+	case opts.AgentImage == "":
+		return errors.New("--agent-image must not be empty")
+	case *qps < 1:
+		return errors.New("--kube-api-qps must be at least 1")
+	}
+
+	log.SetLogger(klog.Background())
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the hub (outside a cluster, pass --kubeconfig): %w", err)
+	}
+	restConfig.QPS, restConfig.Burst = float32(*qps), 2**qps
+	restConfig.UserAgent = "gitops-policy-manager/" + version.String()
+
+	klog.InfoS("Starting", "version", version.String(), "namespace", opts.Namespace, "agentImage", opts.AgentImage)
+	return hub.Run(signals.SetupSignalHandler(), restConfig, opts)
+}

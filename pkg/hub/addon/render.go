@@ -1,0 +1,105 @@
+package addon
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"open-cluster-management.io/addon-framework/pkg/addonfactory"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+const (
+	// The klusterlet copies its pull secret, under this name, into namespaces with this label.
+	pullSecret      = "open-cluster-management-image-pull-credentials"
+	pullSecretLabel = "addon.open-cluster-management.io/namespace"
+)
+
+func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeploymentConfigSpec, image string) ([]runtime.Object, error) {
+	namespace := cmp.Or(config.AgentInstallNamespace, addonfactory.AddonDefaultInstallNamespace)
+	agent := manifests.Agent(namespace)
+	if err := configure(agent.Deployment, config, image); err != nil {
+		return nil, err
+	}
+	objects := []runtime.Object{&corev1.Namespace{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   namespace,
+			Labels: map[string]string{pullSecretLabel: "true"},
+			// Other add-ons may live in it.
+			Annotations: map[string]string{addonv1beta1.DeletionOrphanAnnotationKey: ""},
+		},
+	}}
+	objects = append(objects, agent.List()...)
+	return append(objects, &v1alpha1.GitOpsInstall{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall"},
+		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName},
+		Spec:       *install.DeepCopy(),
+	}), nil
+}
+
+func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeploymentConfigSpec, image string) error {
+	pod := &deployment.Spec.Template.Spec
+	pod.ImagePullSecrets = []corev1.LocalObjectReference{{Name: pullSecret}}
+	if placement := config.NodePlacement; placement != nil {
+		pod.NodeSelector, pod.Tolerations = placement.NodeSelector, placement.Tolerations
+	}
+	container := &pod.Containers[0]
+	container.Image = image
+	container.Env = append(container.Env, proxyEnv(config.ProxyConfig)...)
+
+	requirements, err := addonfactory.GetRegexResourceRequirements(config.ResourceRequirements)
+	if err != nil {
+		return fmt.Errorf("correct resourceRequirements in the AddOnDeploymentConfig: %w", err)
+	}
+	for i, requirement := range requirements {
+		matched, err := regexp.MatchString(requirement.ContainerIDRegex, "deployments:"+deployment.Name+":"+container.Name)
+		if err != nil {
+			return fmt.Errorf("correct resourceRequirements[%d].containerID in the AddOnDeploymentConfig: %w", i, err)
+		}
+		if matched {
+			container.Resources = requirement.ResourcesRaw
+		}
+	}
+	return nil
+}
+
+func proxyEnv(proxy addonv1beta1.ProxyConfig) []corev1.EnvVar {
+	var env []corev1.EnvVar
+	if proxy.HTTPProxy != "" {
+		env = append(env, corev1.EnvVar{Name: "HTTP_PROXY", Value: proxy.HTTPProxy})
+	}
+	if proxy.HTTPSProxy != "" {
+		env = append(env, corev1.EnvVar{Name: "HTTPS_PROXY", Value: proxy.HTTPSProxy})
+	}
+	if len(env) == 0 {
+		return nil
+	}
+	// A proxy cannot reach the cluster's own API service. The kubelet expands the variable.
+	return append(env, corev1.EnvVar{Name: "NO_PROXY", Value: strings.TrimPrefix(proxy.NoProxy+",$(KUBERNETES_SERVICE_HOST)", ",")})
+}
+
+// mirroredImage applies the config's registries or, if none of them matches, the cluster's.
+func mirroredImage(image string, config *addonv1beta1.AddOnDeploymentConfigSpec, cluster *clusterv1.ManagedCluster) (string, error) {
+	annotation := cluster.Annotations[clusterv1.ClusterImageRegistriesAnnotationKey]
+	if mirrored := addonfactory.OverrideImage(config.Registries, image); mirrored != image || annotation == "" {
+		return mirrored, nil
+	}
+	var mirrors struct {
+		Registries []addonv1beta1.ImageMirror `json:"registries"`
+	}
+	if err := json.Unmarshal([]byte(annotation), &mirrors); err != nil {
+		return "", fmt.Errorf("correct the annotation %s on the ManagedCluster: %w", clusterv1.ClusterImageRegistriesAnnotationKey, err)
+	}
+	return addonfactory.OverrideImage(mirrors.Registries, image), nil
+}

@@ -1,0 +1,86 @@
+// Package controller holds the manager's two loops. Each gathers from the store, lets a pure
+// package decide, and writes what changed.
+//
+// The policy loop runs once for a policy and all its clusters. It is the only writer of a
+// GitOpsTarget's spec and of a GitOpsPolicy's status. The cluster loop runs for one cluster. It is
+// the only writer of a GitOpsTarget's status and of our conditions on the add-on.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
+)
+
+const (
+	// parallelWrites bounds the requests that each loop has in flight.
+	parallelWrites = 16
+	minRetryDelay  = 100 * time.Millisecond
+	maxRetryDelay  = time.Minute
+)
+
+// Run runs both loops on a started store until the context ends. It calls redeploy for each
+// cluster whose ManifestWork has to be rendered again.
+func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, redeploy func(cluster string)) error {
+	policies := &policyReconciler{store: s, client: c, namespace: namespace, summarised: map[v1alpha1.PolicyReference]time.Time{}}
+	clusters := &clusterReconciler{store: s, client: c, redeploy: redeploy}
+
+	group, ctx := errgroup.WithContext(ctx)
+	// One worker, so that two policies never decide at once about a cluster that moves between them.
+	group.Go(func() error { return run(ctx, "policy", 1, policies, policies.sources()) })
+	group.Go(func() error { return run(ctx, "cluster", parallelWrites, clusters, clusters.sources()) })
+	return group.Wait()
+}
+
+func run[K comparable](ctx context.Context, name string, workers int, r reconcile.TypedReconciler[K], sources []source.TypedSource[K]) error {
+	loop, err := controller.NewTypedUnmanaged(name, controller.TypedOptions[K]{
+		Reconciler:              r,
+		MaxConcurrentReconciles: workers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[K](minRetryDelay, maxRetryDelay),
+		Logger:                  log.FromContext(ctx),
+	})
+	if err != nil {
+		return fmt.Errorf("creating the %s controller: %w", name, err)
+	}
+	for _, s := range sources {
+		if err := loop.Watch(s); err != nil {
+			return fmt.Errorf("adding a watch to the %s controller: %w", name, err)
+		}
+	}
+	if err := loop.Start(ctx); err != nil {
+		return fmt.Errorf("running the %s controller: %w", name, err)
+	}
+	return nil
+}
+
+// outrun reports whether a write failed only because the store was behind the API server, or the
+// cluster's namespace is going away. That calls for another look, and is not worth a log line.
+func outrun(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// finish turns the outcome of a pass into controller-runtime's terms.
+func finish(again time.Duration, err error) (reconcile.Result, error) {
+	switch {
+	case err == nil:
+		return reconcile.Result{RequeueAfter: again}, nil
+	case outrun(err):
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	default:
+		return reconcile.Result{}, err
+	}
+}

@@ -1,0 +1,113 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+)
+
+const (
+	// changeDelay gathers a burst of events into one pass.
+	changeDelay = 100 * time.Millisecond
+	// reportDelay does the same for the clusters' answers, which come in longer bursts.
+	reportDelay = 500 * time.Millisecond
+)
+
+func (r *policyReconciler) sources() []source.TypedSource[v1alpha1.PolicyReference] {
+	type keys = []v1alpha1.PolicyReference
+	followedBy := func(cluster string) keys {
+		if addOn := r.store.AddOn(cluster); addOn != nil {
+			return keys{resolve.PolicyOf(addOn)}
+		}
+		return nil
+	}
+	all := func(client.Object) keys { return r.store.FollowedPolicies() }
+
+	return []source.TypedSource[v1alpha1.PolicyReference]{
+		watch(r.store.Policies, changeDelay, always, func(policy client.Object) keys {
+			return keys{{Namespace: policy.GetNamespace(), Name: policy.GetName()}}
+		}),
+		watch(r.store.AddOns, changeDelay, attachmentChanged, func(addOn *addonv1beta1.ManagedClusterAddOn) keys {
+			return keys{resolve.PolicyOf(addOn)}
+		}),
+		watch(r.store.Clusters, changeDelay, identityChanged, func(cluster *clusterv1.ManagedCluster) keys {
+			return followedBy(cluster.Name)
+		}),
+		watch(r.store.Targets, reportDelay, always, func(target client.Object) keys { return followedBy(target.GetNamespace()) }),
+		watch(r.store.ClusterSets, changeDelay, specChanged, all),
+		watch(r.store.Bindings, changeDelay, specChanged, all),
+	}
+}
+
+func (r *clusterReconciler) sources() []source.TypedSource[string] {
+	namespace := func(object client.Object) []string { return []string{object.GetNamespace()} }
+	return []source.TypedSource[string]{
+		watch(r.store.Targets, changeDelay, always, namespace),
+		watch(r.store.AddOns, changeDelay, always, namespace),
+		watch(r.store.Works, changeDelay, always, namespace),
+		watch(r.store.Clusters, changeDelay, always, func(cluster client.Object) []string { return []string{cluster.GetName()} }),
+		// The framework does not know that its works are made from targets.
+		watch(r.store.Targets, 0, specChanged, func(target client.Object) []string {
+			r.redeploy(target.GetNamespace())
+			return nil
+		}),
+	}
+}
+
+func always(_, _ client.Object) bool { return true }
+
+func specChanged(before, after client.Object) bool {
+	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID()
+}
+
+// attachmentChanged leaves out the many status writes that have no bearing on package resolve.
+func attachmentChanged(before, after *addonv1beta1.ManagedClusterAddOn) bool {
+	const configured = addonv1beta1.ManagedClusterAddOnConditionConfigured
+	return specChanged(before, after) ||
+		!maps.Equal(before.Annotations, after.Annotations) ||
+		!slices.Equal(resolve.Configs(before, resolve.Policies), resolve.Configs(after, resolve.Policies)) ||
+		meta.IsStatusConditionFalse(before.Status.Conditions, configured) != meta.IsStatusConditionFalse(after.Status.Conditions, configured)
+}
+
+func identityChanged(before, after *clusterv1.ManagedCluster) bool {
+	return !maps.Equal(before.Labels, after.Labels) ||
+		!equality.Semantic.DeepEqual(before.Spec.ManagedClusterClientConfigs, after.Spec.ManagedClusterClientConfigs)
+}
+
+// watch queues, after a delay, the keys of each object that is created or deleted, and the keys
+// from before and after each update that matters.
+func watch[T client.Object, K comparable](
+	informer cache.SharedIndexInformer, delay time.Duration, matters func(before, after T) bool, keys func(T) []K,
+) source.TypedSource[K] {
+	type queue = workqueue.TypedRateLimitingInterface[K]
+	add := func(q queue, object T) {
+		for _, key := range keys(object) {
+			q.AddAfter(key, delay)
+		}
+	}
+	return &source.TypedInformer[T, K]{Informer: informer, Handler: handler.TypedFuncs[T, K]{
+		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[T], q queue) { add(q, e.Object) },
+		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[T], q queue) { add(q, e.Object) },
+		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[T], q queue) {
+			if matters(e.ObjectOld, e.ObjectNew) {
+				add(q, e.ObjectOld)
+				add(q, e.ObjectNew)
+			}
+		},
+	}}
+}

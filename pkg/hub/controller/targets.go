@@ -1,0 +1,88 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+)
+
+const (
+	// writesPerPass keeps a large policy from starving the others, or from acting for long on a
+	// spec that has been edited since.
+	writesPerPass   = 500
+	catchUpInterval = 10 * time.Millisecond
+	catchUpTimeout  = 10 * time.Second
+)
+
+// writeTargets carries out a batch of decisions. One that fails does not stop the others. It
+// returns once the store shows the writes, so that the next pass decides on top of them.
+func (r *policyReconciler) writeTargets(ctx context.Context, decisions []rollout.Decision) error {
+	var batch []*rollout.Decision
+	for i := range decisions {
+		if decisions[i].Write && len(batch) < writesPerPass {
+			batch = append(batch, &decisions[i])
+		}
+	}
+	errs := make([]error, len(batch))
+	workqueue.ParallelizeUntil(ctx, parallelWrites, len(batch), func(i int) { errs[i] = r.writeTarget(ctx, batch[i]) })
+
+	err := wait.PollUntilContextTimeout(ctx, catchUpInterval, catchUpTimeout, true, func(context.Context) (bool, error) {
+		for i, d := range batch {
+			// The store replaces an object, and never changes one in place.
+			if errs[i] == nil && r.store.Target(d.Cluster) == d.Target {
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting to see the GitOpsTargets that were written: %w", err)
+	}
+	return gravest(errs)
+}
+
+func (r *policyReconciler) writeTarget(ctx context.Context, d *rollout.Decision) error {
+	target := &v1alpha1.GitOpsTarget{ObjectMeta: metav1.ObjectMeta{Namespace: d.Cluster, Name: v1alpha1.TargetName}}
+	if d.Target != nil {
+		d.Target.DeepCopyInto(target)
+	}
+	d.Spec.DeepCopyInto(&target.Spec)
+
+	var err error
+	if d.Target == nil {
+		err = r.client.Create(ctx, target)
+	} else {
+		err = r.client.Update(ctx, target)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the GitOpsTarget of cluster %s: %w", d.Cluster, err)
+	}
+	logger := log.FromContext(ctx).WithValues("cluster", d.Cluster, "policy", d.Spec.Policy.String())
+	if hold := d.Spec.Hold; hold != nil {
+		logger.Info("Holding the cluster", "reason", hold.Reason, "message", hold.Message)
+	} else {
+		logger.Info("Gave the cluster its spec", "revision", d.Spec.Install.Revision)
+	}
+	return nil
+}
+
+// gravest returns the first real failure, else any lost race, else nil.
+func gravest(errs []error) error {
+	var race error
+	for _, err := range errs {
+		if outrun(err) {
+			race = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return race
+}

@@ -1,0 +1,104 @@
+// Package hub puts the manager together.
+//
+// A GitOpsPolicy is resolved for each cluster (resolve), admitted (rollout), and recorded in the
+// cluster's GitOpsTarget (controller). addon-framework copies the target into a ManifestWork
+// (addon). The cluster's answer is decoded (feedback) and judged (status).
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"open-cluster-management.io/addon-framework/pkg/addonmanager"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/addon"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/controller"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/preflight"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
+)
+
+// leaseName is the Lease that the chart's Role lets the manager hold.
+const leaseName = "gitops-policy-manager"
+
+// Options configures the manager.
+type Options struct {
+	// Namespace holds the leader's Lease, and the policies that may apply to any cluster.
+	Namespace string
+	// AgentImage is the image that the agents run.
+	AgentImage string
+	// LeaderElect lets several replicas run, of which one acts.
+	LeaderElect bool
+	// HealthProbeAddress is where /healthz and /readyz are served, or "0" for nowhere.
+	HealthProbeAddress string
+}
+
+// Run checks the hub and then manages it, until the context ends or the lease is lost. The process
+// must exit when it returns.
+func Run(ctx context.Context, config *rest.Config, opts Options) error {
+	if err := check(ctx, config); err != nil {
+		return err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), addonv1beta1.Install(scheme)); err != nil {
+		return fmt.Errorf("building the scheme: %w", err)
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Metrics:                       metricsserver.Options{BindAddress: "0"},
+		HealthProbeBindAddress:        opts.HealthProbeAddress,
+		LeaderElection:                opts.LeaderElect,
+		LeaderElectionID:              leaseName,
+		LeaderElectionNamespace:       opts.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return fmt.Errorf("creating the manager: %w", err)
+	}
+	err = errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		// A replica that stands by is ready too, or a rolling update could never finish.
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, config, mgr.GetClient(), opts) })),
+	)
+	if err != nil {
+		return fmt.Errorf("setting up the manager: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func check(ctx context.Context, config *rest.Config) error {
+	config = rest.CopyConfig(config)
+	config.Timeout = preflight.Timeout
+	clientset, err := apiextensionsclient.NewForConfig(config)
+	if err != nil {
+		return fmt.Errorf("creating a client: %w", err)
+	}
+	return preflight.Check(ctx, clientset)
+}
+
+// lead does the leader's work. The store is filled only now, so that a new leader starts from
+// everything that the last one wrote.
+func lead(ctx context.Context, config *rest.Config, c client.Client, opts Options) error {
+	s, err := store.New(config, c.Scheme())
+	if err != nil {
+		return err
+	}
+	framework := addonmanager.NewBaseAddonManagerImpl(config)
+	if err := framework.AddAgent(addon.New(s, opts.AgentImage)); err != nil {
+		return fmt.Errorf("registering the add-on: %w", err)
+	}
+	if err := s.Start(ctx, framework); err != nil {
+		return err
+	}
+	return controller.Run(ctx, s, c, opts.Namespace, func(cluster string) { framework.Trigger(cluster, v1alpha1.AddOnName) })
+}

@@ -1,0 +1,109 @@
+package resolve
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// AttachGrace is how long OCM has to attach a policy to a new add-on before the lack is reported.
+const AttachGrace = 10 * time.Second
+
+// Policy is a GitOpsPolicy with what is needed to resolve it.
+type Policy struct {
+	// Object is the policy.
+	Object *v1alpha1.GitOpsPolicy
+	// SpecHash is OCM's hash of the spec.
+	SpecHash string
+	// Unreadable is set if the spec has fields that this release does not know.
+	Unreadable error
+	// Scope is the clusters that it may apply to.
+	Scope Scope
+}
+
+// Result is what a cluster should be given, and what stands in the way.
+type Result struct {
+	// Install is the resolved spec. It is nil if there is none that the cluster could be given.
+	Install *v1alpha1.GitOpsInstallSpec
+	// Hold is set if the cluster must stay as it is. It is always set if Install is nil.
+	Hold *v1alpha1.Hold
+}
+
+// Cluster resolves the policy that an add-on follows. The policy and the cluster are nil if they
+// do not exist.
+func Cluster(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn, cluster *clusterv1.ManagedCluster, now time.Time) Result {
+	if h := checkAddOn(addOn, now); h != nil {
+		return Result{Hold: h}
+	}
+	ref := PolicyOf(addOn)
+	switch {
+	case cluster == nil:
+		return Result{Hold: hold(v1alpha1.ReasonClusterNotFound,
+			"there is no ManagedCluster %s: create the add-on in the namespace of a managed cluster", addOn.Namespace)}
+	case policy == nil:
+		return Result{Hold: hold(v1alpha1.ReasonPolicyNotFound,
+			"GitOpsPolicy %s was deleted or never existed, so the cluster is frozen as it is: create the policy, or attach another", ref)}
+	case !policy.Scope.Has(cluster):
+		return Result{Hold: hold(v1alpha1.ReasonClusterSetNotBound,
+			"GitOpsPolicy %s may not apply to this cluster: create a ManagedClusterSetBinding in namespace %s for a set that holds it",
+			ref, ref.Namespace)}
+	case policy.Unreadable != nil:
+		return Result{Hold: hold(v1alpha1.ReasonInvalidSpec,
+			"this manager cannot read GitOpsPolicy %s; upgrade the manager or correct the policy: %v", ref, policy.Unreadable)}
+	}
+	install, err := Spec(&policy.Object.Spec, cluster)
+	if err != nil {
+		return Result{Hold: hold(v1alpha1.ReasonInvalidSpec, "correct GitOpsPolicy %s: %v", ref, err)}
+	}
+	return Result{Install: install, Hold: checkAdmitted(policy, addOn)}
+}
+
+// checkAddOn returns nil if the add-on follows one policy, in a mode that is supported.
+func checkAddOn(addOn *addonv1beta1.ManagedClusterAddOn, now time.Time) *v1alpha1.Hold {
+	configs := Configs(addOn, Policies)
+	switch {
+	case addOn.Annotations[addonv1beta1.HostingClusterNameAnnotationKey] != "":
+		return hold(v1alpha1.ReasonHostedModeUnsupported,
+			"the agent cannot run in hosted mode: remove the annotation %s from the ManagedClusterAddOn, and from the ManagedCluster if it has it",
+			addonv1beta1.HostingClusterNameAnnotationKey)
+	case len(configs) > 1:
+		names := make([]string, len(configs))
+		for i, config := range configs {
+			names[i] = config.Namespace + "/" + config.Name
+		}
+		return hold(v1alpha1.ReasonMultiplePolicies,
+			"the add-on has more than one GitOpsPolicy (%s): keep one in the configs of the ManagedClusterAddOn or ClusterManagementAddOn",
+			text.List(names))
+	case len(configs) == 1:
+		return nil
+	case now.Sub(addOn.CreationTimestamp.Time) < AttachGrace:
+		return hold(v1alpha1.ReasonWaitingForOCM, "waiting for OCM to attach a GitOpsPolicy to the add-on")
+	default:
+		return hold(v1alpha1.ReasonNoPolicy,
+			"the add-on has no GitOpsPolicy: name one in the configs of the ManagedClusterAddOn or ClusterManagementAddOn")
+	}
+}
+
+// checkAdmitted returns nil if OCM has admitted the cluster to the policy's present spec.
+func checkAdmitted(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn) *v1alpha1.Hold {
+	switch {
+	case Configs(addOn, Policies)[0].SpecHash == policy.SpecHash:
+		return nil
+	case meta.IsStatusConditionFalse(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnConditionConfigured):
+		return hold(v1alpha1.ReasonHeldByOCM,
+			"OCM is holding the cluster back from the present spec of GitOpsPolicy %s: see the rolloutStrategy in the ClusterManagementAddOn",
+			PolicyOf(addOn))
+	default:
+		return hold(v1alpha1.ReasonWaitingForOCM, "waiting for OCM to pass on the present spec of GitOpsPolicy %s", PolicyOf(addOn))
+	}
+}
+
+func hold(reason, format string, args ...any) *v1alpha1.Hold {
+	return &v1alpha1.Hold{Reason: reason, Message: text.Clean(fmt.Sprintf(format, args...), v1alpha1.MaxMessageLength)}
+}

@@ -1,0 +1,141 @@
+package status
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+)
+
+// Retention is how long a target outlives its add-on, since clusters flicker out of Placements.
+const Retention = time.Hour
+
+// Cluster is what the hub knows about one cluster.
+type Cluster struct {
+	// Target is never nil.
+	Target *v1alpha1.GitOpsTarget
+	// AddOn is nil if there is none, or if it is being deleted.
+	AddOn *addonv1beta1.ManagedClusterAddOn
+	// ManagedCluster is nil if there is none.
+	ManagedCluster *clusterv1.ManagedCluster
+	// Report is what the cluster last said.
+	Report feedback.Report
+}
+
+// Target returns the status of the cluster's GitOpsTarget.
+func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
+	old := c.Target.Status
+	status := v1alpha1.GitOpsTargetStatus{
+		ObservedGeneration: c.Target.Generation,
+		InstalledVersion:   old.InstalledVersion,
+		OfferedVersion:     old.OfferedVersion,
+		Revision:           old.Revision,
+	}
+	if install := c.Report.Install; install != nil && install.Status.ObservedGeneration > 0 {
+		status.InstalledVersion = install.Status.InstalledVersion
+		status.OfferedVersion = install.Status.OfferedVersion
+		status.Revision = install.Status.Revision
+	}
+	compliant, conditions := c.judge()
+	status.Compliant = compliant
+	status.Conditions = stamp(conditions, old.Conditions, c.Target.Generation, now)
+	return status
+}
+
+// Expiry returns when a target with this status is to be deleted, if ever.
+func Expiry(status *v1alpha1.GitOpsTargetStatus) (time.Time, bool) {
+	orphaned := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionOrphaned)
+	if orphaned == nil {
+		return time.Time{}, false
+	}
+	return orphaned.LastTransitionTime.Add(Retention), true
+}
+
+func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
+	if c.AddOn == nil {
+		ready := unknown(v1alpha1.ReasonAddOnRemoved,
+			"the cluster no longer has the add-on; nothing was uninstalled, and this record is deleted after %.0f minutes", Retention.Minutes())
+		return v1alpha1.ComplianceUnknown, []metav1.Condition{*ready, restate(*ready, v1alpha1.ConditionOrphaned, metav1.ConditionTrue)}
+	}
+
+	delivered := c.delivered()
+	conditions := []metav1.Condition{delivered, c.agentAvailable()}
+	hold := c.Target.Spec.Hold
+	var compliant v1alpha1.Compliance
+	if !c.given() {
+		compliant = v1alpha1.Pending
+		conditions = append(conditions, restate(delivered, v1alpha1.ConditionReady, metav1.ConditionFalse))
+	} else if doubt := c.doubt(); doubt != nil {
+		// The agent's conditions are left out, so that none of them stays green.
+		compliant = v1alpha1.ComplianceUnknown
+		conditions = append(conditions, *doubt)
+	} else {
+		compliant = c.Report.Install.Status.Compliant
+		conditions = append(conditions, c.Report.Install.Status.Conditions...)
+		if hold != nil {
+			// The report is about a spec that the policy no longer asks for.
+			replace(&conditions, restate(delivered, v1alpha1.ConditionReady, metav1.ConditionFalse))
+			if compliant == v1alpha1.Compliant {
+				compliant = v1alpha1.Pending
+			}
+		}
+	}
+	if hold != nil && hold.NeedsPerson() {
+		replace(&conditions, restate(delivered, v1alpha1.ConditionStalled, metav1.ConditionTrue))
+	}
+	return compliant, conditions
+}
+
+// replace is meta.SetStatusCondition without its reading of the clock.
+func replace(conditions *[]metav1.Condition, c metav1.Condition) {
+	meta.RemoveStatusCondition(conditions, c.Type)
+	*conditions = append(*conditions, c)
+}
+
+// given reports whether there is a spec for the cluster's present add-on.
+func (c Cluster) given() bool {
+	return c.Target.Spec.Install != nil && c.Target.Spec.AddOnUID == c.AddOn.UID
+}
+
+func (c Cluster) delivered() metav1.Condition {
+	const t = v1alpha1.ConditionDelivered
+	switch spec := c.Target.Spec; {
+	case spec.Hold != nil:
+		return condition(t, metav1.ConditionFalse, spec.Hold.Reason, "%s", spec.Hold.Message)
+	case !c.given():
+		return condition(t, metav1.ConditionFalse, v1alpha1.ReasonWaitingForOCM, "waiting for OCM to attach a GitOpsPolicy to the add-on")
+	default:
+		return condition(t, metav1.ConditionTrue, v1alpha1.ReasonDelivered, "the cluster was given the present spec of GitOpsPolicy %s", spec.Policy)
+	}
+}
+
+func (c Cluster) agentAvailable() metav1.Condition {
+	const t = v1alpha1.ConditionAgentAvailable
+	switch {
+	case c.availability() != metav1.ConditionTrue:
+		return restate(*offline(), t, metav1.ConditionUnknown)
+	case !c.given():
+		return restate(c.delivered(), t, metav1.ConditionFalse)
+	case c.Report.Agent == nil:
+		return restate(*c.notApplied(), t, metav1.ConditionUnknown)
+	case !c.Report.Agent.Ready:
+		return restate(*agentNotReady(), t, metav1.ConditionFalse)
+	default:
+		return condition(t, metav1.ConditionTrue, v1alpha1.ReasonAgentReady, "the agent is running")
+	}
+}
+
+// availability is what OCM says of the cluster itself.
+func (c Cluster) availability() metav1.ConditionStatus {
+	if c.ManagedCluster != nil {
+		if available := meta.FindStatusCondition(c.ManagedCluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable); available != nil {
+			return available.Status
+		}
+	}
+	return metav1.ConditionUnknown
+}

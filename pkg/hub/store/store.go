@@ -1,0 +1,170 @@
+// Package store is the manager's view of the hub: one watch for each kind, however large the
+// fleet, shared by our controllers and addon-framework's.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	kubeinformers "k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"open-cluster-management.io/addon-framework/pkg/addonmanager"
+	"open-cluster-management.io/addon-framework/pkg/index"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
+	addoninformers "open-cluster-management.io/api/client/addon/informers/externalversions"
+	clusterclient "open-cluster-management.io/api/client/cluster/clientset/versioned"
+	clusterinformers "open-cluster-management.io/api/client/cluster/informers/externalversions"
+	workclient "open-cluster-management.io/api/client/work/clientset/versioned"
+	workinformers "open-cluster-management.io/api/client/work/informers/externalversions"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+)
+
+const (
+	// Every change arrives as an event, so a periodic resync would only render the fleet again.
+	noResync    = 0
+	syncTimeout = 5 * time.Minute
+	byPolicy    = "byPolicy"
+)
+
+// Store holds the informers. What its methods return is shared, and must be copied before it is changed.
+type Store struct {
+	// The informers that controllers may take events from.
+	Policies, Targets, AddOns, Works, Clusters, ClusterSets, Bindings cache.SharedIndexInformer
+
+	deploymentConfigs cache.SharedIndexInformer
+
+	workClient     workclient.Interface
+	kubeFactory    kubeinformers.SharedInformerFactory
+	addOnFactory   addoninformers.SharedInformerFactory
+	clusterFactory clusterinformers.SharedInformerFactory
+	workFactory    workinformers.SharedInformerFactory
+	// Configs are kept unstructured, since OCM's hash of a spec does not survive a typed round trip.
+	configFactory dynamicinformer.DynamicSharedInformerFactory
+}
+
+// New returns a store that has not been started. The scheme must have our kinds.
+func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
+	kube, kubeErr := kubernetes.NewForConfig(config)
+	addOns, addOnErr := addonclient.NewForConfig(config)
+	clusters, clusterErr := clusterclient.NewForConfig(config)
+	works, workErr := workclient.NewForConfig(config)
+	configs, configErr := dynamic.NewForConfig(config)
+	targets, targetErr := targetInformer(config, scheme)
+	if err := errors.Join(kubeErr, addOnErr, clusterErr, workErr, configErr, targetErr); err != nil {
+		return nil, fmt.Errorf("creating clients: %w", err)
+	}
+
+	named := func(o *metav1.ListOptions) { o.FieldSelector = nameIs(v1alpha1.AddOnName).String() }
+	labelled := func(o *metav1.ListOptions) { o.LabelSelector = addonv1beta1.AddonLabelKey + "=" + v1alpha1.AddOnName }
+	s := &Store{
+		Targets:        targets,
+		workClient:     works,
+		kubeFactory:    kubeinformers.NewSharedInformerFactoryWithOptions(kube, noResync, kubeinformers.WithTweakListOptions(labelled)),
+		addOnFactory:   addoninformers.NewSharedInformerFactoryWithOptions(addOns, noResync, addoninformers.WithTweakListOptions(named)),
+		clusterFactory: clusterinformers.NewSharedInformerFactory(clusters, noResync),
+		workFactory:    workinformers.NewSharedInformerFactoryWithOptions(works, noResync, workinformers.WithTweakListOptions(labelled)),
+		configFactory:  dynamicinformer.NewDynamicSharedInformerFactory(configs, noResync),
+	}
+	s.Policies = s.configFactory.ForResource(resolve.Policies).Informer()
+	s.deploymentConfigs = s.configFactory.ForResource(resolve.DeploymentConfigs).Informer()
+	s.AddOns = s.addOnFactory.Addon().V1beta1().ManagedClusterAddOns().Informer()
+	s.Works = s.workFactory.Work().V1().ManifestWorks().Informer()
+	s.Clusters = s.clusterFactory.Cluster().V1().ManagedClusters().Informer()
+	s.ClusterSets = s.clusterFactory.Cluster().V1beta2().ManagedClusterSets().Informer()
+	s.Bindings = s.clusterFactory.Cluster().V1beta2().ManagedClusterSetBindings().Informer()
+
+	errs := []error{s.addIndexes()}
+	for _, informer := range s.informers() {
+		errs = append(errs, informer.SetTransform(newTrimmer().trim))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, fmt.Errorf("setting up informers: %w", err)
+	}
+	return s, nil
+}
+
+func nameIs(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
+
+func targetInformer(config *rest.Config, scheme *runtime.Scheme) (cache.SharedIndexInformer, error) {
+	config = rest.CopyConfig(config)
+	config.APIPath = "/apis"
+	config.GroupVersion = &v1alpha1.GroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	source := cache.NewListWatchFromClient(client, "gitopstargets", metav1.NamespaceAll, nameIs(v1alpha1.TargetName))
+	return cache.NewSharedIndexInformer(source, &v1alpha1.GitOpsTarget{}, noResync, cache.Indexers{}), nil
+}
+
+// addIndexes adds ours, and those that addon-framework expects of informers that it is handed.
+func (s *Store) addIndexes() error {
+	return errors.Join(
+		s.AddOns.AddIndexers(cache.Indexers{
+			byPolicy:                             indexByPolicy,
+			index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,
+			index.AddonByConfig:                  index.IndexAddonByConfig,
+		}),
+		s.Works.AddIndexers(cache.Indexers{
+			index.ManifestWorkByAddon:           index.IndexManifestWorkByAddon,
+			index.ManifestWorkByHostedAddon:     index.IndexManifestWorkByHostedAddon,
+			index.ManifestWorkHookByHostedAddon: index.IndexManifestWorkHookByHostedAddon,
+		}),
+		s.addOnFactory.Addon().V1beta1().ClusterManagementAddOns().Informer().AddIndexers(cache.Indexers{
+			index.ClusterManagementAddonByConfig: index.IndexClusterManagementAddonByConfig,
+		}),
+	)
+}
+
+func indexByPolicy(obj any) ([]string, error) {
+	addOn, ok := obj.(*addonv1beta1.ManagedClusterAddOn)
+	if !ok {
+		return nil, fmt.Errorf("cannot index a %T by policy", obj)
+	}
+	return []string{resolve.PolicyOf(addOn).String()}, nil
+}
+
+func (s *Store) informers() []cache.SharedIndexInformer {
+	return []cache.SharedIndexInformer{s.Policies, s.Targets, s.AddOns, s.Works, s.Clusters, s.ClusterSets, s.Bindings, s.deploymentConfigs}
+}
+
+// Start fills the store, and only then starts addon-framework's controllers on it, so that they
+// never render from a partial view. Both run until the context ends.
+func (s *Store) Start(ctx context.Context, framework addonmanager.BaseAddonManager) error {
+	go s.Targets.RunWithContext(ctx)
+	s.addOnFactory.Start(ctx.Done())
+	s.clusterFactory.Start(ctx.Done())
+	s.workFactory.Start(ctx.Done())
+	s.configFactory.Start(ctx.Done())
+
+	syncCtx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	for _, informer := range s.informers() {
+		if !cache.WaitForCacheSync(syncCtx.Done(), informer.HasSynced) {
+			return fmt.Errorf("listing the hub's objects (the log names any list that failed): %w", syncCtx.Err())
+		}
+	}
+
+	err := framework.StartWithInformers(ctx, s.workClient, s.workFactory.Work().V1().ManifestWorks(),
+		s.kubeFactory, s.addOnFactory, s.clusterFactory, s.configFactory)
+	if err != nil {
+		return fmt.Errorf("starting addon-framework: %w", err)
+	}
+	// The framework has only now asked for this factory's informers.
+	s.kubeFactory.Start(ctx.Done())
+	return nil
+}
