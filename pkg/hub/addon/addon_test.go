@@ -1,0 +1,180 @@
+package addon_test
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/addon"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+)
+
+// hub is a Source with one cluster.
+type hub struct {
+	cluster clusterv1.ManagedCluster
+	addOn   addonv1beta1.ManagedClusterAddOn
+	target  *v1alpha1.GitOpsTarget
+	config  *addonv1beta1.AddOnDeploymentConfig
+}
+
+func (h *hub) Target(string) *v1alpha1.GitOpsTarget { return h.target }
+
+func (h *hub) DeploymentConfig(addonv1beta1.ConfigReferent) (*addonv1beta1.AddOnDeploymentConfig, string, error) {
+	return h.config, "present", nil
+}
+
+func newHub() *hub {
+	return &hub{target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{Install: &v1alpha1.GitOpsInstallSpec{
+		Settings: v1alpha1.Settings{
+			RemediationAction: v1alpha1.Enforce, Severity: "critical",
+			Operator:      v1alpha1.OperatorSpec{Channel: "gitops-1.14", UpgradeApproval: v1alpha1.UpgradeNone},
+			NodePlacement: &v1alpha1.NodePlacement{RunOnInfra: true},
+		},
+		ClusterInfo: v1alpha1.ResolvedClusterInfo{ClusterName: "prod-1", APIServerURL: "https://api.prod-1.example.com:6443"},
+		Revision:    "0123456789abcdef",
+	}}}}
+}
+
+func (h *hub) attach(spec addonv1beta1.AddOnDeploymentConfigSpec, admittedHash string) {
+	h.config = &addonv1beta1.AddOnDeploymentConfig{Spec: spec}
+	h.addOn.Status.ConfigReferences = append(h.addOn.Status.ConfigReferences, addonv1beta1.ConfigReference{
+		ConfigGroupResource: addonv1beta1.ConfigGroupResource{Group: addonv1beta1.GroupName, Resource: "addondeploymentconfigs"},
+		DesiredConfig:       &addonv1beta1.ConfigSpecHash{ConfigReferent: addonv1beta1.ConfigReferent{Namespace: "ns", Name: "agent"}, SpecHash: admittedHash},
+	})
+}
+
+func (h *hub) manifests(t *testing.T) ([]runtime.Object, error) {
+	return addon.New(h, "registry.example.com/platform/addon:1").Manifests(t.Context(), &h.cluster, &h.addOn)
+}
+
+func rendered[T runtime.Object](t *testing.T, h *hub) T {
+	t.Helper()
+	objects, err := h.manifests(t)
+	require.NoError(t, err)
+	var found T
+	require.True(t, slices.ContainsFunc(objects, func(object runtime.Object) (ok bool) {
+		found, ok = object.(T)
+		return ok
+	}), "no %T", found)
+	return found
+}
+
+func TestInstallIsACopyOfTheTarget(t *testing.T) {
+	h := newHub()
+	install := rendered[*v1alpha1.GitOpsInstall](t, h)
+	assert.Equal(t, *h.target.Spec.Install, install.Spec)
+	assert.Equal(t, metav1.ObjectMeta{Name: "cluster"}, install.ObjectMeta)
+	assert.Equal(t, "open-cluster-management-agent-addon", rendered[*appsv1.Deployment](t, h).Namespace)
+}
+
+func TestNothingIsRendered(t *testing.T) {
+	var empty addonv1beta1.AddOnDeploymentConfigSpec
+	for name, tt := range map[string]struct {
+		change func(*hub)
+		err    string
+	}{
+		"no target":            {change: func(h *hub) { h.target = nil }},
+		"no spec":              {change: func(h *hub) { h.target.Spec.Install = nil }},
+		"another add-on":       {change: func(h *hub) { h.addOn.UID = "new" }},
+		"OCM holds the config": {change: func(h *hub) { h.attach(empty, "older") }},
+		"a missing config":     {func(h *hub) { h.attach(empty, ""); h.config = nil }, "no AddOnDeploymentConfig ns/agent"},
+		"two configs":          {func(h *hub) { h.attach(empty, "present"); h.attach(empty, "present") }, "more than one"},
+		"a bad container ID": {func(h *hub) {
+			h.attach(addonv1beta1.AddOnDeploymentConfigSpec{ResourceRequirements: []addonv1beta1.ContainerResourceRequirements{{ContainerID: "*:(:*"}}}, "present")
+		}, "resourceRequirements[0].containerID"},
+		"a bad annotation": {func(h *hub) {
+			h.cluster.Annotations = map[string]string{clusterv1.ClusterImageRegistriesAnnotationKey: "{"}
+		}, clusterv1.ClusterImageRegistriesAnnotationKey},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHub()
+			tt.change(h)
+			objects, err := h.manifests(t)
+			assert.Empty(t, objects)
+			if tt.err == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, tt.err)
+			}
+		})
+	}
+}
+
+func TestDeploymentConfig(t *testing.T) {
+	memory := func(amount string) corev1.ResourceRequirements {
+		return corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(amount)}}
+	}
+	h := newHub()
+	h.cluster.Annotations = map[string]string{clusterv1.ClusterImageRegistriesAnnotationKey: `{"registries":[{"mirror":"local.example.com"}]}`}
+	assert.Equal(t, "local.example.com/addon:1", rendered[*appsv1.Deployment](t, h).Spec.Template.Spec.Containers[0].Image)
+
+	placement := addonv1beta1.NodePlacement{NodeSelector: map[string]string{"zone": "a"}, Tolerations: []corev1.Toleration{{Key: "infra"}}}
+	h.attach(addonv1beta1.AddOnDeploymentConfigSpec{
+		AgentInstallNamespace: "agents",
+		NodePlacement:         &placement,
+		Registries:            []addonv1beta1.ImageMirror{{Source: "registry.example.com", Mirror: "mirror.example.com"}},
+		ProxyConfig:           addonv1beta1.ProxyConfig{HTTPSProxy: "https://proxy.example.com", NoProxy: ".svc"},
+		ResourceRequirements: []addonv1beta1.ContainerResourceRequirements{
+			{ContainerID: "*:*:*", Resources: memory("1Gi")},
+			{ContainerID: "deployments:*:agent", Resources: memory("2Gi")},
+			{ContainerID: "jobs:*:*", Resources: memory("3Gi")},
+		},
+	}, "present")
+
+	namespace := rendered[*corev1.Namespace](t, h)
+	assert.Equal(t, "agents", namespace.Name)
+	assert.Contains(t, namespace.Annotations, addonv1beta1.DeletionOrphanAnnotationKey)
+	deployment := rendered[*appsv1.Deployment](t, h)
+	pod := deployment.Spec.Template.Spec
+	assert.Equal(t, "agents", deployment.Namespace)
+	assert.Equal(t, placement, addonv1beta1.NodePlacement{NodeSelector: pod.NodeSelector, Tolerations: pod.Tolerations})
+	assert.Equal(t, "mirror.example.com/platform/addon:1", pod.Containers[0].Image)
+	assert.Equal(t, memory("2Gi"), pod.Containers[0].Resources)
+	assert.Subset(t, pod.Containers[0].Env, []corev1.EnvVar{
+		{Name: "HTTPS_PROXY", Value: "https://proxy.example.com"},
+		{Name: "NO_PROXY", Value: ".svc,$(KUBERNETES_SERVICE_HOST)"},
+	})
+}
+
+// The hub stores one work for each cluster, so its size is multiplied by the fleet's.
+func TestWorkStaysSmall(t *testing.T) {
+	const (
+		limit = 20 << 10
+		// What the framework adds: a name, a label, an owner, config hashes and an orphaning rule.
+		frameworkSize = 800
+		// The API may grow to this CRD and this many conditions before the work has to be slimmed.
+		crdBudget       = 10 << 10
+		conditionBudget = 9
+	)
+	size := func(v any) int {
+		encoded, err := json.Marshal(v)
+		require.NoError(t, err)
+		return len(encoded)
+	}
+	conditions := slices.Clone(v1alpha1.InstallConditions)
+	for len(conditions) < conditionBudget {
+		conditions = append(conditions, "SomeFutureConcernReady")
+	}
+	objects, err := newHub().manifests(t)
+	require.NoError(t, err)
+	spec := workv1.ManifestWorkSpec{ManifestConfigs: feedback.Rules(conditions)}
+	for _, object := range objects {
+		spec.Workload.Manifests = append(spec.Workload.Manifests, workv1.Manifest{RawExtension: runtime.RawExtension{Object: object}})
+	}
+	crdSize := size(manifests.Agent("any").CRD)
+	t.Logf("the CRD has %d bytes, and the work's spec %d", crdSize, size(spec))
+	assert.Less(t, size(spec)+frameworkSize+max(0, crdBudget-crdSize), limit)
+}

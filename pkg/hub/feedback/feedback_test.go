@@ -1,0 +1,101 @@
+package feedback
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/jsonpath"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// workFor answers our rules about a GitOpsInstall with this status, as a work agent would.
+func workFor(t *testing.T, status v1alpha1.GitOpsInstallStatus) *workv1.ManifestWork {
+	t.Helper()
+	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Generation: 3}, Status: status})
+	require.NoError(t, err)
+	manifest := workv1.ManifestCondition{
+		ResourceMeta: workv1.ManifestResourceMeta{Group: install.Group, Resource: install.Resource, Kind: "GitOpsInstall", Name: install.Name},
+		Conditions:   []metav1.Condition{{Type: workv1.ManifestAvailable, Status: metav1.ConditionTrue}},
+	}
+	for _, path := range Rules(v1alpha1.InstallConditions)[0].FeedbackRules[0].JsonPaths {
+		query := jsonpath.New(path.Name).AllowMissingKeys(true)
+		require.NoError(t, query.Parse("{"+path.Path+"}"))
+		results, err := query.FindResults(object)
+		require.NoError(t, err)
+		for _, result := range results[0] {
+			value := workv1.FeedbackValue{Name: path.Name}
+			switch v := result.Interface().(type) {
+			case int64:
+				value.Value.Integer = &v
+			case string:
+				value.Value.String = &v
+			default:
+				require.Failf(t, "not a scalar", "%s is a %T", path.Path, v)
+			}
+			manifest.StatusFeedbacks.Values = append(manifest.StatusFeedbacks.Values, value)
+		}
+	}
+	return &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Generation: 2}, Status: workv1.ManifestWorkStatus{
+		Conditions:     []metav1.Condition{{Type: workv1.WorkApplied, Status: metav1.ConditionTrue, ObservedGeneration: 2}},
+		ResourceStatus: workv1.ManifestResourceStatus{Manifests: []workv1.ManifestCondition{manifest}},
+	}}
+}
+
+func TestStatusSurvivesTheTrip(t *testing.T) {
+	status := v1alpha1.GitOpsInstallStatus{
+		Compliant: v1alpha1.Pending, InstalledVersion: "1.14.0", OfferedVersion: "1.14.1", Revision: "abc", ObservedGeneration: 3,
+	}
+	for _, conditionType := range v1alpha1.InstallConditions {
+		status.Conditions = append(status.Conditions,
+			metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: "Some", Message: "about " + conditionType})
+	}
+	assert.Equal(t, Report{Applied: true, Install: &Install{Generation: 3, Status: status}}, Decode([]*workv1.ManifestWork{workFor(t, status)}))
+}
+
+func TestMalformedStatus(t *testing.T) {
+	huge := "\x1b[2J\n" + strings.Repeat("é", 1<<16)
+	got := Decode([]*workv1.ManifestWork{workFor(t, v1alpha1.GitOpsInstallStatus{
+		Compliant: "Splendid", InstalledVersion: huge,
+		Conditions: []metav1.Condition{
+			{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "not a reason", Message: huge},
+			{Type: v1alpha1.ConditionOperatorReady, Status: "Maybe", Reason: "Fine"},
+			{Type: v1alpha1.ConditionDelivered, Status: metav1.ConditionTrue, Reason: "NotTheAgents"},
+		},
+	})}).Install.Status
+
+	assert.Empty(t, got.Compliant)
+	assert.LessOrEqual(t, len(got.InstalledVersion), maxWordLength)
+	require.Len(t, got.Conditions, 2)
+	for _, condition := range got.Conditions {
+		assert.Equal(t, metav1.ConditionUnknown, condition.Status)
+		assert.Equal(t, v1alpha1.ReasonInvalidReport, condition.Reason)
+		assert.LessOrEqual(t, len(condition.Message), v1alpha1.MaxMessageLength)
+		assert.False(t, strings.ContainsAny(condition.Message+got.InstalledVersion, "\x1b\n"))
+	}
+}
+
+func TestWorkState(t *testing.T) {
+	assert.Equal(t, Report{}, Decode(nil))
+
+	work := workFor(t, v1alpha1.GitOpsInstallStatus{Compliant: v1alpha1.Compliant})
+	work.Generation++
+	assert.False(t, Decode([]*workv1.ManifestWork{work}).Applied, "an older generation was applied")
+
+	work.Status.ResourceStatus.Manifests[0].Conditions = []metav1.Condition{
+		{Type: workv1.ManifestApplied, Status: metav1.ConditionFalse, Message: "not\nallowed"},
+		{Type: workv1.ManifestAvailable, Status: metav1.ConditionFalse},
+	}
+	assert.Equal(t, Report{ApplyError: "GitOpsInstall cluster: not allowed"}, Decode([]*workv1.ManifestWork{work}),
+		"feedback about an object that is gone is dropped")
+}
+
+func TestRulesNameTheAgent(t *testing.T) {
+	assert.Equal(t, manifests.Agent("any").Deployment.Name, agent.Name)
+}

@@ -1,0 +1,90 @@
+// Package api_test checks the CRDs' schemas and CEL rules against a real API server.
+package api_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
+)
+
+// settings are the specs that every kind must treat alike. An empty refusal means accepted.
+var settings = []struct{ name, spec, refusal string }{
+	{"empty", `{}`, ""},
+	{"full", `{remediationAction: enforce, severity: critical,
+		operator: {channel: gitops-1.14, upgradeApproval: Automatic, versions: [">=1.14.0 <1.15.0"], maxVersion: 1.14.2, acknowledge: [SharedNamespace]},
+		clusterInfo: {environment: prod, data: {region: eu}}, nodePlacement: {runOnInfra: true, nodeSelector: {zone: a}}, argoCD: {name: main}}`, ""},
+	{"ACM's spellings", `{remediationAction: Enforce, severity: High}`, ""},
+	{"installPlanApproval Manual", `{operator: {installPlanApproval: Manual}}`, "set upgradeApproval"},
+	{"installPlanApproval Automatic", `{operator: {installPlanApproval: Automatic}}`, "set upgradeApproval"},
+	{"an empty version", `{operator: {versions: [""]}}`, "must not be blank"},
+	{"a blank version", `{operator: {versions: [1.14.0, "  "]}}`, "versions[1]"},
+	{"no versions", `{operator: {versions: []}}`, "at least 1 items"},
+	{"a number for a version", `{operator: {maxVersion: 1.14}}`, "must be of type string"},
+	{"remediationAction", `{remediationAction: fix}`, `supported values: "inform", "enforce"`},
+	{"severity", `{severity: grave}`, `supported values: "low"`},
+	{"upgradeApproval", `{operator: {upgradeApproval: Manual}}`, `supported values: "None", "Automatic"`},
+	{"acknowledge", `{operator: {acknowledge: [Anything]}}`, `supported values: "SharedNamespace"`},
+	{"a reserved key", `{clusterInfo: {data: {clusterName: other}}}`, "reserved"},
+	{"a misspelt field", `{operator: {chanel: latest}}`, "unknown field"},
+}
+
+func TestValidation(t *testing.T) {
+	etcd, err := kube.StartEtcd(t.Context(), t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(etcd.Stop)
+	cluster, err := kube.Start(t.Context(), etcd, kube.Options{Name: "api", Dir: t.TempDir()})
+	require.NoError(t, err)
+	t.Cleanup(cluster.Stop)
+
+	// The slim CRD goes in a group of its own, so that no request can meet the full one's schema.
+	slim := manifests.Agent("default").CRD
+	slim.Spec.Group = "slim." + slim.Spec.Group
+	slim.Name = slim.Spec.Names.Plural + "." + slim.Spec.Group
+
+	for name, kind := range map[string]struct {
+		crd        *apiextensionsv1.CustomResourceDefinition
+		specFormat string
+	}{
+		"GitOpsPolicy":       {manifests.CRD(manifests.Policies), "%s"},
+		"GitOpsTarget":       {manifests.CRD(manifests.Targets), "{install: %s}"},
+		"GitOpsInstall":      {manifests.CRD(manifests.Installs), "%s"},
+		"slim GitOpsInstall": {slim, "%s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			encoded, err := json.Marshal(kind.crd)
+			require.NoError(t, err)
+			require.NoError(t, cluster.Apply(t.Context(), string(encoded)))
+
+			check := func(t *testing.T, name, spec, refusal string) {
+				t.Helper()
+				objects, err := kube.Decode(fmt.Sprintf("apiVersion: %s/v1alpha1\nkind: %s\nmetadata: {name: %s, namespace: default}\nspec: %s",
+					kind.crd.Spec.Group, kind.crd.Spec.Names.Kind, name, fmt.Sprintf(kind.specFormat, spec)))
+				require.NoError(t, err)
+				err = cluster.Client.Create(t.Context(), objects[0], client.DryRunAll, client.FieldValidation("Strict"))
+				if refusal == "" {
+					assert.NoError(t, err)
+				} else {
+					assert.ErrorContains(t, err, refusal)
+				}
+			}
+			for _, tt := range settings {
+				t.Run(tt.name, func(t *testing.T) { check(t, "cluster", tt.spec, tt.refusal) })
+			}
+			switch kind.crd.Spec.Names.Plural {
+			case manifests.Installs:
+				check(t, "other", "{}", "must be named cluster")
+			case manifests.Policies:
+				check(t, "other", "{}", "")
+				check(t, "other", "{clusterInfo: {clusterName: other}}", "unknown field")
+			}
+		})
+	}
+}
