@@ -10,6 +10,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 )
 
@@ -35,6 +38,9 @@ func New(ctx context.Context, dir string) (*Sandbox, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the sandbox's directory: %w", err)
 	}
+	// The simulators keep logs of their own. Without a logger, controller-runtime prints a stack
+	// trace. Only the first call counts, so a caller may set another one beforehand.
+	ctrllog.SetLogger(logr.Discard())
 	etcd, err := kube.StartEtcd(ctx, dir)
 	if err != nil {
 		return nil, fmt.Errorf("starting etcd: %w", err)

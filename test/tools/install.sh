@@ -11,7 +11,7 @@ set -euo pipefail
 readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12.2
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
-  etcd olm catalog package-server catalogserver)
+  etcd olm catalog packageserver catalogserver)
 
 bin=${SANDBOX_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gitops-policy-addon/bin}
 mkdir -p "$bin/.state"
@@ -31,8 +31,8 @@ sha256() {
 go_package() {
   case $1 in
     etcd) echo go.etcd.io/etcd/server/v3 ;;
-    olm | catalog | package-server) echo "$olm/cmd/$1" ;;
-    catalogserver) echo ./catalogserver ;;
+    olm | catalog) echo "$olm/cmd/$1" ;;
+    catalogserver | packageserver) echo "./$1" ;;
     controller-gen) echo sigs.k8s.io/controller-tools/cmd/controller-gen ;;
     config-policy-controller | governance-policy-propagator) echo "open-cluster-management.io/$1" ;;
   esac

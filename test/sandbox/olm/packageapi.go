@@ -63,16 +63,13 @@ func (o *OLM) startPackageServer(ctx context.Context, kubeconfig string) (err er
 	if err != nil {
 		return err
 	}
-	pair := filepath.Join(o.cluster.Dir, "pki", "package-server")
+	pair := filepath.Join(o.cluster.Dir, "pki", "packageserver")
 	if err := serving.Write(pair); err != nil {
 		return err
 	}
-	o.packageServer, err = process.StartTool("package-server", o.cluster.Dir, nil,
+	o.packageServer, err = process.StartTool("packageserver", o.cluster.Dir, nil,
 		"--kubeconfig="+kubeconfig,
-		"--authentication-kubeconfig="+kubeconfig,
-		"--authorization-kubeconfig="+kubeconfig,
 		"--global-namespace="+o.CatalogNamespace,
-		"--bind-address=127.0.0.1",
 		"--secure-port="+strconv.Itoa(o.packagePort),
 		"--tls-cert-file="+pair+".crt",
 		"--tls-private-key-file="+pair+".key",
