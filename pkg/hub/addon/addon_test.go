@@ -80,6 +80,15 @@ func TestInstallIsACopyOfTheTarget(t *testing.T) {
 	assert.Equal(t, "open-cluster-management-agent-addon", rendered[*appsv1.Deployment](t, h).Namespace)
 }
 
+// The hub drops nulls from a patched work, which then never equals what is rendered.
+func TestManifestsHoldNoNull(t *testing.T) {
+	objects, err := newHub().manifests(t)
+	require.NoError(t, err)
+	encoded, err := json.Marshal(objects)
+	require.NoError(t, err)
+	assert.NotContains(t, string(encoded), ":null")
+}
+
 func TestNothingIsRendered(t *testing.T) {
 	var empty addonv1beta1.AddOnDeploymentConfigSpec
 	for name, tt := range map[string]struct {

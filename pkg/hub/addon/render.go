@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"open-cluster-management.io/addon-framework/pkg/addonfactory"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
@@ -24,6 +27,17 @@ const (
 	pullSecret      = "open-cluster-management-image-pull-credentials"
 	pullSecretLabel = "addon.open-cluster-management.io/namespace"
 )
+
+// agentCRD is the CRD without its empty status, which encodes as nulls. The hub drops those from a
+// patched work, so the framework would see a difference and patch every work again on each restart.
+var agentCRD = sync.OnceValues(func() (*unstructured.Unstructured, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(manifests.Agent("").CRD)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the agent's CRD: %w", err)
+	}
+	delete(content, "status")
+	return &unstructured.Unstructured{Object: content}, nil
+})
 
 func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeploymentConfigSpec, image string) ([]runtime.Object, error) {
 	namespace := cmp.Or(config.AgentInstallNamespace, addonfactory.AddonDefaultInstallNamespace)
@@ -41,6 +55,11 @@ func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeplo
 		},
 	}}
 	objects = append(objects, agent.List()...)
+	crd, err := agentCRD()
+	if err != nil {
+		return nil, err
+	}
+	objects[slices.Index(objects, runtime.Object(agent.CRD))] = crd.DeepCopy()
 	return append(objects, &v1alpha1.GitOpsInstall{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall"},
 		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName},

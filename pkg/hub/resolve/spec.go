@@ -25,10 +25,6 @@ func Spec(policy *v1alpha1.GitOpsPolicySpec, cluster *clusterv1.ManagedCluster) 
 		},
 	}
 	spec.ClusterInfo.Environment = cmp.Or(spec.ClusterInfo.Environment, cluster.Labels[clusterv1beta2.ClusterSetLabel])
-	// An empty map is not stored, so it must not count towards the revision.
-	if len(spec.ClusterInfo.Data) == 0 {
-		spec.ClusterInfo.Data = nil
-	}
 
 	if err := validation.Spec(spec); err != nil {
 		return nil, err

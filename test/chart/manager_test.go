@@ -1,0 +1,230 @@
+package chart_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
+)
+
+const (
+	fleetSize = 20
+	account   = "gitops-policy-manager"
+	timeout   = 2 * time.Minute
+	// quiet is well over the longest that the manager puts off a write.
+	quiet = 4 * time.Second
+)
+
+// TestManagerWithTheChartsRights runs the manager as the chart's ServiceAccount. The hub is a lone
+// API server, so every write in its audit log is either the test's or the manager's.
+func TestManagerWithTheChartsRights(t *testing.T) {
+	ctx := t.Context()
+	hub := startHub(t)
+	for i := range fleetSize {
+		join(t, hub, fmt.Sprint("cluster", i))
+	}
+	stop := startManager(t, hub)
+	awaitWorks(t, hub, `"remediationAction":"enforce"`)
+
+	policy := &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "hub", Name: "default"}}
+	require.NoError(t, hub.Client.Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"operator":{"channel":"next"}}}`))))
+	awaitWorks(t, hub, `"channel":"next"`)
+	before := awaitRest(t, hub)
+	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
+	assert.Equal(t, v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}, policy.Status.Clusters, "no cluster has answered")
+
+	stop()
+	startManager(t, hub)
+	await(t, "the new manager's watches", func(context.Context) error {
+		after := audit(t, hub)
+		for resource, watches := range before.watches {
+			if len(after.watches[resource]) == len(watches) {
+				return fmt.Errorf("none on %s", resource)
+			}
+		}
+		return nil
+	})
+	assert.Empty(t, awaitRest(t, hub).writes[len(before.writes):], "a restart writes nothing")
+	for resource, watches := range before.watches {
+		assert.Less(t, len(watches), fleetSize/2, "%s are not watched per cluster", resource)
+	}
+
+	expireTarget(t, hub, "cluster0")
+	assert.Empty(t, audit(t, hub).forbidden)
+}
+
+func startHub(t *testing.T) *kube.Cluster {
+	ctx := t.Context()
+	crds, err := ocm.WriteCRDs(ctx, t.TempDir())
+	require.NoError(t, err)
+	etcd, err := kube.StartEtcd(ctx, t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(etcd.Stop)
+	hub, err := kube.Start(ctx, etcd, kube.Options{
+		Name: "hub", Dir: t.TempDir(), Audit: true, CRDPaths: []string{crds.Hub},
+		AddToScheme: []func(*runtime.Scheme) error{ocm.AddToScheme, v1alpha1.AddToScheme},
+	})
+	require.NoError(t, err)
+	t.Cleanup(hub.Stop)
+	_, err = hub.Helm(ctx, "install", "gitops", chart, "--namespace=hub", "--create-namespace")
+	require.NoError(t, err)
+	return hub
+}
+
+// join adds a cluster whose add-on names the default policy, as OCM would leave it.
+func join(t *testing.T, hub *kube.Cluster, name string) {
+	ctx := t.Context()
+	require.NoError(t, hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	require.NoError(t, hub.Client.Create(ctx, &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	owner := &addonv1beta1.ClusterManagementAddOn{}
+	require.NoError(t, hub.Client.Get(ctx, client.ObjectKey{Name: v1alpha1.AddOnName}, owner))
+	config := owner.Spec.DefaultConfigs[0]
+	addOn := &addonv1beta1.ManagedClusterAddOn{
+		ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: owner.Name, OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: addonv1beta1.GroupVersion.String(), Kind: "ClusterManagementAddOn", Name: owner.Name, UID: owner.UID,
+		}}},
+		Spec: addonv1beta1.ManagedClusterAddOnSpec{Configs: []addonv1beta1.AddOnConfig{config}},
+	}
+	require.NoError(t, hub.Client.Create(ctx, addOn))
+	addOn.Status.ConfigReferences = []addonv1beta1.ConfigReference{{
+		ConfigGroupResource: config.ConfigGroupResource,
+		DesiredConfig:       &addonv1beta1.ConfigSpecHash{ConfigReferent: config.ConfigReferent},
+	}}
+	require.NoError(t, hub.Client.Status().Update(ctx, addOn))
+}
+
+func startManager(t *testing.T, hub *kube.Cluster) (stop func()) {
+	program, err := tools.Program(t.Context(), "manager")
+	require.NoError(t, err)
+	kubeconfig, err := hub.ServiceAccountKubeconfig(t.Context(), "hub", account)
+	require.NoError(t, err)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cmd := exec.CommandContext(ctx, program, "--kubeconfig="+kubeconfig, "--namespace=hub", "--leader-elect")
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = timeout
+	cmd.Stderr = t.Output()
+	require.NoError(t, cmd.Start())
+	stop = sync.OnceFunc(func() {
+		cancel()
+		assert.ErrorIs(t, cmd.Wait(), context.Canceled, "the manager exits cleanly when it is interrupted")
+	})
+	t.Cleanup(stop)
+	return stop
+}
+
+func await(t *testing.T, what string, check func(context.Context) error) {
+	t.Helper()
+	require.NoError(t, kube.Await(t.Context(), timeout, what, check))
+}
+
+func awaitWorks(t *testing.T, hub *kube.Cluster, content string) {
+	await(t, "works with "+content, func(ctx context.Context) error {
+		var works workv1.ManifestWorkList
+		if err := hub.Client.List(ctx, &works); err != nil {
+			return err
+		}
+		encoded, err := json.Marshal(works)
+		if n := strings.Count(string(encoded), content); err == nil && n != fleetSize {
+			return fmt.Errorf("%d of %d have it", n, fleetSize)
+		}
+		return err
+	})
+}
+
+// expireTarget deletes an add-on, and moves the start of its target's retention into the past.
+func expireTarget(t *testing.T, hub *kube.Cluster, cluster string) {
+	addOn := &addonv1beta1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: v1alpha1.AddOnName}}
+	require.NoError(t, hub.Client.Delete(t.Context(), addOn))
+	key, target := client.ObjectKey{Namespace: cluster, Name: v1alpha1.TargetName}, &v1alpha1.GitOpsTarget{}
+	await(t, "the target to be orphaned", func(ctx context.Context) error {
+		if err := hub.Client.Get(ctx, key, target); err != nil {
+			return err
+		}
+		orphaned := meta.FindStatusCondition(target.Status.Conditions, v1alpha1.ConditionOrphaned)
+		if orphaned == nil {
+			return fmt.Errorf("its conditions are %v", target.Status.Conditions)
+		}
+		orphaned.LastTransitionTime = metav1.NewTime(time.Now().Add(-24 * time.Hour))
+		return hub.Client.Status().Update(ctx, target)
+	})
+	await(t, "the target to be deleted", func(ctx context.Context) error {
+		if err := hub.Client.Get(ctx, key, target); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		return fmt.Errorf("%s still exists", key)
+	})
+}
+
+// requests is what the manager has asked of the hub, apart from its leader election.
+type requests struct {
+	writes, forbidden []string
+	// watches has the audit IDs for each resource, retries included.
+	watches map[string]sets.Set[string]
+}
+
+func audit(t *testing.T, hub *kube.Cluster) requests {
+	content, err := os.ReadFile(hub.AuditLogPath())
+	require.NoError(t, err)
+	r := requests{watches: map[string]sets.Set[string]{}}
+	for line := range strings.Lines(string(content)) {
+		if !strings.HasSuffix(line, "\n") {
+			break
+		}
+		var event struct {
+			AuditID, Verb, RequestURI string
+			User                      struct{ Username string }
+			ObjectRef                 struct{ Resource string }
+			ResponseStatus            struct{ Code int }
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &event))
+		switch request := event.Verb + " " + event.RequestURI; {
+		case !strings.HasSuffix(event.User.Username, account):
+		case event.ResponseStatus.Code == http.StatusForbidden:
+			r.forbidden = append(r.forbidden, request)
+		case event.Verb == "watch":
+			r.watches[event.ObjectRef.Resource] = sets.New(event.AuditID).Union(r.watches[event.ObjectRef.Resource])
+		case event.Verb != "get" && event.Verb != "list" && event.ObjectRef.Resource != "leases" && event.ObjectRef.Resource != "events":
+			r.writes = append(r.writes, request)
+		}
+	}
+	return r
+}
+
+func awaitRest(t *testing.T, hub *kube.Cluster) requests {
+	last, since := audit(t, hub), time.Now()
+	await(t, "the manager to stop writing", func(context.Context) error {
+		if now := audit(t, hub); len(now.writes) != len(last.writes) {
+			last, since = now, time.Now()
+		}
+		if time.Since(since) < quiet {
+			return fmt.Errorf("it has made %d writes", len(last.writes))
+		}
+		return nil
+	})
+	return last
+}
