@@ -54,8 +54,20 @@ rules:
   resources: [deployments, statefulsets]
   verbs: [list, watch, patch]
 - apiGroups: [""]
-  resources: [pods]
+  resources: [nodes]
   verbs: [list, watch]
+# Only a pod that no node has taken is ever deleted.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch, delete]
+# Tolerations and the ApplicationSet policy go through the operator's own objects.
+- apiGroups: [argoproj.io]
+  resources: [argocds]
+  verbs: [list, watch, patch]
+- apiGroups: [pipelines.openshift.io]
+  resources: [gitopsservices]
+  resourceNames: [cluster]
+  verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

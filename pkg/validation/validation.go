@@ -86,25 +86,6 @@ func clusterInfo(c *v1alpha1.ResolvedClusterInfo, path *field.Path) field.ErrorL
 	return errs
 }
 
-func nodePlacement(p *v1alpha1.NodePlacement, path *field.Path) field.ErrorList {
-	if p == nil {
-		return nil
-	}
-	errs := metav1validation.ValidateLabels(p.NodeSelector, path.Child("nodeSelector"))
-	if value := p.NodeSelector[v1alpha1.InfraNodeLabel]; p.RunOnInfra && value != "" {
-		errs = append(errs, field.Invalid(path.Child("nodeSelector").Key(v1alpha1.InfraNodeLabel), value,
-			"contradicts runOnInfra, which selects this label with an empty value"))
-	}
-	return errs
-}
-
-func argoCD(a *v1alpha1.ArgoCDSpec, path *field.Path) field.ErrorList {
-	return slices.Concat(
-		optional(a.Name, path.Child("name"), k8svalidation.IsDNS1123Subdomain),
-		optional(a.Namespace, path.Child("namespace"), k8svalidation.IsDNS1123Label),
-	)
-}
-
 // A rule returns what is wrong with a value.
 type rule func(string) []string
 

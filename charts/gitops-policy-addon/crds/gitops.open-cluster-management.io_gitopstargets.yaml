@@ -99,6 +99,27 @@ spec:
                     description: ArgoCD names the Argo CD instance that the policy
                       is about.
                     properties:
+                      applicationSet:
+                        description: |-
+                          ApplicationSet limits what the instance's ApplicationSet controller does to Applications.
+                          When it is removed, what was there before is put back.
+                        properties:
+                          enablePolicyOverride:
+                            description: |-
+                              EnablePolicyOverride lets each ApplicationSet choose its own policy, even a wider one. It needs
+                              policy, and is off by default.
+                            type: boolean
+                          policy:
+                            description: |-
+                              Policy is sync, create-only, create-update or create-delete. When it is unset, the controller
+                              is left as it is.
+                            enum:
+                            - sync
+                            - create-only
+                            - create-update
+                            - create-delete
+                            type: string
+                        type: object
                       name:
                         description: Name of the ArgoCD object. Defaults to openshift-gitops.
                         maxLength: 1024
@@ -175,6 +196,14 @@ spec:
                       NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed,
                       what was there before is put back.
                     properties:
+                      mode:
+                        description: |-
+                          Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
+                          Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
+                        enum:
+                        - Required
+                        - Preferred
+                        type: string
                       nodeSelector:
                         additionalProperties:
                           type: string
@@ -185,6 +214,49 @@ spec:
                       runOnInfra:
                         description: RunOnInfra selects the nodes labelled node-role.kubernetes.io/infra.
                         type: boolean
+                      tolerations:
+                        description: Tolerations are added to those that the Argo
+                          CD pods already have.
+                        items:
+                          description: |-
+                            The pod this Toleration is attached to tolerates any taint that matches
+                            the triple <key,value,effect> using the matching operator <operator>.
+                          properties:
+                            effect:
+                              description: |-
+                                Effect indicates the taint effect to match. Empty means match all taint effects.
+                                When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: |-
+                                Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                              type: string
+                            operator:
+                              description: |-
+                                Operator represents a key's relationship to the value.
+                                Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                Exists is equivalent to wildcard for value, so that a pod can
+                                tolerate all taints of a particular category.
+                                Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                              type: string
+                            tolerationSeconds:
+                              description: |-
+                                TolerationSeconds represents the period of time the toleration (which must be
+                                of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                negative values will be treated as 0 (evict immediately) by the system.
+                              format: int64
+                              type: integer
+                            value:
+                              description: |-
+                                Value is the taint value the toleration matches to.
+                                If the operator is Exists, the value should be empty, otherwise just a regular string.
+                              type: string
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                   operator:
                     description: Operator describes the OLM install of the GitOps

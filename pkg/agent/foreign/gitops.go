@@ -1,12 +1,17 @@
 package foreign
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 const (
 	// GitopsServiceName is the name of the only GitopsService that the operator reads.
 	GitopsServiceName = "cluster"
 	// DisableDefaultInstanceEnv makes the operator delete the default Argo CD instance, and create none.
 	DisableDefaultInstanceEnv = "DISABLE_DEFAULT_ARGOCD_INSTANCE"
+	// ClusterVersionCRD is present on every OpenShift cluster, and on no other.
+	ClusterVersionCRD = "clusterversions.config.openshift.io"
 )
 
 // ArgoCD is an Argo CD instance.
@@ -14,7 +19,51 @@ const (
 type ArgoCD struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
+	// Spec is never omitted: a merge patch would then delete the fields that this type leaves out.
+	Spec ArgoCDSpec `json:"spec"`
 }
+
+// ArgoCDSpec says which components an instance has, and where they run.
+type ArgoCDSpec struct {
+	NodePlacement  NodePlacement   `json:"nodePlacement,omitzero"`
+	ApplicationSet *ApplicationSet `json:"applicationSet,omitempty"`
+	Controller     Component       `json:"controller,omitzero"`
+	Server         Component       `json:"server,omitzero"`
+	Repo           Component       `json:"repo,omitzero"`
+	Redis          Component       `json:"redis,omitzero"`
+	HA             HA              `json:"ha,omitzero"`
+}
+
+// NodePlacement is what the operator copies into pod templates.
+type NodePlacement struct {
+	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
+	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
+}
+
+// Component is a part of Argo CD that runs unless it is turned off.
+type Component struct {
+	Enabled *bool `json:"enabled,omitempty"`
+	// Remote is the address of a service that is used instead.
+	Remote string `json:"remote,omitempty"`
+}
+
+// Runs reports whether the operator keeps a workload for the component.
+func (c Component) Runs() bool { return (c.Enabled == nil || *c.Enabled) && c.Remote == "" }
+
+// HA says whether Redis is highly available.
+type HA struct {
+	Enabled bool `json:"enabled,omitempty"`
+}
+
+// ApplicationSet configures the ApplicationSet controller.
+type ApplicationSet struct {
+	Enabled          *bool           `json:"enabled,omitempty"`
+	Env              []corev1.EnvVar `json:"env,omitempty"`
+	ExtraCommandArgs []string        `json:"extraCommandArgs,omitempty"`
+}
+
+// Runs reports whether the operator keeps the controller. For nil it keeps none.
+func (a *ApplicationSet) Runs() bool { return a != nil && (a.Enabled == nil || *a.Enabled) }
 
 // ArgoCDList is a list of ArgoCDs.
 // +kubebuilder:object:root=true
@@ -29,6 +78,14 @@ type ArgoCDList struct {
 type GitopsService struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
+	// Spec is never omitted, for the same reason as an ArgoCD's.
+	Spec GitopsServiceSpec `json:"spec"`
+}
+
+// GitopsServiceSpec places the default instance, the backend and the console plugin.
+type GitopsServiceSpec struct {
+	NodePlacement `json:",inline"`
+	RunOnInfra    bool `json:"runOnInfra,omitempty"`
 }
 
 // GitopsServiceList is a list of GitopsServices.

@@ -62,10 +62,3 @@ const (
 	ReasonAPIServerURLMissing = "APIServerURLMissing"
 	ReasonWaitingForOperator  = "WaitingForOperator"
 )
-
-// The reasons of NodePlacementReady.
-const (
-	ReasonPlaced           = "Placed"
-	ReasonWaitingForArgoCD = "WaitingForArgoCD"
-	ReasonMoving           = "Moving"
-)

@@ -23,6 +23,10 @@ const (
 	ConditionClusterInfoReady = "ClusterInfoReady"
 	// ConditionNodePlacementReady is true when the Argo CD pods run where they should.
 	ConditionNodePlacementReady = "NodePlacementReady"
+	// ConditionApplicationSetReady is true when the ApplicationSet controller has the policy asked for.
+	ConditionApplicationSetReady = "ApplicationSetReady"
+	// ConditionArgoCDReady is true when the instance's workloads are ready at their current generation.
+	ConditionArgoCDReady = "ArgoCDReady"
 )
 
 // InstallConditions lists every condition type that the agent writes. The hub asks for each of
@@ -35,6 +39,8 @@ var InstallConditions = []string{
 	ConditionCatalogReady,
 	ConditionClusterInfoReady,
 	ConditionNodePlacementReady,
+	ConditionApplicationSetReady,
+	ConditionArgoCDReady,
 }
 
 // MaxMessageLength is the size in bytes at which a condition's message is cut.

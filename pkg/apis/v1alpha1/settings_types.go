@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -104,12 +105,33 @@ type NodePlacement struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// Tolerations are added to those that the Argo CD pods already have.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
+	// Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
+	// +optional
+	Mode PlacementMode `json:"mode,omitempty"`
 }
+
+// PlacementMode says whether a cluster complies when too few of its nodes fit a placement.
+// +kubebuilder:validation:Enum=Required;Preferred
+type PlacementMode string
+
+// The placement modes.
+const (
+	PlacementRequired  PlacementMode = "Required"
+	PlacementPreferred PlacementMode = "Preferred"
+)
 
 // DefaultArgoCD is both the name and the namespace of the instance that OpenShift GitOps creates.
 const DefaultArgoCD = "openshift-gitops"
 
-// ArgoCDSpec identifies an Argo CD instance.
+// ArgoCDSpec identifies and configures an Argo CD instance.
 type ArgoCDSpec struct {
 	// Name of the ArgoCD object. Defaults to openshift-gitops.
 	// +optional
@@ -120,7 +142,37 @@ type ArgoCDSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Namespace string `json:"namespace,omitempty"`
+
+	// ApplicationSet limits what the instance's ApplicationSet controller does to Applications.
+	// When it is removed, what was there before is put back.
+	// +optional
+	ApplicationSet ApplicationSetSpec `json:"applicationSet,omitzero"`
 }
+
+// ApplicationSetSpec configures the ApplicationSet controller.
+type ApplicationSetSpec struct {
+	// Policy is sync, create-only, create-update or create-delete. When it is unset, the controller
+	// is left as it is.
+	// +optional
+	Policy SyncPolicy `json:"policy,omitempty"`
+
+	// EnablePolicyOverride lets each ApplicationSet choose its own policy, even a wider one. It needs
+	// policy, and is off by default.
+	// +optional
+	EnablePolicyOverride bool `json:"enablePolicyOverride,omitempty"`
+}
+
+// SyncPolicy says which of updating and deleting are allowed. Creating always is.
+// +kubebuilder:validation:Enum=sync;create-only;create-update;create-delete
+type SyncPolicy string
+
+// The sync policies.
+const (
+	SyncPolicySync         SyncPolicy = "sync"
+	SyncPolicyCreateOnly   SyncPolicy = "create-only"
+	SyncPolicyCreateUpdate SyncPolicy = "create-update"
+	SyncPolicyCreateDelete SyncPolicy = "create-delete"
+)
 
 // InstanceName returns the name of the ArgoCD object, or its default.
 func (a *ArgoCDSpec) InstanceName() string { return cmp.Or(a.Name, DefaultArgoCD) }

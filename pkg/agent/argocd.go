@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
+	if p.spec.Operator.Unwanted() {
+		return result, nil
+	}
+	s, err := r.readArgoCD(ctx, reader, p)
+	if err != nil {
+		return result, err
+	}
+	remembering, err := readInstances(ctx, reader, p, watch.Query{Labels: argocd.Record})
+	if err != nil {
+		return result, err
+	}
+	for _, obj := range remembering {
+		if obj.Namespace == s.Spec.InstanceNamespace() && obj.Name == s.Spec.InstanceName() {
+			continue
+		}
+		workloads, err := readWorkloads(ctx, reader, obj.Namespace)
+		if err != nil {
+			return result, err
+		}
+		s.Former = append(s.Former, argocd.NewInstance(obj, workloads))
+	}
+	return argocd.PlanApplicationSet(s), nil
+}
+
+func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
+	if p.spec.Operator.Unwanted() {
+		return result, nil
+	}
+	s, err := r.readArgoCD(ctx, reader, p)
+	if err != nil {
+		return result, err
+	}
+	return argocd.Health(s), nil
+}
+
+func (r *reconciler) readArgoCD(ctx context.Context, reader watch.Reader, p *pass) (*argocd.Snapshot, error) {
+	service, err := readService(ctx, reader, p)
+	if err != nil {
+		return nil, err
+	}
+	s := &argocd.Snapshot{
+		Spec:                    p.spec.ArgoCD,
+		OperatorReady:           p.operator.Ready,
+		ServiceAPI:              p.has(foreign.GitopsServiceCRD),
+		ServiceFound:            service != nil,
+		DefaultInstanceDisabled: p.operator.DefaultInstanceDisabled,
+		Now:                     p.now,
+		Window:                  p.window,
+		Patience:                r.Patience,
+	}
+	if c := meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionArgoCDReady); c != nil && c.Status == metav1.ConditionFalse {
+		s.UnhealthySince = c.LastTransitionTime.Time
+	}
+	instances, err := readInstances(ctx, reader, p, watch.Query{Namespace: s.Spec.InstanceNamespace()})
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(instances, func(obj *foreign.ArgoCD) bool { return obj.Name == s.Spec.InstanceName() }); i >= 0 {
+		workloads, err := readWorkloads(ctx, reader, s.Spec.InstanceNamespace())
+		if err != nil {
+			return nil, err
+		}
+		s.Instance = argocd.NewInstance(instances[i], workloads)
+	}
+	return s, nil
+}
+
+// readService returns the GitopsService, or nil if there is none.
+func readService(ctx context.Context, reader watch.Reader, p *pass) (*foreign.GitopsService, error) {
+	if !p.has(foreign.GitopsServiceCRD) {
+		return nil, nil
+	}
+	return watch.Get[foreign.GitopsService](ctx, reader, "", foreign.GitopsServiceName)
+}
+
+func readInstances(ctx context.Context, reader watch.Reader, p *pass, q watch.Query) ([]*foreign.ArgoCD, error) {
+	if !p.has(foreign.ArgoCDCRD) {
+		return nil, nil
+	}
+	return watch.List[foreign.ArgoCD](ctx, reader, q)
+}
+
+func readWorkloads(ctx context.Context, reader watch.Reader, namespace string) ([]workload.Workload, error) {
+	deployments, err := watch.List[appsv1.Deployment](ctx, reader, watch.Query{Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	statefulSets, err := watch.List[appsv1.StatefulSet](ctx, reader, watch.Query{Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	workloads := make([]workload.Workload, 0, len(deployments)+len(statefulSets))
+	for _, d := range deployments {
+		workloads = append(workloads, workload.FromDeployment(d))
+	}
+	for _, s := range statefulSets {
+		workloads = append(workloads, workload.FromStatefulSet(s))
+	}
+	return workloads, nil
+}

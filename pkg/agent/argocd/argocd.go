@@ -1,0 +1,78 @@
+// Package argocd decides about the Argo CD instance itself: the policy of its ApplicationSet
+// controller, and whether it works.
+package argocd
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
+)
+
+const (
+	applicationSetController = "applicationset-controller"
+	// longName is the length above which the operator may shorten an instance's name in its workloads'.
+	longName = 37
+)
+
+// Snapshot is what [PlanApplicationSet] and [Health] decide from.
+type Snapshot struct {
+	Spec v1alpha1.ArgoCDSpec
+	// Instance is the one that Spec names, or nil.
+	Instance *Instance
+	// Former are the other instances that remember an ApplicationSet policy.
+	Former []*Instance
+
+	OperatorReady bool
+	// ServiceAPI is true if the cluster has the GitopsService API, and ServiceFound if it has the object.
+	ServiceAPI, ServiceFound bool
+	DefaultInstanceDisabled  bool
+	// UnhealthySince is when ArgoCDReady became false, or zero if it is not.
+	UnhealthySince time.Time
+
+	Now      time.Time
+	Window   window.State
+	Patience time.Duration
+}
+
+// Instance is an ArgoCD object and its workloads.
+type Instance struct {
+	*foreign.ArgoCD
+	Workloads []workload.Workload
+}
+
+// NewInstance picks an ArgoCD object's workloads from those of its namespace.
+func NewInstance(obj *foreign.ArgoCD, workloads []workload.Workload) *Instance {
+	return &Instance{obj, slices.DeleteFunc(slices.Clone(workloads), func(w workload.Workload) bool {
+		return !metav1.IsControlledBy(w, obj)
+	})}
+}
+
+// String returns the kind, the namespace and the name.
+func (i *Instance) String() string { return "ArgoCD " + i.Namespace + "/" + i.Name }
+
+// component returns the workload of one of the instance's components.
+func (i *Instance) component(name string) (workload.Workload, bool) {
+	for _, w := range i.Workloads {
+		if prefix, ok := strings.CutSuffix(w.GetName(), "-"+name); ok && (prefix == i.Name || len(i.Name) > longName) {
+			return w, true
+		}
+	}
+	return workload.Workload{}, false
+}
+
+// name is the policy's instance in a message, whether or not it exists.
+func (s *Snapshot) name() string {
+	return "ArgoCD " + s.Spec.InstanceNamespace() + "/" + s.Spec.InstanceName()
+}
+
+// operatorCreates reports whether the operator makes the policy's instance by itself.
+func (s *Snapshot) operatorCreates() bool {
+	return s.Spec.IsDefault() && s.ServiceAPI && !s.DefaultInstanceDisabled
+}

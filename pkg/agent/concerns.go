@@ -1,0 +1,28 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// concern is one part of the spec.
+type concern struct {
+	// condition reports a failure to gather.
+	condition string
+	// decide gathers a snapshot and asks the planner.
+	decide func(context.Context, watch.Reader, *pass) (plan.Result, error)
+}
+
+// concerns are settled in this order, each seeing the writes of those before it.
+func (r *reconciler) concerns() []concern {
+	return []concern{
+		{v1alpha1.ConditionOperatorReady, r.decideOperator},
+		{v1alpha1.ConditionClusterInfoReady, decideClusterInfo},
+		{v1alpha1.ConditionNodePlacementReady, r.decideNodePlacement},
+		{v1alpha1.ConditionApplicationSetReady, r.decideApplicationSet},
+		{v1alpha1.ConditionArgoCDReady, r.decideHealth},
+	}
+}

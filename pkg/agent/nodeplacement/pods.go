@@ -1,0 +1,92 @@
+package nodeplacement
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+)
+
+func alive(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
+func (m *mover) podsOf(w workload.Workload) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(m.Pods), func(pod *corev1.Pod) bool { return !alive(pod) || !w.Owns(pod) })
+}
+
+// elsewhere reports whether a pod runs on a node that the target does not select.
+func (m *mover) elsewhere(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(m.Nodes, func(node *corev1.Node) bool { return node.Name == pod.Spec.NodeName && !m.matches(node) })
+}
+
+// misplaced reports whether a workload has a pod that only a restart will put right.
+func (m *mover) misplaced(w workload.Workload) bool {
+	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool {
+		if m.target.ours {
+			return m.elsewhere(pod)
+		}
+		// A policy with only tolerations has no opinion on a selector that it never replaced.
+		return m.carriesRetired(pod, w.Template.Spec.NodeSelector) || (len(m.memory.Retired) > 0 && m.elsewhere(pod))
+	})
+}
+
+// stranded returns a pod that has no node and asks for other nodes than its replacement would.
+// A StatefulSet never replaces such a pod by itself, and no controller does for a namespace's change.
+func (m *mover) stranded() *corev1.Pod {
+	for _, w := range m.running() {
+		for _, pod := range m.podsOf(w) {
+			if pod.Spec.NodeName != "" || m.lags(w) {
+				continue
+			}
+			outdated := !labels.Equals(pod.Spec.NodeSelector, labels.Merge(w.Template.Spec.NodeSelector, m.target.selector)) ||
+				len(without(w.Template.Spec.Tolerations, pod.Spec.Tolerations)) > 0
+			// A pod that was made after the change, from the newest template, would be made the same again.
+			superseded := w.Revision != "" && !w.Manual && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision
+			if outdated && (superseded || pod.CreationTimestamp.Time.Before(m.admitted())) {
+				return pod
+			}
+		}
+	}
+	return nil
+}
+
+// strays names the pods that run outside the policy's selector.
+func (m *mover) strays() []string {
+	var names []string
+	for _, pod := range m.Pods {
+		if m.target.ours && alive(pod) && m.elsewhere(pod) {
+			names = append(names, fmt.Sprintf("%s on %s", pod.Name, pod.Spec.NodeName))
+		}
+	}
+	return names
+}
+
+// trouble returns what keeps a workload from being ready.
+func (m *mover) trouble(w workload.Workload) string {
+	if w.Failure != "" {
+		return w.Failure
+	}
+	for _, pod := range m.podsOf(w) {
+		for _, c := range pod.Status.Conditions {
+			if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+				return fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message)
+			}
+		}
+		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			// The kubelet's own reasons alternate for as long as either of these lasts.
+			switch waiting := c.State.Waiting; {
+			case c.Ready:
+			case waiting != nil && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff"):
+				return fmt.Sprintf("pod %s cannot pull the image of container %s", pod.Name, c.Name)
+			case c.RestartCount > 0:
+				return fmt.Sprintf("container %s of pod %s keeps stopping", c.Name, pod.Name)
+			}
+		}
+	}
+	return "its new pods are missing or not ready"
+}

@@ -1,0 +1,39 @@
+package agent
+
+import (
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+)
+
+// trim drops from a freshly read object what no planner looks at. It must not shorten a list that
+// a planner patches, since a merge patch replaces a list whole.
+func trim(obj client.Object) {
+	obj.SetManagedFields(nil)
+	switch obj := obj.(type) {
+	case *metav1.PartialObjectMetadata:
+		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
+	case *operatorsv1alpha1.ClusterServiceVersion:
+		olm.TrimCSV(obj)
+	case *operatorsv1alpha1.InstallPlan:
+		olm.TrimPlan(obj)
+	case *appsv1.Deployment:
+		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
+		workload.TrimTemplate(&obj.Spec.Template, argocd.PolicyEnv, argocd.OverrideEnv)
+	case *appsv1.StatefulSet:
+		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
+		obj.Spec.VolumeClaimTemplates = nil
+		workload.TrimTemplate(&obj.Spec.Template)
+	case *corev1.Pod:
+		nodeplacement.TrimPod(obj)
+	case *corev1.Node:
+		nodeplacement.TrimNode(obj)
+	}
+}
