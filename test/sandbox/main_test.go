@@ -35,7 +35,7 @@ var (
 	argoCDs       = schema.FromAPIVersionAndKind("argoproj.io/v1beta1", "ArgoCD")
 )
 
-// TestMain doubles as the program that TestPrograms has the kubelet run.
+// TestMain doubles as the program that testPrograms has the kubelet run.
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) != "agent" {
 		os.Exit(m.Run())

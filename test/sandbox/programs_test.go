@@ -32,13 +32,19 @@ spec:
     readinessProbe: {httpGet: {path: /readyz, port: 8081}}
 `
 
-func TestPrograms(t *testing.T) {
+func TestPlainCluster(t *testing.T) {
+	c := startCluster(t, sandbox.ClusterOptions{Name: "plain", OLM: true, Audit: true})
+	c.run(t, "programs", c.testPrograms)
+	c.run(t, "nodes", c.testNodes)
+	c.run(t, "community operator", c.testCommunity)
+}
+
+func (c cluster) testPrograms(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	self, err := os.Executable()
 	require.NoError(t, err)
 	require.NoError(t, os.Symlink(self, filepath.Join(dir, "agent")))
 	t.Setenv(tools.ProgramsDirEnv, dir)
-	c := startCluster(t, sandbox.ClusterOptions{Name: "plain", Audit: true})
 
 	require.NoError(t, c.Apply(ctx, agentPod))
 	agent, err := c.Kubelet.AwaitProgram(ctx, "agent")

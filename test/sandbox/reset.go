@@ -80,11 +80,17 @@ func (c *Cluster) sweep(ctx context.Context, keep []string) error {
 		return err
 	}
 	var errs []error
-	for _, r := range resources {
-		errs = append(errs, r.sweep(ctx, keep))
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
+	// CRDs go last: one that still has objects takes five seconds to delete. So do Operators,
+	// which OLM puts back for as long as their CRDs exist.
+	for _, last := range []bool{false, true} {
+		for _, r := range resources {
+			if (r.isCRDs() || r.name.Resource == "operators") == last {
+				errs = append(errs, r.sweep(ctx, keep))
+			}
+		}
+		if err := errors.Join(errs...); err != nil {
+			return err
+		}
 	}
 
 	for _, namespace := range doomed {
@@ -113,7 +119,7 @@ func (r resource) sweep(ctx context.Context, keep []string) error {
 		found = fmt.Errorf("found %s", r.describe(&object))
 		objects := r.Namespace(object.Namespace)
 		// A CRD's finalizer is what deletes its objects from etcd.
-		if len(object.Finalizers) > 0 && r.name.Resource != "customresourcedefinitions" {
+		if len(object.Finalizers) > 0 && !r.isCRDs() {
 			_, err := objects.Patch(ctx, object.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 			if client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("releasing %s: %w", r.describe(&object), err)
@@ -133,6 +139,8 @@ func (r resource) sweep(ctx context.Context, keep []string) error {
 	}
 	return found
 }
+
+func (r resource) isCRDs() bool { return r.name.Resource == "customresourcedefinitions" }
 
 func (r resource) isLeftover(object metav1.Object, keep []string) bool {
 	switch {

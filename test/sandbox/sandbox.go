@@ -38,9 +38,6 @@ func New(ctx context.Context, dir string) (*Sandbox, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the sandbox's directory: %w", err)
 	}
-	// The simulators keep logs of their own. Without a logger, controller-runtime prints a stack
-	// trace. Only the first call counts, so a caller may set another one beforehand.
-	ctrllog.SetLogger(logr.Discard())
 	etcd, err := kube.StartEtcd(ctx, dir)
 	if err != nil {
 		return nil, fmt.Errorf("starting etcd: %w", err)
@@ -57,6 +54,10 @@ func (s *Sandbox) StartCluster(ctx context.Context, opts ClusterOptions) (*Clust
 	if taken {
 		return nil, fmt.Errorf("the sandbox has already had a cluster named %q", opts.Name)
 	}
+
+	// The simulators keep logs of their own. Without a logger, controller-runtime prints a stack
+	// trace. Only the first call counts, so a caller may set another one beforehand.
+	ctrllog.SetLogger(logr.Discard())
 
 	c := &Cluster{opts: opts}
 	if err := c.start(ctx, s); err != nil {

@@ -25,25 +25,29 @@ const (
 	subscription = `
 apiVersion: operators.coreos.com/v1alpha1
 kind: Subscription
-metadata: {namespace: openshift-operators, name: %[1]s}
-spec: {name: %[1]s, installPlanApproval: %[2]s, source: redhat-operators, sourceNamespace: openshift-marketplace}
+metadata: {namespace: %[3]s, name: %[1]s}
+spec: {name: %[1]s, installPlanApproval: %[2]s, source: redhat-operators, sourceNamespace: %[4]s}
 `
 )
 
 func TestOpenShiftCluster(t *testing.T) {
 	c := startCluster(t, sandbox.ClusterOptions{Name: "managed", OLM: true, OpenShift: true})
 	c.run(t, "GitOps", c.testGitOps)
-	c.run(t, "community operator", c.testCommunity)
 	c.run(t, "catalog", c.testCatalog)
 	c.run(t, "admission", c.testAdmission)
 	c.run(t, "clean after reset", c.testClean)
+}
+
+func (c cluster) subscribe(t *testing.T, pkg, approval string) {
+	t.Helper()
+	require.NoError(t, c.Apply(t.Context(), fmt.Sprintf(subscription, pkg, approval, c.OLM.OperatorsNamespace, c.OLM.CatalogNamespace)))
 }
 
 func (c cluster) testGitOps(t *testing.T) {
 	ctx := t.Context()
 	require.NoError(t, c.Kubelet.AddNodes(ctx, kubelet.Infra("infra-1")))
 	require.NoError(t, c.OLM.Publish(ctx, olm.RedHatCatalog(olm.GitOps(olm.Chain("latest", "1.14.0")))))
-	require.NoError(t, c.Apply(ctx, fmt.Sprintf(subscription, olm.GitOpsPackage, "Manual")))
+	c.subscribe(t, olm.GitOpsPackage, "Manual")
 	approve := func() {
 		c.expect(t, plans, operators, `{.items[?(@.spec.approved==false)].status.phase}`, "RequiresApproval")
 		name := c.kubectl(t, "get", "installplan", "-n", operators, "-o", `jsonpath={.items[?(@.spec.approved==false)].metadata.name}`)
@@ -93,8 +97,8 @@ func (c cluster) testGitOps(t *testing.T) {
 
 func (c cluster) testCommunity(t *testing.T) {
 	require.NoError(t, c.OLM.Publish(t.Context(), olm.RedHatCatalog(olm.ArgoCD("0.18.0"))))
-	require.NoError(t, c.Apply(t.Context(), fmt.Sprintf(subscription, olm.ArgoCDPackage, "Automatic")))
-	c.expect(t, csvs, operators, "{.items[*].status.phase}", "Succeeded")
+	c.subscribe(t, olm.ArgoCDPackage, "Automatic")
+	c.expect(t, csvs, c.OLM.OperatorsNamespace, "{.items[*].status.phase}", "Succeeded")
 	require.NoError(t, c.Apply(t.Context(), `
 apiVersion: argoproj.io/v1beta1
 kind: ArgoCD
@@ -119,7 +123,7 @@ func (c cluster) testCatalog(t *testing.T) {
 	require.Equal(t, "library.v1.1.0-0.17.p", c.kubectl(t, "get", "packagemanifests", "--field-selector=metadata.name=library",
 		"--selector=catalog=redhat-operators", "-o", "jsonpath={.items[*].status.channels[*].currentCSV}"))
 
-	require.NoError(t, c.Apply(ctx, fmt.Sprintf(subscription, "app", "Automatic")))
+	c.subscribe(t, "app", "Automatic")
 	c.expect(t, plans, operators, `{.items[?(@.spec.generation==1)].status.phase}`, "Failed")
 	c.expect(t, subscriptions, operators, `{.items[?(@.spec.name=="app")].status.currentCSV}`, "app.v1.0.0")
 	require.Contains(t, c.kubectl(t, "get", "installplans", "-n", operators, "-o", "yaml"), "library.v1.1.0-0.17.p")

@@ -29,7 +29,7 @@ type Package struct {
 	DefaultChannel string
 	// Channels hold the upgrade graphs.
 	Channels []Channel
-	// Deprecated, if set, is the package's deprecation message.
+	// Deprecated holds the package's deprecation message, if it has one.
 	Deprecated string
 	// Template describes every release that is not in Releases.
 	Template Release
@@ -43,7 +43,7 @@ type Channel struct {
 	Name string
 	// Entries are its releases.
 	Entries []Entry
-	// Deprecated, if set, is the channel's deprecation message.
+	// Deprecated holds the channel's deprecation message, if it has one.
 	Deprecated string
 }
 
@@ -82,7 +82,7 @@ type Release struct {
 	RequiredPackages []Requirement
 	// Manifests are more YAML documents for the bundle, such as InvalidManifest.
 	Manifests string
-	// Deprecated, if set, is the bundle's deprecation message.
+	// Deprecated holds the bundle's deprecation message, if it has one.
 	Deprecated string
 }
 

@@ -3,6 +3,7 @@ package olm
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -108,7 +109,7 @@ func (o *OLM) SetPackageAPI(ctx context.Context, state PackageAPI) (err error) {
 	o.packageAPI = state
 	return kube.Await(ctx, startTimeout, "the package API to be "+string(state), func(ctx context.Context) error {
 		if _, err := o.servedEntries(ctx, client.ObjectKey{Namespace: o.CatalogNamespace}); !reached(err) {
-			return fmt.Errorf("a request answered: %v", err) //nolint:errorlint // The error may be nil.
+			return errors.Join(errors.New("requests do not show it"), err)
 		}
 		return o.checkDiscovery(state)
 	})
@@ -122,7 +123,7 @@ func (o *OLM) checkDiscovery(state PackageAPI) error {
 		listed = listed || ("/apis/"+list.GroupVersion == packagesPath && len(list.APIResources) > 0)
 	}
 	if state != PackageAPIFailing && listed != (state == PackageAPIPresent) {
-		return fmt.Errorf("discovery lags behind (error: %v)", err) //nolint:errorlint // The error may be nil.
+		return errors.Join(errors.New("discovery does not show it"), err)
 	}
 	return nil
 }
