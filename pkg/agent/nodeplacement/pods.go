@@ -3,6 +3,7 @@ package nodeplacement
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,22 +38,37 @@ func (m *mover) misplaced(w workload.Workload) bool {
 
 // stranded returns a pod that has no node and asks for other nodes than its replacement would.
 // A StatefulSet never replaces such a pod by itself, and no controller does for a namespace's change.
-func (m *mover) stranded() *corev1.Pod {
+// A pod that was made from the newest template after the cutoff would only be made the same again.
+func (m *mover) stranded(cutoff time.Time) *corev1.Pod {
 	for _, w := range m.running() {
 		for _, pod := range m.podsOf(w) {
-			if pod.Spec.NodeName != "" || m.lags(w) {
+			if pod.Spec.NodeName != "" || m.lags(w) || !m.outdated(pod, &w.Template.Spec) {
 				continue
 			}
-			outdated := !labels.Equals(pod.Spec.NodeSelector, labels.Merge(w.Template.Spec.NodeSelector, m.target.selector)) ||
-				len(without(w.Template.Spec.Tolerations, pod.Spec.Tolerations)) > 0
-			// A pod that was made after the change, from the newest template, would be made the same again.
 			superseded := w.Revision != "" && !w.Manual && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision
-			if outdated && (superseded || pod.CreationTimestamp.Time.Before(m.admitted())) {
+			if superseded || pod.CreationTimestamp.Time.Before(cutoff) {
 				return pod
 			}
 		}
 	}
 	return nil
+}
+
+// outdated reports whether a pod lacks the selector or the tolerations that a new one would get.
+func (m *mover) outdated(pod *corev1.Pod, template *corev1.PodSpec) bool {
+	if len(without(template.Tolerations, pod.Spec.Tolerations)) > 0 {
+		return true
+	}
+	if m.target.value == nil {
+		// Any other pair may come from the cluster's default selector.
+		return m.carriesRetired(pod, template.NodeSelector)
+	}
+	return !labels.Equals(pod.Spec.NodeSelector, labels.Merge(template.NodeSelector, m.target.selector))
+}
+
+// homeless reports whether a workload has a pod without a node.
+func (m *mover) homeless(w workload.Workload) bool {
+	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 }
 
 // strays names the pods that run outside the policy's selector.

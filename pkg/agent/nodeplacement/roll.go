@@ -42,7 +42,7 @@ func (m *mover) roll() {
 		return
 	}
 	busy := slices.DeleteFunc(m.running(), func(w workload.Workload) bool { return !m.busy(w) })
-	next, stranded := m.next(misplaced), m.stranded()
+	next, stranded := m.next(misplaced), m.stranded(m.admitted())
 	switch {
 	case len(busy) == 0 && next == nil && stranded == nil:
 		m.finish(misplaced)
@@ -61,12 +61,14 @@ func (m *mover) roll() {
 // watch starts a move if pods are out of place although the settings are right: they were right
 // before the policy came, or a node has lost its label.
 func (m *mover) watch(misplaced []workload.Workload) {
+	movable := slices.ContainsFunc(misplaced, func(w workload.Workload) bool { return !w.Manual }) || m.stranded(m.Now) != nil
 	switch {
-	case !slices.ContainsFunc(misplaced, func(w workload.Workload) bool { return !w.Manual }) && m.stranded() == nil:
-		m.finish(misplaced)
-	case m.fits():
+	case (movable || (m.target.ours && slices.ContainsFunc(m.running(), m.homeless))) && !m.fits():
+	case movable:
 		m.do(m.remember(m.begin(), "start moving %s", m.journey()))
 		m.moving()
+	default:
+		m.finish(misplaced)
 	}
 }
 
