@@ -15,7 +15,7 @@ rules:
 - apiGroups: [gitops.open-cluster-management.io]
   resources: [gitopsinstalls/status]
   verbs: [update]
-- apiGroups: [""]
+- apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
 # CRDs tell which APIs the cluster has, and when a new one appears.
@@ -25,22 +25,40 @@ rules:
 # The operator may be installed in any namespace, so none of these can be namespaced.
 - apiGroups: [""]
   resources: [namespaces]
-  verbs: [list, watch, create, patch]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [operators.coreos.com]
-  resources: [subscriptions]
-  verbs: [list, watch, create, patch]
-- apiGroups: [operators.coreos.com]
-  resources: [operatorgroups]
-  verbs: [list, watch, create]
+  resources: [subscriptions, operatorgroups]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [operators.coreos.com]
   resources: [installplans]
   verbs: [list, watch, patch, delete]
 - apiGroups: [operators.coreos.com]
-  resources: [clusterserviceversions, catalogsources]
+  resources: [subscriptions/status, installplans/status]
+  verbs: [patch]
+- apiGroups: [operators.coreos.com]
+  resources: [clusterserviceversions]
+  verbs: [list, watch, delete]
+- apiGroups: [operators.coreos.com, packages.operators.coreos.com, policy.open-cluster-management.io]
+  resources: [catalogsources, packagemanifests, operatorpolicies]
   verbs: [list, watch]
-- apiGroups: [packages.operators.coreos.com]
-  resources: [packagemanifests]
-  verbs: [list]
+# A removal deletes the instance, and those CRDs that it can see to be unused.
+- apiGroups: [argoproj.io, pipelines.openshift.io]
+  resources: [argocds, gitopsservices]
+  verbs: [list, watch, delete]
+- apiGroups: [argoproj.io]
+  resources: [applications, applicationsets, appprojects, argocdexports, notificationsconfigurations]
+  verbs: [list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+  - applications.argoproj.io
+  - applicationsets.argoproj.io
+  - appprojects.argoproj.io
+  - argocdexports.argoproj.io
+  - argocds.argoproj.io
+  - gitopsservices.pipelines.openshift.io
+  - notificationsconfigurations.argoproj.io
+  verbs: [delete]
 # RBAC cannot limit create by name.
 - apiGroups: [""]
   resources: [configmaps]
@@ -48,7 +66,7 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [cluster-gitops-info]
-  verbs: [list, watch, patch]
+  verbs: [list, watch, patch, delete]
 # Node placement restarts the workloads of the Argo CD namespace.
 - apiGroups: [apps]
   resources: [deployments, statefulsets]

@@ -1,0 +1,81 @@
+// Command agent keeps the GitOps operator of one cluster as its GitOpsInstall asks.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "agent:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var opts agent.Options
+	// A long lease rides out the restart of a single-node cluster's API server. A pod that is
+	// stopped hands it over at once.
+	managerOpts := manager.Options{
+		LeaderElectionID:              agent.Name,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 new(60 * time.Second),
+		RenewDeadline:                 new(45 * time.Second),
+		RetryPeriod:                   new(5 * time.Second),
+		Metrics:                       metricsserver.Options{BindAddress: "0"},
+	}
+	flag.DurationVar(&opts.Patience, "patience", agent.DefaultPatience, "How long an install or a restart may take before it counts as stuck.")
+	flag.StringVar(&managerOpts.HealthProbeBindAddress, "health-probe-bind-address", "0", "The address of /healthz and /readyz, or 0 for none.")
+	flag.BoolVar(&managerOpts.LeaderElection, "leader-elect", false, "Act only while holding the leader lease.")
+	flag.StringVar(&managerOpts.LeaderElectionNamespace, "leader-election-namespace", "", "The namespace of the leader lease. Defaults to the pod's.")
+	verbosity := flag.Int("v", 0, "How much to log. 1 adds retries.")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	if opts.Patience <= 0 {
+		return errors.New("--patience must be more than 0")
+	}
+
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.Level(-*verbosity)}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+
+	cfg, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster: %w", err)
+	}
+	if managerOpts.Scheme, err = agent.NewScheme(); err != nil {
+		return err
+	}
+	mgr, err := manager.New(cfg, managerOpts)
+	if err != nil {
+		return fmt.Errorf("setting up: %w", err)
+	}
+	if err := errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+		agent.Setup(mgr, opts),
+	); err != nil {
+		return err
+	}
+	logger.Info("Starting", "version", version.String())
+	return mgr.Start(signals.SetupSignalHandler())
+}

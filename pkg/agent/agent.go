@@ -1,0 +1,96 @@
+// Package agent is the controller that runs on a managed cluster. For each concern it gathers a
+// snapshot, asks that concern's planner, and applies the answer or only reports it.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// Name is the agent's field manager, event source and leader lease.
+const Name = "gitops-policy-agent"
+
+const (
+	// DefaultPatience is the default of [Options.Patience].
+	DefaultPatience = 10 * time.Minute
+
+	passTimeout = 2 * time.Minute
+	minBackoff  = 50 * time.Millisecond
+	maxBackoff  = time.Minute
+)
+
+// Options are the agent's settings.
+type Options struct {
+	// Patience is how long an install or a restart may take before it counts as stuck.
+	Patience time.Duration
+}
+
+// NewScheme returns a scheme with every kind that the agent reads.
+func NewScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(
+		clientgoscheme.AddToScheme(scheme),
+		operatorsv1.AddToScheme(scheme),
+		operatorsv1alpha1.AddToScheme(scheme),
+		foreign.AddToScheme(scheme),
+		v1alpha1.AddToScheme(scheme),
+	)
+}
+
+// reconciler has one key, and so one worker at a time: none of its state needs a lock.
+type reconciler struct {
+	Options
+	client   client.Client
+	watches  *watch.Set
+	recorder events.EventRecorder
+	fights   fights
+	index    indexCache
+	// stale counts the passes that have ended in errStale since one last succeeded.
+	stale int
+}
+
+// Setup adds the agent's controller to a manager whose scheme is from [NewScheme].
+func Setup(mgr manager.Manager, opts Options) error {
+	c, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+	})
+	if err != nil {
+		return fmt.Errorf("creating a client: %w", err)
+	}
+	r := &reconciler{Options: opts, client: client.WithFieldOwner(c, Name), recorder: mgr.GetEventRecorder(Name)}
+	ctrl, err := controller.New("gitopsinstall", mgr, controller.Options{
+		Reconciler:            r,
+		ReconciliationTimeout: passTimeout,
+		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff),
+	})
+	if err != nil {
+		return fmt.Errorf("creating the controller: %w", err)
+	}
+	return ctrl.Watch(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		enqueue := func() {
+			queue.Add(reconcile.Request{NamespacedName: types.NamespacedName{Name: v1alpha1.InstallName}})
+		}
+		r.watches = watch.NewSet(c, trim, enqueue)
+		enqueue()
+		return nil
+	}))
+}

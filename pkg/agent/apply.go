@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// apply makes a result's writes in order, and reports whether it made them all. If not, it adds the
+// reason to the result.
+func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (bool, error) {
+	var done []string
+	var last client.Object
+	defer func() {
+		if len(done) > 0 {
+			r.event(p.install, last, corev1.EventTypeNormal, "Enforced", "Enforce", "done: "+strings.Join(done, "; "))
+		}
+	}()
+	for _, action := range result.Actions {
+		if fight := r.fights.lost(action, p.now); fight != nil {
+			result.Report(action.Condition, r.nameRival(ctx, fight, action))
+			result.Recheck(fight.resume())
+			return false, nil
+		}
+		switch err := r.write(ctx, action); {
+		case outdated(action, err) && r.stale < maxStale:
+			return false, fmt.Errorf("%w: %w", errStale, err)
+		case err != nil:
+			result.Report(action.Condition, plan.Found(plan.Failing, v1alpha1.ReasonApplyFailed, "could not %s: %v", action.What, err))
+			return false, fmt.Errorf("could not %s: %w", action.What, err)
+		}
+		r.fights.wrote(action, p.now)
+		log.FromContext(ctx).Info("Done", "what", action.What, "object", client.ObjectKeyFromObject(action.Object))
+		if !action.Bookkeeping {
+			done, last = append(done, action.What), action.Object
+		}
+	}
+	return true, nil
+}
+
+// outdated reports whether a write failed because its object is no longer as it was read.
+func outdated(action plan.Action, err error) bool {
+	if action.Verb == plan.VerbCreate {
+		return apierrors.IsAlreadyExists(err)
+	}
+	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+}
+
+func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) {
+	// The client overwrites its argument, which may belong to an informer.
+	obj, ok := action.Object.DeepCopyObject().(client.Object)
+	if !ok {
+		return fmt.Errorf("%T is not an API object", action.Object)
+	}
+	switch action.Verb {
+	case plan.VerbCreate:
+		err = r.client.Create(ctx, obj)
+	case plan.VerbPatch:
+		err = r.client.Patch(ctx, obj, client.MergeFromWithOptions(action.Before, client.MergeFromWithOptimisticLock{}))
+	case plan.VerbPatchStatus:
+		err = r.client.Status().Patch(ctx, obj, client.MergeFromWithOptions(action.Before, client.MergeFromWithOptimisticLock{}))
+	case plan.VerbDelete:
+		err = r.client.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground),
+			client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
+	}
+	if err == nil {
+		r.watches.AwaitWrite(ctx, obj, action.Verb == plan.VerbDelete)
+	}
+	return err
+}
+
+// reportNotEnforced turns a result's actions into findings.
+func reportNotEnforced(result *plan.Result) {
+	would := map[string][]string{}
+	for _, action := range result.Actions {
+		if !action.Bookkeeping {
+			would[action.Condition] = append(would[action.Condition], action.What)
+		}
+	}
+	for condition, list := range would {
+		finding := plan.Found(plan.Failing, v1alpha1.ReasonNotEnforced, "enforce would %s", strings.Join(list, "; "))
+		if worse := result.Findings[condition]; worse.Outcome >= plan.Failing {
+			worse.Message += "; " + finding.Message
+			result.Findings[condition] = worse
+		}
+		result.Report(condition, finding)
+	}
+}

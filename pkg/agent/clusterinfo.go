@@ -1,0 +1,25 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+)
+
+func decideClusterInfo(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+	home := p.operator.Namespace
+	if home == "" {
+		return plan.Result{}, nil // The operator could not be looked for, which is reported already.
+	}
+	namespace, err1 := watch.Get[corev1.Namespace](ctx, reader, "", home)
+	configMap, err2 := watch.Get[corev1.ConfigMap](ctx, reader, home, clusterinfo.Name)
+	if err := errors.Join(err1, err2); err != nil {
+		return plan.Result{}, err
+	}
+	return clusterinfo.Decide(p.spec, clusterinfo.Snapshot{Home: home, Namespace: namespace, ConfigMap: configMap}), nil
+}

@@ -1,0 +1,119 @@
+// Package clusterinfo decides on the cluster-gitops-info ConfigMap and on the labels of the
+// operator's namespace, which tell applications which cluster they are on.
+package clusterinfo
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+const (
+	// Name is the name of the ConfigMap.
+	Name = "cluster-gitops-info"
+
+	// The annotations list the keys that the agent wrote, so that it removes no others.
+	keysAnnotation   = v1alpha1.Group + "/keys"
+	labelsAnnotation = v1alpha1.Group + "/labels"
+
+	condition = v1alpha1.ConditionClusterInfoReady
+)
+
+// Snapshot is what was read from the cluster. An object that does not exist is nil.
+type Snapshot struct {
+	// Home is the name of the operator's namespace.
+	Home      string
+	Namespace *corev1.Namespace
+	ConfigMap *corev1.ConfigMap
+}
+
+// Decide returns the writes that bring the ConfigMap and the labels in line with a valid spec.
+func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
+	var result plan.Result
+	gone := s.Namespace == nil || s.Namespace.DeletionTimestamp != nil
+	switch {
+	case spec.Operator.Unwanted():
+		if !gone && s.ConfigMap != nil && plan.Created(s.ConfigMap) {
+			result.Do(condition, plan.Delete(s.ConfigMap, "delete ConfigMap %s/%s", s.Home, Name))
+		}
+		return result
+	case gone && spec.Enforced():
+		result.Report(condition, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForOperator, "waiting for the operator's namespace %s", s.Home))
+		return result
+	}
+
+	info := &spec.ClusterInfo
+	data := withoutEmpty(map[string]string{"clusterName": info.ClusterName, "apiServerURL": info.APIServerURL, "environment": info.Environment})
+	maps.Copy(data, info.Data)
+	if s.ConfigMap == nil {
+		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: Name, Labels: map[string]string{plan.CreatedLabel: "true"}}}
+		own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
+		result.Do(condition, plan.Create(configMap, "create ConfigMap %s/%s", s.Home, Name))
+	} else {
+		configMap := s.ConfigMap.DeepCopy()
+		changed := own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
+		patch(&result, s.ConfigMap, configMap, "the keys of ConfigMap "+s.Home+"/"+Name, changed)
+	}
+	if !gone {
+		namespace := s.Namespace.DeepCopy()
+		labels := withoutEmpty(map[string]string{"environment": info.Environment, "managed-cluster-name": info.ClusterName})
+		changed := own(&namespace.ObjectMeta, labelsAnnotation, &namespace.Labels, labels)
+		patch(&result, s.Namespace, namespace, "the labels of namespace "+s.Home, changed)
+	}
+
+	if info.ClusterName != "" && info.APIServerURL == "" {
+		result.Report(condition, plan.Found(plan.Noted, v1alpha1.ReasonAPIServerURLMissing,
+			"ManagedCluster %s has no API server URL, so ConfigMap %s has no apiServerURL; set spec.managedClusterClientConfigs on the hub", info.ClusterName, Name))
+	}
+	result.Report(condition, plan.Found(plan.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date", s.Home, Name))
+	return result
+}
+
+// own makes values hold want, removes the keys that the annotation says were wanted before, and
+// returns the keys whose values it changed.
+func own(object *metav1.ObjectMeta, annotation string, values *map[string]string, want map[string]string) (changed []string) {
+	for key := range strings.SplitSeq(object.Annotations[annotation], ",") {
+		_, present := (*values)[key]
+		if _, wanted := want[key]; present && !wanted {
+			delete(*values, key)
+			changed = append(changed, key)
+		}
+	}
+	for key, value := range want {
+		if old, present := (*values)[key]; !present || old != value {
+			if *values == nil {
+				*values = map[string]string{}
+			}
+			(*values)[key] = value
+			changed = append(changed, key)
+		}
+	}
+	if len(want) == 0 {
+		delete(object.Annotations, annotation)
+	} else {
+		metav1.SetMetaDataAnnotation(object, annotation, strings.Join(slices.Sorted(maps.Keys(want)), ","))
+	}
+	return changed
+}
+
+func patch(result *plan.Result, before, after plan.Object, what string, changed []string) {
+	switch {
+	case len(changed) > 0:
+		result.Do(condition, plan.Patch(before, after, "update %s (%s)", what, text.List(changed)))
+	case !equality.Semantic.DeepEqual(before, after):
+		result.Do(condition, plan.Patch(before, after, "note %s", what).AsBookkeeping())
+	}
+}
+
+func withoutEmpty(values map[string]string) map[string]string {
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	return values
+}

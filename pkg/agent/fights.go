@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+const (
+	// fightWrites is how often one write is repeated before the agent backs off.
+	fightWrites = 5
+	// fightMemory is how long a write has to last to count as accepted, and the first back-off.
+	fightMemory = 10 * time.Minute
+	// maxDoublings makes the longest back-off a little over five hours.
+	maxDoublings = 5
+)
+
+var timestamps = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+][\d:]+)`)
+
+// fights counts repeats of the same write, which mean that another writer keeps undoing it.
+type fights struct {
+	uid        types.UID
+	generation int64
+	writes     map[[sha256.Size]byte]*fight
+}
+
+type fight struct {
+	count int
+	last  time.Time
+	rival string
+}
+
+// resume is when the write may next be made.
+func (f *fight) resume() time.Time {
+	if f.count < fightWrites {
+		return f.last
+	}
+	return f.last.Add(fightMemory << min(f.count-fightWrites, maxDoublings))
+}
+
+// about starts afresh whenever the spec has changed.
+func (f *fights) about(install *v1alpha1.GitOpsInstall) {
+	if f.writes == nil || f.uid != install.UID || f.generation != install.Generation {
+		*f = fights{install.UID, install.Generation, map[[sha256.Size]byte]*fight{}}
+	}
+}
+
+func (f *fights) wrote(action plan.Action, now time.Time) {
+	maps.DeleteFunc(f.writes, func(_ [sha256.Size]byte, old *fight) bool { return now.Sub(old.resume()) > fightMemory })
+	key, count := fingerprint(action), 1
+	if old := f.writes[key]; old != nil {
+		count += old.count
+	}
+	f.writes[key] = &fight{count: count, last: now}
+}
+
+// lost returns the fight that an action would continue, while the agent is backing off from it.
+func (f *fights) lost(action plan.Action, now time.Time) *fight {
+	if old := f.writes[fingerprint(action)]; old != nil && old.count >= fightWrites && now.Before(old.resume()) {
+		return old
+	}
+	return nil
+}
+
+// holds reports whether none of the actions will be made.
+func (f *fights) holds(actions []plan.Action, now time.Time) bool {
+	return len(actions) > 0 && f.lost(actions[0], now) != nil
+}
+
+// fingerprint is the same for two actions that differ only in the times that they write down.
+func fingerprint(action plan.Action) [sha256.Size]byte {
+	var content []byte
+	// An object that cannot be encoded cannot be written either, so its fingerprint does not matter.
+	if action.Before != nil {
+		content, _ = client.MergeFrom(action.Before).Data(action.Object)
+	} else if action.Verb == plan.VerbCreate {
+		content, _ = json.Marshal(action.Object)
+	}
+	return sha256.Sum256(append(timestamps.ReplaceAll(content, nil), action.What...))
+}
+
+// nameRival says who wrote the object last. The informers drop that, so it is fetched, once.
+func (r *reconciler) nameRival(ctx context.Context, f *fight, action plan.Action) plan.Finding {
+	if f.rival == "" {
+		f.rival = "another controller"
+		if writer := r.lastWriter(ctx, action); writer != "" {
+			f.rival = "field manager " + writer
+		}
+	}
+	return plan.Found(plan.Blocked, v1alpha1.ReasonRivalOwner,
+		"%s keeps undoing the agent's change (%s), so the agent has backed off until %s; stop that writer, or make the policy agree with it",
+		f.rival, action.What, f.resume().UTC().Format(time.RFC3339))
+}
+
+func (r *reconciler) lastWriter(ctx context.Context, action plan.Action) string {
+	kind, err := r.client.GroupVersionKindFor(action.Object)
+	if err != nil {
+		return ""
+	}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	err = r.client.List(ctx, list, client.InNamespace(action.Object.GetNamespace()),
+		client.MatchingFields{metav1.ObjectNameField: action.Object.GetName()})
+	if err != nil || len(list.Items) == 0 {
+		return ""
+	}
+	others := slices.DeleteFunc(list.Items[0].ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == Name || e.Time == nil || (e.Subresource != "") != (action.Verb == plan.VerbPatchStatus)
+	})
+	if len(others) == 0 {
+		return ""
+	}
+	// Times have whole seconds. Of two writers in the same one, prefer the one that is not OLM,
+	// which labels whatever it sees change.
+	rank := func(e metav1.ManagedFieldsEntry) int64 {
+		if e.Manager == "olm" || e.Manager == "catalog" {
+			return 2 * e.Time.Unix()
+		}
+		return 2*e.Time.Unix() + 1
+	}
+	return slices.MaxFunc(others, func(a, b metav1.ManagedFieldsEntry) int { return int(rank(a) - rank(b)) }).Manager
+}

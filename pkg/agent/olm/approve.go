@@ -1,0 +1,145 @@
+package olm
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// approvedAnnotation is when the agent approved a plan. It tells its approvals from a person's.
+const approvedAnnotation = v1alpha1.Group + "/approved-at"
+
+// approve approves the newest current plan in which every CSV passes, or says what holds the
+// package's own. An older plan may pass where a newer does not, since it lacks a neighbour's CSV.
+func (s *situation) approve() bool {
+	var refused *installPlan
+	for _, p := range s.plans {
+		if !p.pending() || !s.current(p) || p.ours != nil && s.staleness(p) != "" {
+			continue
+		}
+		if (p.ours == nil || s.refusal(p.ours.Release) == nil) && len(s.obstacles(p)) == 0 {
+			return s.approvePlan(p)
+		}
+		if refused == nil || refused.ours == nil && p.ours != nil {
+			refused = p
+		}
+	}
+	switch {
+	case refused == nil:
+		return carryOn
+	case refused.ours == nil:
+		s.report(s.progress(), plan.Noted, v1alpha1.ReasonBlockedByNeighbour,
+			"InstallPlan %s is left for a person to approve, as it holds %s", name(refused), text.List(s.obstacles(refused)))
+		return carryOn
+	}
+	s.hold(refused)
+	return stop
+}
+
+func (s *situation) approvePlan(p *installPlan) bool {
+	approved := p.DeepCopy()
+	approved.Spec.Approved = true
+	metav1.SetMetaDataAnnotation(&approved.ObjectMeta, approvedAnnotation, s.Now.UTC().Format(time.RFC3339))
+	var csvs []string
+	for _, b := range p.others {
+		csvs = append(csvs, b.CSV)
+	}
+	if p.ours != nil {
+		csvs = append(csvs, p.ours.CSV)
+		s.record.raise(p.ours.Release)
+	}
+	return s.do(s.progress(), plan.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s", text.List(csvs)).AsIrreversible())
+}
+
+// refusal returns why a release of the package may not be installed now, or nil if it may.
+func (s *situation) refusal(r release.Release) *plan.Finding {
+	refuse := func(outcome plan.Outcome, reason, message string, args ...any) *plan.Finding {
+		if len(s.csvs) == 0 {
+			outcome = plan.Blocked // There is no operator to be content with.
+		}
+		return new(plan.Found(outcome, reason, message, args...))
+	}
+	first, base := len(s.csvs) == 0 && s.record.CSV == "", s.record.release()
+	if newest := s.newest(); newest != nil {
+		base = newest.Release
+	}
+	switch {
+	case r.Version.IsZero():
+		return refuse(plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
+	case len(s.csvs) == 0 && r.CSV == base.CSV && s.limits.Lists(r), s.reinstalling(r):
+		return nil
+	case !s.limits.Allows(r):
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s; change operator.versions or operator.maxVersion to take it", r.Version, s.limits)
+	case first && s.op.StartingCSV != "" && r.CSV != s.op.StartingCSV:
+		return refuse(plan.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
+	case first:
+		return nil
+	case !above(r, base):
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, which is not newer than %s, and nothing is ever downgraded; check the channel", r.Version, base.CSV)
+	case !s.automatic():
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered and upgradeApproval is None; set it to Automatic, or approve the InstallPlan on the cluster", r.Version)
+	case len(s.csvs) > 0 && !s.settled():
+		return refuse(plan.Held, v1alpha1.ReasonUpgrading, "%s is offered, and waits until %s has finished installing", r.Version, base.CSV)
+	case !s.Window.Open:
+		return refuse(plan.Held, v1alpha1.ReasonWaitingForWindow, "the upgrade to %s %s", r.Version, s.Window.Waiting())
+	}
+	return nil
+}
+
+// obstacles names the other operators' CSVs in a plan that the agent has no right to approve.
+func (s *situation) obstacles(p *installPlan) []string {
+	var needed []string
+	if p.ours != nil {
+		needed = dependencies(*p.ours, p.others)
+	} else if newest := s.newest(); newest != nil {
+		needed = dependencies(newest.bundle, p.others)
+	}
+	var obstacles []string
+	for _, b := range p.others {
+		subs := s.subscriptionsFor(b)
+		switch held := filter(subs, manual); {
+		case b.of(s.pkg, s.sub):
+			obstacles = append(obstacles, b.CSV+" (a second CSV of "+s.pkg+")")
+		case len(held) > 0:
+			obstacles = append(obstacles, fmt.Sprintf("%s (Subscription %s is Manual)", b.CSV, held[0].Name))
+		case len(subs) == 0 && !slices.Contains(needed, b.CSV):
+			obstacles = append(obstacles, b.CSV+" (a new operator that "+s.pkg+" does not need)")
+		}
+	}
+	return obstacles
+}
+
+// hold says why the package's plan is not approved, unless there is a way round.
+func (s *situation) hold(p *installPlan) {
+	finding := s.refusal(p.ours.Release)
+	if finding == nil {
+		finding = new(plan.Found(plan.Blocked, v1alpha1.ReasonBlockedByNeighbour,
+			"InstallPlan %s would install %s together with %s; approve it on the cluster, or make that Subscription Automatic",
+			name(p), p.ours.CSV, text.List(s.obstacles(p))))
+	} else if len(s.neighbours) > 0 {
+		finding.Message += "; this also holds back the upgrades of " + text.List(names(s.neighbours))
+	}
+	if finding.Reason == v1alpha1.ReasonWaitingForWindow {
+		s.out.Recheck(s.Window.Opens)
+	}
+
+	// OLM does not look at the catalog again while a plan waits, so this one may hide a better release.
+	if why := s.outdatedBy(p, 0); why != "" && s.spec.Enforced() && p.deletable() &&
+		s.passed(connectedAt(s.catalog(s.sub.Spec)).Add(settleTime)) {
+		s.deletePlan(p, why)
+		return
+	}
+	if finding.Reason == v1alpha1.ReasonUpgradeNotAllowed && s.reachJumpedRelease(p.ours.Release) {
+		return
+	}
+	if !s.unstarted {
+		s.out.Report(s.progress(), *finding)
+	}
+}

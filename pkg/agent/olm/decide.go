@@ -1,0 +1,199 @@
+package olm
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+// The conditions that this package reports.
+const (
+	operatorReady = v1alpha1.ConditionOperatorReady
+	upToDate      = v1alpha1.ConditionOperatorUpToDate
+	catalogReady  = v1alpha1.ConditionCatalogReady
+)
+
+// A rule adds actions and findings, and says whether the rules after it have to wait.
+type rule func(*situation) bool
+
+const (
+	carryOn = false
+	stop    = true
+)
+
+// guards are the cases in which the agent must touch nothing at all.
+var guards = []rule{
+	(*situation).yieldToRivals,
+	(*situation).refuseMultipleInstalls,
+	(*situation).awaitNamespace,
+}
+
+// rulebook keeps a wanted operator. Each rule may rely on those before it.
+var rulebook = []rule{
+	(*situation).keepGroup,
+	(*situation).keepSubscription,
+	(*situation).awaitRunningPlan,
+	(*situation).raiseFence,
+	(*situation).relink,
+	(*situation).replaceBrokenRelease,
+	(*situation).retryFailedPlan,
+	(*situation).deleteStalePlans,
+	(*situation).approve,
+	(*situation).retryUnpack,
+	(*situation).retryResolution,
+	(*situation).awaitOLM,
+}
+
+// situation is a snapshot as it bears on one package, and the decision so far.
+type situation struct {
+	*Snapshot
+	spec   *v1alpha1.GitOpsInstallSpec
+	op     *v1alpha1.OperatorSpec
+	pkg    string
+	limits release.Limits
+
+	// subs and csvs are the package's, in any namespace; csvs oldest first. After the guards, there
+	// is at most one Subscription, sub, and all are in the home namespace.
+	subs []*operatorsv1alpha1.Subscription
+	sub  *operatorsv1alpha1.Subscription
+	csvs []*installed
+	// neighbours are the other Subscriptions of the home namespace.
+	neighbours []*operatorsv1alpha1.Subscription
+	// plans are newest first.
+	plans []*installPlan
+
+	// records is what the namespace holds. record and notes are as they should be written.
+	records map[string]record
+	record  record
+	notes   notes
+	// unstarted means that there is no CSV, and no version that may be installed.
+	unstarted bool
+
+	out Decision
+}
+
+// Decide returns the next steps towards a valid spec, and how the operator stands.
+func Decide(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) Decision {
+	s, refusal := newSituation(spec, snapshot)
+	s.summarise()
+	switch {
+	case refusal != nil:
+		s.out.Report(operatorReady, *refusal)
+	case s.follow(guards):
+	case s.op.Unwanted():
+		s.remove()
+	default:
+		s.recall()
+		s.follow(rulebook)
+		s.remember()
+		s.reportCatalog()
+		s.reportHealth()
+	}
+	return s.out
+}
+
+func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situation, *plan.Finding) {
+	s := &situation{Snapshot: snapshot, spec: spec, op: &spec.Operator, pkg: spec.Operator.PackageName()}
+	if s.subs = subscriptionsOf(s.pkg, s.Subscriptions); len(s.subs) > 0 {
+		s.sub = s.subs[0]
+	}
+	s.csvs = csvsOf(s.pkg, s.CSVs, s.sub)
+	s.neighbours = filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool {
+		return sub.Namespace == s.Home && sub.Spec != nil && sub.Spec.Package != s.pkg
+	})
+	s.plans = s.readPlans()
+	s.notes = readNotes(s.sub)
+
+	var err error
+	if s.limits, err = release.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
+		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", err))
+	}
+	if s.records, err = readRecords(s.Namespace); err != nil {
+		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonUnreadableRecord,
+			"annotation %s of namespace %s cannot be read (%v), so the agent cannot tell which version was installed; repair or remove it",
+			RecordLabel, s.Home, err))
+	}
+	return s, nil
+}
+
+func (s *situation) follow(rules []rule) bool {
+	return slices.ContainsFunc(rules, func(r rule) bool { return r(s) })
+}
+
+// do adds an action and reports whether it did. Inform keeps no books, so it drops bookkeeping and
+// goes on to what enforce would do next.
+func (s *situation) do(condition string, action plan.Action) bool {
+	if action.Bookkeeping && !s.spec.Enforced() {
+		return false
+	}
+	s.out.Do(condition, action)
+	return true
+}
+
+func (s *situation) report(condition string, outcome plan.Outcome, reason, message string, args ...any) {
+	s.out.Report(condition, plan.Found(outcome, reason, message, args...))
+}
+
+// progress is the condition that tells of OLM's work: the install until there is a CSV, and then
+// the upgrade.
+func (s *situation) progress() string {
+	if len(s.csvs) == 0 {
+		return operatorReady
+	}
+	return upToDate
+}
+
+// passed reports whether a time has come. If not, it asks for a recheck then.
+func (s *situation) passed(t time.Time) bool {
+	if s.Now.Before(t) {
+		s.out.Recheck(t)
+		return false
+	}
+	return true
+}
+
+// await reports work that others are doing, and calls it stalled when the patience runs out.
+func (s *situation) await(condition string, since time.Time, reason, fix, message string, args ...any) {
+	message = fmt.Sprintf(message, args...)
+	if s.passed(since.Add(s.Patience)) {
+		s.report(condition, plan.Failing, v1alpha1.ReasonInstallStalled, "for more than %s, %s; %s", s.Patience, message, fix)
+		return
+	}
+	s.report(condition, plan.Progressing, reason, "%s", message)
+}
+
+// newest returns the CSV with the highest version, or nil.
+func (s *situation) newest() *installed {
+	if len(s.csvs) == 0 {
+		return nil
+	}
+	return s.csvs[len(s.csvs)-1]
+}
+
+// settled reports whether the last install or hop has finished.
+func (s *situation) settled() bool { return len(s.csvs) == 1 && s.csvs[0].succeeded() }
+
+func (s *situation) hasCSV(csv string) bool {
+	return slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.CSV == csv })
+}
+
+func (s *situation) deleting() bool {
+	return slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.object.DeletionTimestamp != nil })
+}
+
+func (s *situation) automatic() bool { return s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic }
+
+// windowOpen reports whether a disruption may begin. If not, it says what is waiting.
+func (s *situation) windowOpen(condition string, outcome plan.Outcome, what string, args ...any) bool {
+	if !s.Window.Open {
+		s.report(condition, outcome, v1alpha1.ReasonWaitingForWindow, "%s %s", fmt.Sprintf(what, args...), s.Window.Waiting())
+		s.out.Recheck(s.Window.Opens)
+	}
+	return s.Window.Open
+}

@@ -1,0 +1,113 @@
+package olm
+
+import (
+	"slices"
+	"strings"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// gitopsAddonLabel is on the objects that ACM's own GitOps add-on manages.
+const gitopsAddonLabel = "apps.open-cluster-management.io/gitopsaddon"
+
+func (s *situation) rivals() []string {
+	var rivals []string
+	for _, policy := range s.OperatorPolicies {
+		about := policy.Spec.Subscription.Name == s.pkg || strings.HasPrefix(policy.Status.ResolvedSubscriptionLabel, s.pkg+".")
+		if about && strings.EqualFold(policy.Spec.RemediationAction, string(v1alpha1.Enforce)) {
+			rivals = append(rivals, "OperatorPolicy "+name(policy)+" (set it to inform, or delete it)")
+		}
+	}
+	labelled := func(kind string, object metav1.Object) {
+		if object.GetLabels()[gitopsAddonLabel] == "true" {
+			rivals = append(rivals, "ACM's gitops-addon (disable it, then remove label "+gitopsAddonLabel+" from "+kind+" "+name(object)+")")
+		}
+	}
+	for _, sub := range s.subs {
+		labelled("Subscription", sub)
+	}
+	for _, instance := range s.ArgoCDs {
+		labelled("ArgoCD", instance)
+	}
+	return rivals
+}
+
+// yieldToRivals leaves the operator to another owner. Inform only warns, since running beside the
+// old owner is how a migration is checked.
+func (s *situation) yieldToRivals() bool {
+	rivals := s.rivals()
+	switch {
+	case len(rivals) == 0:
+		return carryOn
+	case !s.spec.Enforced():
+		s.report(operatorReady, plan.Noted, v1alpha1.ReasonRivalOwner, "enforce would leave the operator alone while it is managed by %s", text.List(rivals))
+		return carryOn
+	}
+	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonRivalOwner, "the agent leaves the operator alone while it is managed by %s", text.List(rivals))
+	return stop
+}
+
+func (s *situation) refuseMultipleInstalls() bool {
+	elsewhere := slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.object.Namespace != s.Home })
+	if len(s.subs) <= 1 && !elsewhere {
+		return carryOn
+	}
+	var found []string
+	for _, sub := range s.subs {
+		found = append(found, "Subscription "+name(sub))
+	}
+	for _, csv := range s.csvs {
+		found = append(found, "CSV "+name(csv.object))
+	}
+	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonMultipleInstalls,
+		"package %s is installed more than once (%s), and the agent will not guess which to keep; delete the others", s.pkg, text.List(found))
+	return stop
+}
+
+func (s *situation) awaitNamespace() bool {
+	if s.Namespace == nil || s.Namespace.DeletionTimestamp == nil {
+		return carryOn
+	}
+	s.await(operatorReady, s.Namespace.DeletionTimestamp.Time, v1alpha1.ReasonNamespaceTerminating,
+		"its conditions name the finalizers that hold it", "namespace %s is being deleted", s.Home)
+	return stop
+}
+
+// keepGroup counts the groups itself, because OLM does nothing, and says nothing, unless there is
+// exactly one. A bad group stops everything but the step that keeps OLM from upgrading by itself.
+func (s *situation) keepGroup() bool {
+	switch {
+	case len(s.Groups) == 0:
+		s.do(operatorReady, plan.Create(&operatorsv1.OperatorGroup{ObjectMeta: createdMeta(s.Home, s.pkg)}, "create OperatorGroup %s/%s", s.Home, s.pkg))
+		return carryOn
+	case len(s.Groups) > 1:
+		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonTooManyOperatorGroups,
+			"OLM needs exactly one OperatorGroup in a namespace, and there are %s; delete the others", text.List(names(s.Groups)))
+	case !s.fits(s.Groups[0]):
+		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonIncompatibleOperatorGroup,
+			"OperatorGroup %s targets only some namespaces, and the operator runs only for all; remove its targetNamespaces and selector, or use another namespace",
+			name(s.Groups[0]))
+	default:
+		return carryOn
+	}
+	if s.sub != nil {
+		s.keepSubscription()
+	}
+	return stop
+}
+
+// fits accepts a group for all namespaces, and any other under which OLM already runs the operator.
+func (s *situation) fits(group *operatorsv1.OperatorGroup) bool {
+	selector := group.Spec.Selector
+	if len(group.Spec.TargetNamespaces) == 0 && (selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0) {
+		return true
+	}
+	newest := s.newest()
+	return newest != nil && newest.object.Status.Reason != operatorsv1alpha1.CSVReasonUnsupportedOperatorGroup
+}

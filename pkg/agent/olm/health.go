@@ -1,0 +1,103 @@
+package olm
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// summarise fills in what holds whatever the rules decide.
+func (s *situation) summarise() {
+	summary := &s.out.Summary
+	summary.Namespace, summary.Ready = s.Home, s.settled()
+	// Until a new CSV has succeeded, the version is that of the one that it is replacing.
+	for i, csv := range s.csvs {
+		if i == 0 || csv.succeeded() {
+			summary.Installed = csv.Version.String()
+		}
+	}
+	if offer := s.offer(); offer != nil {
+		summary.Offered = offer.ours.Version.String()
+	}
+	summary.DefaultInstanceDisabled = s.sub != nil && defaultInstanceDisabled(s.sub.Spec.Config)
+}
+
+// reportHealth judges the CSV. It comes last, so that a rule's account of a cause takes precedence.
+func (s *situation) reportHealth() {
+	newest := s.newest()
+	if newest == nil {
+		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonInstalling, "package %s is not installed yet", s.pkg)
+		return
+	}
+	csv, status := name(newest.object), &newest.object.Status
+	fix := "look at the operator's pod in namespace " + s.Home
+	if !s.op.AllowReinstall {
+		fix += ", or set operator.allowReinstall to go on to a later release"
+	}
+	switch {
+	case newest.Version.IsZero():
+		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of installed CSV %s cannot be read, so only a person can upgrade it", csv)
+	case status.Phase == operatorsv1alpha1.CSVPhaseFailed:
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonOperatorFailed, "CSV %s has failed (%s: %s); %s", csv, status.Reason, status.Message, fix)
+	case !newest.succeeded():
+		s.await(operatorReady, unhealthySince(newest.object), v1alpha1.ReasonInstalling,
+			cmp.Or(status.Message, "OLM has not looked at it")+"; "+fix, "CSV %s is not ready", csv)
+	case !s.settled():
+		s.await(operatorReady, newest.object.CreationTimestamp.Time, v1alpha1.ReasonUpgrading,
+			"delete it if OLM does not", "CSV %s is still there beside %s", s.csvs[0].CSV, newest.CSV)
+	}
+	if !s.limits.Lists(newest.Release) && !s.planRunning() {
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonVersionNotAllowed,
+			"installed %s, allowed %s; it is left alone, so add it to operator.versions or allow an upgrade into the list", newest.Version, s.limits)
+	}
+	if notices := s.deprecations(); len(notices) > 0 {
+		s.report(operatorReady, plan.Noted, v1alpha1.ReasonDeprecated, "%s", strings.Join(notices, "; "))
+	}
+	s.report(operatorReady, plan.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
+
+	if offered := s.out.Summary.Offered; offered != "" {
+		s.report(upToDate, plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is in order", offered)
+	} else if s.sub != nil {
+		s.report(upToDate, plan.Met, v1alpha1.ReasonUpToDate, "OLM offers no upgrade from %s in channel %s", newest.Version, cmp.Or(s.sub.Spec.Channel, "(default)"))
+	}
+}
+
+func (s *situation) deprecations() []string {
+	var notices []string
+	for _, kind := range []struct {
+		condition operatorsv1alpha1.SubscriptionConditionType
+		what      string
+	}{
+		{operatorsv1alpha1.SubscriptionPackageDeprecated, "package"},
+		{operatorsv1alpha1.SubscriptionChannelDeprecated, "channel"},
+		{operatorsv1alpha1.SubscriptionBundleDeprecated, "installed version"},
+	} {
+		if s.sub != nil && holds(s.sub, kind.condition) {
+			notices = append(notices, "the "+kind.what+" is deprecated: "+strings.TrimSpace(s.sub.Status.GetCondition(kind.condition).Message))
+		}
+	}
+	return notices
+}
+
+// unhealthySince returns when a CSV last stopped being Succeeded, or else when it was created.
+func unhealthySince(csv *operatorsv1alpha1.ClusterServiceVersion) time.Time {
+	history := csv.Status.Conditions
+	for i, entry := range slices.Backward(history) {
+		if entry.Phase == operatorsv1alpha1.CSVPhaseSucceeded {
+			if changed := history[min(i+1, len(history)-1)].LastTransitionTime; changed != nil {
+				return changed.Time
+			}
+		}
+	}
+	// OLM keeps only so many entries, so the success may have dropped off the front.
+	if len(history) >= operatorsv1alpha1.ConditionsLengthLimit && history[0].LastTransitionTime != nil {
+		return history[0].LastTransitionTime.Time
+	}
+	return csv.CreationTimestamp.Time
+}

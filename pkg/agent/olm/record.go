@@ -1,0 +1,137 @@
+package olm
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+// RecordLabel marks the namespaces that remember an operator. The annotation of the same name holds
+// a record for each package.
+const RecordLabel = v1alpha1.Group + "/operator"
+
+// record is what must outlive the Subscription and the CSV, so that they can be put back as they were.
+type record struct {
+	// CSV and Version are the release that is there, or that an approved upgrade is putting there.
+	// They are written before the approval, so no crash can leave them too low.
+	CSV     string `json:"csv,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Reinstall is the CSV for which the agent has begun to delete the installed ones.
+	Reinstall    string                `json:"reinstall,omitempty"`
+	Subscription *recordedSubscription `json:"subscription,omitempty"`
+}
+
+type recordedSubscription struct {
+	Name        string                             `json:"name"`
+	Labels      map[string]string                  `json:"labels,omitempty"`
+	Annotations map[string]string                  `json:"annotations,omitempty"`
+	Spec        operatorsv1alpha1.SubscriptionSpec `json:"spec"`
+}
+
+func (r *record) release() release.Release { return newRelease(r.CSV, r.Version) }
+
+func (r *record) setRelease(to release.Release) { r.CSV, r.Version = to.CSV, to.Version.String() }
+
+// raise records a release that is about to replace the recorded one. A first install is not
+// recorded until it exists, so that one that fails can still be asked for differently.
+func (r *record) raise(to release.Release) {
+	if r.CSV != "" && to.Version.Compare(r.release().Version) > 0 {
+		r.setRelease(to)
+	}
+}
+
+func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
+	sub = sub.DeepCopy()
+	maps.DeleteFunc(sub.Labels, func(key, _ string) bool { return strings.HasPrefix(key, operatorLabelPrefix) })
+	delete(sub.Annotations, corev1.LastAppliedConfigAnnotation)
+	delete(sub.Annotations, notesAnnotation)
+	sub.Spec.StartingCSV = ""
+	r.Subscription = &recordedSubscription{sub.Name, sub.Labels, sub.Annotations, *sub.Spec}
+}
+
+func readRecords(namespace *corev1.Namespace) (map[string]record, error) {
+	var records map[string]record
+	var err error
+	if namespace != nil && namespace.Annotations[RecordLabel] != "" {
+		err = json.Unmarshal([]byte(namespace.Annotations[RecordLabel]), &records)
+	}
+	if records == nil {
+		records = map[string]record{}
+	}
+	return records, err
+}
+
+// withRecords returns a copy of a namespace that holds the records, or no trace of them.
+func withRecords(namespace *corev1.Namespace, records map[string]record) *corev1.Namespace {
+	namespace = namespace.DeepCopy()
+	if len(records) == 0 {
+		delete(namespace.Labels, RecordLabel)
+		delete(namespace.Annotations, RecordLabel)
+		return namespace
+	}
+	metav1.SetMetaDataLabel(&namespace.ObjectMeta, RecordLabel, "true")
+	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, RecordLabel, encode(records))
+	return namespace
+}
+
+// recall brings the record up to date with what can be seen.
+func (s *situation) recall() {
+	s.record = s.records[s.pkg]
+	if s.sub != nil {
+		s.record.setSubscription(s.sub)
+	}
+	switch newest := s.newest(); {
+	case newest != nil && !s.deleting():
+		s.record.setRelease(newest.Release)
+		s.record.Reinstall = ""
+	case newest != nil && s.record.CSV == "":
+		s.record.setRelease(newest.Release)
+	case s.sub != nil && s.sub.Status.InstalledCSV != "":
+		if last := newRelease(s.sub.Status.InstalledCSV, ""); s.record.CSV == "" {
+			s.record.setRelease(last)
+		} else {
+			s.record.raise(last)
+		}
+	}
+	for _, p := range s.plans {
+		if p.running() && p.ours != nil {
+			s.record.raise(p.ours.Release)
+		}
+	}
+}
+
+// remember puts the write of the record, and of its namespace, ahead of every other action.
+func (s *situation) remember() {
+	was := s.records[s.pkg]
+	records := maps.Clone(s.records)
+	records[s.pkg] = s.record
+
+	var action plan.Action
+	switch {
+	case s.Namespace == nil:
+		namespace := &corev1.Namespace{ObjectMeta: createdMeta("", s.Home)}
+		action = plan.Create(withRecords(namespace, records), "create namespace %s", s.Home)
+	case encode(was) != encode(s.record) || s.Namespace.Labels[RecordLabel] == "":
+		action = plan.Patch(s.Namespace, withRecords(s.Namespace, records), "record the operator on namespace %s", s.Home).AsBookkeeping()
+		// An informer that lags could otherwise make the agent forget an upgrade.
+		action.Irreversible = s.record.release().Version.Compare(was.release().Version) < 0
+	default:
+		return
+	}
+	later := s.out.Actions
+	s.out.Actions = nil
+	s.do(operatorReady, action)
+	s.out.Actions = append(s.out.Actions, later...)
+}
+
+func createdMeta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{plan.CreatedLabel: "true"}}
+}

@@ -1,0 +1,143 @@
+// Package olm decides what to do about the operator's OLM install: subscribing, approving,
+// recovering and removing. [Decide] is a pure function, and the rulebook in decide.go is the place
+// to start reading.
+package olm
+
+import (
+	"slices"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
+)
+
+// Snapshot is what was read from the cluster.
+type Snapshot struct {
+	Now    time.Time
+	Window window.State
+	// Patience is how long an install may take before it counts as stuck.
+	Patience time.Duration
+
+	// Subscriptions and CSVs are those of every namespace. Copied CSVs are left out.
+	Subscriptions []*operatorsv1alpha1.Subscription
+	CSVs          []*operatorsv1alpha1.ClusterServiceVersion
+	Catalogs      []*operatorsv1alpha1.CatalogSource
+
+	// Home is the namespace that [Locate] named. Namespace is nil if it does not exist.
+	Home      string
+	Namespace *corev1.Namespace
+	Groups    []*operatorsv1.OperatorGroup
+	Plans     []*operatorsv1alpha1.InstallPlan
+
+	// Index is nil until a decision asks for it.
+	Index *Index
+
+	OperatorPolicies []*foreign.OperatorPolicy
+	// ArgoCDs are those of every namespace. ArgoCDsErr is why they could not be listed, which must
+	// not stop a repair: their conversion webhook is the operator.
+	ArgoCDs    []*foreign.ArgoCD
+	ArgoCDsErr error
+
+	// Leftovers is read only for mustnothave.
+	Leftovers Leftovers
+}
+
+// Index is what the catalogs have of the package.
+type Index struct {
+	// Available is false if the PackageManifest API is absent or failing.
+	Available bool
+	Packages  []*foreign.PackageManifest
+	// Expires is when to ask again, since PackageManifests cannot be watched.
+	Expires time.Time
+}
+
+// Leftovers is what a removal has to look at besides OLM's objects.
+type Leftovers struct {
+	GitopsService *foreign.GitopsService
+	// CRDs are those of [Operands] that exist.
+	CRDs []*metav1.PartialObjectMetadata
+	// Objects holds the objects of those CRDs, by CRD name.
+	Objects map[string][]*metav1.PartialObjectMetadata
+	// Workloads are the Deployments and StatefulSets of the home namespace.
+	Workloads []*metav1.PartialObjectMetadata
+}
+
+// Decision is the planner's answer.
+type Decision struct {
+	plan.Result
+	Summary Summary
+	// NeedsIndex means that there is no answer yet: fill in the snapshot's Index and ask again.
+	NeedsIndex bool
+}
+
+// Summary is what the status and the other concerns need to know of the operator.
+type Summary struct {
+	// Namespace is where the operator is, or would go.
+	Namespace string
+	// Installed and Offered are versions, or empty.
+	Installed, Offered string
+	// Ready means that the operator's only CSV has succeeded.
+	Ready bool
+	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
+	DefaultInstanceDisabled bool
+}
+
+// Locate returns the namespace where the package is, or was, or else where a first install goes.
+// The namespaces are those with [RecordLabel].
+func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscription,
+	csvs []*operatorsv1alpha1.ClusterServiceVersion, namespaces []*corev1.Namespace,
+) string {
+	pkg := op.PackageName()
+	if subs := subscriptionsOf(pkg, subscriptions); len(subs) > 0 {
+		return subs[0].Namespace
+	}
+	if ours := csvsOf(pkg, csvs, nil); len(ours) > 0 {
+		return ours[0].object.Namespace
+	}
+	for _, namespace := range namespaces {
+		records, err := readRecords(namespace)
+		if was, ok := records[pkg]; err != nil || was.CSV != "" || ok && op.Unwanted() {
+			return namespace.Name
+		}
+	}
+	return op.InstallNamespace()
+}
+
+func subscriptionsOf(pkg string, all []*operatorsv1alpha1.Subscription) []*operatorsv1alpha1.Subscription {
+	return filter(all, func(sub *operatorsv1alpha1.Subscription) bool { return sub.Spec != nil && sub.Spec.Package == pkg })
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
+}
+
+// find returns the first match, or nil.
+func find[T any](all []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(all, match); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// names returns namespace/name for each object.
+func names[T metav1.Object](objects []T) []string {
+	list := make([]string, len(objects))
+	for i, object := range objects {
+		list[i] = name(object)
+	}
+	return list
+}
+
+func name(object metav1.Object) string {
+	if object.GetNamespace() == "" {
+		return object.GetName()
+	}
+	return object.GetNamespace() + "/" + object.GetName()
+}

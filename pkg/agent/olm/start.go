@@ -1,0 +1,132 @@
+package olm
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+// chooseStart sets the startingCSV of a Subscription that has no CSV. It reports false, and says
+// why, if there is no version that may be installed.
+func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
+	if s.record.CSV != "" {
+		return s.chooseRestore(sub.Spec)
+	}
+	if start := s.op.StartingCSV; start != "" || s.limits.Unlimited() {
+		if start != "" && !s.limits.Allows(newRelease(start, "")) {
+			s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
+				"startingCSV %s is above maxVersion %s; lower the one or raise the other", start, s.op.MaxVersion)
+			return false
+		}
+		sub.Spec.StartingCSV = start
+		return true
+	}
+	releases, listed := s.releases(sub.Spec)
+	if !listed {
+		return s.probe(sub)
+	}
+	highest, ok := s.limits.Highest(releases)
+	if !ok {
+		newest, _ := release.Limits{}.Highest(releases)
+		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
+			"channel %s of catalog %s has no allowed version: offered %s, allowed %s; change operator.channel, operator.versions or operator.maxVersion",
+			sub.Spec.Channel, catalogName(sub.Spec), cmp.Or(newest.Version.String(), "nothing"), s.limits)
+		return false
+	}
+	sub.Spec.StartingCSV = highest.CSV
+	return true
+}
+
+// chooseRestore starts at the version that was there. If that cannot be, the nearest newer one is
+// an upgrade like any other.
+func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+	if s.reinstalling(newRelease(s.record.Reinstall, "")) {
+		spec.StartingCSV = s.record.Reinstall
+		return true
+	}
+	was := s.record.release()
+	releases, listed := s.releases(spec)
+	var obstacle string
+	switch {
+	case !s.limits.Lists(was):
+		obstacle = "operator.versions does not allow it"
+	case listed && !slices.ContainsFunc(releases, func(r release.Release) bool { return r.CSV == was.CSV }):
+		obstacle = "channel " + spec.Channel + " does not have it"
+	default:
+		spec.StartingCSV = was.CSV
+		return true
+	}
+
+	if !listed {
+		releases = s.limits.Exact(s.pkg)
+	}
+	newer := filter(releases, func(r release.Release) bool { return s.limits.Allows(r) && above(r, was) })
+	if len(newer) == 0 || !s.automatic() {
+		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonCannotRestore,
+			"CSV %s was deleted and cannot be put back, as %s; make it available and allowed, or allow a newer version with upgradeApproval: Automatic",
+			was.CSV, obstacle)
+		return false
+	}
+	next := slices.MinFunc(newer, func(a, b release.Release) int { return a.Version.Compare(b.Version) })
+	if !s.windowOpen(operatorReady, plan.Failing, "CSV %s was deleted and cannot be put back, as %s; the upgrade to %s", was.CSV, obstacle, next.Version) {
+		return false
+	}
+	spec.StartingCSV = next.CSV
+	return true
+}
+
+// above reports whether going from base to r is certainly no downgrade.
+func above(r, base release.Release) bool {
+	return !base.Version.IsZero() && r.Version.Compare(base.Version) > 0
+}
+
+// probe finds a first version when the channel cannot be listed. It asks OLM for the head, and then
+// for each version that the policy names, highest first, and moves on whenever one leads nowhere.
+func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
+	const head = ""
+	current := sub.Spec.StartingCSV
+	if (current == head || s.limits.Allows(newRelease(current, ""))) && !s.leadsNowhere(sub.Spec) {
+		return true
+	}
+	p := &s.notes.Probes
+	if cause := s.cause(); p.Cause != cause {
+		*p = probes{Cause: cause}
+	}
+	if !slices.Contains(p.Tried, current) {
+		p.Tried = append(p.Tried, current)
+	}
+	metav1.SetMetaDataAnnotation(&sub.ObjectMeta, notesAnnotation, encode(s.notes))
+
+	candidates := []string{head}
+	for _, r := range s.limits.Exact(s.pkg) {
+		candidates = append(candidates, r.CSV)
+	}
+	if untried := filter(candidates, func(csv string) bool { return !slices.Contains(p.Tried, csv) }); len(untried) > 0 {
+		sub.Spec.StartingCSV = untried[0]
+		return true
+	}
+	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
+		"no allowed version was found: offered %s, allowed %s; OLM's PackageManifest API does not list the channel, so a range cannot be placed: repair it, or set operator.startingCSV",
+		cmp.Or(s.out.Summary.Offered, "none of those named"), s.limits)
+	return false
+}
+
+// leadsNowhere reports whether OLM has answered this very spec with no allowed version.
+func (s *situation) leadsNowhere(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+	if s.sub == nil || !s.fenced() || spec.Channel != s.sub.Spec.Channel || catalogName(spec) != catalogName(s.sub.Spec) {
+		return false
+	}
+	if offer := s.offer(); offer != nil && s.staleness(offer) == "" {
+		return !s.limits.Allows(offer.ours.Release)
+	}
+	failure := s.sub.Status.GetCondition(operatorsv1alpha1.SubscriptionResolutionFailed)
+	return spec.StartingCSV != "" && failure.Status == corev1.ConditionTrue && strings.Contains(failure.Message, spec.StartingCSV+" ")
+}

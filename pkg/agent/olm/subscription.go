@@ -1,0 +1,145 @@
+package olm
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// generatedAnnotation is on the Subscriptions that OLM creates for dependencies.
+const generatedAnnotation = "olm.generated-by"
+
+func manual(sub *operatorsv1alpha1.Subscription) bool {
+	return sub.Spec.InstallPlanApproval == operatorsv1alpha1.ApprovalManual
+}
+
+// keepSubscription creates the Subscription, or brings it in line. It is always Manual, so that
+// only the agent or a person can upgrade the operator.
+func (s *situation) keepSubscription() bool {
+	base := s.sub
+	if base == nil {
+		base = s.newSubscription()
+	}
+	if s.wouldHoldNeighbours(base) {
+		return stop
+	}
+	want := base.DeepCopy()
+	want.Spec.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
+	want.Spec.Channel = cmp.Or(s.op.Channel, want.Spec.Channel)
+	if !s.chooseCatalog(want.Spec) {
+		return stop
+	}
+	s.applyConfig(want)
+	if newest := s.newest(); newest == nil && !s.planRunning() {
+		s.unstarted = !s.chooseStart(want)
+	} else if newest != nil && s.sub == nil {
+		want.Spec.StartingCSV = newest.CSV
+	}
+
+	switch {
+	case s.sub == nil && s.unstarted:
+		return stop
+	case s.sub == nil:
+		s.record.setSubscription(want)
+		return s.do(operatorReady, plan.Create(want, "create Subscription %s (%s)", name(want), s.changes(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec)))
+	case equality.Semantic.DeepEqual(s.sub, want):
+		return carryOn
+	}
+	action := plan.Patch(s.sub, want, "update Subscription %s (%s)", name(want), s.changes(s.sub.Spec, want.Spec))
+	action.Bookkeeping = s.equivalent(want.Spec)
+	return s.do(operatorReady, action)
+}
+
+// newSubscription returns the Subscription that was deleted, or an empty one.
+func (s *situation) newSubscription() *operatorsv1alpha1.Subscription {
+	if was := s.record.Subscription; was != nil {
+		return &operatorsv1alpha1.Subscription{
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: was.Name, Labels: maps.Clone(was.Labels), Annotations: maps.Clone(was.Annotations)},
+			Spec:       was.Spec.DeepCopy(),
+		}
+	}
+	sub := &operatorsv1alpha1.Subscription{ObjectMeta: createdMeta(s.Home, s.pkg), Spec: &operatorsv1alpha1.SubscriptionSpec{Package: s.pkg}}
+	if slices.Contains(names(s.neighbours), name(sub)) {
+		sub.Name += "-" + v1alpha1.AddOnName
+	}
+	return sub
+}
+
+// equivalent reports whether the Subscription already behaves as want would under the agent, which
+// inform then accepts. An Automatic one does if the policy puts no limit on upgrades.
+func (s *situation) equivalent(want *operatorsv1alpha1.SubscriptionSpec) bool {
+	have := s.sub.Spec.DeepCopy()
+	if !s.spec.Enforced() && s.automatic() && s.limits.Unlimited() && len(s.spec.MaintenanceWindows) == 0 {
+		have.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
+	}
+	return equality.Semantic.DeepEqual(have, want)
+}
+
+// wouldHoldNeighbours refuses, without consent, to be the first Manual Subscription among Automatic
+// ones. OLM would make every later plan of the namespace Manual.
+func (s *situation) wouldHoldNeighbours(sub *operatorsv1alpha1.Subscription) bool {
+	if manual(sub) || s.op.Acknowledges(v1alpha1.SharedNamespace) || slices.ContainsFunc(s.neighbours, manual) {
+		return false
+	}
+	var needed []string
+	if newest := s.newest(); newest != nil {
+		needed = dependencies(newest.bundle, s.otherBundles())
+	}
+	held := filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool {
+		return n.Annotations[generatedAnnotation] == "" || !slices.Contains(needed, n.Status.InstalledCSV)
+	})
+	if len(held) == 0 {
+		return false
+	}
+	consequence := "the operator is not installed"
+	if s.sub != nil {
+		consequence = "Subscription " + name(s.sub) + " is left as it is, so upgradeApproval, versions, channel, source and config are not enforced"
+	}
+	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonSharedNamespace,
+		"%s: a Manual Subscription would also hold the upgrades of %s whenever it holds its own; add SharedNamespace to operator.acknowledge to accept that",
+		consequence, text.List(names(held)))
+	return true
+}
+
+// otherBundles returns the other operators that are installed in the home namespace.
+func (s *situation) otherBundles() []bundle {
+	var others []bundle
+	for _, csv := range s.CSVs {
+		if csv.Namespace == s.Home && !s.hasCSV(csv.Name) {
+			others = append(others, bundleOf(csv))
+		}
+	}
+	return others
+}
+
+func (s *situation) changes(from, to *operatorsv1alpha1.SubscriptionSpec) string {
+	var list []string
+	field := func(name, from, to string) {
+		switch {
+		case from == to:
+		case from == "":
+			list = append(list, name+" "+to)
+		default:
+			list = append(list, fmt.Sprintf("%s %s to %s", name, from, cmp.Or(to, "none")))
+		}
+	}
+	field("channel", from.Channel, to.Channel)
+	field("source", from.CatalogSource, to.CatalogSource)
+	field("sourceNamespace", from.CatalogSourceNamespace, to.CatalogSourceNamespace)
+	field("startingCSV", from.StartingCSV, to.StartingCSV)
+	field("installPlanApproval", string(from.InstallPlanApproval), string(to.InstallPlanApproval))
+	if !equality.Semantic.DeepEqual(from.Config, to.Config) {
+		list = append(list, "config"+s.configWarning(from.Config, to.Config))
+	}
+	return cmp.Or(strings.Join(list, ", "), "the agent's annotations")
+}

@@ -1,0 +1,51 @@
+package olm
+
+import (
+	"encoding/json"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+)
+
+// TrimCSV drops what the planner does not read. A CSV is often hundreds of kilobytes.
+func TrimCSV(csv *operatorsv1alpha1.ClusterServiceVersion) {
+	csv.Annotations = map[string]string{propertiesAnnotation: trimProperties(csv.Annotations[propertiesAnnotation])}
+	csv.Spec = operatorsv1alpha1.ClusterServiceVersionSpec{Version: csv.Spec.Version}
+	csv.Status.RequirementStatus = nil
+	for i := range csv.Status.Conditions {
+		csv.Status.Conditions[i].Message = ""
+	}
+}
+
+// TrimPlan drops what the planner does not read. A plan may hold every manifest of its bundles.
+func TrimPlan(p *operatorsv1alpha1.InstallPlan) {
+	p.Status.Plan = filter(p.Status.Plan, func(step *operatorsv1alpha1.Step) bool {
+		return step != nil && (step.Resource.Kind == operatorsv1alpha1.ClusterServiceVersionKind ||
+			step.Resource.Kind == operatorsv1alpha1.SubscriptionKind)
+	})
+	for _, step := range p.Status.Plan {
+		m := readStep(step.Resource.Manifest)
+		m.Properties = trimProperties(m.Properties)
+		m.Metadata.Annotations.Properties = trimProperties(m.Metadata.Annotations.Properties)
+		step.Resource.Manifest = encode(m)
+	}
+	for i := range p.Status.BundleLookups {
+		lookup := &p.Status.BundleLookups[i]
+		lookup.Properties = trimProperties(lookup.Properties)
+	}
+}
+
+func trimProperties(encoded string) string {
+	if encoded == "" {
+		return ""
+	}
+	return encode(propertyList{readProperties(encoded)})
+}
+
+// encode is for this package's own plain structs, which always can be encoded.
+func encode(value any) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(encoded)
+}

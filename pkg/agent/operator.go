@@ -1,0 +1,161 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+const (
+	subscriptionCRD = "subscriptions.operators.coreos.com"
+	indexTimeout    = 15 * time.Second
+)
+
+// originalCSVs leaves out the copies that OLM makes in every namespace.
+var originalCSVs = watch.Query{Labels: "!" + operatorsv1alpha1.CopiedLabelKey}
+
+// indexCache keeps the last answer of the PackageManifest API, which cannot be watched.
+type indexCache struct {
+	key   string
+	index *olm.Index
+}
+
+func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+	if !p.has(subscriptionCRD) {
+		p.operator = olm.Summary{Namespace: p.spec.Operator.InstallNamespace()}
+		var result plan.Result
+		finding := plan.Found(plan.Blocked, v1alpha1.ReasonOLMNotFound,
+			"the cluster has no Operator Lifecycle Manager (CRD %s is missing); install OLM, or take the cluster out of the policy", subscriptionCRD)
+		if p.spec.Operator.Unwanted() {
+			finding = plan.Found(plan.Met, v1alpha1.ReasonRemoved, "the cluster has no Operator Lifecycle Manager")
+		}
+		result.Report(v1alpha1.ConditionOperatorReady, finding)
+		return result, nil
+	}
+	snapshot := &olm.Snapshot{Now: p.now, Window: p.window, Patience: r.Patience}
+	if err := gatherOLM(ctx, reader, p, snapshot); err != nil {
+		return plan.Result{}, err
+	}
+	if err := gatherSurroundings(ctx, reader, p, snapshot); err != nil {
+		return plan.Result{}, err
+	}
+	decision := olm.Decide(p.spec, snapshot)
+	if decision.NeedsIndex {
+		snapshot.Index = r.readIndex(ctx, p, snapshot)
+		decision = olm.Decide(p.spec, snapshot)
+	}
+	p.operator = decision.Summary
+	return decision.Result, nil
+}
+
+// locate finds the operator's namespace from the informers.
+func locate(ctx context.Context, reader watch.Reader, p *pass) (home string, recorded []*corev1.Namespace, err error) {
+	subscriptions, err1 := watch.List[operatorsv1alpha1.Subscription](ctx, reader, watch.Query{})
+	csvs, err2 := watch.List[operatorsv1alpha1.ClusterServiceVersion](ctx, reader, originalCSVs)
+	recorded, err3 := watch.List[corev1.Namespace](ctx, reader, watch.Query{Labels: olm.RecordLabel})
+	return olm.Locate(&p.spec.Operator, subscriptions, csvs, recorded), recorded, errors.Join(err1, err2, err3)
+}
+
+// gatherOLM reads each kind after those that point at it. So, in a live read, a plan or a CSV that
+// is missing really has been deleted.
+func gatherOLM(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapshot) error {
+	home, recorded, err := locate(ctx, reader.Cached(), p)
+	if err != nil {
+		return err
+	}
+	s.Home = home
+	var errs [6]error
+	s.Subscriptions, errs[0] = watch.List[operatorsv1alpha1.Subscription](ctx, reader, watch.Query{})
+	s.Plans, errs[1] = watch.List[operatorsv1alpha1.InstallPlan](ctx, reader, watch.Query{Namespace: home})
+	s.CSVs, errs[2] = watch.List[operatorsv1alpha1.ClusterServiceVersion](ctx, reader, originalCSVs)
+	s.Namespace, errs[3] = watch.Get[corev1.Namespace](ctx, reader, "", home)
+	s.Groups, errs[4] = watch.List[operatorsv1.OperatorGroup](ctx, reader.Cached(), watch.Query{Namespace: home})
+	s.Catalogs, errs[5] = watch.List[operatorsv1alpha1.CatalogSource](ctx, reader.Cached(), watch.Query{})
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	if olm.Locate(&p.spec.Operator, s.Subscriptions, s.CSVs, recorded) != home {
+		return errStale
+	}
+	return nil
+}
+
+// gatherSurroundings reads the rivals, and whatever a change to the operator could harm.
+func gatherSurroundings(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapshot) (err error) {
+	if p.has(foreign.OperatorPolicyCRD) {
+		if s.OperatorPolicies, err = watch.List[foreign.OperatorPolicy](ctx, reader.Cached(), watch.Query{}); err != nil {
+			return err
+		}
+	}
+	if !p.spec.Operator.Unwanted() {
+		reader = reader.Cached()
+	}
+	if p.has(foreign.ArgoCDCRD) {
+		s.ArgoCDs, s.ArgoCDsErr = watch.List[foreign.ArgoCD](ctx, reader, watch.Query{})
+	}
+	if p.spec.Operator.Unwanted() {
+		return gatherLeftovers(ctx, reader, p, s.Home, &s.Leftovers)
+	}
+	return nil
+}
+
+func gatherLeftovers(ctx context.Context, reader watch.Reader, p *pass, home string, l *olm.Leftovers) (err error) {
+	behavior := p.spec.Operator.RemovalBehavior
+	if p.has(foreign.GitopsServiceCRD) && behavior.ArgoCDInstances == v1alpha1.Delete {
+		if l.GitopsService, err = watch.Get[foreign.GitopsService](ctx, reader, "", foreign.GitopsServiceName); err != nil {
+			return err
+		}
+	}
+	for _, kind := range []string{"Deployment", "StatefulSet"} {
+		workloads, err := watch.Metadata(ctx, reader, appsv1.SchemeGroupVersion.WithKind(kind), watch.Query{Namespace: home})
+		if err != nil {
+			return err
+		}
+		l.Workloads = append(l.Workloads, workloads...)
+	}
+	// The pass's own list does not show the deletions of its earlier rounds.
+	if p.crds, err = watch.Metadata(ctx, reader.Cached(), crdKind, watch.Query{}); err != nil {
+		return err
+	}
+	l.Objects = map[string][]*metav1.PartialObjectMetadata{}
+	for _, crd := range p.crds {
+		kind, operand := olm.Operands[crd.Name]
+		matters := behavior.CustomResourceDefinitions == v1alpha1.Delete || behavior.ArgoCDInstances == v1alpha1.Delete && crd.Name == olm.ApplicationCRD
+		if operand && matters {
+			l.CRDs = append(l.CRDs, crd)
+			if l.Objects[crd.Name], err = watch.Metadata(ctx, reader, kind, watch.Query{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reconciler) readIndex(ctx context.Context, p *pass, s *olm.Snapshot) *olm.Index {
+	key := fmt.Sprint(p.install.UID, p.install.Generation, s.Home, olm.CatalogEpoch(s.Catalogs))
+	if r.index.key == key && p.now.Before(r.index.index.Expires) {
+		return r.index.index
+	}
+	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
+	defer cancel()
+	packages, err := watch.List[foreign.PackageManifest](ctx, r.watches.Live(), watch.Query{Namespace: s.Home, Name: p.spec.Operator.PackageName()})
+	if err != nil {
+		log.FromContext(ctx).Info("Going on without the PackageManifest API", "cause", err.Error())
+	}
+	r.index = indexCache{key, &olm.Index{Available: err == nil, Packages: packages, Expires: olm.IndexExpiry(s.Catalogs, p.now)}}
+	return r.index.index
+}

@@ -1,0 +1,183 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/validation"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
+)
+
+const (
+	installCRD = "gitopsinstalls." + v1alpha1.Group
+	// maxRounds bounds the writes of one concern in one pass, so that status gets its turn.
+	maxRounds = 8
+	// retryStale is the wait after a pass that saw an outdated cluster. A watch usually ends it sooner.
+	retryStale = time.Second
+	// maxStale is how many such passes in a row are taken for bad luck. After that they are reported.
+	maxStale = 20
+	// newCRD is how long a CRD may take to be served.
+	newCRD = 30 * time.Second
+)
+
+var (
+	crdKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+	// errStale ends a pass, and reports nothing, because what it read is out of date.
+	errStale = errors.New("the cluster changed during the pass")
+)
+
+// pass is what the concerns of one reconciliation share.
+type pass struct {
+	install *v1alpha1.GitOpsInstall
+	spec    *v1alpha1.GitOpsInstallSpec
+	now     time.Time
+	window  window.State
+	crds    []*metav1.PartialObjectMetadata
+	// operator is what the operator concern found, for those after it.
+	operator olm.Summary
+}
+
+// has reports whether the cluster has a CRD.
+func (p *pass) has(crd string) bool {
+	return slices.ContainsFunc(p.crds, func(c *metav1.PartialObjectMetadata) bool { return c.Name == crd })
+}
+
+// starting reports whether err may only mean that a CRD is too new to be served.
+func (p *pass) starting(err error) bool {
+	return (meta.IsNoMatchError(err) || apierrors.IsNotFound(err)) &&
+		slices.ContainsFunc(p.crds, func(c *metav1.PartialObjectMetadata) bool {
+			return p.now.Sub(c.CreationTimestamp.Time) < newCRD
+		})
+}
+
+// Reconcile makes one pass over the GitOpsInstall.
+func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	recheck, err := r.reconcile(ctx)
+	stale := r.stale
+	r.stale = 0
+	switch {
+	case errors.Is(err, errStale):
+		r.stale = stale + 1
+		log.FromContext(ctx).V(1).Info("Trying again", "cause", err)
+		return reconcile.Result{RequeueAfter: retryStale}, nil
+	case err != nil:
+		r.stale = stale
+		return reconcile.Result{}, err
+	case recheck.IsZero():
+		return reconcile.Result{}, nil
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(recheck), time.Millisecond)}, nil
+}
+
+func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err error) {
+	p := &pass{now: time.Now()}
+	if p.crds, err = watch.Metadata(ctx, r.watches.Cached(), crdKind, watch.Query{}); err != nil {
+		return recheck, err
+	}
+	if p.has(installCRD) {
+		if p.install, err = watch.Get[v1alpha1.GitOpsInstall](ctx, r.watches.Cached(), "", v1alpha1.InstallName); err != nil {
+			return recheck, err
+		}
+	}
+	if p.install == nil || p.install.DeletionTimestamp != nil {
+		// Losing the GitOpsInstall is no request to uninstall.
+		r.watches.Sweep()
+		return recheck, nil
+	}
+	p.spec = &p.install.Spec
+	r.fights.about(p.install)
+
+	total, failure := r.settleAll(ctx, p)
+	if errors.Is(failure, errStale) {
+		return recheck, failure
+	}
+	r.watches.Sweep()
+	if err := r.writeStatus(ctx, p, total.Findings); err != nil {
+		return recheck, err
+	}
+	return total.RecheckAt, failure
+}
+
+// settleAll goes on after a concern fails, so that the others are still kept and reported.
+func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result, failure error) {
+	p.operator.Installed = p.install.Status.InstalledVersion
+	schedule, err := window.Parse(p.spec.MaintenanceWindows)
+	if invalid := validation.Spec(p.spec); invalid != nil || err != nil {
+		total.Report(v1alpha1.ConditionOperatorReady,
+			plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", invalid))
+		return total, nil
+	}
+	p.window = schedule.At(p.now)
+	for _, c := range r.concerns() {
+		result, err := r.settle(ctx, p, c)
+		if errors.Is(err, errStale) {
+			return total, err
+		}
+		failure = errors.Join(failure, err)
+		for condition, finding := range result.Findings {
+			total.Report(condition, finding)
+		}
+		total.Recheck(result.RecheckAt)
+	}
+	return total, failure
+}
+
+// settle decides and acts until a concern's planner asks for nothing more.
+func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Result, error) {
+	for range maxRounds {
+		result, err := r.decide(ctx, p, c)
+		switch {
+		case errors.Is(err, errStale):
+			return result, err
+		case p.starting(err) && r.stale < maxStale:
+			return result, fmt.Errorf("%w: %w", errStale, err)
+		case err != nil:
+			result = plan.Result{}
+			result.Report(c.condition, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "%v", err))
+			return result, err
+		case !p.spec.Enforced():
+			reportNotEnforced(&result)
+			return result, nil
+		case len(result.Actions) == 0:
+			return result, nil
+		}
+		if done, err := r.apply(ctx, p, &result); !done {
+			return result, err
+		}
+	}
+	var result plan.Result
+	result.Report(c.condition, plan.Found(plan.Progressing, v1alpha1.ReasonApplying, "changes are being applied"))
+	result.Recheck(p.now.Add(retryStale))
+	return result, nil
+}
+
+// decide asks a planner. An answer that cannot be undone is replaced by one from live reads.
+func (r *reconciler) decide(ctx context.Context, p *pass, c concern) (plan.Result, error) {
+	result, err := c.decide(ctx, r.watches.Cached(), p)
+	if err != nil || !p.spec.Enforced() || r.fights.holds(result.Actions, p.now) ||
+		!slices.ContainsFunc(result.Actions, func(a plan.Action) bool { return a.Irreversible }) {
+		return result, err
+	}
+	if result, err = c.decide(ctx, r.watches.Live(), p); err != nil {
+		return result, err
+	}
+	live, err := watch.Get[v1alpha1.GitOpsInstall](ctx, r.watches.Live(), "", v1alpha1.InstallName)
+	if err == nil && (live == nil || live.UID != p.install.UID || live.Generation != p.install.Generation) {
+		err = errStale
+	}
+	return result, err
+}
