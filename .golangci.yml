@@ -1,0 +1,48 @@
+version: "2"
+run:
+  timeout: 20m
+linters:
+  default: standard
+  enable:
+  - bodyclose
+  - copyloopvar
+  - depguard
+  - errorlint
+  - gocritic
+  - misspell
+  - nilerr
+  - revive
+  - unconvert
+  - unparam
+  settings:
+    depguard:
+      rules:
+        planners:
+          files:
+          - "**/pkg/agent/{plan,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
+          - "**/pkg/hub/{resolve,rollout,status,feedback}/*.go"
+          deny:
+          - pkg: sigs.k8s.io/controller-runtime
+            desc: decisions are pure functions
+          - pkg: k8s.io/client-go/kubernetes
+            desc: decisions are pure functions
+        agent:
+          files: ["**/pkg/agent/**", "**/cmd/agent/*.go"]
+          deny:
+          - pkg: open-cluster-management.io
+            desc: the agent works with no hub
+          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub
+            desc: the agent works with no hub
+        product:
+          files: ["**/pkg/**", "**/cmd/**"]
+          deny:
+          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/test
+            desc: the product does not know of the sandbox
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/gitops-policy-addon/gitops-policy-addon]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
