@@ -33,6 +33,10 @@ func ParseEntry(s string) (Entry, error) {
 	if v, err := Parse(s); err == nil {
 		return Entry{text: s, exact: v}, nil
 	}
+	// As a range, a list of versions would mean all of them at once, and so allow nothing.
+	if words := strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' }); len(words) > 1 && !strings.ContainsAny(s, "<>=~^|!") && !slices.Contains(words, "-") {
+		return Entry{}, errors.New("holds several versions; give each its own entry")
+	}
 	if span, err := semver.NewConstraint(s); err == nil {
 		return Entry{text: s, span: span}, nil
 	}

@@ -1,0 +1,69 @@
+package clusterinfo_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// settle applies one decision, and checks that nothing is left to do.
+func settle(t *testing.T, spec *v1alpha1.GitOpsInstallSpec, s *clusterinfo.Snapshot) plan.Finding {
+	t.Helper()
+	for _, action := range clusterinfo.Decide(spec, *s).Actions {
+		switch object := action.Object.(type) {
+		case *corev1.Namespace:
+			s.Namespace = object
+		case *corev1.ConfigMap:
+			if s.ConfigMap = object; action.Verb == plan.VerbDelete {
+				s.ConfigMap = nil
+			}
+		}
+	}
+	result := clusterinfo.Decide(spec, *s)
+	require.Empty(t, result.Actions)
+	return result.Findings[v1alpha1.ConditionClusterInfoReady]
+}
+
+func TestOnlyTheAgentsOwnKeysAreRemoved(t *testing.T) {
+	s := &clusterinfo.Snapshot{
+		Home:      "ops",
+		Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"team": "a"}}},
+		ConfigMap: &corev1.ConfigMap{Data: map[string]string{"theirs": "x", "apiServerURL": "https://set-by-hand"}},
+	}
+	spec := &v1alpha1.GitOpsInstallSpec{}
+	spec.ClusterInfo.ClusterName, spec.ClusterInfo.Environment = "c1", "dev"
+	spec.ClusterInfo.Data = map[string]string{"empty": ""}
+	assert.Equal(t, v1alpha1.ReasonAPIServerURLMissing, settle(t, spec, s).Reason)
+	assert.Equal(t, map[string]string{"theirs": "x", "apiServerURL": "https://set-by-hand", "clusterName": "c1", "environment": "dev", "empty": ""}, s.ConfigMap.Data)
+	assert.Equal(t, map[string]string{"team": "a", "environment": "dev", "managed-cluster-name": "c1"}, s.Namespace.Labels)
+
+	spec.ClusterInfo = v1alpha1.ResolvedClusterInfo{}
+	assert.Equal(t, plan.Met, settle(t, spec, s).Outcome)
+	assert.Equal(t, map[string]string{"theirs": "x", "apiServerURL": "https://set-by-hand"}, s.ConfigMap.Data)
+	assert.Equal(t, map[string]string{"team": "a"}, s.Namespace.Labels)
+
+	spec.Operator.ComplianceType = v1alpha1.MustNotHave
+	settle(t, spec, s)
+	assert.NotNil(t, s.ConfigMap, "the agent did not create it")
+}
+
+func TestTheConfigMapWaitsForItsNamespaceAndGoesWithTheOperator(t *testing.T) {
+	spec := &v1alpha1.GitOpsInstallSpec{Settings: v1alpha1.Settings{RemediationAction: v1alpha1.Enforce}}
+	s := &clusterinfo.Snapshot{Home: "ops"}
+	assert.Equal(t, v1alpha1.ReasonWaitingForOperator, settle(t, spec, s).Reason)
+
+	s.Namespace = &corev1.Namespace{}
+	settle(t, spec, s)
+	assert.NotNil(t, s.ConfigMap)
+
+	spec.Operator.ComplianceType = v1alpha1.MustNotHave
+	settle(t, spec, s)
+	assert.Nil(t, s.ConfigMap)
+}
