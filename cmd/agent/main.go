@@ -31,14 +31,14 @@ func main() {
 
 func run() error {
 	var opts agent.Options
-	// A long lease rides out the restart of a single-node cluster's API server. A pod that is
-	// stopped hands it over at once.
+	// The lease is short because it is not always handed over: when the add-on is removed, the
+	// agent loses its rights first. An agent that loses the lease exits, and has no state to lose.
 	managerOpts := manager.Options{
 		LeaderElectionID:              agent.Name,
 		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 new(60 * time.Second),
-		RenewDeadline:                 new(45 * time.Second),
-		RetryPeriod:                   new(5 * time.Second),
+		LeaseDuration:                 new(15 * time.Second),
+		RenewDeadline:                 new(12 * time.Second),
+		RetryPeriod:                   new(4 * time.Second),
 		Metrics:                       metricsserver.Options{BindAddress: "0"},
 	}
 	flag.DurationVar(&opts.Patience, "patience", agent.DefaultPatience, "How long an install or a restart may take before it counts as stuck.")

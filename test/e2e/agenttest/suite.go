@@ -73,7 +73,7 @@ func (s *Suite) start(ctx context.Context, box *sandbox.Sandbox, opts sandbox.Cl
 	}
 	objects := manifests.Agent(Namespace)
 	pod := &objects.Deployment.Spec.Template.Spec
-	// A killed agent would keep its lease for a minute, and tests take nodes away.
+	// A killed agent would keep its lease for a while, and tests take nodes away.
 	args := slices.DeleteFunc(pod.Containers[0].Args, func(arg string) bool { return arg == "--leader-elect" })
 	pod.Containers[0].Args = slices.Concat(args, []string{"--patience=" + Patience.String(), "-v=1"})
 	pod.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}
