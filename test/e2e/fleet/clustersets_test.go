@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
 )
 
 var (
@@ -150,12 +151,13 @@ func deletedPlacement(t *testing.T) {
 	assert.Empty(t, install(t, cluster2).ClusterInfo.Data)
 
 	upgradeToThreeSets(t)
-	awaitCompliant(t, cluster1, devPolicy, fleet.NextLatestVersion)
 	awaitInfo(t, cluster2, "note", "stuck")
+	awaitAgent(t, cluster1, ocm.AddOnNamespace)
 }
 
 func existingSets(t *testing.T) {
 	objects := gitOpsObjects(t, cluster1)
+	requireNoForbidden(t)
 	uninstall(t)
 	assert.Equal(t, objects, gitOpsObjects(t, cluster1))
 

@@ -177,9 +177,11 @@ func managerWrites(t *testing.T, since time.Time) []string {
 	return writes
 }
 
-func requireNoForbidden(t *testing.T, since time.Time) {
+// requireNoForbidden checks the chart's RBAC. An uninstall takes that away before the manager has
+// ended, so only the requests since the last one count.
+func requireNoForbidden(t *testing.T) {
 	t.Helper()
-	requests := managerRequests(t, since)
+	requests := managerRequests(t, lastUninstall)
 	require.NotEmpty(t, requests)
 	for _, request := range requests {
 		require.NotEqual(t, http.StatusForbidden, request.Code, "%s at %s", request, request.Time)

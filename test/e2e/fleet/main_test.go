@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
@@ -26,6 +27,8 @@ var (
 	cluster1, cluster2, cluster3, localCluster *fleet.Cluster
 	// used is set once a story has begun.
 	used bool
+	// lastUninstall is when the hub was last seen to have no manager.
+	lastUninstall time.Time
 )
 
 func TestMain(m *testing.M) {
@@ -75,8 +78,7 @@ func tell(t *testing.T, steps ...step) {
 		reset(t)
 	}
 	used = true
-	began := time.Now()
-	steps = append(steps, step{"the manager was never refused a request", func(t *testing.T) { requireNoForbidden(t, began) }})
+	steps = append(steps, step{"the manager was never refused a request", requireNoForbidden})
 	for _, s := range steps {
 		if !t.Run(s.name, s.run) {
 			dump(t)
@@ -94,11 +96,13 @@ func reset(t *testing.T) {
 		require.NoError(t, c.Managed.Release(ctx))
 	}
 	uninstall(t)
+	require.NoError(t, f.Hub.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(fleet.Namespace)))
 	kubectl(t, "delete", "gitopstargets,gitopspolicies,addondeploymentconfigs,managedclustersetbindings", "--all", "--all-namespaces")
 	for _, c := range f.Clusters {
 		require.NoError(t, f.Label(ctx, c.Name, optInLabel+"-"))
 		require.NoError(t, f.MoveToSet(ctx, c.Name, "default"))
 		setAPIServerURL(t, c, c.APIServerURL())
+		require.NoError(t, c.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(ocm.AddOnNamespace)))
 	}
 	for _, c := range []*fleet.Cluster{cluster1, cluster2} {
 		require.NoError(t, c.Reset(ctx, ocm.AgentNamespace, ocm.AddOnNamespace))
@@ -111,9 +115,11 @@ func uninstall(t *testing.T) {
 	t.Helper()
 	require.NoError(t, f.UninstallChart(t.Context()))
 	for _, c := range f.Clusters {
-		require.NoError(t, fleet.AwaitGone[addonv1beta1.ManagedClusterAddOn](t.Context(), f.Hub.Client, fleet.AddOnKey(c.Name)))
+		awaitNoAddOn(t, c)
 		awaitNoAgent(t, c)
 	}
+	kubectl(t, "wait", "pods", "--all", "--namespace", fleet.Namespace, "--for=delete", "--timeout=1m")
+	lastUninstall = time.Now()
 }
 
 // dump writes the state of each cluster next to its logs.

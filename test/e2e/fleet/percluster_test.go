@@ -128,8 +128,12 @@ func editedDeploymentConfig(t *testing.T) {
 
 func noAPIServerURL(t *testing.T) {
 	setAPIServerURL(t, cluster1, "")
-	awaitTarget(t, cluster1, targetHas(condition{v1alpha1.ConditionClusterInfoReady, metav1.ConditionFalse, v1alpha1.ReasonAPIServerURLMissing, "URL"}))
-	awaitAddOn(t, cluster1, addOnHas(condition{v1alpha1.ConditionCompliant, metav1.ConditionFalse, v1alpha1.ReasonAPIServerURLMissing, "URL"}))
+	// The policy is still met, so it is the message that says so.
+	const words = "has no API server URL"
+	awaitTarget(t, cluster1, fleet.Is(v1alpha1.Compliant),
+		targetHas(condition{v1alpha1.ConditionClusterInfoReady, metav1.ConditionTrue, v1alpha1.ReasonAPIServerURLMissing, words}))
+	awaitAddOn(t, cluster1, addOnHas(condition{kind: v1alpha1.ConditionCompliant, status: metav1.ConditionTrue, words: words}))
+	awaitInfo(t, cluster1, "apiServerURL", "")
 
 	setAPIServerURL(t, cluster1, cluster1.APIServerURL())
 	awaitCompliant(t, cluster1, defaultPolicy, fleet.LatestVersion)
