@@ -95,6 +95,10 @@ func (s *situation) awaitRunningPlan() bool {
 	if p == nil {
 		return carryOn
 	}
+	if p.Status.GetCondition(operatorsv1alpha1.InstallPlanInstalled).Reason == operatorsv1alpha1.InstallPlanReasonComponentFailed {
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonInstallPlanFailed, "the InstallPlan for %s failed: %s; it is being retried", p.ours.CSV, p.failure())
+		return stop
+	}
 	reason := v1alpha1.ReasonUpgrading
 	if s.progress() == operatorReady {
 		reason = v1alpha1.ReasonInstalling

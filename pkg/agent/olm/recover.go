@@ -89,6 +89,10 @@ func (s *situation) retryFailedPlan() bool {
 		s.awaitResolution()
 		return stop
 	}
+	// An attempt takes OLM a minute, so the wait runs from its end.
+	if failed := p.Status.GetCondition(operatorsv1alpha1.InstallPlanInstalled).LastUpdateTime; failed != nil && failed.After(s.notes.Plan.Last.Time) {
+		s.notes.Plan.Last = *failed
+	}
 	if (!halfDone || s.limits.Lists(p.ours.Release)) && s.retry(&s.notes.Plan, s.cause(p.ours.CSV), "the InstallPlan for "+p.ours.CSV) {
 		if halfDone {
 			// OLM would make no new plan for a CSV that exists, so this one has to finish.
