@@ -119,7 +119,7 @@ func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*
 	inf := &informer{SharedIndexInformer: cache.NewSharedIndexInformer(src.listWatch(s.client), prototype, 0, cache.Indexers{})}
 	if err := inf.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(client.Object); ok {
-			s.trim(object)
+			s.admit(src, object)
 		}
 		return item, nil
 	}); err != nil {
@@ -142,6 +142,14 @@ func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*
 	ctx, inf.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go inf.RunWithContext(ctx)
 	return inf, nil
+}
+
+// admit readies a freshly read object. Metadata arrives without the kind that a write needs.
+func (s *Set) admit(src source, object client.Object) {
+	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
+		partial.SetGroupVersionKind(src.kind)
+	}
+	s.trim(object)
 }
 
 // awaitSync gives up at the first error. The informer keeps trying, so a later pass may succeed.
@@ -169,7 +177,7 @@ func (s *Set) fetch(ctx context.Context, prototype client.Object, q Query) ([]cl
 	var objects []client.Object
 	err = meta.EachListItem(list, func(item runtime.Object) error {
 		if object, ok := item.(client.Object); ok {
-			s.trim(object)
+			s.admit(src, object)
 			objects = append(objects, object)
 		}
 		return nil
