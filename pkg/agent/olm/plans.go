@@ -146,8 +146,10 @@ func (s *situation) current(p *installPlan) bool {
 		if len(subs) == 0 {
 			return !b.generated && !b.of(s.pkg, s.sub)
 		}
+		// OLM never clears installedCSV, and plans a neighbour's deleted CSV again along with ours.
+		exists := slices.ContainsFunc(s.otherBundles(), func(other bundle) bool { return other.CSV == b.CSV })
 		return slices.ContainsFunc(subs, func(sub *operatorsv1alpha1.Subscription) bool {
-			return sub.Status.CurrentCSV != b.CSV || sub.Status.InstalledCSV == b.CSV
+			return sub.Status.CurrentCSV != b.CSV || sub.Status.InstalledCSV == b.CSV && exists
 		})
 	})
 }
