@@ -53,7 +53,7 @@ func (s *situation) approvePlan(p *installPlan) bool {
 	}
 	if p.ours != nil {
 		csvs = append(csvs, p.ours.CSV)
-		s.record.raise(p.ours.Release)
+		s.record.propose(p.ours.Release)
 	}
 	return s.do(s.progress(), plan.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s", text.List(csvs)).AsIrreversible())
 }
@@ -73,7 +73,7 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 	switch {
 	case r.Version.IsZero():
 		return refuse(plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
-	case len(s.csvs) == 0 && r.CSV == base.CSV && s.limits.Lists(r), s.reinstalling(r):
+	case len(s.csvs) == 0 && r.CSV == base.CSV && !s.record.Unconfirmed && s.limits.Lists(r), s.reinstalling(r):
 		return nil
 	case !s.limits.Allows(r):
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s; change operator.versions or operator.maxVersion to take it", r.Version, s.limits)
@@ -81,7 +81,7 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 		return refuse(plan.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
 	case first:
 		return nil
-	case !above(r, base):
+	case !above(r, base) && !s.record.proposed(r):
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, which is not newer than %s, and nothing is ever downgraded; check the channel", r.Version, base.CSV)
 	case !s.automatic():
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered and upgradeApproval is None; set it to Automatic, or approve the InstallPlan on the cluster", r.Version)

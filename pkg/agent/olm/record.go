@@ -24,6 +24,9 @@ type record struct {
 	// They are written before the approval, so no crash can leave them too low.
 	CSV     string `json:"csv,omitempty"`
 	Version string `json:"version,omitempty"`
+	// Unconfirmed means that the approval has not been seen yet, and so may never have been made.
+	// Nothing older may be installed, but the release itself is still an upgrade.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Reinstall is the CSV for which the agent has begun to delete the installed ones.
 	Reinstall    string                `json:"reinstall,omitempty"`
 	Subscription *recordedSubscription `json:"subscription,omitempty"`
@@ -38,15 +41,28 @@ type recordedSubscription struct {
 
 func (r *record) release() release.Release { return newRelease(r.CSV, r.Version) }
 
-func (r *record) setRelease(to release.Release) { r.CSV, r.Version = to.CSV, to.Version.String() }
+func (r *record) setRelease(to release.Release) {
+	r.CSV, r.Version, r.Unconfirmed = to.CSV, to.Version.String(), false
+}
 
 // raise records a release that is about to replace the recorded one. A first install is not
 // recorded until it exists, so that one that fails can still be asked for differently.
 func (r *record) raise(to release.Release) {
-	if r.CSV != "" && to.Version.Compare(r.release().Version) > 0 {
+	if r.CSV != "" && (to.CSV == r.CSV || to.Version.Compare(r.release().Version) > 0) {
 		r.setRelease(to)
 	}
 }
+
+// propose records an upgrade that the agent is about to approve.
+func (r *record) propose(to release.Release) {
+	if r.CSV != "" && to.Version.Compare(r.release().Version) > 0 {
+		r.setRelease(to)
+		r.Unconfirmed = true
+	}
+}
+
+// proposed reports whether a release is the recorded one, and may never have been approved.
+func (r *record) proposed(to release.Release) bool { return r.Unconfirmed && to.CSV == r.CSV }
 
 func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
 	sub = sub.DeepCopy()
@@ -97,12 +113,12 @@ func (s *situation) recall() {
 	case s.sub != nil && s.sub.Status.InstalledCSV != "":
 		if last := newRelease(s.sub.Status.InstalledCSV, ""); s.record.CSV == "" {
 			s.record.setRelease(last)
-		} else {
+		} else if last.CSV != s.record.CSV || s.record.Unconfirmed {
 			s.record.raise(last)
 		}
 	}
 	for _, p := range s.plans {
-		if p.running() && p.ours != nil {
+		if p.ours != nil && (p.running() || p.Spec.Approved && s.record.proposed(p.ours.Release)) {
 			s.record.raise(p.ours.Release)
 		}
 	}

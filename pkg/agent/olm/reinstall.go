@@ -66,5 +66,5 @@ func (s *situation) endangersReinstall(n *operatorsv1alpha1.Subscription) bool {
 // policy still wants it. It needs no window: the operator is down until it is installed.
 func (s *situation) reinstalling(r release.Release) bool {
 	return len(s.csvs) == 0 && r.CSV != "" && r.CSV == s.record.Reinstall &&
-		s.automatic() && s.limits.Allows(r) && above(r, s.record.release())
+		s.automatic() && s.limits.Allows(r) && (above(r, s.record.release()) || s.record.proposed(r))
 }

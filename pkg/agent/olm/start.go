@@ -60,15 +60,17 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 		obstacle = "operator.versions does not allow it"
 	case listed && !slices.ContainsFunc(releases, func(r release.Release) bool { return r.CSV == was.CSV }):
 		obstacle = "channel " + spec.Channel + " does not have it"
+	case s.record.Unconfirmed:
+		obstacle = "the upgrade to it may never have been approved"
 	default:
 		spec.StartingCSV = was.CSV
 		return true
 	}
 
 	if !listed {
-		releases = s.limits.Exact(s.pkg)
+		releases = append(s.limits.Exact(s.pkg), was)
 	}
-	newer := filter(releases, func(r release.Release) bool { return s.limits.Allows(r) && above(r, was) })
+	newer := filter(releases, func(r release.Release) bool { return s.limits.Allows(r) && (above(r, was) || s.record.proposed(r)) })
 	if len(newer) == 0 || !s.automatic() {
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonCannotRestore,
 			"CSV %s was deleted and cannot be put back, as %s; make it available and allowed, or allow a newer version with upgradeApproval: Automatic",
