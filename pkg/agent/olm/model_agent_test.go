@@ -1,0 +1,89 @@
+package olm_test
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
+)
+
+// agentState is what the model of the driver keeps.
+type agentState struct {
+	// seen is how far into the history each kind's informer has got.
+	seen [kinds]int
+	last olm.Decision
+	// idleAt is the length of the history when a pass with no lag last had nothing to do.
+	idleAt int
+}
+
+func (w *world) cached() store {
+	at := func(kind int) *store { return &w.history[w.agent.seen[kind]] }
+	return store{at(subKind).subs, at(csvKind).csvs, at(planKind).plans, at(groupKind).groups, at(namespaceKind).namespaces, at(catalogKind).catalogs}
+}
+
+// catchUp moves each informer on, with a chance that it stops short.
+func (w *world) catchUp(lag int) {
+	for kind, seen := range w.agent.seen {
+		if w.agent.seen[kind] = len(w.history) - 1; w.chance(lag) {
+			w.agent.seen[kind] = seen + w.rand.IntN(len(w.history)-seen)
+		}
+	}
+}
+
+func (w *world) decide(view store) olm.Decision {
+	snapshot := &olm.Snapshot{
+		Now: w.now, Window: window.State{Open: !w.policy.closed}, Patience: patience, Home: home, Namespace: named(view.namespaces, home),
+		Subscriptions: view.subs, CSVs: view.csvs, Plans: view.plans, Groups: view.groups, Catalogs: view.catalogs,
+	}
+	decision := olm.Decide(&w.policy.spec, snapshot)
+	if decision.NeedsIndex {
+		snapshot.Index = &olm.Index{Available: w.content.indexed, Expires: w.now.Add(time.Hour)}
+		if w.content.indexed {
+			snapshot.Index.Packages = w.content.manifests()
+		}
+		decision = olm.Decide(&w.policy.spec, snapshot)
+	}
+	return decision
+}
+
+// reconcile makes one round of the driver, and reports whether it had anything to write. With
+// faults, its informers lag, OLM gets in between its writes, and it may die before any of them.
+func (w *world) reconcile(faults int) bool {
+	w.catchUp(3 * faults)
+	view := w.cached()
+	decision := w.decide(view)
+	if !w.policy.enforce {
+		w.agent.last = decision
+		w.judgeInform(decision)
+		return false
+	}
+	if slices.ContainsFunc(decision.Actions, func(a plan.Action) bool { return a.Irreversible }) {
+		live := w.store
+		live.groups, live.catalogs = view.groups, view.catalogs
+		view, decision = live, w.decide(live)
+	}
+	w.agent.last = decision
+	before, knew := w.store, w.oracle
+	for _, action := range decision.Actions {
+		if w.chance(faults) {
+			w.logf("agent: dies before it can %s", action.What)
+			w.catchUp(0)
+			return true
+		}
+		if w.chance(faults) {
+			pick(w, controllers...)(w)
+		}
+		kind, ok := w.submit(action.Verb, action.Object)
+		if !ok {
+			w.logf("agent: conflict, so cannot %s", action.What)
+			return true
+		}
+		w.logf("agent: %s", action.What)
+		w.agent.seen[kind] = len(w.history) - 1
+		w.judgeWrite(action, &before, &knew)
+	}
+	w.witness(&view)
+	return len(decision.Actions) > 0
+}

@@ -1,0 +1,136 @@
+package olm_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+var v1, v2, v3 = rel{pkg: gitops, rank: 100}, rel{pkg: gitops, rank: 110}, rel{pkg: gitops, rank: 120}
+
+// scene starts as a healthy install of v1 under an enforcing, Automatic policy.
+type scene struct {
+	olm.Snapshot
+	spec v1alpha1.GitOpsInstallSpec
+	op   *v1alpha1.OperatorSpec
+	sub  *ops.Subscription
+	form planForm
+}
+
+func newScene(form planForm) *scene {
+	s := &scene{form: form, sub: newSubscription(gitops, "latest", ops.ApprovalManual, epoch)}
+	s.op, s.spec.RemediationAction, s.spec.Operator.UpgradeApproval = &s.spec.Operator, v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
+	s.Snapshot = olm.Snapshot{
+		Now: epoch.Add(time.Hour), Patience: patience, Home: home, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}},
+		Subscriptions: []*ops.Subscription{s.sub}, Groups: []*operatorsv1.OperatorGroup{newGroup(epoch)}, Catalogs: []*ops.CatalogSource{newCatalog(redhat, epoch)},
+		Index: &olm.Index{Available: true, Packages: []*foreign.PackageManifest{newManifest(redhat, map[string][]rel{"latest": {v1, v2, v3}})}},
+	}
+	s.Window.Open = true
+	s.run(v1)
+	return s
+}
+
+func (s *scene) run(r rel) {
+	s.CSVs = []*ops.ClusterServiceVersion{newCSV(r, ops.CSVPhaseSucceeded, epoch)}
+	s.sub.Status = ops.SubscriptionStatus{InstalledCSV: r.csv(), CurrentCSV: r.csv(), State: ops.SubscriptionStateAtLatest}
+}
+
+func (s *scene) offer(r rel, others ...change) *ops.InstallPlan {
+	changes := append(others, change{rel: r, replaces: s.sub.Status.InstalledCSV, source: redhat})
+	p := newPlan("install", 1, s.form, changes, s.Subscriptions, epoch.Add(time.Minute))
+	s.Plans = append(s.Plans, p)
+	s.sub.Status.CurrentCSV, s.sub.Status.State = r.csv(), ops.SubscriptionStateUpgradePending
+	s.sub.Status.InstallPlanRef = &corev1.ObjectReference{Name: p.Name}
+	setCondition(&s.sub.Status, ops.SubscriptionInstallPlanPending, "")
+	return p
+}
+
+// addNeighbour adds a Subscription whose CSV has been deleted.
+func (s *scene) addNeighbour(approval ops.Approval) change {
+	r, sub := otherReleases[0], newSubscription(neighbour, "latest", approval, epoch)
+	sub.Status = ops.SubscriptionStatus{InstalledCSV: r.csv(), CurrentCSV: r.csv(), State: ops.SubscriptionStateUpgradePending}
+	s.Subscriptions = append(s.Subscriptions, sub)
+	return change{rel: r, source: redhat}
+}
+
+// keepBooks makes the bookkeeping writes of one decision, and no other.
+func (s *scene) keepBooks() {
+	for _, action := range olm.Decide(&s.spec, &s.Snapshot).Actions {
+		if namespace, ok := action.Object.(*corev1.Namespace); ok && action.Bookkeeping {
+			s.Namespace = namespace
+		} else if sub, ok := action.Object.(*ops.Subscription); ok && action.Bookkeeping {
+			*s.sub = *sub
+		}
+	}
+}
+
+// wipe deletes the operator, once the agent has recorded it.
+func (s *scene) wipe() {
+	s.keepBooks()
+	s.Subscriptions, s.CSVs, s.Plans = nil, nil, nil
+}
+
+// outline returns a decision's actions other than bookkeeping, and its reasons.
+func outline(d olm.Decision) (does, reasons []string) {
+	for _, action := range d.Actions {
+		if !action.Bookkeeping {
+			does = append(does, strings.ReplaceAll(action.What, gitops, "gitops"))
+		}
+	}
+	for finding := range maps.Values(d.Findings) {
+		reasons = append(reasons, finding.Reason)
+	}
+	slices.Sort(reasons)
+	return does, reasons
+}
+
+// example expects one action that contains does, or none, and a reason among those reported.
+type example struct {
+	name         string
+	arrange      func(*scene)
+	does, reason string
+}
+
+// check tries each example with every form of plan, both whole and trimmed.
+func check(t *testing.T, examples []example) {
+	for _, e := range examples {
+		t.Run(e.name, func(t *testing.T) {
+			for form := range planForms {
+				s := newScene(form)
+				e.arrange(s)
+				whole := olm.Decide(&s.spec, &s.Snapshot)
+				does, reasons := outline(whole)
+				if e.does == "" {
+					assert.Empty(t, does, "form %d", form)
+				} else if assert.Len(t, does, 1, "form %d: %v", form, whole.Findings) {
+					assert.Contains(t, does[0], e.does, "form %d", form)
+				}
+				if e.reason != "" {
+					assert.Contains(t, reasons, e.reason, "form %d", form)
+				}
+
+				for _, csv := range s.CSVs {
+					olm.TrimCSV(csv)
+				}
+				for _, p := range s.Plans {
+					olm.TrimPlan(p)
+				}
+				trimmed := olm.Decide(&s.spec, &s.Snapshot)
+				trimmedDoes, _ := outline(trimmed)
+				assert.Equal(t, []any{does, whole.Findings, whole.Summary}, []any{trimmedDoes, trimmed.Findings, trimmed.Summary}, "form %d, trimmed", form)
+			}
+		})
+	}
+}
