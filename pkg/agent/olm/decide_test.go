@@ -65,6 +65,10 @@ func TestRecovery(t *testing.T) {
 			s.op.UpgradeApproval = api.UpgradeNone
 		}, "", api.ReasonCannotRestore},
 		{"an upgrade that was recorded but not approved, and is still wanted", func(s *scene) { s.offer(v2); s.wipe() }, "startingCSV gitops.v1.1.1", ""},
+		{"an upgrade that began before the policy forbade it, and never finished", func(s *scene) {
+			s.op.UpgradeApproval, s.offer(v2).Spec.Approved = api.UpgradeNone, true
+			s.wipe()
+		}, "", api.ReasonCannotRestore},
 		{"a reinstall", broken, "reinstall the operator at 1.1.2", ""},
 		{"no reinstall under None", func(s *scene) { broken(s); s.op.UpgradeApproval = api.UpgradeNone }, "", api.ReasonOperatorFailed},
 		{"no reinstall with no index", func(s *scene) { broken(s); s.Index = &olm.Index{} }, "", api.ReasonOperatorFailed},

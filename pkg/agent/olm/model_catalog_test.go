@@ -27,7 +27,7 @@ type content struct {
 var otherReleases = []rel{{pkg: neighbour, rank: 100}, {pkg: neighbour, rank: 110}, {pkg: neighbour, rank: 120}, {pkg: library, rank: 100}}
 
 func (w *world) randomContent() content {
-	c := content{byCSV: map[string]rel{}, skipsFrom: map[int]int{}, backwards: w.chance(10), indexed: w.chance(70)}
+	c := content{byCSV: map[string]rel{}, skipsFrom: map[int]int{}, backwards: w.chance(40), indexed: w.chance(70)}
 	prefix, skipping, needy := pick(w, "", "", "", "gitops"), pick(w, 0, 30, 100), w.chance(15)
 	for _, rank := range []int{100, 110, 111, 120, 200, 210, 211, 212, 220} {
 		if rank%100 != 0 && w.chance(40) {

@@ -24,7 +24,7 @@ type record struct {
 	// They are written before the approval, so no crash can leave them too low.
 	CSV     string `json:"csv,omitempty"`
 	Version string `json:"version,omitempty"`
-	// Unconfirmed means that the approval has not been seen yet, and so may never have been made.
+	// Unconfirmed means that the release has not been seen installed, and so may never have been.
 	// Nothing older may be installed, but the release itself is still an upgrade.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Reinstall is the CSV for which the agent has begun to delete the installed ones.
@@ -45,7 +45,7 @@ func (r *record) setRelease(to release.Release) {
 	r.CSV, r.Version, r.Unconfirmed = to.CSV, to.Version.String(), false
 }
 
-// raise records a release that is about to replace the recorded one. A first install is not
+// raise records a release that has been installed over the recorded one. A first install is not
 // recorded until it exists, so that one that fails can still be asked for differently.
 func (r *record) raise(to release.Release) {
 	if r.CSV != "" && (to.CSV == r.CSV || to.Version.Compare(r.release().Version) > 0) {
@@ -53,7 +53,7 @@ func (r *record) raise(to release.Release) {
 	}
 }
 
-// propose records an upgrade that the agent is about to approve.
+// propose records an upgrade that is about to be approved, or is under way.
 func (r *record) propose(to release.Release) {
 	if r.CSV != "" && to.Version.Compare(r.release().Version) > 0 {
 		r.setRelease(to)
@@ -61,7 +61,7 @@ func (r *record) propose(to release.Release) {
 	}
 }
 
-// proposed reports whether a release is the recorded one, and may never have been approved.
+// proposed reports whether a release is the recorded one, and may never have been installed.
 func (r *record) proposed(to release.Release) bool { return r.Unconfirmed && to.CSV == r.CSV }
 
 func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
@@ -118,7 +118,11 @@ func (s *situation) recall() {
 		}
 	}
 	for _, p := range s.plans {
-		if p.ours != nil && (p.running() || p.Spec.Approved && s.record.proposed(p.ours.Release)) {
+		switch {
+		case p.ours == nil:
+		case p.running():
+			s.record.propose(p.ours.Release)
+		case p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseComplete && s.record.proposed(p.ours.Release):
 			s.record.raise(p.ours.Release)
 		}
 	}

@@ -61,7 +61,7 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 	case listed && !slices.ContainsFunc(releases, func(r release.Release) bool { return r.CSV == was.CSV }):
 		obstacle = "channel " + spec.Channel + " does not have it"
 	case s.record.Unconfirmed:
-		obstacle = "the upgrade to it may never have been approved"
+		obstacle = "the upgrade to it may never have finished"
 	default:
 		spec.StartingCSV = was.CSV
 		return true
