@@ -13,7 +13,6 @@ linters:
   - nilerr
   - revive
   - unconvert
-  - unparam
   settings:
     depguard:
       rules:

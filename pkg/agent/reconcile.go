@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,7 +117,7 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result, failure error) {
 	p.operator.Installed = p.install.Status.InstalledVersion
 	schedule, err := window.Parse(p.spec.MaintenanceWindows)
-	if invalid := validation.Spec(p.spec); invalid != nil || err != nil {
+	if invalid := cmp.Or(validation.Spec(p.spec), err); invalid != nil {
 		total.Report(v1alpha1.ConditionOperatorReady,
 			plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", invalid))
 		return total, nil

@@ -54,10 +54,10 @@ func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]plan.Finding
 	status := &install.Status
 	status.Revision, status.ObservedGeneration = install.Spec.Revision, install.Generation
 	ready := summary(findings)
-	switch {
-	case ready.Outcome == plan.Met:
+	switch ready.Outcome {
+	case plan.Met:
 		status.Compliant = v1alpha1.Compliant
-	case ready.Outcome == plan.Progressing:
+	case plan.Progressing:
 		status.Compliant = v1alpha1.Pending
 	default:
 		status.Compliant = v1alpha1.NonCompliant

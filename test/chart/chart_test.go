@@ -169,7 +169,7 @@ func TestEnvironments(t *testing.T) {
 func TestBadValues(t *testing.T) {
 	for want, args := range map[string][]string{
 		"installStrategy":   {"--set=installStrategy=Everywhere"},
-		"enviroments":       {"--set=enviroments=dev"},
+		"clusterSets":       {"--set=clusterSets=dev"},
 		"two entries named": {placements, `--set-json=environments=[{"name":"a"},{"name":"a"}]`},
 		"is taken":          {placements, `--set-json=environments=[{"name":"default","namespace":"hub"}]`},
 		"select no cluster": {placements, "--set-json=environments=[]", "--set=optIn.enabled=false"},

@@ -18,8 +18,8 @@ const (
 	// RestartedAt is the pod template annotation that kubectl restarts a workload with. The operator
 	// keeps it, where it would strip one under our own domain and so restart the pods again.
 	RestartedAt = "kubectl.kubernetes.io/restartedAt"
-	// RestartsAnnotation, on a workload, holds the start of a move and how often that move has
-	// restarted the workload. It is written in the same patch as the restart.
+	// RestartsAnnotation holds the start of a move, and how often that move has restarted the
+	// workload that it is on. It is written in the same patch as the restart.
 	RestartsAnnotation = v1alpha1.Group + "/restarts"
 
 	// admissionLag lets admission, which reads namespaces from a cache, see a new selector. It counts

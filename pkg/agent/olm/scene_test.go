@@ -48,8 +48,8 @@ func (s *scene) run(r rel) {
 }
 
 func (s *scene) offer(r rel, others ...change) *ops.InstallPlan {
-	changes := append(others, change{rel: r, replaces: s.sub.Status.InstalledCSV, source: redhat})
-	p := newPlan("install", 1, s.form, changes, s.Subscriptions, epoch.Add(time.Minute))
+	ours := change{rel: r, replaces: s.sub.Status.InstalledCSV, source: redhat}
+	p := newPlan("install", 1, s.form, append(others, ours), s.Subscriptions, epoch.Add(time.Minute))
 	s.Plans = append(s.Plans, p)
 	s.sub.Status.CurrentCSV, s.sub.Status.State = r.csv(), ops.SubscriptionStateUpgradePending
 	s.sub.Status.InstallPlanRef = &corev1.ObjectReference{Name: p.Name}

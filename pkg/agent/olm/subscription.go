@@ -125,9 +125,9 @@ func (s *situation) otherBundles() []bundle {
 func (s *situation) changes(from, to *operatorsv1alpha1.SubscriptionSpec) string {
 	var list []string
 	field := func(name, from, to string) {
-		switch {
-		case from == to:
-		case from == "":
+		switch from {
+		case to:
+		case "":
 			list = append(list, name+" "+to)
 		default:
 			list = append(list, fmt.Sprintf("%s %s to %s", name, from, cmp.Or(to, "none")))
