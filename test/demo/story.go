@@ -32,6 +32,10 @@ func play(ctx context.Context) error {
 	d.heading("Cleaning up")
 	d.stop()
 	if err != nil && ctx.Err() == nil {
+		// Remove succeeds only if the failure came before there was any log.
+		if os.Remove(dir) == nil {
+			return err
+		}
 		return fmt.Errorf("%w\nThe logs are in %s", err, dir)
 	}
 	if err := os.RemoveAll(dir); err != nil {
