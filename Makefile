@@ -30,11 +30,11 @@ test: test-unit test-sandbox ## Run every test.
 test-unit: ## Run the tests that need no cluster.
 	go test ./cmd/... ./manifests/... ./pkg/...
 
-# The suites mostly wait, so three at a time fit on two cores.
+# The suites mostly wait, so three at a time fit on two cores. The longest goes first.
 .PHONY: test-sandbox
 test-sandbox: tools ## Run the tests on real API servers and real OLM.
 	go build -o bin/sandbox/ ./cmd/agent ./cmd/manager
-	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -count=1 -p 3 -timeout 30m ./test/...
+	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -count=1 -p 3 -timeout 30m ./test/e2e/operator ./test/...
 
 .PHONY: lint
 lint: ## Run the linters, and check that the generated files are current.
