@@ -13,27 +13,25 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
 )
 
-func TestApplicationSetPolicy(t *testing.T) {
-	underBothOperators(t, func(t *testing.T, c cluster) {
-		patch := func(applicationSet string) {
-			c.Run("patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"applicationSet":`+applicationSet+`}}`)
-		}
-		env := func() string {
-			return c.Run("get", "deployment", "-n", gitops, gitops+"-applicationset-controller",
-				"-o", `jsonpath={range .spec.template.spec.containers[0].env[*]}{.name}={.value} {end}`)
-		}
-		patch(`{"env":[{"name":"THEIRS","value":"1"}],"extraCommandArgs":["--policy","sync"]}`)
-		c.enforce("argoCD: {applicationSet: {policy: create-only}}")
-		assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(appSet, v1alpha1.ReasonOverriddenByFlag, "--policy sync").Compliant)
-		patch(`{"extraCommandArgs":null}`)
-		c.AwaitReason(appSet, v1alpha1.ReasonPolicyApplied)
-		assert.Equal(t, "THEIRS=1 "+argocd.PolicyEnv+"=create-only "+argocd.OverrideEnv+"=false", env())
+func testApplicationSetPolicy(t *testing.T, c cluster) {
+	patch := func(applicationSet string) {
+		c.Run("patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"applicationSet":`+applicationSet+`}}`)
+	}
+	env := func() string {
+		return c.Run("get", "deployment", "-n", gitops, gitops+"-applicationset-controller",
+			"-o", `jsonpath={range .spec.template.spec.containers[0].env[*]}{.name}={.value} {end}`)
+	}
+	patch(`{"env":[{"name":"THEIRS","value":"1"}],"extraCommandArgs":["--policy","sync"]}`)
+	c.enforce("argoCD: {applicationSet: {policy: create-only}}")
+	assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(appSet, v1alpha1.ReasonOverriddenByFlag, "--policy sync").Compliant)
+	patch(`{"extraCommandArgs":null}`)
+	c.AwaitReason(appSet, v1alpha1.ReasonPolicyApplied)
+	assert.Equal(t, "THEIRS=1 "+argocd.PolicyEnv+"=create-only "+argocd.OverrideEnv+"=false", env())
 
-		c.enforce("")
-		c.settleOn(gitops, "worker")
-		assert.Equal(t, "THEIRS=1", env())
-		assert.Nil(t, meta.FindStatusCondition(c.AwaitCompliant(version).Conditions, appSet))
-	})
+	c.enforce("")
+	c.settleOn(gitops, "worker")
+	assert.Equal(t, "THEIRS=1", env())
+	assert.Nil(t, meta.FindStatusCondition(c.AwaitCompliant(version).Conditions, appSet))
 }
 
 func TestHealthDoesNotTrustThePhase(t *testing.T) {

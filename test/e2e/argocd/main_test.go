@@ -40,13 +40,32 @@ func TestMain(m *testing.M) {
 // cluster is a test's turn on the shared cluster, which begins with three workers.
 type cluster struct{ *agenttest.Case }
 
-// underBothOperators runs a test once for each behaviour, on a healthy default instance.
-func underBothOperators(t *testing.T, test func(*testing.T, cluster)) {
+// TestDefaultInstance runs its scenarios on one install for each behaviour of the operator. Each
+// scenario begins and ends with a healthy instance.
+func TestDefaultInstance(t *testing.T) {
 	for _, behaviour := range []openshift.Behaviour{openshift.Released, openshift.Newest} {
-		t.Run(string(behaviour), func(t *testing.T) { test(t, install(t, behaviour)) })
+		t.Run(string(behaviour), func(t *testing.T) {
+			c := install(t, behaviour)
+			c.scenario("ApplicationSetPolicy", testApplicationSetPolicy)
+			c.scenario("MovesToTaintedNodesAndBack", testMovesToTaintedNodesAndBack)
+			c.scenario("RollsOneAtATimeAndRecovers", testRollsOneAtATimeAndRecovers)
+		})
 	}
 }
 
+// scenario runs a subtest. If it fails, so that the cluster may be in any state, no other follows.
+func (c cluster) scenario(name string, test func(*testing.T, cluster)) {
+	passed := c.T.Run(name, func(t *testing.T) {
+		turn := *c.Case
+		turn.T = t
+		test(t, cluster{&turn})
+	})
+	if !passed {
+		c.T.FailNow()
+	}
+}
+
+// install returns the cluster once the default instance is healthy.
 func install(t *testing.T, behaviour openshift.Behaviour) cluster {
 	c := cluster{suite.Begin(t)}
 	c.OpenShift.SetBehaviour(behaviour)

@@ -20,80 +20,76 @@ func reserved(node kubelet.Node) kubelet.Node { return node.WithTaint("reserved"
 
 func zoned(name, zone string) kubelet.Node { return kubelet.Node{Name: name}.WithLabel("zone", zone) }
 
-func TestMovesToTaintedNodesAndBack(t *testing.T) {
-	underBothOperators(t, func(t *testing.T, c cluster) {
-		const onInfra = "nodePlacement: {runOnInfra: true, " + tolerations + "}"
-		c.Run("annotate", "namespace", gitops, openshift.NodeSelectorAnnotation+"="+kubelet.WorkerLabel+"=")
-		c.addNodes(reserved(kubelet.Infra("infra-1")))
-		c.Settle()
-		pods, began := c.nodesOfPods(gitops), time.Now()
+func testMovesToTaintedNodesAndBack(t *testing.T, c cluster) {
+	const onInfra = "nodePlacement: {runOnInfra: true, " + tolerations + "}"
+	c.Run("annotate", "namespace", gitops, openshift.NodeSelectorAnnotation+"="+kubelet.WorkerLabel+"=")
+	c.addNodes(reserved(kubelet.Infra("infra-1")))
+	pods, began := c.nodesOfPods(gitops), time.Now()
 
-		t.Log("An impossible placement, inform and a closed window each change nothing.")
-		c.enforce("nodePlacement: {nodeSelector: {zone: nowhere}}")
-		assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "zone=nowhere").Compliant)
-		c.enforce("nodePlacement: {runOnInfra: true}")
-		c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "infra-1 has the untolerated taint reserved")
-		c.Set(onInfra)
-		c.AwaitReason(placement, v1alpha1.ReasonNotEnforced, openshift.NodeSelectorAnnotation, "set runOnInfra to true")
-		c.enforce("%s, %s", onInfra, closedWindow())
-		assert.Equal(t, v1alpha1.Pending, c.AwaitReason(placement, v1alpha1.ReasonWaitingForWindow).Compliant)
-		assert.Empty(t, c.Writes(began))
-		assert.Equal(t, pods, c.nodesOfPods(gitops))
+	t.Log("An impossible placement, inform and a closed window each change nothing.")
+	c.enforce("nodePlacement: {nodeSelector: {zone: nowhere}}")
+	assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "zone=nowhere").Compliant)
+	c.enforce("nodePlacement: {runOnInfra: true}")
+	c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "infra-1 has the untolerated taint reserved")
+	c.Set(onInfra)
+	c.AwaitReason(placement, v1alpha1.ReasonNotEnforced, openshift.NodeSelectorAnnotation, "set runOnInfra to true")
+	c.enforce("%s, %s", onInfra, closedWindow())
+	assert.Equal(t, v1alpha1.Pending, c.AwaitReason(placement, v1alpha1.ReasonWaitingForWindow).Compliant)
+	assert.Empty(t, c.Writes(began))
+	assert.Equal(t, pods, c.nodesOfPods(gitops))
 
-		t.Log("The pods move to the infra node.")
-		c.enforce(onInfra)
-		c.settleOn(gitops, "infra-1")
-		assert.Equal(t, kubelet.InfraLabel+"=", c.annotations(gitops)[openshift.NodeSelectorAnnotation])
-		assert.Equal(t, "true", c.Run("get", "gitopsservice", "cluster", "-o", "jsonpath={.spec.runOnInfra}"))
-		assert.Empty(t, c.restarts(began), "the operator has rolled them")
+	t.Log("The pods move to the infra node.")
+	c.enforce(onInfra)
+	c.settleOn(gitops, "infra-1")
+	assert.Equal(t, kubelet.InfraLabel+"=", c.annotations(gitops)[openshift.NodeSelectorAnnotation])
+	assert.Equal(t, "true", c.Run("get", "gitopsservice", "cluster", "-o", "jsonpath={.spec.runOnInfra}"))
+	assert.Empty(t, c.restarts(began), "the operator has rolled them")
 
-		t.Log("A preferred placement stays put, and moves once a node appears.")
-		c.enforce("nodePlacement: {runOnInfra: true, nodeSelector: {zone: a}, mode: Preferred, " + tolerations + "}")
-		assert.Equal(t, v1alpha1.Compliant, c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes).Compliant)
-		c.addNodes(reserved(kubelet.Infra("infra-2").WithLabel("zone", "a")))
-		c.AwaitReason(placement, v1alpha1.ReasonPlaced)
-		c.settleOn(gitops, "infra-2")
-		assert.Equal(t, kubelet.InfraLabel+"=,zone=a", c.annotations(gitops)[openshift.NodeSelectorAnnotation])
-		assert.Empty(t, c.Run("get", "argocd", "-n", gitops, gitops, "-o", "jsonpath={.spec.nodePlacement.nodeSelector}"))
+	t.Log("A preferred placement stays put, and moves once a node appears.")
+	c.enforce("nodePlacement: {runOnInfra: true, nodeSelector: {zone: a}, mode: Preferred, " + tolerations + "}")
+	assert.Equal(t, v1alpha1.Compliant, c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes).Compliant)
+	c.addNodes(reserved(kubelet.Infra("infra-2").WithLabel("zone", "a")))
+	c.AwaitReason(placement, v1alpha1.ReasonPlaced)
+	c.settleOn(gitops, "infra-2")
+	assert.Equal(t, kubelet.InfraLabel+"=,zone=a", c.annotations(gitops)[openshift.NodeSelectorAnnotation])
+	assert.Empty(t, c.Run("get", "argocd", "-n", gitops, gitops, "-o", "jsonpath={.spec.nodePlacement.nodeSelector}"))
 
-		t.Log("A new GitOpsInstall without a placement puts back what was there.")
-		c.enforce(onInfra)
-		c.AwaitCompliant(version)
-		c.DeleteInstall()
-		c.enforce("")
-		c.settleOn(gitops, "worker")
-		assert.Equal(t, map[string]string{openshift.NodeSelectorAnnotation: kubelet.WorkerLabel + "="}, c.annotations(gitops))
-		assert.Empty(t, c.Run("get", "gitopsservice", "cluster", "-o", "jsonpath={.spec.*}{.metadata.annotations.*}"))
-	})
+	t.Log("A new GitOpsInstall without a placement puts back what was there.")
+	c.enforce(onInfra)
+	c.AwaitCompliant(version)
+	c.DeleteInstall()
+	c.enforce("")
+	c.settleOn(gitops, "worker")
+	assert.Equal(t, map[string]string{openshift.NodeSelectorAnnotation: kubelet.WorkerLabel + "="}, c.annotations(gitops))
+	assert.Empty(t, c.Run("get", "gitopsservice", "cluster", "-o", "jsonpath={.spec.*}{.metadata.annotations.*}"))
+	require.NoError(t, c.Kubelet.RemoveNodes(c.Ctx, "infra-1", "infra-2"))
 }
 
-func TestRollsOneAtATimeAndRecovers(t *testing.T) {
-	underBothOperators(t, func(t *testing.T, c cluster) {
-		const backend = "gitops-backend:v" + version
-		c.addNodes(zoned("a-1", "a"), zoned("b-1", "b"))
-		began := time.Now()
+func testRollsOneAtATimeAndRecovers(t *testing.T, c cluster) {
+	const backend = "gitops-backend:v" + version
+	c.addNodes(zoned("a-1", "a"), zoned("b-1", "b"))
+	began := time.Now()
 
-		t.Log("The move stops at a workload that does not come back, and outlives the agent.")
-		c.Kubelet.Break(backend)
-		c.enforce("nodePlacement: {nodeSelector: {zone: a}}")
-		c.AwaitReason(placement, v1alpha1.ReasonMoving, "waiting for Deployment cluster")
-		c.KillAgent()
-		c.AwaitReason(placement, v1alpha1.ReasonMoveStuck, "Deployment cluster has not come back")
-		assert.Equal(t, []string{"cluster"}, c.restarts(began))
-		c.Kubelet.Fix(backend)
-		c.settleOn(gitops, "a-1")
-		assert.Equal(t, []string{
-			"cluster", "gitops-plugin", gitops + "-applicationset-controller", gitops + "-redis", gitops + "-repo-server", gitops + "-server",
-			gitops + "-application-controller",
-		}, c.restarts(began))
+	t.Log("The move stops at a workload that does not come back, and outlives the agent.")
+	c.Kubelet.Break(backend)
+	c.enforce("nodePlacement: {nodeSelector: {zone: a}}")
+	c.AwaitReason(placement, v1alpha1.ReasonMoving, "waiting for Deployment cluster")
+	c.KillAgent()
+	c.AwaitReason(placement, v1alpha1.ReasonMoveStuck, "Deployment cluster has not come back")
+	assert.Equal(t, []string{"cluster"}, c.restarts(began))
+	c.Kubelet.Fix(backend)
+	c.settleOn(gitops, "a-1")
+	assert.Equal(t, []string{
+		"cluster", "gitops-plugin", gitops + "-applicationset-controller", gitops + "-redis", gitops + "-repo-server", gitops + "-server",
+		gitops + "-application-controller",
+	}, c.restarts(began))
 
-		t.Log("Pods that lose their nodes are freed once the selector is fixed, whatever the window says.")
-		require.NoError(t, c.Kubelet.RemoveNodes(c.Ctx, "a-1"))
-		c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "no node has the labels zone=a")
-		c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "StatefulSet "+gitops+"-application-controller")
-		c.enforce("nodePlacement: {nodeSelector: {zone: b}}, %s", closedWindow())
-		c.settleOn(gitops, "b-1")
-	})
+	t.Log("Pods that lose their nodes are freed once the selector is fixed, whatever the window says.")
+	require.NoError(t, c.Kubelet.RemoveNodes(c.Ctx, "a-1"))
+	c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "no node has the labels zone=a")
+	c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "StatefulSet "+gitops+"-application-controller")
+	c.enforce("nodePlacement: {nodeSelector: {zone: b}}, %s", closedWindow())
+	c.settleOn(gitops, "b-1")
 }
 
 func TestPlacesAnotherInstanceWithHARedis(t *testing.T) {
