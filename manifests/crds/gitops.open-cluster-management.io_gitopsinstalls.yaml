@@ -223,6 +223,31 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              objects:
+                description: Objects are extra objects for the agent to keep on the
+                  cluster.
+                properties:
+                  items:
+                    description: |-
+                      Items are whole manifests, applied in order, each as soon as its kind exists. Their kinds must
+                      be among those that the hub's admin allows.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  syncPolicy:
+                    description: |-
+                      SyncPolicy limits updates and deletions, as an ApplicationSet's policy does. Defaults to the
+                      manager's --policy, else to sync.
+                    enum:
+                    - sync
+                    - create-only
+                    - create-update
+                    - create-delete
+                    type: string
+                type: object
               operator:
                 description: Operator describes the OLM install of the GitOps operator.
                 properties:

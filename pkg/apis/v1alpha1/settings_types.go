@@ -32,6 +32,10 @@ type Settings struct {
 	// +optional
 	ArgoCD ArgoCDSpec `json:"argoCD,omitzero"`
 
+	// Objects are extra objects for the agent to keep on the cluster.
+	// +optional
+	Objects Objects `json:"objects,omitzero"`
+
 	// MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
 	// there is none, any time will do. A first install, and putting back what was deleted, never wait.
 	// +optional
