@@ -47,6 +47,24 @@ optIn:
   # The existing cluster sets whose clusters may opt in. OCM's "global" holds every cluster.
   clusterSets: [global]
 
+# What a policy's spec.objects may do.
+objects:
+  # Each is Kind[.group][=resource]; give the resource where it is not the usual plural. The agent gets
+  # rights for these kinds alone, and any other is refused. An empty list allows nothing.
+  allowedKinds:
+    - ConfigMap
+    - Namespace
+    - CatalogSource.operators.coreos.com
+    - ClusterAutoscaler.autoscaling.openshift.io
+    - ArgoCD.argoproj.io
+    - AppProject.argoproj.io
+    - Application.argoproj.io
+    - ApplicationSet.argoproj.io
+  # The syncPolicy for every policy: sync, create-only, create-update or create-delete. Empty: sync.
+  policy: ""
+  # Whether a GitOpsPolicy may choose its own syncPolicy. Null: true while `policy` is empty, else false.
+  enablePolicyOverride: null
+
 agent:
   # The spec of an AddOnDeploymentConfig for every agent. Empty: none is rendered.
   deploymentConfig: {}

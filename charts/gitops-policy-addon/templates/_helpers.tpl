@@ -42,3 +42,25 @@ app.kubernetes.io/component: manager
 - key: cluster.open-cluster-management.io/unavailable
   operator: Exists
 {{- end }}
+
+{{/* The manager's flags for .Values.objects, as a YAML list. A flag at its default is left out. */}}
+{{- define "gitops.objectFlags" -}}
+{{- $defaultKinds := list "ConfigMap" "Namespace" "CatalogSource.operators.coreos.com" "ClusterAutoscaler.autoscaling.openshift.io"
+  "ArgoCD.argoproj.io" "AppProject.argoproj.io" "Application.argoproj.io" "ApplicationSet.argoproj.io" }}
+{{- $flags := list }}
+{{- range .allowedKinds }}
+{{- if regexMatch "^Secret$|^[^.]+=secrets$" . }}
+{{- fail (printf "objects.allowedKinds cannot have %s: objects are readable in the policy, the target and the ManifestWork" .) }}
+{{- end }}
+{{- end }}
+{{- if ne (join "," .allowedKinds) (join "," $defaultKinds) }}
+{{- $flags = append $flags (printf "--object-kinds=%s" (join "," .allowedKinds)) }}
+{{- end }}
+{{- with .policy }}
+{{- $flags = append $flags (printf "--policy=%s" .) }}
+{{- end }}
+{{- if and (kindIs "bool" .enablePolicyOverride) (ne .enablePolicyOverride (empty .policy)) }}
+{{- $flags = append $flags (printf "--enable-policy-override=%t" .enablePolicyOverride) }}
+{{- end }}
+{{- toYaml $flags }}
+{{- end }}

@@ -30,7 +30,7 @@ spec:
             - --agent-image={{ include "gitops.image" . }}
             - --leader-elect
             - --health-probe-bind-address=:8081
-            {{- range .Values.manager.extraArgs }}
+            {{- range concat (include "gitops.objectFlags" .Values.objects | fromYamlArray) (.Values.manager.extraArgs | default list) }}
             - {{ . | quote }}
             {{- end }}
           ports:

@@ -32,6 +32,10 @@ rules:
     resources: [clustermanagementaddons/status, managedclusteraddons/status]
     resourceNames: [gitops-policy]
     verbs: [patch]
+  # Hub templates read these, in the namespace of their policy.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
   # OpenShift asks this of whoever makes the add-on the owner of a ManifestWork.
   - apiGroups: [addon.open-cluster-management.io]
     resources: [managedclusteraddons/finalizers]
