@@ -23,6 +23,7 @@ defaultPolicy:
 #   namespace:        default NAME-apps
 #   clusterSet:       default NAME
 #   createNamespace, createClusterSet, createBinding: default true; false for one that exists already
+#   governance, delivery: this environment's changes to the sections of those names, below
 environments:
   - name: dev
     policy:
@@ -31,6 +32,8 @@ environments:
       operator:
         channel: latest
         upgradeApproval: Automatic
+    delivery:
+      autoSync: true
   - name: prod
     policy:
       remediationAction: inform
@@ -46,6 +49,59 @@ optIn:
   label: gitops.open-cluster-management.io/enabled
   # The existing cluster sets whose clusters may opt in. OCM's "global" holds every cluster.
   clusterSets: [global]
+
+# Placements only. For each environment, an inform Policy that shows its clusters' compliance in ACM's
+# Governance view. An environment may also set `name`, the Policy's, which is gitops-NAME by default.
+governance:
+  enabled: false
+  # Empty: the severity in the environment's `policy`, else medium.
+  severity: ""
+  standards: [NIST SP 800-53]
+  categories: [CM Configuration Management]
+  controls: [CM-2 Baseline Configuration]
+
+# Placements only. What the hub's Argo CD delivers from Git, for each environment.
+delivery:
+  repoURL: ""
+  # A branch, tag or commit. Empty: the environment's name.
+  revision: ""
+  # Whether Argo CD syncs without being asked.
+  autoSync: false
+  # An Application delivers the GitOpsPolicy from `path`, and the chart renders none.
+  policies:
+    enabled: false
+    path: policies
+  # An ApplicationSet pushes each folder of `path` to each cluster.
+  apps:
+    enabled: false
+    path: apps
+    # What the ApplicationSet may do to its Applications: sync, create-only, create-update or
+    # create-delete. Empty: as its controller is set.
+    applicationsSync: ""
+    # Whether an app keeps running after its Application is deleted, as when its cluster leaves the set.
+    preserveResourcesOnDeletion: true
+    # False if the cluster set is bound to Argo CD's namespace already.
+    createBinding: true
+    # The kinds that an app may have, as Kind[.group].
+    namespacedKinds:
+      - ConfigMap
+      - Service
+      - ServiceAccount
+      - Deployment.apps
+      - Route.route.openshift.io
+    clusterKinds:
+      - Namespace
+      - ConsoleNotification.console.openshift.io
+
+# The hub's existing Argo CD, for `delivery`. The chart never renders its ArgoCD object.
+hubArgoCD:
+  name: openshift-gitops
+  namespace: openshift-gitops
+  # The ManagedServiceAccount, in each cluster's namespace, whose token Argo CD pushes with.
+  # Empty: ACM's default.
+  managedServiceAccount: ""
+  # False if the ConfigMap ocm-placement-generator exists already.
+  createPlacementGenerator: true
 
 # What a policy's spec.objects may do.
 objects:

@@ -6,6 +6,7 @@ environments:
       remediationAction: enforce
       severity: high
       operator: {channel: latest, upgradeApproval: Automatic}
+    delivery: {autoSync: true}
   - name: staging
     policy:
       remediationAction: enforce

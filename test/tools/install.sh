@@ -11,7 +11,7 @@ set -euo pipefail
 readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12.2
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
-  etcd olm catalog packageserver catalogserver)
+  etcd olm catalog packageserver catalogserver governance-policy-propagator config-policy-controller)
 
 bin=${SANDBOX_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gitops-policy-addon/bin}
 mkdir -p "$bin/.state"

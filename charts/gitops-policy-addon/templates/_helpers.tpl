@@ -64,3 +64,9 @@ app.kubernetes.io/component: manager
 {{- end }}
 {{- toYaml $flags }}
 {{- end }}
+
+{{/* Annotations that keep an object when Helm, or an Argo CD that delivers this chart, would delete it. */}}
+{{- define "gitops.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+{{- end }}

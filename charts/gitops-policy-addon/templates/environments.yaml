@@ -30,7 +30,7 @@ metadata:
   labels:
     {{- include "gitops.labels" $ | nindent 4 }}
   annotations:
-    helm.sh/resource-policy: keep
+    {{- include "gitops.keep" $ | nindent 4 }}
 {{- end }}
 
 {{- $key = printf "set/%s" $set }}
@@ -44,7 +44,7 @@ metadata:
   labels:
     {{- include "gitops.labels" $ | nindent 4 }}
   annotations:
-    helm.sh/resource-policy: keep
+    {{- include "gitops.keep" $ | nindent 4 }}
 spec:
   clusterSelector:
     selectorType: ExclusiveClusterSetLabel
@@ -77,6 +77,8 @@ spec:
     - {{ $set | quote }}
   tolerations:
     {{- include "gitops.placementTolerations" . | nindent 4 }}
+{{- $delivery := include "gitops.delivery" (dict "root" $ "environment" .) | fromYaml }}
+{{- if not $delivery.policies.enabled }}
 ---
 apiVersion: gitops.open-cluster-management.io/v1alpha1
 kind: GitOpsPolicy
@@ -87,5 +89,6 @@ metadata:
     {{- include "gitops.labels" $ | nindent 4 }}
 spec:
   {{- toYaml (.policy | default dict) | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}
