@@ -167,18 +167,13 @@ func TestEnvironments(t *testing.T) {
 }
 
 func TestBadValues(t *testing.T) {
-	for want, args := range map[string][]string{
+	requireRefused(t, map[string][]string{
 		"installStrategy":   {"--set=installStrategy=Everywhere"},
 		"clusterSets":       {"--set=clusterSets=dev"},
 		"two entries named": {placements, `--set-json=environments=[{"name":"a"},{"name":"a"}]`},
 		"is taken":          {placements, `--set-json=environments=[{"name":"default","namespace":"hub"}]`},
 		"select no cluster": {placements, "--set-json=environments=[]", "--set=optIn.enabled=false"},
-	} {
-		t.Run(want, func(t *testing.T) {
-			_, err := helm(t, append([]string{"template", "gitops", chart, "--namespace=hub"}, args...)...)
-			assert.ErrorContains(t, err, want)
-		})
-	}
+	})
 }
 
 func TestPerClusterExamples(t *testing.T) {
