@@ -19,6 +19,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 )
 
@@ -30,7 +31,7 @@ func main() {
 }
 
 func run() error {
-	var opts agent.Options
+	opts := agent.Options{ObjectKinds: kinds.Defaults()}
 	// The lease is short because it is not always handed over: when the add-on is removed, the
 	// agent loses its rights first. An agent that loses the lease exits, and has no state to lose.
 	managerOpts := manager.Options{
@@ -42,6 +43,7 @@ func run() error {
 		Metrics:                       metricsserver.Options{BindAddress: "0"},
 	}
 	flag.DurationVar(&opts.Patience, "patience", agent.DefaultPatience, "How long an install or a restart may take before it counts as stuck.")
+	flag.Var(&opts.ObjectKinds, "object-kinds", "The kinds that a policy's objects may have, as Kind[.group][=resource],...")
 	flag.StringVar(&managerOpts.HealthProbeBindAddress, "health-probe-bind-address", "0", "The address of /healthz and /readyz, or 0 for none.")
 	flag.BoolVar(&managerOpts.LeaderElection, "leader-elect", false, "Act only while holding the leader lease.")
 	flag.StringVar(&managerOpts.LeaderElectionNamespace, "leader-election-namespace", "", "The namespace of the leader lease. Defaults to the pod's.")

@@ -12,6 +12,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -24,6 +25,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 // Name is the agent's field manager, event source and leader lease.
@@ -42,6 +44,8 @@ const (
 type Options struct {
 	// Patience is how long an install or a restart may take before it counts as stuck.
 	Patience time.Duration
+	// ObjectKinds are the kinds that a policy's objects may have.
+	ObjectKinds kinds.List
 }
 
 // NewScheme returns a scheme with every kind that the agent reads.
@@ -64,6 +68,8 @@ type reconciler struct {
 	recorder events.EventRecorder
 	fights   fights
 	index    indexCache
+	apis     apiCache
+	waiting  waitClock
 	// stale counts the passes that have ended in errStale since one last succeeded.
 	stale int
 }
@@ -77,6 +83,10 @@ func Setup(mgr manager.Manager, opts Options) error {
 		return fmt.Errorf("creating a client: %w", err)
 	}
 	r := &reconciler{Options: opts, client: client.WithFieldOwner(c, Name), recorder: mgr.GetEventRecorder(Name)}
+	// This client gives up on a request after about half a minute.
+	if r.apis.discovery, err = discovery.NewDiscoveryClientForConfig(mgr.GetConfig()); err != nil {
+		return fmt.Errorf("creating a discovery client: %w", err)
+	}
 	ctrl, err := controller.New("gitopsinstall", mgr, controller.Options{
 		Reconciler:            r,
 		ReconciliationTimeout: passTimeout,

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -15,8 +17,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// apply makes a result's writes in order, and reports whether it made them all. If not, it adds the
-// reason to the result.
+// apply makes a result's writes in order, and reports whether it got to the end. If not, it adds the
+// reason to the result. An independent write that fails is left for the next decision to report.
 func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (bool, error) {
 	var done []string
 	var last client.Object
@@ -34,8 +36,12 @@ func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (b
 		switch err := r.write(ctx, action); {
 		case outdated(action, err) && r.stale < maxStale:
 			return false, fmt.Errorf("%w: %w", errStale, err)
+		case err != nil && action.Independent:
+			log.FromContext(ctx).Error(err, "Going on after a failed write", "what", action.What)
+			r.fights.refused.add(action, err, time.Now())
+			continue
 		case err != nil:
-			result.Report(action.Condition, plan.Found(plan.Failing, v1alpha1.ReasonApplyFailed, "could not %s: %v", action.What, err))
+			result.Report(action.Condition, applyFailed(action, err))
 			return false, fmt.Errorf("could not %s: %w", action.What, err)
 		}
 		r.fights.wrote(action, p.now)
@@ -49,8 +55,11 @@ func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (b
 
 // outdated reports whether a write failed because its object is no longer as it was read.
 func outdated(action plan.Action, err error) bool {
-	if action.Verb == plan.VerbCreate {
+	switch action.Verb {
+	case plan.VerbCreate:
 		return apierrors.IsAlreadyExists(err)
+	case plan.VerbApply:
+		return apierrors.IsConflict(err)
 	}
 	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 }
@@ -68,6 +77,12 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 		err = r.client.Patch(ctx, obj, client.MergeFromWithOptions(action.Before, client.MergeFromWithOptimisticLock{}))
 	case plan.VerbPatchStatus:
 		err = r.client.Status().Patch(ctx, obj, client.MergeFromWithOptions(action.Before, client.MergeFromWithOptimisticLock{}))
+	case plan.VerbApply:
+		manifest, ok := obj.(*unstructured.Unstructured)
+		if !ok {
+			return fmt.Errorf("%T cannot be applied", obj)
+		}
+		err = r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.FieldOwner(action.Manager), client.ForceOwnership)
 	case plan.VerbDelete:
 		err = r.client.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground),
 			client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})

@@ -19,6 +19,8 @@ type concern struct {
 // concerns are settled in this order, each seeing the writes of those before it.
 func (r *reconciler) concerns() []concern {
 	return []concern{
+		// The install may need one of the objects, such as a mirror's CatalogSource.
+		{v1alpha1.ConditionObjectsReady, r.decideObjects},
 		{v1alpha1.ConditionOperatorReady, r.decideOperator},
 		{v1alpha1.ConditionClusterInfoReady, decideClusterInfo},
 		{v1alpha1.ConditionNodePlacementReady, r.decideNodePlacement},

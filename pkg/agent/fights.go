@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -33,6 +35,7 @@ type fights struct {
 	uid        types.UID
 	generation int64
 	writes     map[[sha256.Size]byte]*fight
+	refused    refusals
 }
 
 type fight struct {
@@ -52,7 +55,7 @@ func (f *fight) resume() time.Time {
 // about starts afresh whenever the spec has changed.
 func (f *fights) about(install *v1alpha1.GitOpsInstall) {
 	if f.writes == nil || f.uid != install.UID || f.generation != install.Generation {
-		*f = fights{install.UID, install.Generation, map[[sha256.Size]byte]*fight{}}
+		*f = fights{install.UID, install.Generation, map[[sha256.Size]byte]*fight{}, refusals{}}
 	}
 }
 
@@ -62,6 +65,7 @@ func (f *fights) wrote(action plan.Action, now time.Time) {
 	if old := f.writes[key]; old != nil {
 		count += old.count
 	}
+	delete(f.refused, key)
 	f.writes[key] = &fight{count: count, last: now}
 }
 
@@ -80,6 +84,10 @@ func (f *fights) holds(actions []plan.Action, now time.Time) bool {
 
 // fingerprint is the same for two actions that differ only in the times that they write down.
 func fingerprint(action plan.Action) [sha256.Size]byte {
+	if obj := action.Object; action.Verb == plan.VerbApply {
+		// It is the same fight whichever fields were undone. The annotations have a digest of the rest.
+		return sha256.Sum256(fmt.Append(nil, obj.GetObjectKind().GroupVersionKind(), client.ObjectKeyFromObject(obj), obj.GetAnnotations()))
+	}
 	var content []byte
 	// An object that cannot be encoded cannot be written either, so its fingerprint does not matter.
 	if action.Before != nil {
@@ -116,7 +124,7 @@ func (r *reconciler) lastWriter(ctx context.Context, action plan.Action) string 
 		return ""
 	}
 	others := slices.DeleteFunc(list.Items[0].ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == Name || e.Time == nil || (e.Subresource != "") != (action.Verb == plan.VerbPatchStatus)
+		return e.Manager == Name || e.Manager == objects.Manager || e.Time == nil || (e.Subresource != "") != (action.Verb == plan.VerbPatchStatus)
 	})
 	if len(others) == 0 {
 		return ""

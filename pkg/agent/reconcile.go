@@ -29,6 +29,8 @@ const (
 	maxRounds = 8
 	// retryStale is the wait after a pass that saw an outdated cluster. A watch usually ends it sooner.
 	retryStale = time.Second
+	// retryRead is the wait after a failed read that did not end the pass.
+	retryRead = 10 * time.Second
 	// maxStale is how many such passes in a row are taken for bad luck. After that they are reported.
 	maxStale = 20
 	// newCRD is how long a CRD may take to be served.

@@ -5,10 +5,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
@@ -16,9 +18,21 @@ import (
 // trim drops from a freshly read object what no planner looks at. It must not shorten a list that
 // a planner patches, since a merge patch replaces a list whole.
 func trim(obj client.Object) {
+	if item, ok := obj.(*unstructured.Unstructured); ok {
+		// The object of an item is compared with the help of its managed fields.
+		delete(item.Object, "status")
+		return
+	}
+	managed := obj.GetManagedFields()
 	obj.SetManagedFields(nil)
 	switch obj := obj.(type) {
 	case *metav1.PartialObjectMetadata:
+		// This entry is the proof that an object was created for an item.
+		for _, entry := range managed {
+			if entry.Manager == objects.Manager {
+				obj.ManagedFields = append(obj.ManagedFields, entry)
+			}
+		}
 		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
 	case *operatorsv1alpha1.ClusterServiceVersion:
 		olm.TrimCSV(obj)

@@ -25,6 +25,7 @@ func Spec(spec *v1alpha1.GitOpsInstallSpec) error {
 		clusterInfo(&spec.ClusterInfo, path.Child("clusterInfo")),
 		nodePlacement(spec.NodePlacement, path.Child("nodePlacement")),
 		argoCD(&spec.ArgoCD, path.Child("argoCD")),
+		objects(spec, path.Child("objects")),
 		windows(spec.MaintenanceWindows, path.Child("maintenanceWindows")),
 	)
 	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })

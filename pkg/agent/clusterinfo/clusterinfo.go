@@ -18,7 +18,7 @@ import (
 
 const (
 	// Name is the name of the ConfigMap.
-	Name = "cluster-gitops-info"
+	Name = v1alpha1.ClusterInfoName
 
 	// The annotations list the keys that the agent wrote, so that it removes no others.
 	keysAnnotation   = v1alpha1.Group + "/keys"
@@ -75,6 +75,11 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
 	}
 	result.Report(condition, plan.Found(plan.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date", s.Home, Name))
 	return result
+}
+
+// WrittenLabels returns the keys of the labels that the agent has given a namespace.
+func WrittenLabels(namespace metav1.Object) []string {
+	return strings.FieldsFunc(namespace.GetAnnotations()[labelsAnnotation], func(r rune) bool { return r == ',' })
 }
 
 // own makes values hold want, removes the keys that the annotation says were wanted before, and

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -26,11 +27,12 @@ type Object interface {
 // Verb is a kind of write.
 type Verb string
 
-// The verbs. Patches and deletions fail if the object has changed since it was read.
+// The verbs. Patches, applies and deletions fail if the object has changed since it was read.
 const (
 	VerbCreate      Verb = "create"
 	VerbPatch       Verb = "patch"
 	VerbPatchStatus Verb = "patch status"
+	VerbApply       Verb = "apply"
 	VerbDelete      Verb = "delete"
 )
 
@@ -51,6 +53,10 @@ type Action struct {
 	Irreversible bool
 	// Bookkeeping actions change nothing that a user asked for, so inform does not report them.
 	Bookkeeping bool
+	// Independent actions do not stop those after them by failing.
+	Independent bool
+	// Manager is the field manager of an apply.
+	Manager string
 }
 
 // Create returns an action that creates obj.
@@ -68,6 +74,19 @@ func PatchStatus(before, after Object, what string, args ...any) Action {
 	action := Patch(before, after, what, args...)
 	action.Verb = VerbPatchStatus
 	return action
+}
+
+// Apply returns an action that applies a manifest server-side, and takes its fields from any other
+// manager. Live is the object as it was read, or nil to create one that must not exist.
+func Apply(live metav1.Object, manifest *unstructured.Unstructured, manager, what string, args ...any) Action {
+	manifest = manifest.DeepCopy()
+	// The API server ignores the version when it creates, and no object that exists has this one.
+	manifest.SetResourceVersion("1")
+	if live != nil {
+		manifest.SetUID(live.GetUID())
+		manifest.SetResourceVersion(live.GetResourceVersion())
+	}
+	return Action{Verb: VerbApply, Object: manifest, Manager: manager, What: fmt.Sprintf(what, args...)}
 }
 
 // Delete returns an irreversible action that deletes obj.

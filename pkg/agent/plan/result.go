@@ -39,8 +39,9 @@ func Found(outcome Outcome, reason, message string, args ...any) Finding {
 	return Finding{Outcome: outcome, Reason: reason, Message: fmt.Sprintf(message, args...)}
 }
 
-// Result is a planner's answer. Actions are made in order, stopping at the first that fails, and
-// the planner is then asked again. Findings describe the cluster as it is before them.
+// Result is a planner's answer. Actions are made in order, stopping at the first that fails
+// unless it is independent, and the planner is then asked again. Findings describe the cluster as
+// it is before them.
 type Result struct {
 	Actions []Action
 	// Findings are keyed by condition type. A concern that does not apply has none.

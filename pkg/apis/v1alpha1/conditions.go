@@ -27,6 +27,8 @@ const (
 	ConditionApplicationSetReady = "ApplicationSetReady"
 	// ConditionArgoCDReady is true when the instance's workloads are ready at their current generation.
 	ConditionArgoCDReady = "ArgoCDReady"
+	// ConditionObjectsReady covers the extra objects, and the pruning of those that the policy has dropped.
+	ConditionObjectsReady = "ObjectsReady"
 )
 
 // InstallConditions lists every condition type that the agent writes. The hub asks for each of
@@ -41,6 +43,7 @@ var InstallConditions = []string{
 	ConditionNodePlacementReady,
 	ConditionApplicationSetReady,
 	ConditionArgoCDReady,
+	ConditionObjectsReady,
 }
 
 // MaxMessageLength is the size in bytes at which a condition's message is cut.

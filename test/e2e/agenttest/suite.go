@@ -17,6 +17,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox"
 )
 
@@ -72,6 +73,7 @@ func (s *Suite) start(ctx context.Context, box *sandbox.Sandbox, opts sandbox.Cl
 		return err
 	}
 	objects := manifests.Agent(Namespace)
+	objects.AllowKinds(kinds.Defaults())
 	pod := &objects.Deployment.Spec.Template.Spec
 	// A killed agent would keep its lease for a while, and tests take nodes away.
 	args := slices.DeleteFunc(pod.Containers[0].Args, func(arg string) bool { return arg == "--leader-elect" })

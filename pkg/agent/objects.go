@@ -1,0 +1,182 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// decideObjects goes on after a failed read, which holds up only the objects that it is about.
+func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+	items, err := objects.Parse(p.spec.Objects.Items)
+	if err != nil {
+		return plan.Result{}, err
+	}
+	r.apis.refresh(p, r.ObjectKinds, items)
+	s := &objects.Snapshot{Allowed: r.ObjectKinds, Items: items, WaitingSince: r.waiting.start(p, r.Patience), Now: p.now, Patience: r.Patience}
+	for i := range items {
+		r.readItem(ctx, reader, &items[i])
+	}
+	unread := r.readLabelled(ctx, reader, s)
+	inUse := len(items) > 0 || len(s.Leftovers()) > 0
+	if inUse {
+		// This concern comes before the operator's, which reports any failure to look at it.
+		if _, err := r.decideOperator(ctx, reader.Cached(), p); err == nil {
+			s.Operator = &objects.Operator{
+				Namespace: p.operator.Namespace, Ready: p.operator.Ready,
+				CreatesDefaultInstance: p.has(foreign.GitopsServiceCRD) && !p.operator.DefaultInstanceDisabled,
+			}
+		}
+		unread = errors.Join(unread, readTenants(ctx, reader, p, s))
+	}
+	failed := unread != nil || slices.ContainsFunc(items, func(item objects.Item) bool { return item.Err != nil })
+	if p.starting(unread) && r.stale < maxStale {
+		return plan.Result{}, unread
+	}
+
+	decision := objects.Decide(p.spec, s)
+	r.waiting.goesOn = decision.Waiting
+	if unread != nil && (inUse || meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionObjectsReady) != nil) {
+		decision.Findings = append(decision.Findings, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "looking for objects to prune: %v", unread))
+	}
+	if failed {
+		decision.Recheck(p.now.Add(retryRead))
+	}
+	if r.apis.unsure {
+		decision.Recheck(p.now.Add(retryStale))
+	}
+	r.withhold(ctx, p, decision)
+	return decision.Result(), nil
+}
+
+// withhold turns into findings the actions that the agent is backing off from, so that the rest are made.
+func (r *reconciler) withhold(ctx context.Context, p *pass, d *objects.Decision) {
+	d.Actions = slices.DeleteFunc(d.Actions, func(action plan.Action) bool {
+		if fight := r.fights.lost(action, p.now); fight != nil {
+			d.Findings = append(d.Findings, r.nameRival(ctx, fight, action))
+			d.Recheck(fight.resume())
+			return true
+		}
+		refusal, held := r.fights.refused.holds(action, p.now)
+		if held {
+			d.Findings = append(d.Findings, refusal.finding)
+			d.Recheck(refusal.retry)
+		}
+		return held
+	})
+}
+
+// readItem watches the one object, so that the agent's memory does not grow with the cluster.
+func (r *reconciler) readItem(ctx context.Context, reader watch.Reader, item *objects.Item) {
+	id := objects.IDOf(item.Manifest)
+	if item.API, item.Err = r.apis.apis[id.Kind], r.apis.errs[id.Kind]; !item.Readable() {
+		return
+	}
+	prototype := &unstructured.Unstructured{}
+	prototype.SetGroupVersionKind(item.Manifest.GroupVersionKind())
+	found, err := reader.Objects(ctx, prototype, watch.Query{Namespace: id.Namespace, Name: id.Name})
+	if len(found) > 0 {
+		item.Live, _ = found[0].(*unstructured.Unstructured)
+	} else if err == nil && id.Namespace != "" {
+		var namespace *corev1.Namespace
+		namespace, err = watch.Get[corev1.Namespace](ctx, reader, "", id.Namespace)
+		item.NamespaceActive = namespace != nil && namespace.DeletionTimestamp == nil
+	}
+	item.Err = err
+}
+
+func (r *reconciler) readLabelled(ctx context.Context, reader watch.Reader, s *objects.Snapshot) (failure error) {
+	for _, kind := range r.ObjectKinds {
+		failure = errors.Join(failure, r.apis.errs[kind.GroupKind])
+		if versions := r.apis.apis[kind.GroupKind].Versions; len(versions) > 0 {
+			found, err := watch.Metadata(ctx, reader, kind.WithVersion(versions[0]), watch.Query{Labels: objects.CreatedLabel})
+			s.Labelled, failure = append(s.Labelled, found...), errors.Join(failure, err)
+		}
+	}
+	return failure
+}
+
+// tenantQuery is a search of a namespace. It is skipped on a cluster that lacks its CRD.
+type tenantQuery struct {
+	crd  string
+	kind schema.GroupVersionKind
+	watch.Query
+}
+
+// tenantQueries find what must not go down with a Namespace or an ArgoCD.
+var tenantQueries = map[schema.GroupKind][]tenantQuery{
+	objects.NamespaceKind: {
+		{kind: appsv1.SchemeGroupVersion.WithKind("Deployment"), Query: watch.Query{Name: Name}},
+		{crd: subscriptionCRD, kind: operatorsv1alpha1.SchemeGroupVersion.WithKind(operatorsv1alpha1.SubscriptionKind)},
+		{crd: subscriptionCRD, kind: operatorsv1alpha1.SchemeGroupVersion.WithKind(operatorsv1alpha1.ClusterServiceVersionKind), Query: originalCSVs},
+		{crd: foreign.ArgoCDCRD, kind: olm.Operands[foreign.ArgoCDCRD]},
+	},
+	objects.ArgoCDKind: {{crd: olm.ApplicationCRD, kind: olm.Operands[olm.ApplicationCRD]}},
+}
+
+func readTenants(ctx context.Context, reader watch.Reader, p *pass, s *objects.Snapshot) (failure error) {
+	s.Tenants = map[objects.ID][]string{}
+	for _, leftover := range s.Leftovers() {
+		id := objects.IDOf(leftover)
+		var tenants []string
+		var unread error
+		for _, q := range tenantQueries[id.Kind] {
+			if q.crd != "" && !p.has(q.crd) {
+				continue
+			}
+			if q.Namespace = id.Namespace; id.Kind == objects.NamespaceKind {
+				q.Namespace = id.Name
+			}
+			found, err := watch.Metadata(ctx, reader, q.kind, q.Query)
+			unread = errors.Join(unread, err)
+			for _, tenant := range found {
+				tenants = append(tenants, objects.IDOf(tenant).String())
+			}
+		}
+		if failure = errors.Join(failure, unread); unread == nil {
+			s.Tenants[id] = tenants
+		}
+	}
+	return failure
+}
+
+// waitClock measures how long items have been waiting under the present spec. The condition's own
+// time would not do: it may have been false for weeks under inform.
+type waitClock struct {
+	uid        types.UID
+	generation int64
+	since      time.Time
+	goesOn     bool
+}
+
+func (w *waitClock) start(p *pass, patience time.Duration) time.Time {
+	if w.goesOn && w.uid == p.install.UID && w.generation == p.install.Generation {
+		return w.since
+	}
+	restarted := w.uid == ""
+	*w = waitClock{uid: p.install.UID, generation: p.install.Generation, since: p.now}
+	// A new agent does not grant new patience to a wait that has been reported.
+	c := meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionObjectsReady)
+	if restarted && c != nil && c.Status == metav1.ConditionFalse && c.ObservedGeneration == p.install.Generation &&
+		(c.Reason == v1alpha1.ReasonKindNotFound || c.Reason == v1alpha1.ReasonObjectStalled) {
+		w.since = p.now.Add(-patience)
+	}
+	return w.since
+}

@@ -1,0 +1,192 @@
+package objects
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// Decision is the answer of [Decide].
+type Decision struct {
+	// Actions are in order, and each is worth making although one before it has failed.
+	Actions []plan.Action
+	// Findings are about one object each.
+	Findings  []plan.Finding
+	RecheckAt time.Time
+	// Waiting is true while an item cannot be applied yet.
+	Waiting bool
+
+	// calm is the finding for when there is no other. It is empty if the feature is not in use.
+	calm plan.Finding
+}
+
+// Result sums up a decision in one finding, which begins with the worst.
+func (d *Decision) Result() plan.Result {
+	result := plan.Result{RecheckAt: d.RecheckAt}
+	for _, action := range d.Actions {
+		result.Do(v1alpha1.ConditionObjectsReady, action)
+	}
+	findings := slices.SortedStableFunc(slices.Values(d.Findings), func(a, b plan.Finding) int { return cmp.Compare(b.Outcome, a.Outcome) })
+	sum := d.calm
+	if len(findings) > 0 {
+		messages := make([]string, len(findings))
+		for i, finding := range findings {
+			messages[i] = finding.Message
+		}
+		sum = findings[0]
+		sum.Message = strings.Join(messages, "; ")
+	}
+	if sum.Reason != "" {
+		result.Report(v1alpha1.ConditionObjectsReady, sum)
+	}
+	return result
+}
+
+// Recheck asks for another pass at t, or earlier.
+func (d *Decision) Recheck(t time.Time) {
+	if d.RecheckAt.IsZero() || t.Before(d.RecheckAt) {
+		d.RecheckAt = t
+	}
+}
+
+type planner struct {
+	*Snapshot
+	Decision
+	spec   *v1alpha1.GitOpsInstallSpec
+	policy v1alpha1.SyncPolicy
+	// refused is true if an item is at fault, so that the list cannot be trusted to be complete.
+	refused bool
+}
+
+// Decide returns the writes that bring the objects in line with a valid spec.
+func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
+	p := &planner{Snapshot: s, spec: spec, policy: cmp.Or(spec.Objects.SyncPolicy, v1alpha1.SyncPolicySync)}
+	for i := range s.Items {
+		item := &s.Items[i]
+		if fault := p.fault(item); fault != "" {
+			p.refused = true
+			p.report(plan.Blocked, v1alpha1.ReasonObjectRefused, "items[%d], %s, is refused: %s", i, IDOf(item.Manifest), fault)
+		} else if !spec.Operator.Unwanted() {
+			// A removal could never finish if what it deletes were put back.
+			p.keep(item)
+		}
+	}
+	p.prune()
+	switch {
+	case len(s.Items) == 0:
+	case spec.Operator.Unwanted():
+		p.calm = plan.Found(plan.Met, v1alpha1.ReasonObjectsSuspended, "no object is created or updated under mustnothave")
+	default:
+		p.calm = plan.Found(plan.Met, v1alpha1.ReasonObjectsApplied, "every object is as the policy asks (%d in all)", len(s.Items))
+	}
+	return &p.Decision
+}
+
+func (p *planner) report(outcome plan.Outcome, reason, message string, args ...any) {
+	p.Findings = append(p.Findings, plan.Found(outcome, reason, message, args...))
+}
+
+func (p *planner) do(action plan.Action) {
+	action.Independent = true
+	p.Actions = append(p.Actions, action)
+}
+
+// fault says why an item can never be applied, or returns "".
+func (p *planner) fault(item *Item) string {
+	id, known := IDOf(item.Manifest), len(item.API.Versions) > 0
+	switch {
+	case !p.Allowed.Has(id.Kind):
+		return fmt.Sprintf("kind %s is not allowed; the hub's admin can add it to objects.allowedKinds (--object-kinds)", id.Kind)
+	case known && item.API.Namespaced && id.Namespace == "":
+		return "it needs a metadata.namespace"
+	case known && !item.API.Namespaced && id.Namespace != "":
+		return "its kind has no namespaces, so remove metadata.namespace"
+	case p.Operator != nil && id == (ID{configMapKind, p.Operator.Namespace, v1alpha1.ClusterInfoName}):
+		return "the agent writes it itself; use clusterInfo.data"
+	}
+	return ""
+}
+
+// Readable reports whether the cluster serves the item's version, at the scope that the item has.
+func (item *Item) Readable() bool {
+	return slices.Contains(item.API.Versions, item.Manifest.GroupVersionKind().Version) &&
+		item.API.Namespaced == (item.Manifest.GetNamespace() != "")
+}
+
+func (p *planner) keep(item *Item) {
+	id := IDOf(item.Manifest)
+	switch {
+	case item.Err != nil:
+		p.report(plan.Unknown, v1alpha1.ReasonObservationFailed, "%s cannot be read: %v", id, item.Err)
+	case !item.Readable() && len(item.API.Versions) > 0:
+		p.wait(item, v1alpha1.ReasonKindNotFound, "apiVersion "+item.Manifest.GetAPIVersion(), "the cluster serves "+text.List(item.API.Versions))
+	case !item.Readable():
+		p.wait(item, v1alpha1.ReasonKindNotFound, "kind "+id.Kind.String(), "install what provides it, or remove the item")
+	case item.Live == nil:
+		p.create(item)
+	case item.Live.GetDeletionTimestamp() != nil:
+		p.wait(item, v1alpha1.ReasonObjectStalled, "the deletion of the old one", "see its finalizers")
+	default:
+		p.update(item)
+	}
+}
+
+func (p *planner) create(item *Item) {
+	id := IDOf(item.Manifest)
+	namespaceComes := slices.ContainsFunc(p.Actions, func(a plan.Action) bool {
+		return a.Object.GetUID() == "" && IDOf(a.Object) == ID{Kind: NamespaceKind, Name: id.Namespace}
+	})
+	switch {
+	case id.Namespace != "" && !item.NamespaceActive && !namespaceComes:
+		p.wait(item, v1alpha1.ReasonObjectStalled, "namespace "+id.Namespace, "create it, or add it as an item")
+	case id == ID{ArgoCDKind, v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD} &&
+		(p.Operator == nil || !p.Operator.Ready || p.Operator.CreatesDefaultInstance):
+		// Getting there first would leave the default instance without the operator's settings.
+		p.wait(item, v1alpha1.ReasonObjectStalled, "the operator to create it", "see OperatorReady")
+	default:
+		p.do(plan.Apply(nil, marked(item.Manifest, true), Manager, "create %s", id))
+	}
+}
+
+func (p *planner) update(item *Item) {
+	id := IDOf(item.Manifest)
+	manifest, err := share(item.Manifest, item.Live)
+	if err != nil {
+		p.Findings = append(p.Findings, record.Unreadable(fmt.Errorf("%s is not updated: %w", id, err)))
+		return
+	}
+	differ, applied := compare(manifest, item.Live, item.API)
+	allowed := p.policy == v1alpha1.SyncPolicySync || p.policy == v1alpha1.SyncPolicyCreateUpdate
+	switch {
+	case len(differ) > 0 && !allowed:
+		p.report(plan.Noted, v1alpha1.ReasonUpdateNotAllowed, "%s differs (%s), and syncPolicy %s allows no update", id, text.List(differ), p.policy)
+	case len(differ) > 0:
+		p.do(plan.Apply(item.Live, marked(manifest, created(item.Live)), Manager, "update %s (%s)", id, text.List(differ)))
+	case allowed && !applied:
+		// Only a field that has been applied is removed when the item drops it.
+		p.do(plan.Apply(item.Live, marked(manifest, created(item.Live)), Manager, "take over the fields of %s", id).AsBookkeeping())
+	}
+}
+
+// wait reports an item that cannot be applied yet. After Patience it has the reason, and the advice.
+func (p *planner) wait(item *Item, reason, what, advice string) {
+	id := IDOf(item.Manifest)
+	if !p.spec.Enforced() {
+		p.do(plan.Apply(nil, item.Manifest, Manager, "apply %s after waiting for %s", id, what))
+		return
+	}
+	p.Waiting = true
+	if deadline := p.WaitingSince.Add(p.Patience); p.Now.Before(deadline) {
+		p.report(plan.Progressing, v1alpha1.ReasonWaitingToApply, "%s is waiting for %s", id, what)
+		p.Recheck(deadline)
+		return
+	}
+	p.report(plan.Failing, reason, "%s has waited more than %s for %s: %s", id, p.Patience, what, advice)
+}

@@ -1,0 +1,108 @@
+package objects
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+)
+
+type scene struct {
+	Snapshot
+	t    *testing.T
+	spec v1alpha1.GitOpsInstallSpec
+}
+
+func (s *scene) item(apiVersion, kind, namespace, name string) *Item {
+	manifest := object(s.t, "{apiVersion: "+apiVersion+", kind: "+kind+", metadata: {name: "+name+"}}")
+	manifest.SetNamespace(namespace)
+	s.Items = append(s.Items, Item{Manifest: manifest, API: API{Versions: []string{"v1"}, Namespaced: kind != "Namespace"}})
+	return &s.Items[len(s.Items)-1]
+}
+
+func (s *scene) leftover(apiVersion, kind, namespace, name string) *metav1.PartialObjectMetadata {
+	obj := &metav1.PartialObjectMetadata{}
+	obj.APIVersion, obj.Kind, obj.Namespace, obj.Name = apiVersion, kind, namespace, name
+	obj.Labels = map[string]string{CreatedLabel: digest(IDOf(obj))}
+	obj.ManagedFields = append(obj.ManagedFields, managedBy(s.t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedLabel+"': {}}}}"))
+	s.Labelled, s.Tenants[IDOf(obj)] = append(s.Labelled, obj), nil
+	return obj
+}
+
+func TestDecide(t *testing.T) {
+	const argo = "argoproj.io/v1"
+	for name, test := range map[string]struct {
+		given   func(*scene)
+		reason  string
+		actions []string
+	}{
+		"no objects": {given: func(*scene) {}},
+		"a wait holds up nothing": {func(s *scene) {
+			s.item(argo, "Application", "a", "a").API = API{}
+			s.item("v1", "Namespace", "", "a")
+			s.item("v1", "ConfigMap", "a", "a")
+		}, v1alpha1.ReasonWaitingToApply, []string{"create Namespace a", "create ConfigMap a/a"}},
+		"a namespace never comes": {func(s *scene) {
+			s.item("v1", "ConfigMap", "a", "a")
+			s.Now = s.Now.Add(s.Patience)
+		}, v1alpha1.ReasonObjectStalled, nil},
+		"the default instance is the operator's to create": {func(s *scene) {
+			s.item(argo, "ArgoCD", v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD).NamespaceActive = true
+		}, v1alpha1.ReasonWaitingToApply, nil},
+		"mustnothave only prunes": {func(s *scene) {
+			s.spec.Operator.ComplianceType = "mustnothave"
+			s.item("v1", "Namespace", "", "a")
+			s.leftover("v1", "ConfigMap", "b", "b")
+		}, v1alpha1.ReasonObjectsSuspended, []string{"prune ConfigMap b/b"}},
+		"a forgotten namespace prunes nothing": {func(s *scene) {
+			s.item("v1", "ConfigMap", "", "a")
+			s.leftover("v1", "ConfigMap", "a", "a")
+		}, v1alpha1.ReasonObjectRefused, nil},
+		"another version is the same object": {func(s *scene) {
+			s.item("argoproj.io/v2", "Application", "a", "a")
+			s.leftover(argo, "Application", "a", "a")
+		}, v1alpha1.ReasonWaitingToApply, nil},
+		"copies are not ours": {given: func(s *scene) {
+			s.leftover("v1", "ConfigMap", "a", "a").Name = "copy"
+			s.leftover("v1", "ConfigMap", "a", "b").ManagedFields[0].Manager = "another"
+		}},
+		"Applications go first": {given: func(s *scene) {
+			s.leftover("v1", "Namespace", "", "a")
+			s.leftover(argo, "AppProject", "a", "a")
+			s.leftover(argo, "ArgoCD", "a", "a")
+			s.leftover(argo, "Application", "a", "a")
+		}, actions: []string{"prune Application a/a"}},
+		"what is in use stays": {func(s *scene) {
+			s.leftover("v1", "Namespace", "", "home")
+			s.leftover("v1", "ConfigMap", "home", v1alpha1.ClusterInfoName)
+			s.leftover(argo, "ArgoCD", v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD)
+			s.Tenants[IDOf(s.leftover("v1", "Namespace", "", "agent"))] = []string{"the agent"}
+			delete(s.Tenants, IDOf(s.leftover("v1", "Namespace", "", "unread")))
+		}, v1alpha1.ReasonNotPruned, nil},
+		"create-update prunes nothing": {func(s *scene) {
+			s.spec.Objects.SyncPolicy = v1alpha1.SyncPolicyCreateUpdate
+			s.leftover("v1", "ConfigMap", "a", "a")
+		}, v1alpha1.ReasonNotPruned, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &scene{t: t, Snapshot: Snapshot{
+				Allowed: kinds.Defaults(), Tenants: map[ID][]string{}, Patience: time.Minute,
+				Operator: &Operator{Namespace: "home", Ready: true, CreatesDefaultInstance: true},
+			}}
+			s.spec.RemediationAction = "enforce"
+			test.given(s)
+			result := Decide(&s.spec, &s.Snapshot).Result()
+			var actions []string
+			for _, action := range result.Actions {
+				actions = append(actions, action.What)
+				assert.Equal(t, action.Verb == "delete", action.Irreversible)
+			}
+			assert.Equal(t, test.actions, actions)
+			assert.Equal(t, test.reason, result.Findings[v1alpha1.ConditionObjectsReady].Reason)
+		})
+	}
+}

@@ -1,0 +1,76 @@
+package objects
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+const (
+	// Manager is the field manager of the items. The agent's other concerns write under another.
+	Manager = "gitops-policy-objects"
+	// CreatedLabel finds the objects that were created for an item. Its value is a digest of the
+	// object's ID, so that it means nothing on a copy.
+	CreatedLabel = v1alpha1.Group + "/created-object"
+	// digestAnnotation holds a digest of the manifest that was last applied.
+	digestAnnotation = v1alpha1.Group + "/applied"
+)
+
+var (
+	createdPath = fieldpath.MakePathOrDie("metadata", "labels", CreatedLabel)
+	digestPath  = fieldpath.MakePathOrDie("metadata", "annotations", digestAnnotation)
+)
+
+// created reports whether an object was created for an item. Anyone can write the label, so the API
+// server must also have recorded that it came from [Manager].
+func created(obj plan.Object) bool {
+	return obj.GetLabels()[CreatedLabel] == digest(IDOf(obj)) && ownersOf(obj).ours.Has(createdPath)
+}
+
+// marked returns a copy of a manifest with the agent's records on it.
+func marked(manifest *unstructured.Unstructured, asCreated bool) *unstructured.Unstructured {
+	var records metav1.ObjectMeta
+	records.Labels, records.Annotations = manifest.GetLabels(), manifest.GetAnnotations()
+	metav1.SetMetaDataAnnotation(&records, digestAnnotation, digest(manifest.Object))
+	if asCreated {
+		metav1.SetMetaDataLabel(&records, CreatedLabel, digest(IDOf(manifest)))
+	}
+	result := manifest.DeepCopy()
+	result.SetLabels(records.Labels)
+	result.SetAnnotations(records.Annotations)
+	return result
+}
+
+func digest(value any) string {
+	// Both an ID and what was decoded from JSON can be encoded.
+	encoded, _ := json.Marshal(value)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:16])
+}
+
+// owners are the fields of an object that [Manager] has applied, and those that others have written.
+type owners struct{ ours, theirs *fieldpath.Set }
+
+func ownersOf(obj metav1.Object) owners {
+	o := owners{fieldpath.NewSet(), fieldpath.NewSet()}
+	for _, entry := range obj.GetManagedFields() {
+		fields := fieldpath.NewSet()
+		switch {
+		case entry.FieldsV1 == nil || fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil:
+			// Fields that cannot be read are nobody's, so they are compared by value and prove nothing.
+		case entry.Manager == Manager && entry.Operation == metav1.ManagedFieldsOperationApply:
+			o.ours = o.ours.Union(fields)
+		default:
+			o.theirs = o.theirs.Union(fields)
+		}
+	}
+	return o
+}

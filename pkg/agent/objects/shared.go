@@ -1,0 +1,96 @@
+package objects
+
+import (
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
+)
+
+// sharing is a manifest that is being made to agree with what the agent's other concerns have
+// written on its object. A field manager of its own is not enough where both write the same field.
+type sharing struct {
+	manifest, live *unstructured.Unstructured
+	ours           *fieldpath.Set
+}
+
+// share returns a copy of a manifest that neither changes nor removes what other concerns wrote.
+func share(manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	s := sharing{manifest.DeepCopy(), live, ownersOf(live).ours}
+	var errs []error
+	switch IDOf(live).Kind {
+	case NamespaceKind:
+		for _, key := range clusterinfo.WrittenLabels(live) {
+			errs = append(errs, s.keep("metadata", "labels", key))
+		}
+		for _, key := range nodeplacement.WrittenAnnotations(live) {
+			errs = append(errs, s.keep("metadata", "annotations", key))
+		}
+	case ArgoCDKind:
+		env, envErr := argocd.WrittenEnv(live)
+		tolerations, tolerationsErr := nodeplacement.WrittenTolerations(live)
+		errs = append(errs, envErr, tolerationsErr,
+			keepEntries(s, env, func(a, b corev1.EnvVar) bool { return a.Name == b.Name }, "spec", "applicationSet", "env"),
+			keepEntries(s, tolerations, func(a, b corev1.Toleration) bool { return equality.Semantic.DeepEqual(a, b) },
+				"spec", "nodePlacement", "tolerations"))
+	}
+	return s.manifest, errors.Join(errs...)
+}
+
+// touches reports whether applying the manifest would set a field, or remove it.
+func (s sharing) touches(names []string) bool {
+	var path fieldpath.Path
+	for _, name := range names {
+		path = append(path, fieldpath.PathElement{FieldName: &name})
+	}
+	_, declared, _ := unstructured.NestedFieldNoCopy(s.manifest.Object, names...)
+	return declared || s.ours.Has(path)
+}
+
+// keep leaves a field as it is.
+func (s sharing) keep(names ...string) error {
+	current, found, err := unstructured.NestedFieldNoCopy(s.live.Object, names...)
+	if !found || !s.touches(names) {
+		return err
+	}
+	return unstructured.SetNestedField(s.manifest.Object, current, names...)
+}
+
+// keepEntries leaves in an atomic list the entries that another concern wrote. As that concern does,
+// it puts each in the place of the entry that it replaces, or else at the end.
+func keepEntries[T any](s sharing, written []T, replaces func(a, b T) bool, names ...string) error {
+	if len(written) == 0 || !s.touches(names) {
+		return nil
+	}
+	matches := func(entry any, other T) bool {
+		var typed T
+		fields, ok := entry.(map[string]any)
+		return ok && runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &typed) == nil && replaces(typed, other)
+	}
+	// What is not a list is left for the API server to refuse.
+	current, _, _ := unstructured.NestedSlice(s.live.Object, names...)
+	list, _, _ := unstructured.NestedSlice(s.manifest.Object, names...)
+	for _, entry := range current {
+		i := slices.IndexFunc(written, func(w T) bool { return matches(entry, w) })
+		if i < 0 {
+			continue
+		}
+		if j := slices.IndexFunc(list, func(declared any) bool { return matches(declared, written[i]) }); j >= 0 {
+			list[j] = entry
+		} else {
+			list = append(list, entry)
+		}
+	}
+	if len(list) == 0 {
+		return nil
+	}
+	return unstructured.SetNestedSlice(s.manifest.Object, list, names...)
+}

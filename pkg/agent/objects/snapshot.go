@@ -1,0 +1,123 @@
+// Package objects decides on the extra objects of a policy: which to apply, and which to prune.
+package objects
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+)
+
+// The kinds that get special care.
+var (
+	NamespaceKind = schema.GroupKind{Kind: "Namespace"}
+	ArgoCDKind    = schema.GroupKind{Group: "argoproj.io", Kind: "ArgoCD"}
+
+	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
+	projectKind   = schema.GroupKind{Group: "argoproj.io", Kind: "AppProject"}
+	crdKind       = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+)
+
+// Snapshot is what [Decide] decides from.
+type Snapshot struct {
+	Allowed kinds.List
+	Items   []Item
+	// Labelled are the objects that have [CreatedLabel], whoever put it there.
+	Labelled []*metav1.PartialObjectMetadata
+	// Tenants name what would be harmed by deleting a Namespace or an ArgoCD among [Snapshot.Leftovers].
+	// One that has no entry has not been looked into, and is kept.
+	Tenants map[ID][]string
+	// Operator is nil if the operator could not be looked at.
+	Operator *Operator
+
+	// WaitingSince is since when some item has been waiting, or Now.
+	WaitingSince time.Time
+	Now          time.Time
+	Patience     time.Duration
+}
+
+// Operator is how the GitOps operator stands.
+type Operator struct {
+	Namespace string
+	Ready     bool
+	// CreatesDefaultInstance is true if it makes the default ArgoCD by itself.
+	CreatesDefaultInstance bool
+}
+
+// Item is a manifest of the policy, and what the cluster has for it.
+type Item struct {
+	Manifest *unstructured.Unstructured
+	// API is how the cluster serves the manifest's kind.
+	API API
+	// Live is the object, with its managed fields, or nil if there is none.
+	Live *unstructured.Unstructured
+	// NamespaceActive is true if the namespace of an object that does not exist can take it.
+	NamespaceActive bool
+	// Err is why the cluster could not be read.
+	Err error
+}
+
+// API is how a cluster serves a kind. The zero value is a kind that it does not have.
+type API struct {
+	// Versions begin with the preferred one.
+	Versions   []string
+	Namespaced bool
+	// Custom is true for the kind of a CRD.
+	Custom bool
+}
+
+// ID identifies an object, at whichever version it is read.
+type ID struct {
+	Kind            schema.GroupKind
+	Namespace, Name string
+}
+
+// IDOf returns the ID of an object that knows its kind.
+func IDOf(obj plan.Object) ID {
+	return ID{obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
+}
+
+// String names the object in a message.
+func (id ID) String() string {
+	if id.Namespace == "" {
+		return id.Kind.Kind + " " + id.Name
+	}
+	return id.Kind.Kind + " " + id.Namespace + "/" + id.Name
+}
+
+// Parse returns the items of a valid spec. A null is taken for a field that is not there.
+func Parse(manifests []runtime.RawExtension) ([]Item, error) {
+	items := make([]Item, len(manifests))
+	for i, raw := range manifests {
+		var content map[string]any
+		if err := json.Unmarshal(raw.Raw, &content); err != nil {
+			return nil, fmt.Errorf("reading spec.objects.items[%d]: %w", i, err)
+		}
+		dropNulls(content)
+		delete(content, "status")
+		items[i].Manifest = &unstructured.Unstructured{Object: content}
+	}
+	return items, nil
+}
+
+func dropNulls(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, child any) bool {
+			dropNulls(child)
+			return child == nil
+		})
+	case []any:
+		for _, child := range value {
+			dropNulls(child)
+		}
+	}
+}
