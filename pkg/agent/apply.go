@@ -34,12 +34,12 @@ func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (b
 			return false, nil
 		}
 		switch err := r.write(ctx, action); {
-		case outdated(action, err) && r.stale < maxStale:
-			return false, fmt.Errorf("%w: %w", errStale, err)
 		case err != nil && action.Independent:
-			log.FromContext(ctx).Error(err, "Going on after a failed write", "what", action.What)
+			log.FromContext(ctx).Info("Going on after a failed write", "what", action.What, "cause", err.Error())
 			r.fights.refused.add(action, err, time.Now())
 			continue
+		case outdated(action, err) && r.stale < maxStale:
+			return false, fmt.Errorf("%w: %w", errStale, err)
 		case err != nil:
 			result.Report(action.Condition, applyFailed(action, err))
 			return false, fmt.Errorf("could not %s: %w", action.What, err)

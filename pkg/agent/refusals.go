@@ -8,7 +8,11 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-const firstRetry = time.Second
+const (
+	firstRetry = time.Second
+	// quietRetry is the longest pause after which an outdated write is still taken for bad luck.
+	quietRetry = 8 * time.Second
+)
 
 // refusals are the independent writes that have failed. Each is tried again at its own pace, so
 // that it neither holds up the others nor is repeated on every pass.
@@ -23,7 +27,11 @@ type refusal struct {
 func (r refusals) add(action plan.Action, err error, now time.Time) {
 	key := fingerprint(action)
 	delay := min(max(2*r[key].delay, firstRetry), maxBackoff)
-	r[key] = refusal{applyFailed(action, err), delay, now.Add(delay)}
+	finding := applyFailed(action, err)
+	if outdated(action, err) && delay <= quietRetry {
+		finding = plan.Found(plan.Progressing, v1alpha1.ReasonApplying, "about to %s", action.What)
+	}
+	r[key] = refusal{finding, delay, now.Add(delay)}
 }
 
 // holds returns the refusal of an action that is not to be tried again yet.

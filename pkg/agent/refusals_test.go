@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+)
+
+func TestALastingConflictSlowsDownAndIsReported(t *testing.T) {
+	conflict := apierrors.NewConflict(corev1.Resource("configmaps"), "a", errors.New("changed"))
+	r, now := refusals{}, time.Unix(0, 0)
+	var pauses []time.Duration
+	var failing []bool
+	for range 8 {
+		_, held := r.holds(setKey("a"), now)
+		assert.False(t, held)
+		r.add(setKey("a"), conflict, now)
+		last, held := r.holds(setKey("a"), now)
+		assert.True(t, held)
+		pauses, failing = append(pauses, last.retry.Sub(now)/time.Second), append(failing, last.finding.Outcome == plan.Failing)
+		now = last.retry
+	}
+	assert.Equal(t, []time.Duration{1, 2, 4, 8, 16, 32, 60, 60}, pauses)
+	assert.Equal(t, []bool{false, false, false, false, true, true, true, true}, failing)
+}
