@@ -1,0 +1,137 @@
+package delivery_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
+)
+
+const (
+	argoCD = "openshift-gitops"
+	// argoCDModule is read for its CRDs alone, so it is in no go.mod.
+	argoCDModule = "github.com/argoproj-labs/argocd-operator@v0.15.0"
+
+	asApplicationController    = "--as=system:serviceaccount:openshift-gitops:openshift-gitops-argocd-application-controller"
+	asApplicationSetController = "--as=system:serviceaccount:openshift-gitops:openshift-gitops-applicationset-controller"
+)
+
+// installRealCRDs also replaces the sandbox's Argo CD CRDs, which accept any fields.
+func (s *story) installRealCRDs(t *testing.T) {
+	for module, pattern := range map[string]string{
+		argoCDModule:               "config/crd/bases/argoproj.io_a*.yaml",
+		"github.com/openshift/api": "console/v1/zz_generated.crd-manifests/*_consolenotifications.crd.yaml",
+		"open-cluster-management.io/multicloud-operators-subscription": "deploy/olm-catalog/*/manifests/*_gitopsclusters_crd_v1beta1.yaml",
+	} {
+		dir, err := tools.ToolModuleDir(t.Context(), module)
+		require.NoError(t, err)
+		paths, err := filepath.Glob(filepath.Join(dir, pattern))
+		require.NoError(t, err)
+		require.NotEmpty(t, paths, module)
+		require.NoError(t, s.Hub.InstallCRDs(t.Context(), paths...))
+	}
+}
+
+func (s *story) deliver(t *testing.T) {
+	s.installRealCRDs(t)
+	require.NoError(t, s.InstallChart(t.Context(), governanceValues, deliveryValues,
+		"--set=delivery.apps.applicationsSync=create-delete", "--set=hubArgoCD.managedServiceAccount=argocd"))
+
+	manifest, err := s.Hub.Helm(t.Context(), "get", "manifest", fleet.Release, "-n", fleet.Namespace)
+	require.NoError(t, err)
+	require.NoError(t, s.validate(t, manifest))
+	assert.ErrorContains(t, s.validate(t, strings.ReplaceAll(manifest, "selfHeal", "selfHeel")), "selfHeel", "the CRDs are strict")
+	s.kubectl(t, "apply", "--dry-run=server", "--validate=strict", "--recursive", "-f", examples+"/delivery/apps")
+}
+
+func (s *story) validate(t *testing.T, manifest string) error {
+	path := filepath.Join(t.TempDir(), "manifest.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(manifest), 0o600))
+	_, err := s.Hub.Kubectl(t.Context(), "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--validate=strict", "-f", path)
+	return err
+}
+
+// awaitDecided reads a Placement's decisions as the ApplicationSet controller would.
+func (s *story) awaitDecided(t *testing.T, placement, want string) {
+	t.Helper()
+	var generator corev1.ConfigMap
+	require.NoError(t, s.Hub.Client.Get(t.Context(), client.ObjectKey{Namespace: argoCD, Name: "ocm-placement-generator"}, &generator))
+	group, version, _ := strings.Cut(generator.Data["apiVersion"], "/")
+	await(t, "the decisions of "+placement, func(ctx context.Context) error {
+		out, err := s.Hub.Kubectl(ctx, "get", generator.Data["kind"]+"."+version+"."+group, "-n", argoCD, asApplicationSetController,
+			"--selector=cluster.open-cluster-management.io/placement="+placement,
+			"-o=jsonpath={.items[*].status."+generator.Data["statusListKey"]+"[*]."+generator.Data["matchKey"]+"}")
+		return errors.Join(err, fleet.Expect("the clusters", out, want))
+	})
+}
+
+func (s *story) decisions(t *testing.T) {
+	placementOf := func(environment string) string {
+		return s.kubectl(t, "get", "applicationset", "gitops-apps-"+environment, "-n", argoCD,
+			"-o=jsonpath={.spec.generators[0].matrix.generators[1].clusterDecisionResource.labelSelector.matchLabels.*}")
+	}
+	registered := s.kubectl(t, "get", "gitopscluster", "gitops-all-clusters", "-n", argoCD, "-o=jsonpath={.spec.placementRef.name}")
+	for _, move := range []struct{ from, to string }{{"dev", "staging"}, {"staging", "dev"}} {
+		require.NoError(t, s.MoveToSet(t.Context(), cluster, move.to))
+		s.awaitDecided(t, placementOf(move.to), cluster)
+		s.awaitDecided(t, placementOf(move.from), "")
+		s.awaitDecided(t, registered, cluster)
+	}
+}
+
+func (s *story) policyFromGit(t *testing.T) {
+	ctx := t.Context()
+	assert.Empty(t, s.kubectl(t, "get", "gitopspolicies", "-n", "dev-apps", "-o=name"), "the chart's policy is gone")
+	_, err := s.AwaitTarget(ctx, cluster, func(target *v1alpha1.GitOpsTarget) error {
+		return fleet.Expect("held for want of a policy", target.Spec.Hold != nil && target.Spec.Hold.Reason == v1alpha1.ReasonPolicyNotFound, true)
+	})
+	require.NoError(t, err)
+	s.requireOperator(t)
+
+	s.kubectl(t, "apply", asApplicationController, "-n", "dev-apps", "-f", examples+"/delivery/policies")
+	s.kubectl(t, "annotate", asApplicationController, "-n", "dev-apps", "gitopspolicy/dev", "synced=again")
+	_, err = s.AwaitTarget(ctx, cluster, fleet.Follows(client.ObjectKey{Namespace: "dev-apps", Name: "dev"}), fleet.Is(v1alpha1.Compliant))
+	require.NoError(t, err)
+
+	for _, args := range [][]string{
+		{"delete", "gitopspolicy/dev", "-n", "dev-apps"},
+		{"delete", "placement/gitops-policy-dev", "-n", "dev-apps"},
+		{"delete", "namespace/dev-apps"},
+		{"patch", "gitopspolicy/default", "-n", fleet.Namespace, "--type=merge", "-p", "{}"},
+	} {
+		_, err := s.Hub.Kubectl(ctx, append(args, asApplicationController, "--dry-run=server")...)
+		assert.ErrorContains(t, err, "Forbidden", args)
+	}
+}
+
+func (s *story) healthCheck(t *testing.T) {
+	s.kubectl(t, "patch", "argocd", argoCD, "-n", argoCD, "--type=merge", "-p", `{"spec":{"extraConfig":{"ui.bannercontent":"mine"}}}`)
+	patch := s.kubectl(t, "get", "configmap", "gitops-policy-health", "-n", argoCD, "-o=jsonpath={.data.patch}")
+	config := s.kubectl(t, "patch", "argocd", argoCD, "-n", argoCD, "--type=merge", "-p", patch, "-o=jsonpath={.spec.extraConfig}")
+	assert.Contains(t, config, `"resource.customizations.health.gitops.open-cluster-management.io_GitOpsPolicy":"--`)
+	assert.Contains(t, config, `"ui.bannercontent":"mine"`)
+}
+
+func (s *story) uninstall(t *testing.T) {
+	require.NoError(t, s.UninstallChart(t.Context()))
+	assert.Empty(t, s.kubectl(t, "get", "applications.argoproj.io,applicationsets", "-n", argoCD, "-o=name"))
+	s.kubectl(t, "get", "gitopspolicy", "dev", "-n", "dev-apps")
+	assert.Empty(t, s.kubectl(t, "get", "argocd", argoCD, "-n", argoCD, "-o=jsonpath={.metadata.deletionTimestamp}"))
+	s.requireOperator(t)
+}
+
+func (s *story) requireOperator(t *testing.T) {
+	t.Helper()
+	require.Equal(t, "Succeeded", s.kubectl(t, "get", "clusterserviceversions", "-n", v1alpha1.DefaultOperatorNamespace, "-o=jsonpath={.items[*].status.phase}"))
+}

@@ -1,0 +1,95 @@
+// Package delivery_test tests the chart's governance mirror and its delivery from Git, on a hub that manages itself.
+//
+// The steps build on one another, so select the whole test with -run. Argo CD does not run: where it
+// would act, the test does, with the rights of its ServiceAccount.
+package delivery_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/governance"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
+)
+
+const (
+	cluster          = ocm.LocalCluster
+	examples         = "../../../examples"
+	governanceValues = "--values=" + examples + "/governance/values.yaml"
+	deliveryValues   = "--values=" + examples + "/delivery/values.yaml"
+)
+
+type story struct {
+	*fleet.Fleet
+	local     *fleet.Cluster
+	framework *governance.Framework
+}
+
+func TestGovernanceAndDelivery(t *testing.T) {
+	s := start(t)
+	for _, step := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"a cluster that the add-on has not reached is NonCompliant", s.notReached},
+		{"a violation starts a PolicyAutomation", s.automation},
+		{"the mirror turns Compliant with the install", s.installed},
+		{"the mirror gives the agent's reason", s.informed},
+		{"the real CRDs accept the chart and the apps", s.deliver},
+		{"each ApplicationSet finds its own clusters", s.decisions},
+		{"Argo CD may deliver the policy but not prune it", s.policyFromGit},
+		{"the health check joins the ArgoCD object's settings", s.healthCheck},
+		{"a stale status is NonCompliant", s.stale},
+		{"the mirror cannot create a missing install", s.cannotEnforce},
+		{"uninstalling leaves the operator and Argo CD", s.uninstall},
+	} {
+		if !t.Run(step.name, step.run) {
+			t.Log(s.Hub.Dump(t.Context(), "gitopsinstalls", "gitopstargets", "configurationpolicies"))
+			t.FailNow()
+		}
+	}
+}
+
+func start(t *testing.T) *story {
+	dir, err := os.MkdirTemp("", "gitops-delivery-")
+	require.NoError(t, err)
+	t.Log("The logs are in", dir, "until the test has passed.")
+	t.Cleanup(func() {
+		if !t.Failed() {
+			require.NoError(t, os.RemoveAll(dir))
+		}
+	})
+	f, err := fleet.Start(t.Context(), fleet.Options{Dir: dir, Clusters: []fleet.ClusterSpec{{Name: cluster, Set: "dev"}}})
+	require.NoError(t, err)
+	t.Cleanup(f.Stop)
+	framework, err := governance.Start(t.Context(), f.Hub.Cluster, cluster)
+	require.NoError(t, err)
+	t.Cleanup(framework.Stop)
+	return &story{Fleet: f, local: f.Cluster(cluster), framework: framework}
+}
+
+func (s *story) kubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := s.Hub.Kubectl(t.Context(), args...)
+	require.NoError(t, err)
+	return strings.TrimSpace(out)
+}
+
+func await(t *testing.T, what string, check func(context.Context) error) {
+	t.Helper()
+	require.NoError(t, kube.Await(t.Context(), fleet.Timeout, what, check))
+}
+
+func contains(text, part string) error {
+	if !strings.Contains(text, part) {
+		return fmt.Errorf("%q does not have %q", text, part)
+	}
+	return nil
+}
