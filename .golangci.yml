@@ -19,7 +19,7 @@ linters:
         planners:
           files:
           - "**/pkg/agent/{plan,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
-          - "**/pkg/hub/{resolve,rollout,status,feedback}/*.go"
+          - "**/pkg/hub/{resolve,templates,rollout,status,feedback}/*.go"
           deny:
           - pkg: sigs.k8s.io/controller-runtime
             desc: decisions are pure functions

@@ -36,12 +36,14 @@ func run() error {
 		"The image that the agents run.")
 	flag.BoolVar(&opts.LeaderElect, "leader-elect", false, "Act only while holding a Lease in the manager's namespace.")
 	flag.StringVar(&opts.HealthProbeAddress, "health-probe-bind-address", "0", "Where to serve /healthz and /readyz. 0 turns them off.")
+	objectRules := objectFlags(flag.CommandLine)
 	qps := flag.Int("kube-api-qps", 200, "Requests a second that each of the manager's API clients may make. Bursts may be twice that.")
 	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	var logFlags flag.FlagSet
 	klog.InitFlags(&logFlags)
 	flag.Var(logFlags.Lookup("v").Value, "v", "Log verbosity.")
 	flag.Parse()
+	opts.Objects = objectRules()
 
 	switch {
 	case *printVersion:

@@ -24,6 +24,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/addon"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/controller"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/preflight"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	Namespace string
 	// AgentImage is the image that the agents run.
 	AgentImage string
+	// Objects limits the extra objects of every policy.
+	Objects resolve.ObjectRules
 	// LeaderElect lets several replicas run, of which one acts.
 	LeaderElect bool
 	// HealthProbeAddress is where /healthz and /readyz are served, or "0" for nowhere.
@@ -94,11 +97,11 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 		return err
 	}
 	framework := addonmanager.NewBaseAddonManagerImpl(config)
-	if err := framework.AddAgent(addon.New(s, opts.AgentImage)); err != nil {
+	if err := framework.AddAgent(addon.New(s, opts.AgentImage, opts.Objects.Kinds)); err != nil {
 		return fmt.Errorf("registering the add-on: %w", err)
 	}
 	if err := s.Start(ctx, framework); err != nil {
 		return err
 	}
-	return controller.Run(ctx, s, c, opts.Namespace, func(cluster string) { framework.Trigger(cluster, v1alpha1.AddOnName) })
+	return controller.Run(ctx, s, c, opts.Namespace, opts.Objects, func(cluster string) { framework.Trigger(cluster, v1alpha1.AddOnName) })
 }

@@ -78,7 +78,7 @@ func decode(t *testing.T, manifests string) []runtime.Object {
 		objects = append(objects, object)
 	}
 	for _, policy := range all[*v1alpha1.GitOpsPolicy](objects) {
-		_, err := resolve.Spec(&policy.Spec, &clusterv1.ManagedCluster{})
+		_, err := resolve.NewResolver(&policy.ObjectMeta, &policy.Spec, resolve.DefaultObjectRules()).Resolve(&clusterv1.ManagedCluster{}, nil)
 		require.NoError(t, err)
 	}
 	return objects

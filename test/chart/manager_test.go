@@ -117,7 +117,7 @@ func join(t *testing.T, hub *kube.Cluster, name string) {
 	require.NoError(t, hub.Client.Status().Update(ctx, addOn))
 }
 
-func startManager(t *testing.T, hub *kube.Cluster) (stop func()) {
+func startManager(t *testing.T, hub *kube.Cluster, args ...string) (stop func()) {
 	program, err := tools.Program(t.Context(), "manager")
 	require.NoError(t, err)
 	kubeconfig, err := hub.ServiceAccountKubeconfig(t.Context(), "hub", account)
@@ -125,6 +125,7 @@ func startManager(t *testing.T, hub *kube.Cluster) (stop func()) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cmd := exec.CommandContext(ctx, program, "--kubeconfig="+kubeconfig, "--namespace=hub", "--leader-elect")
+	cmd.Args = append(cmd.Args, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = timeout
 	cmd.Stderr = t.Output()

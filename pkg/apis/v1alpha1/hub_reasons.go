@@ -10,6 +10,9 @@ const (
 	ConditionOrphaned = "Orphaned"
 	// ConditionCompliant, on a ManagedClusterAddOn, repeats its GitOpsTarget's Ready condition.
 	ConditionCompliant = "Compliant"
+	// ConditionSyncPolicyOverruled is present, and true, on a GitOpsPolicy whose objects.syncPolicy
+	// gives way to the manager's.
+	ConditionSyncPolicyOverruled = "SyncPolicyOverruled"
 )
 
 // The reasons of Delivered and of a [Hold]. ReasonInvalidSpec is one too.
@@ -23,6 +26,9 @@ const (
 	ReasonHostedModeUnsupported = "HostedModeUnsupported"
 	ReasonWaitingForOCM         = "WaitingForOCM"
 	ReasonHeldByOCM             = "HeldByOCM"
+	ReasonTemplateFailed        = "TemplateFailed"
+	ReasonWaitingForConfigMaps  = "WaitingForConfigMaps"
+	ReasonKindNotAllowed        = "KindNotAllowed"
 )
 
 // The reasons why the hub does or does not trust a cluster's report.
@@ -43,4 +49,6 @@ const (
 	ReasonClustersUnknown      = "ClustersUnknown"
 	ReasonClustersPending      = "ClustersPending"
 	ReasonClustersStalled      = "ClustersStalled"
+
+	ReasonPolicyOverrideDisabled = "PolicyOverrideDisabled"
 )

@@ -66,7 +66,7 @@ type Hold struct {
 
 // NeedsPerson reports whether the hold lasts until someone changes something.
 func (h *Hold) NeedsPerson() bool {
-	return h.Reason != ReasonHeldByOCM && h.Reason != ReasonWaitingForOCM
+	return h.Reason != ReasonHeldByOCM && h.Reason != ReasonWaitingForOCM && h.Reason != ReasonWaitingForConfigMaps
 }
 
 // PolicyReference names a GitOpsPolicy.

@@ -18,6 +18,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 // Source is the cached state that the add-on renders from. Its methods return nil for an object
@@ -31,12 +32,13 @@ type Source interface {
 type AddOn struct {
 	source  Source
 	image   string
+	kinds   kinds.List
 	options agent.AgentAddonOptions
 }
 
-// New returns the add-on, whose agent runs that image.
-func New(source Source, image string) *AddOn {
-	return &AddOn{source: source, image: image, options: agent.AgentAddonOptions{
+// New returns the add-on, whose agent runs that image and may manage objects of those kinds.
+func New(source Source, image string, allowed kinds.List) *AddOn {
+	return &AddOn{source: source, image: image, kinds: allowed, options: agent.AgentAddonOptions{
 		AddonName: v1alpha1.AddOnName,
 		// The manager writes Available itself. With no Registration, the agent gets no hub credentials.
 		HealthProber:                    &agent.HealthProber{Type: agent.HealthProberTypeNone},
@@ -64,7 +66,7 @@ func (a *AddOn) Manifests(_ context.Context, cluster *clusterv1.ManagedCluster, 
 	if err != nil {
 		return nil, err
 	}
-	return render(target.Spec.Install, config, image)
+	return render(target.Spec.Install, config, image, a.kinds)
 }
 
 // deploymentConfig returns the add-on's AddOnDeploymentConfig, which is empty if it has none, and

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +21,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/addon"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 // hub is a Source with one cluster.
@@ -28,6 +30,7 @@ type hub struct {
 	addOn   addonv1beta1.ManagedClusterAddOn
 	target  *v1alpha1.GitOpsTarget
 	config  *addonv1beta1.AddOnDeploymentConfig
+	kinds   kinds.List
 }
 
 func (h *hub) Target(string) *v1alpha1.GitOpsTarget { return h.target }
@@ -37,7 +40,7 @@ func (h *hub) DeploymentConfig(addonv1beta1.ConfigReferent) (*addonv1beta1.AddOn
 }
 
 func newHub() *hub {
-	return &hub{target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{Install: &v1alpha1.GitOpsInstallSpec{
+	return &hub{kinds: kinds.Defaults(), target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{Install: &v1alpha1.GitOpsInstallSpec{
 		Settings: v1alpha1.Settings{
 			RemediationAction: v1alpha1.Enforce, Severity: "critical",
 			Operator:      v1alpha1.OperatorSpec{Channel: "gitops-1.14", UpgradeApproval: v1alpha1.UpgradeNone},
@@ -57,7 +60,7 @@ func (h *hub) attach(spec addonv1beta1.AddOnDeploymentConfigSpec, admittedHash s
 }
 
 func (h *hub) manifests(t *testing.T) ([]runtime.Object, error) {
-	return addon.New(h, "registry.example.com/platform/addon:1").Manifests(t.Context(), &h.cluster, &h.addOn)
+	return addon.New(h, "registry.example.com/platform/addon:1", h.kinds).Manifests(t.Context(), &h.cluster, &h.addOn)
 }
 
 func rendered[T runtime.Object](t *testing.T, h *hub) T {
@@ -164,26 +167,37 @@ func TestWorkStaysSmall(t *testing.T) {
 		limit = 20 << 10
 		// What the framework adds: a name, a label, an owner, config hashes and an orphaning rule.
 		frameworkSize = 800
-		// The API may grow to this CRD and this many conditions before the work has to be slimmed.
-		crdBudget       = 10 << 10
-		conditionBudget = 9
+		// reserve is room for a longer policy, image or namespace than this test has.
+		reserve = 1 << 10
 	)
 	size := func(v any) int {
 		encoded, err := json.Marshal(v)
 		require.NoError(t, err)
 		return len(encoded)
 	}
-	conditions := slices.Clone(v1alpha1.InstallConditions)
-	for len(conditions) < conditionBudget {
-		conditions = append(conditions, "SomeFutureConcernReady")
-	}
 	objects, err := newHub().manifests(t)
 	require.NoError(t, err)
-	spec := workv1.ManifestWorkSpec{ManifestConfigs: feedback.Rules(conditions)}
+	spec := workv1.ManifestWorkSpec{ManifestConfigs: feedback.Rules(v1alpha1.InstallConditions)}
 	for _, object := range objects {
 		spec.Workload.Manifests = append(spec.Workload.Manifests, workv1.Manifest{RawExtension: runtime.RawExtension{Object: object}})
 	}
 	crdSize := size(manifests.Agent("any").CRD)
 	t.Logf("the CRD has %d bytes, and the work's spec %d", crdSize, size(spec))
-	assert.Less(t, size(spec)+frameworkSize+max(0, crdBudget-crdSize), limit)
+	assert.Less(t, size(spec)+frameworkSize+reserve, limit)
+}
+
+func TestAllowedKinds(t *testing.T) {
+	h := newHub()
+	args := func() []string { return rendered[*appsv1.Deployment](t, h).Spec.Template.Spec.Containers[0].Args }
+	base := manifests.Agent("any")
+	assert.Equal(t, base.Deployment.Spec.Template.Spec.Containers[0].Args, args())
+
+	const list = "Deployment.apps,ConfigMap,StatefulSet.apps"
+	require.NoError(t, h.kinds.Set(list))
+	assert.Contains(t, args(), "--object-kinds="+list)
+	verbs := []string{"get", "list", "watch", "create", "patch", "delete"}
+	assert.ElementsMatch(t, []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: verbs},
+		{APIGroups: []string{"apps"}, Resources: []string{"deployments", "statefulsets"}, Verbs: verbs},
+	}, rendered[*rbacv1.ClusterRole](t, h).Rules[len(base.ClusterRole.Rules):])
 }

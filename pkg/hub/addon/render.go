@@ -20,6 +20,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 const (
@@ -39,9 +40,10 @@ var agentCRD = sync.OnceValues(func() (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: content}, nil
 })
 
-func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeploymentConfigSpec, image string) ([]runtime.Object, error) {
+func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeploymentConfigSpec, image string, allowed kinds.List) ([]runtime.Object, error) {
 	namespace := cmp.Or(config.AgentInstallNamespace, addonfactory.AddonDefaultInstallNamespace)
 	agent := manifests.Agent(namespace)
+	agent.AllowKinds(allowed)
 	if err := configure(agent.Deployment, config, image); err != nil {
 		return nil, err
 	}

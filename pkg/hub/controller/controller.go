@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
 )
 
@@ -34,8 +35,12 @@ const (
 
 // Run runs both loops on a started store until the context ends. It calls redeploy for each
 // cluster whose ManifestWork has to be rendered again.
-func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, redeploy func(cluster string)) error {
-	policies := &policyReconciler{store: s, client: c, namespace: namespace, summarised: map[v1alpha1.PolicyReference]time.Time{}}
+func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, rules resolve.ObjectRules, redeploy func(cluster string)) error {
+	policies := &policyReconciler{
+		store: s, client: c, namespace: namespace,
+		resolvers:  resolvers{rules: rules, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
+		summarised: map[v1alpha1.PolicyReference]time.Time{},
+	}
 	clusters := &clusterReconciler{store: s, client: c, redeploy: redeploy}
 
 	group, ctx := errgroup.WithContext(ctx)

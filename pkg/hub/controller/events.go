@@ -48,6 +48,14 @@ func (r *policyReconciler) sources() []source.TypedSource[v1alpha1.PolicyReferen
 		watch(r.store.Clusters, changeDelay, identityChanged, func(cluster *clusterv1.ManagedCluster) keys {
 			return followedBy(cluster.Name)
 		}),
+		// A template may look up any part of its cluster.
+		watch(r.store.Clusters, reportDelay, always, func(cluster client.Object) keys {
+			return slices.DeleteFunc(followedBy(cluster.GetName()), func(ref v1alpha1.PolicyReference) bool { return !r.store.ConfigMaps.Acquired(ref) })
+		}),
+		source.TypedFunc[v1alpha1.PolicyReference](func(ctx context.Context, q workqueue.TypedRateLimitingInterface[v1alpha1.PolicyReference]) error {
+			r.store.ConfigMaps.Start(ctx, func(ref v1alpha1.PolicyReference) { q.AddAfter(ref, changeDelay) })
+			return nil
+		}),
 		watch(r.store.Targets, reportDelay, always, func(target client.Object) keys { return followedBy(target.GetNamespace()) }),
 		watch(r.store.ClusterSets, changeDelay, specChanged, all),
 		watch(r.store.Bindings, changeDelay, specChanged, all),

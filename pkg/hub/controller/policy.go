@@ -1,12 +1,14 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -26,15 +28,27 @@ type policyReconciler struct {
 	store     *store.Store
 	client    client.Client
 	namespace string
+	resolvers resolvers
 	// summarised is when each policy's status was last written. The loop has one worker.
 	summarised map[v1alpha1.PolicyReference]time.Time
 }
 
 func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyReference) (reconcile.Result, error) {
 	now := time.Now()
-	policy, members, err := r.gather(ref, now)
+	policy, configMaps, err := r.policy(ref)
 	if err != nil {
-		return finish(0, fmt.Errorf("reading GitOpsPolicy %s and its clusters: %w", ref, err))
+		return finish(0, fmt.Errorf("reading GitOpsPolicy %s: %w", ref, err))
+	}
+	var relist time.Duration
+	if configMaps != nil && !configMaps.Synced() {
+		if now.Sub(configMaps.Started) < listPatience {
+			return finish(listPoll, nil)
+		}
+		relist = lateListPoll
+	}
+	members, err := r.members(ref, policy, now)
+	if err != nil {
+		return finish(0, fmt.Errorf("reading the clusters of GitOpsPolicy %s: %w", ref, err))
 	}
 	decisions := rollout.Plan(ref, members)
 
@@ -52,14 +66,15 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 	if writeErr != nil {
 		return finish(0, writeErr)
 	}
-	return finish(again, err)
+	return finish(cmp.Or(again, relist), err)
 }
 
 func awaitsAttachment(d rollout.Decision) bool {
 	return d.Spec.Hold != nil && d.Spec.Hold.Reason == v1alpha1.ReasonWaitingForOCM
 }
 
-func (r *policyReconciler) gather(ref v1alpha1.PolicyReference, now time.Time) (*resolve.Policy, []rollout.Member, error) {
+// policy returns a policy that is ready to be resolved, and the ConfigMaps that it reads. Either may be nil.
+func (r *policyReconciler) policy(ref v1alpha1.PolicyReference) (*resolve.Policy, *store.ConfigMaps, error) {
 	policy, err := r.store.Policy(ref)
 	if err != nil {
 		return nil, nil, err
@@ -71,9 +86,22 @@ func (r *policyReconciler) gather(ref v1alpha1.PolicyReference, now time.Time) (
 		}
 		policy.Scope = resolve.NewScope(ref.Namespace, r.namespace, bound)
 	}
+	configMaps, err := r.resolvers.equip(ref, policy)
+	return policy, configMaps, err
+}
+
+func (r *policyReconciler) members(ref v1alpha1.PolicyReference, policy *resolve.Policy, now time.Time) ([]rollout.Member, error) {
 	addOns, err := r.store.Followers(ref)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	if policy != nil {
+		policy.Resolver.Retain(func(cluster string) bool {
+			_, follows := slices.BinarySearchFunc(addOns, cluster, func(addOn *addonv1beta1.ManagedClusterAddOn, name string) int {
+				return cmp.Compare(addOn.Namespace, name)
+			})
+			return follows
+		})
 	}
 	members := make([]rollout.Member, len(addOns))
 	for i, addOn := range addOns {
@@ -84,13 +112,14 @@ func (r *policyReconciler) gather(ref v1alpha1.PolicyReference, now time.Time) (
 			Wanted:   resolve.Cluster(policy, addOn, r.store.Cluster(addOn.Namespace), now),
 		}
 	}
-	return policy, members, nil
+	return members, nil
 }
 
 // summarise writes the policy's status if it changed, or says how long to wait before it may.
 func (r *policyReconciler) summarise(ctx context.Context, ref v1alpha1.PolicyReference, policy *v1alpha1.GitOpsPolicy, decisions []rollout.Decision) (time.Duration, error) {
 	now := time.Now()
 	summary := status.Policy(policy, decisions, now)
+	summary.Conditions = append(summary.Conditions, status.Overruled(policy, r.resolvers.rules.SyncPolicy(policy.Spec.Objects.SyncPolicy), now)...)
 	if equality.Semantic.DeepEqual(summary, policy.Status) {
 		return 0, nil
 	}

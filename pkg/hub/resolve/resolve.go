@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -25,6 +27,10 @@ type Policy struct {
 	Unreadable error
 	// Scope is the clusters that it may apply to.
 	Scope Scope
+	// Resolver resolves its spec.
+	Resolver *Resolver
+	// ConfigMaps are those of its namespace. They may be nil unless the Resolver reads the hub.
+	ConfigMaps templates.ConfigMaps
 }
 
 // Result is what a cluster should be given, and what stands in the way.
@@ -57,11 +63,27 @@ func Cluster(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn, cluster *c
 		return Result{Hold: hold(v1alpha1.ReasonInvalidSpec,
 			"this manager cannot read GitOpsPolicy %s; upgrade the manager or correct the policy: %v", ref, policy.Unreadable)}
 	}
-	install, err := Spec(&policy.Object.Spec, cluster)
+	install, err := policy.Resolver.Resolve(cluster, policy.ConfigMaps)
 	if err != nil {
-		return Result{Hold: hold(v1alpha1.ReasonInvalidSpec, "correct GitOpsPolicy %s: %v", ref, err)}
+		return Result{Hold: HoldFor(ref, err)}
 	}
 	return Result{Install: install, Hold: checkAdmitted(policy, addOn)}
+}
+
+// HoldFor returns the hold that stands for an error of [Resolver.Resolve].
+func HoldFor(policy v1alpha1.PolicyReference, err error) *v1alpha1.Hold {
+	var failure *templates.Error
+	switch {
+	case errors.Is(err, templates.ErrNotSynced):
+		return hold(v1alpha1.ReasonWaitingForConfigMaps,
+			"waiting to list the ConfigMaps of namespace %s for GitOpsPolicy %s: the manager's log says why that fails", policy.Namespace, policy)
+	case errors.As(err, &failure):
+		return hold(v1alpha1.ReasonTemplateFailed, "GitOpsPolicy %s cannot be resolved: %v", policy, err)
+	case errors.Is(err, ErrKindNotAllowed):
+		return hold(v1alpha1.ReasonKindNotAllowed, "correct GitOpsPolicy %s: %v", policy, err)
+	default:
+		return hold(v1alpha1.ReasonInvalidSpec, "correct GitOpsPolicy %s: %v", policy, err)
+	}
 }
 
 // checkAddOn returns nil if the add-on follows one policy, in a mode that is supported.

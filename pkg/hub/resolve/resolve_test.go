@@ -30,9 +30,13 @@ func reference(name string) addonv1beta1.ConfigReference {
 	}
 }
 
+func resolver(spec *v1alpha1.GitOpsPolicySpec) *resolve.Resolver {
+	return resolve.NewResolver(&metav1.ObjectMeta{Namespace: "apps", Name: "dev"}, spec, resolve.DefaultObjectRules())
+}
+
 func TestSpec(t *testing.T) {
 	policy := &v1alpha1.GitOpsPolicySpec{}
-	spec, err := resolve.Spec(policy, devCluster())
+	spec, err := resolver(policy).Resolve(devCluster(), nil)
 	require.NoError(t, err)
 	assert.Equal(t, "c1", spec.ClusterInfo.ClusterName)
 	assert.Equal(t, "https://c1.example.com", spec.ClusterInfo.APIServerURL)
@@ -43,7 +47,7 @@ func TestSpec(t *testing.T) {
 	assert.Equal(t, digest, spec.Revision)
 
 	policy.ClusterInfo.Environment = "lab"
-	other, err := resolve.Spec(policy, &clusterv1.ManagedCluster{ObjectMeta: devCluster().ObjectMeta})
+	other, err := resolver(policy).Resolve(&clusterv1.ManagedCluster{ObjectMeta: devCluster().ObjectMeta}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, "lab", other.ClusterInfo.Environment)
 	assert.Empty(t, other.ClusterInfo.APIServerURL)
@@ -135,6 +139,9 @@ func TestCluster(t *testing.T) {
 				cluster: devCluster(),
 			}
 			tt.change(&in)
+			if in.policy != nil {
+				in.policy.Resolver = resolver(&in.policy.Object.Spec)
+			}
 			got := resolve.Cluster(in.policy, in.addOn, in.cluster, now)
 			assert.Equal(t, tt.resolved, got.Install != nil)
 			if tt.reason == "" {

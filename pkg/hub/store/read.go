@@ -76,7 +76,7 @@ func (s *Store) BoundSets(namespace string) ([]*clusterv1beta2.ManagedClusterSet
 	return sets, err
 }
 
-// Policy returns a copy of a policy, with an empty scope, or nil if it is gone or being deleted.
+// Policy returns a copy of a policy, with no scope or resolver, or nil if it is gone or being deleted.
 func (s *Store) Policy(ref v1alpha1.PolicyReference) (*resolve.Policy, error) {
 	object := get[unstructured.Unstructured](s.Policies, ref.Namespace, ref.Name)
 	if object == nil || object.GetDeletionTimestamp() != nil {

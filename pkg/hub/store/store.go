@@ -43,6 +43,8 @@ const (
 type Store struct {
 	// The informers that controllers may take events from.
 	Policies, Targets, AddOns, Works, Clusters, ClusterSets, Bindings cache.SharedIndexInformer
+	// ConfigMaps are watched only where templates need them.
+	ConfigMaps *ConfigMapWatches
 
 	deploymentConfigs cache.SharedIndexInformer
 
@@ -71,6 +73,7 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 	labelled := func(o *metav1.ListOptions) { o.LabelSelector = addonv1beta1.AddonLabelKey + "=" + v1alpha1.AddOnName }
 	s := &Store{
 		Targets:        targets,
+		ConfigMaps:     newConfigMapWatches(kube),
 		workClient:     works,
 		kubeFactory:    kubeinformers.NewSharedInformerFactoryWithOptions(kube, noResync, kubeinformers.WithTweakListOptions(labelled)),
 		addOnFactory:   addoninformers.NewSharedInformerFactoryWithOptions(addOns, noResync, addoninformers.WithTweakListOptions(named)),

@@ -1,0 +1,101 @@
+package resolve
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+)
+
+// ErrKindNotAllowed is the cause of the error for an item whose kind the hub's admin has not allowed.
+var ErrKindNotAllowed = errors.New("the kind is not allowed")
+
+// ObjectRules is what the hub's admin has decided about the objects of every policy.
+type ObjectRules struct {
+	// Kinds are the kinds that items may have.
+	Kinds kinds.List
+	// Policy is the sync policy. Empty means sync.
+	Policy v1alpha1.SyncPolicy
+	// PolicyOverride lets a GitOpsPolicy choose its own sync policy, even a wider one.
+	PolicyOverride bool
+}
+
+// DefaultObjectRules returns the rules of a manager that was given no flags.
+func DefaultObjectRules() ObjectRules {
+	return ObjectRules{Kinds: kinds.Defaults(), PolicyOverride: true}
+}
+
+// SyncPolicy returns the sync policy that holds for a GitOpsPolicy, given its own, if any.
+func (r ObjectRules) SyncPolicy(own v1alpha1.SyncPolicy) v1alpha1.SyncPolicy {
+	if r.PolicyOverride && own != "" {
+		return own
+	}
+	return cmp.Or(r.Policy, v1alpha1.SyncPolicySync)
+}
+
+// apply puts objects into the form in which clusters get them, and refuses kinds that are not
+// allowed. It leaves a malformed item for package validation to describe.
+func (r ObjectRules) apply(objects *v1alpha1.Objects) error {
+	// The default is left out, so that it has no part in a revision. Any other stays even with no
+	// items, since it decides whether the last of them are pruned.
+	if objects.SyncPolicy = r.SyncPolicy(objects.SyncPolicy); objects.SyncPolicy == v1alpha1.SyncPolicySync {
+		objects.SyncPolicy = ""
+	}
+	if len(objects.Items) == 0 {
+		objects.Items = nil
+	}
+	for i := range objects.Items {
+		item, err := canonicalise(&objects.Items[i])
+		if err != nil {
+			return fmt.Errorf("spec.objects.items[%d]: %w", i, err)
+		}
+		if kind := item.GroupVersionKind(); kind.Version != "" && kind.Kind != "" && !r.Kinds.Has(kind.GroupKind()) {
+			return fmt.Errorf("spec.objects.items[%d]: %w: remove the item, or have the hub's admin add %s to the chart's objects.allowedKinds (now %s)",
+				i, ErrKindNotAllowed, kind.GroupKind(), cmp.Or(r.Kinds.String(), "empty"))
+		}
+	}
+	return nil
+}
+
+// canonicalise encodes an item as the API server would return it, and returns it decoded.
+func canonicalise(item *runtime.RawExtension) (*unstructured.Unstructured, error) {
+	encoded, err := item.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	var object map[string]any
+	if err := utiljson.Unmarshal(encoded, &object); err != nil {
+		return nil, fmt.Errorf("must be an object: %w", err)
+	}
+	dropNulls(object)
+	if encoded, err = json.Marshal(object); err != nil {
+		return nil, err
+	}
+	*item = runtime.RawExtension{Raw: encoded}
+	return &unstructured.Unstructured{Object: object}, nil
+}
+
+// dropNulls does what the hub does to a patched ManifestWork, which would otherwise never equal
+// what was rendered.
+func dropNulls(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			dropNulls(element)
+		}
+	case map[string]any:
+		for key, element := range value {
+			if element == nil {
+				delete(value, key)
+			}
+			dropNulls(element)
+		}
+	}
+}

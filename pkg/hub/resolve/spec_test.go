@@ -1,0 +1,123 @@
+package resolve_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
+)
+
+func withChannel(channel string) *v1alpha1.GitOpsPolicySpec {
+	return &v1alpha1.GitOpsPolicySpec{Settings: v1alpha1.Settings{Operator: v1alpha1.OperatorSpec{Channel: channel}}}
+}
+
+func withItem(item string) *v1alpha1.GitOpsPolicySpec {
+	return &v1alpha1.GitOpsPolicySpec{Settings: v1alpha1.Settings{Objects: v1alpha1.Objects{Items: []runtime.RawExtension{{Raw: []byte(item)}}}}}
+}
+
+func values(data map[string]string) templates.Listed {
+	return templates.Listed{{ObjectMeta: metav1.ObjectMeta{Name: "cm"}, Data: data}}
+}
+
+type unsynced struct{ templates.Listed }
+
+func (unsynced) Synced() bool { return false }
+
+func TestAnswersLastAsLongAsTheirInputs(t *testing.T) {
+	r := resolver(withChannel(`{{hub fromConfigMap "" "cm" .ManagedClusterName hub}}{{hub .ManagedClusterLabels.x | default "" hub}}` +
+		`{{hub (lookup "cluster.open-cluster-management.io/v1" "ManagedCluster" "" "c1").metadata.annotations.y | default "" hub}}`))
+	cluster := devCluster()
+	get := func(data map[string]string) *v1alpha1.GitOpsInstallSpec {
+		spec, err := r.Resolve(cluster, values(data))
+		require.NoError(t, err)
+		return spec
+	}
+	_, err := r.Resolve(cluster, unsynced{})
+	waiting := resolve.HoldFor(v1alpha1.PolicyReference{}, err)
+	assert.Equal(t, v1alpha1.ReasonWaitingForConfigMaps, waiting.Reason)
+	assert.False(t, waiting.NeedsPerson())
+
+	assert.Same(t, get(map[string]string{"c1": "a"}), get(map[string]string{"c1": "a", "c2": "b"}), "another cluster's key changed")
+	data := map[string]string{"c1": "b"}
+	assert.Equal(t, "b", get(data).Operator.Channel)
+	cluster.Labels["x"] = "c"
+	assert.Equal(t, "bc", get(data).Operator.Channel)
+	cluster.Annotations = map[string]string{"y": "d"}
+	last := get(data)
+	assert.Equal(t, "bcd", last.Operator.Channel)
+	r.Retain(func(string) bool { return false })
+	assert.NotSame(t, last, get(data))
+}
+
+func TestRunawayIsNotRunForTheWholeFleet(t *testing.T) {
+	r := resolver(withChannel(`a{{hub range fromConfigMap "" "cm" "turns" | toInt hub}}{{hub end hub}}`))
+	named := func(i int) *clusterv1.ManagedCluster {
+		return &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("c", i)}}
+	}
+	for i := range 100 {
+		_, err := r.Resolve(named(i), values(map[string]string{"turns": "9000000000"}))
+		require.ErrorIs(t, err, templates.ErrLimit)
+		assert.Equal(t, i >= resolve.MaxRunaways, strings.Contains(err.Error(), "not run for this cluster"))
+	}
+	_, err := r.Resolve(named(99), values(map[string]string{"turns": "1"}))
+	assert.NoError(t, err)
+}
+
+func TestRefusals(t *testing.T) {
+	for _, tt := range []struct {
+		spec            *v1alpha1.GitOpsPolicySpec
+		reason, message string
+	}{
+		{withChannel(`{{hub "two words" hub}}`), "InvalidSpec", "spec.operator.channel"},
+		{withChannel(`{{hub repeat 1025 "x" hub}}`), "TemplateFailed", "spec.operator.channel: the result is longer"},
+		{withItem(`{"apiVersion":"apps/v1","kind":"Deployment"}`), "KindNotAllowed", "add Deployment.apps to"},
+		{withItem(`{"apiVersion":"v1","kind":"{{hub \"Pod\" hub}}"}`), "KindNotAllowed", "add Pod to"},
+	} {
+		_, err := resolver(tt.spec).Resolve(devCluster(), nil)
+		hold := resolve.HoldFor(v1alpha1.PolicyReference{}, err)
+		assert.Equal(t, tt.reason, hold.Reason)
+		assert.Contains(t, hold.Message, tt.message)
+	}
+}
+
+func TestOnlyItemsAreTyped(t *testing.T) {
+	spec, err := resolver(withChannel(`{{hub "4" | toInt hub}}`)).Resolve(devCluster(), nil)
+	require.NoError(t, err)
+	assert.Equal(t, "4", spec.Operator.Channel)
+}
+
+func TestItemsAreCanonical(t *testing.T) {
+	spec, err := resolver(withItem(`{"kind": "Namespace", "apiVersion": "v1", "metadata": {"name": "a", "labels": null}, "n": 9007199254740993}`)).
+		Resolve(devCluster(), nil)
+	require.NoError(t, err)
+	assert.Equal(t, `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"a"},"n":9007199254740993}`, string(spec.Objects.Items[0].Raw))
+}
+
+func TestSyncPolicy(t *testing.T) {
+	for _, tt := range []struct {
+		rules     resolve.ObjectRules
+		own, want v1alpha1.SyncPolicy
+	}{
+		{resolve.DefaultObjectRules(), "", ""},
+		{resolve.DefaultObjectRules(), "sync", ""},
+		{resolve.DefaultObjectRules(), "create-only", "create-only"},
+		{resolve.ObjectRules{}, "create-only", ""},
+		{resolve.ObjectRules{Policy: "create-only"}, "sync", "create-only"},
+		{resolve.ObjectRules{Policy: "create-only", PolicyOverride: true}, "sync", ""},
+		{resolve.ObjectRules{Policy: "create-only", PolicyOverride: true}, "", "create-only"},
+	} {
+		policy := &v1alpha1.GitOpsPolicySpec{Settings: v1alpha1.Settings{Objects: v1alpha1.Objects{SyncPolicy: tt.own}}}
+		spec, err := resolve.NewResolver(&metav1.ObjectMeta{}, policy, tt.rules).Resolve(devCluster(), nil)
+		require.NoError(t, err)
+		assert.Equal(t, v1alpha1.Objects{SyncPolicy: tt.want}, spec.Objects, "%+v", tt)
+	}
+}
