@@ -122,6 +122,19 @@ spec:
                     maxLength: 1024
                     type: string
                 type: object
+              exactMaxVersion:
+                description: |-
+                  ExactMaxVersion keeps rebuilds of operator.maxVersion from counting as that version. The hub's
+                  rollout sets it, so that a rebuild is staged like any other release.
+                type: boolean
+              hold:
+                description: |-
+                  Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
+                  says. The hub's rollout sets it while it knows no ceiling for the cluster.
+                enum:
+                - Upgrades
+                - Installs
+                type: string
               maintenanceWindows:
                 description: |-
                   MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When

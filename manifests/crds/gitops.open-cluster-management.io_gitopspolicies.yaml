@@ -38,6 +38,9 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.rollout.state
+      name: Rollout
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -3820,6 +3823,129 @@ spec:
                 - Inform
                 - Enforce
                 type: string
+              rollout:
+                description: Rollout stages each change. When it is absent, every
+                  cluster takes a change at once.
+                properties:
+                  canaries:
+                    description: |-
+                      Canaries selects, by their labels, the ManagedClusters that take a change first. All of them
+                      must succeed before any other cluster begins.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  maxConcurrency:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxConcurrency is how many of the other clusters may be in progress at once: a number, or a
+                      percentage of the policy's clusters, rounded up. Defaults to 100%.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of at least 1, or a percentage from
+                        1% to 100%
+                      rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  maxFailures:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxFailures is how many clusters may fail before the rollout halts: a number, or a percentage,
+                      rounded down. Defaults to 0. A failed canary always halts it.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of at least 0, or a percentage from
+                        0% to 100%
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  minSuccessTime:
+                    description: MinSuccessTime is how long a cluster must stay Ready
+                      to succeed. Defaults to 1m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 10m
+                      rule: duration(self) >= duration('0s')
+                  paused:
+                    description: Paused admits no more clusters. Those in progress
+                      go on.
+                    type: boolean
+                  progressDeadline:
+                    description: |-
+                      ProgressDeadline is how long a cluster has to become Ready, not counting any wait for its
+                      maintenance window. Defaults to 30m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, such as 30m
+                      rule: duration(self) >= duration('1s')
+                  promoteFrom:
+                    description: PromoteFrom caps this policy at the version that
+                      has soaked on another policy's clusters.
+                    properties:
+                      name:
+                        description: Name of that policy.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace of that policy. Defaults to this policy's.
+                        maxLength: 63
+                        type: string
+                      soakTime:
+                        description: SoakTime is how long all its clusters must have
+                          been Ready with a version.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 24h
+                          rule: duration(self) >= duration('0s')
+                    required:
+                    - name
+                    - soakTime
+                    type: object
+                type: object
               severity:
                 description: Severity says how much it matters when a cluster does
                   not comply.
@@ -3975,6 +4101,133 @@ spec:
                   is about.
                 format: int64
                 type: integer
+              rollout:
+                description: Rollout is present if the policy has one.
+                properties:
+                  completed:
+                    description: Completed is the last rollout that completed. A cluster
+                      that joins is given its spec.
+                    properties:
+                      ceilings:
+                        description: Ceilings are the versions that the clusters had
+                          reached.
+                        items:
+                          description: TrackVersion is a version in a track.
+                          properties:
+                            channel:
+                              description: Channel is empty if the policy names none.
+                              type: string
+                            package:
+                              description: Package is the OLM package.
+                              type: string
+                            version:
+                              description: Version of the operator.
+                              type: string
+                          required:
+                          - package
+                          - version
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      number:
+                        description: Number counts the policy's rollouts.
+                        format: int64
+                        type: integer
+                      spec:
+                        description: Spec is the policy's spec, without rollout and
+                          with its templates unresolved.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - number
+                    - spec
+                    type: object
+                  done:
+                    description: Done is the number of all the others.
+                    format: int32
+                    type: integer
+                  failed:
+                    description: Failed is the number that have failed in this rollout.
+                    format: int32
+                    type: integer
+                  failures:
+                    description: Failures lists up to 10 of the failed clusters.
+                    items:
+                      description: ClusterState is the state of one cluster, and the
+                        cause.
+                      properties:
+                        compliant:
+                          description: Compliant is the cluster's state.
+                          enum:
+                          - Compliant
+                          - NonCompliant
+                          - Pending
+                          - Unknown
+                          type: string
+                        message:
+                          description: Message is the cause, and the fix if there
+                            is one.
+                          type: string
+                        name:
+                          description: Name of the ManagedCluster.
+                          type: string
+                        reason:
+                          description: Reason is the cause, in one word.
+                          type: string
+                      required:
+                      - compliant
+                      - name
+                      - reason
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  inProgress:
+                    description: InProgress is the number that have been admitted,
+                      and have neither succeeded nor failed.
+                    format: int32
+                    type: integer
+                  message:
+                    description: Message says what the rollout is waiting for.
+                    type: string
+                  promoted:
+                    description: Promoted holds the highest version that promoteFrom
+                      has let through. It never goes down.
+                    items:
+                      description: TrackVersion is a version in a track.
+                      properties:
+                        channel:
+                          description: Channel is empty if the policy names none.
+                          type: string
+                        package:
+                          description: Package is the OLM package.
+                          type: string
+                        version:
+                          description: Version of the operator.
+                          type: string
+                      required:
+                      - package
+                      - version
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  state:
+                    description: State is Progressing, Paused, Halted or Complete.
+                    type: string
+                  waiting:
+                    description: Waiting is the number of clusters that have not been
+                      admitted to a change.
+                    format: int32
+                    type: integer
+                required:
+                - done
+                - failed
+                - inProgress
+                - state
+                - waiting
+                type: object
               versions:
                 description: |-
                   Versions counts the clusters by the operator version that they last reported, for the 16 most

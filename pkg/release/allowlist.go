@@ -60,6 +60,8 @@ func (e Entry) matches(r Release) bool {
 type Limits struct {
 	entries []Entry
 	ceiling Version
+	// ExactCeiling keeps the ceiling's own rebuilds from counting as the ceiling.
+	ExactCeiling bool
 }
 
 // NewLimits reads an allow list and a ceiling, either of which may be empty. The starting CSV, if
@@ -99,7 +101,14 @@ func (l Limits) Lists(r Release) bool {
 
 // Allows reports whether a release is listed, and at or under the ceiling.
 func (l Limits) Allows(r Release) bool {
-	return l.Lists(r) && (l.ceiling.IsZero() || r.Version.Within(l.ceiling))
+	under := r.Version.Compare(l.ceiling) <= 0 || !l.ExactCeiling && r.Version.Within(l.ceiling)
+	return l.Lists(r) && (l.ceiling.IsZero() || under)
+}
+
+// AllowsVersion is like Allows for a release whose CSV name is not known. A listed name stands for
+// its version.
+func (l Limits) AllowsVersion(v Version) bool {
+	return l.Allows(Release{Version: v}) || slices.ContainsFunc(l.entries, func(e Entry) bool { return l.Allows(Release{e.name, v}) })
 }
 
 // Highest returns the highest of the candidates that is allowed.

@@ -71,6 +71,15 @@ func TestWhatCannotBeUnderstoodIsAnError(t *testing.T) {
 	}
 }
 
+func TestAnExactCeilingRefusesItsRebuilds(t *testing.T) {
+	limits, err := release.NewLimits([]string{"gitops-operator.v1.14.3"}, "", "1.14.3")
+	require.NoError(t, err)
+	limits.ExactCeiling = true
+	assert.True(t, limits.AllowsVersion(named(t, "1.14.3").Version))
+	assert.False(t, limits.AllowsVersion(named(t, "1.14.2").Version))
+	assert.False(t, limits.Allows(named(t, "1.14.3-0.5.p")))
+}
+
 func TestHighestAndExact(t *testing.T) {
 	limits, err := release.NewLimits([]string{"1.13.0", "~1.14.0", "1.16.0"}, "", "1.14.2")
 	require.NoError(t, err)

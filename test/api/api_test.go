@@ -33,6 +33,8 @@ var settings = []struct{ name, spec, refusal string }{
 	{"upgradeApproval", `{operator: {upgradeApproval: Manual}}`, `supported values: "None", "Automatic"`},
 	{"acknowledge", `{operator: {acknowledge: [Anything]}}`, `supported values: "SharedNamespace"`},
 	{"a reserved key", `{clusterInfo: {data: {clusterName: other}}}`, "reserved"},
+	{"a window", `{maintenanceWindows: [{schedule: "0 22 * * 6", duration: 4h}]}`, ""},
+	{"a window of days", `{maintenanceWindows: [{schedule: "0 22 * * 6", duration: 2d}]}`, "duration"},
 	{"a misspelt field", `{operator: {chanel: latest}}`, "unknown field"},
 }
 
@@ -83,6 +85,14 @@ func TestValidation(t *testing.T) {
 				check(t, "other", "{}", "must be named cluster")
 			case manifests.Policies:
 				check(t, "other", "{}", "")
+				check(t, "other", "{rollout: {maxConcurrency: 10%, maxFailures: 0, minSuccessTime: 0s, promoteFrom: {name: dev, soakTime: 24h}}}", "")
+				check(t, "other", "{rollout: {maxConcurrency: 3, maxFailures: 0%}}", "")
+				check(t, "other", "{rollout: {maxConcurrency: 0}}", "at least 1")
+				check(t, "other", "{rollout: {maxConcurrency: '10'}}", "or a percentage")
+				check(t, "other", "{rollout: {maxFailures: 101%}}", "or a percentage")
+				check(t, "other", "{rollout: {progressDeadline: 1d}}", "progressDeadline")
+				check(t, "other", "{rollout: {minSuccessTime: '{{hub 1 hub}}'}}", "minSuccessTime")
+				check(t, "other", "{rollout: {promoteFrom: {name: dev}}}", "soakTime")
 				check(t, "other", "{clusterInfo: {clusterName: other}}", "unknown field")
 			}
 		})

@@ -49,7 +49,7 @@ func (d *demo) tell(ctx context.Context, dir string) error {
 	if err := d.setUp(ctx, dir); err != nil {
 		return err
 	}
-	for _, scene := range []func(context.Context) error{d.explainProd, d.enforceProd, d.publishRelease, d.moveToInfra} {
+	for _, scene := range []func(context.Context) error{d.explainProd, d.enforceProd, d.publishRelease, d.moveToInfra, d.stageRollouts, d.publishBroken, d.publishFixed} {
 		if err := scene(ctx); err != nil {
 			return err
 		}

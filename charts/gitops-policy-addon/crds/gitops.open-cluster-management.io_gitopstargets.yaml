@@ -76,6 +76,56 @@ spec:
                   AddOnUID identifies the ManagedClusterAddOn that install may be delivered through. An add-on
                   that is created again gets nothing until the manager has checked which policy it follows.
                 type: string
+              admission:
+                description: Admission is the cluster's progress in the last rollout
+                  that admitted it.
+                properties:
+                  message:
+                    description: Message is the cause of a failure.
+                    type: string
+                  reason:
+                    description: Reason is the cause of a failure, in one word.
+                    type: string
+                  result:
+                    description: Result is Succeeded or Failed, and absent while the
+                      cluster is in progress.
+                    type: string
+                  retry:
+                    description: Retry means that the cluster had failed with the
+                      spec before this one.
+                    type: boolean
+                  rollout:
+                    description: Rollout is the number of the rollout.
+                    format: int64
+                    type: integer
+                  since:
+                    description: |-
+                      Since is when the cluster was admitted or relapsed, plus the time that it has waited for its
+                      maintenance window. The progress deadline runs from it.
+                    format: date-time
+                    type: string
+                  waitingSince:
+                    description: WaitingSince is set while the cluster waits for its
+                      maintenance window.
+                    format: date-time
+                    type: string
+                required:
+                - rollout
+                - since
+                type: object
+              ceiling:
+                description: Ceiling is the highest version that the policy's rollout
+                  has let the cluster take.
+                properties:
+                  promoted:
+                    description: Promoted means that promoteFrom had let it through.
+                    type: boolean
+                  version:
+                    description: Version of the operator.
+                    type: string
+                required:
+                - version
+                type: object
               hold:
                 description: |-
                   Hold says why the cluster has not been given the policy's present spec. While it is set,
@@ -157,6 +207,19 @@ spec:
                         maxLength: 1024
                         type: string
                     type: object
+                  exactMaxVersion:
+                    description: |-
+                      ExactMaxVersion keeps rebuilds of operator.maxVersion from counting as that version. The hub's
+                      rollout sets it, so that a rebuild is staged like any other release.
+                    type: boolean
+                  hold:
+                    description: |-
+                      Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
+                      says. The hub's rollout sets it while it knows no ceiling for the cluster.
+                    enum:
+                    - Upgrades
+                    - Installs
+                    type: string
                   maintenanceWindows:
                     description: |-
                       MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
@@ -3985,6 +4048,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              healthySince:
+                description: |-
+                  HealthySince is set while the cluster reports Ready on the spec that it was given, whether or
+                  not a newer one is held back. A new revision or version starts it again.
+                format: date-time
+                type: string
               installedVersion:
                 description: InstalledVersion is the version of the operator that
                   the cluster last reported.

@@ -75,14 +75,20 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 		return refuse(plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
 	case len(s.csvs) == 0 && r.CSV == base.CSV && !s.record.Unconfirmed && s.limits.Lists(r), s.reinstalling(r):
 		return nil
+	case !s.limits.Allows(r) && s.limits.Lists(r) && s.spec.ExactMaxVersion:
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s by the policy's rollout and maxVersion", r.Version, s.limits)
 	case !s.limits.Allows(r):
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s; change operator.versions or operator.maxVersion to take it", r.Version, s.limits)
 	case first && s.op.StartingCSV != "" && r.CSV != s.op.StartingCSV:
 		return refuse(plan.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
+	case first && s.spec.Hold == v1alpha1.HoldInstalls:
+		return new(awaitingPromotion)
 	case first:
 		return nil
 	case !above(r, base) && !s.record.proposed(r):
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, which is not newer than %s, and nothing is ever downgraded; check the channel", r.Version, base.CSV)
+	case !s.automatic() && s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic:
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits for the policy's rollout on the hub", r.Version)
 	case !s.automatic():
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered and upgradeApproval is None; set it to Automatic, or approve the InstallPlan on the cluster", r.Version)
 	case len(s.csvs) > 0 && !s.settled():

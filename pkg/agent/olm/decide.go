@@ -114,6 +114,7 @@ func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situat
 	if s.limits, err = release.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
 		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", err))
 	}
+	s.limits.ExactCeiling = spec.ExactMaxVersion
 	if s.records, err = readRecords(s.Namespace); err != nil {
 		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonUnreadableRecord,
 			"annotation %s of namespace %s cannot be read (%v), so the agent cannot tell which version was installed; repair or remove it",
@@ -187,7 +188,10 @@ func (s *situation) deleting() bool {
 	return slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.object.DeletionTimestamp != nil })
 }
 
-func (s *situation) automatic() bool { return s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic }
+// automatic reports whether the agent may approve upgrades.
+func (s *situation) automatic() bool {
+	return s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic && s.spec.Hold == ""
+}
 
 // windowOpen reports whether a disruption may begin. If not, it says what is waiting.
 func (s *situation) windowOpen(condition string, outcome plan.Outcome, what string, args ...any) bool {

@@ -17,6 +17,11 @@ func (s *situation) replaceBrokenRelease() bool {
 	if newest == nil || newest.succeeded() || !s.op.AllowReinstall || !s.passed(unhealthySince(newest.object).Add(s.Patience)) {
 		return carryOn
 	}
+	// OLM offers nothing now, and a rollout raises the ceiling only for an offer.
+	releases, _ := s.releases(s.sub.Spec)
+	if fix, ok := (release.Limits{}).Highest(filter(releases, s.limits.Lists)); ok && above(fix, newest.Release) {
+		s.out.Summary.Offered = fix.Version.String()
+	}
 	return s.reinstall(func(release.Release) bool { return true })
 }
 

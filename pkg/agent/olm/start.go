@@ -14,11 +14,18 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
+var awaitingPromotion = plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForPromotion,
+	"the operator is not installed until a version has been promoted; see the policy's Promoted condition on the hub")
+
 // chooseStart sets the startingCSV of a Subscription that has no CSV. It reports false, and says
 // why, if there is no version that may be installed.
 func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	if s.record.CSV != "" {
 		return s.chooseRestore(sub.Spec)
+	}
+	if s.spec.Hold == v1alpha1.HoldInstalls {
+		s.out.Report(operatorReady, awaitingPromotion)
+		return false
 	}
 	if start := s.op.StartingCSV; start != "" || s.limits.Unlimited() {
 		if start != "" && !s.limits.Allows(newRelease(start, "")) {

@@ -43,6 +43,16 @@ type GitOpsInstallSpec struct {
 	// +optional
 	ClusterInfo ResolvedClusterInfo `json:"clusterInfo,omitzero"`
 
+	// Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
+	// says. The hub's rollout sets it while it knows no ceiling for the cluster.
+	// +optional
+	Hold ApprovalHold `json:"hold,omitempty"`
+
+	// ExactMaxVersion keeps rebuilds of operator.maxVersion from counting as that version. The hub's
+	// rollout sets it, so that a rebuild is staged like any other release.
+	// +optional
+	ExactMaxVersion bool `json:"exactMaxVersion,omitempty"`
+
 	// Revision is the hub's digest of the rest of this spec. The agent echoes it in status.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64

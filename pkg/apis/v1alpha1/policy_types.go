@@ -14,6 +14,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Severity",type=string,JSONPath=`.spec.severity`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout.state`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type GitOpsPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -35,6 +36,10 @@ type GitOpsPolicySpec struct {
 	// ClusterInfo adds to the cluster-gitops-info ConfigMap.
 	// +optional
 	ClusterInfo ClusterInfo `json:"clusterInfo,omitzero"`
+
+	// Rollout stages each change. When it is absent, every cluster takes a change at once.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
 }
 
 // GitOpsPolicyStatus sums up a policy's clusters. Its size does not grow with the fleet.
@@ -60,6 +65,10 @@ type GitOpsPolicyStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
 	NeedsAttention []ClusterState `json:"needsAttention,omitempty"`
+
+	// Rollout is present if the policy has one.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 
 	// ObservedGeneration is the generation that this status is about.
 	// +optional

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -50,6 +52,14 @@ type GitOpsTargetSpec struct {
 	// +optional
 	Hold *Hold `json:"hold,omitempty"`
 
+	// Ceiling is the highest version that the policy's rollout has let the cluster take.
+	// +optional
+	Ceiling *Ceiling `json:"ceiling,omitempty"`
+
+	// Admission is the cluster's progress in the last rollout that admitted it.
+	// +optional
+	Admission *Admission `json:"admission,omitempty"`
+
 	// AddOnUID identifies the ManagedClusterAddOn that install may be delivered through. An add-on
 	// that is created again gets nothing until the manager has checked which policy it follows.
 	// +optional
@@ -66,7 +76,7 @@ type Hold struct {
 
 // NeedsPerson reports whether the hold lasts until someone changes something.
 func (h *Hold) NeedsPerson() bool {
-	return h.Reason != ReasonHeldByOCM && h.Reason != ReasonWaitingForOCM && h.Reason != ReasonWaitingForConfigMaps
+	return !slices.Contains([]string{ReasonHeldByOCM, ReasonWaitingForOCM, ReasonWaitingForConfigMaps, ReasonWaitingForRollout}, h.Reason)
 }
 
 // PolicyReference names a GitOpsPolicy.
@@ -97,6 +107,11 @@ type GitOpsTargetStatus struct {
 	// Revision is the revision that the cluster last reported on.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+
+	// HealthySince is set while the cluster reports Ready on the spec that it was given, whether or
+	// not a newer one is held back. A new revision or version starts it again.
+	// +optional
+	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 
 	// ObservedGeneration is the generation that this status is about.
 	// +optional

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -40,6 +41,7 @@ func Run(ctx context.Context, s *store.Store, c client.Client, namespace string,
 		store: s, client: c, namespace: namespace,
 		resolvers:  resolvers{rules: rules, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
 		summarised: map[v1alpha1.PolicyReference]time.Time{},
+		unsure:     sets.New[string](),
 	}
 	clusters := &clusterReconciler{store: s, client: c, redeploy: redeploy}
 

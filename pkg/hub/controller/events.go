@@ -40,7 +40,7 @@ func (r *policyReconciler) sources() []source.TypedSource[v1alpha1.PolicyReferen
 
 	return []source.TypedSource[v1alpha1.PolicyReference]{
 		watch(r.store.Policies, changeDelay, always, func(policy client.Object) keys {
-			return keys{{Namespace: policy.GetNamespace(), Name: policy.GetName()}}
+			return r.withPromoters(v1alpha1.PolicyReference{Namespace: policy.GetNamespace(), Name: policy.GetName()})
 		}),
 		watch(r.store.AddOns, changeDelay, attachmentChanged, func(addOn *addonv1beta1.ManagedClusterAddOn) keys {
 			return keys{resolve.PolicyOf(addOn)}
@@ -56,10 +56,17 @@ func (r *policyReconciler) sources() []source.TypedSource[v1alpha1.PolicyReferen
 			r.store.ConfigMaps.Start(ctx, func(ref v1alpha1.PolicyReference) { q.AddAfter(ref, changeDelay) })
 			return nil
 		}),
-		watch(r.store.Targets, reportDelay, always, func(target client.Object) keys { return followedBy(target.GetNamespace()) }),
+		watch(r.store.Targets, reportDelay, func(_, _ *v1alpha1.GitOpsTarget) bool { return true }, func(target *v1alpha1.GitOpsTarget) keys {
+			return append(r.withPromoters(target.Spec.Policy), followedBy(target.Namespace)...)
+		}),
 		watch(r.store.ClusterSets, changeDelay, specChanged, all),
 		watch(r.store.Bindings, changeDelay, specChanged, all),
 	}
+}
+
+// withPromoters returns a policy and those that promote from it.
+func (r *policyReconciler) withPromoters(ref v1alpha1.PolicyReference) []v1alpha1.PolicyReference {
+	return append(r.store.Promoters(ref), ref)
 }
 
 func (r *clusterReconciler) sources() []source.TypedSource[string] {
@@ -93,7 +100,7 @@ func attachmentChanged(before, after *addonv1beta1.ManagedClusterAddOn) bool {
 }
 
 func identityChanged(before, after *clusterv1.ManagedCluster) bool {
-	return !maps.Equal(before.Labels, after.Labels) ||
+	return !maps.Equal(before.Labels, after.Labels) || resolve.Online(before) != resolve.Online(after) ||
 		!equality.Semantic.DeepEqual(before.Spec.ManagedClusterClientConfigs, after.Spec.ManagedClusterClientConfigs)
 }
 

@@ -1,14 +1,13 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -31,6 +30,8 @@ type policyReconciler struct {
 	resolvers resolvers
 	// summarised is when each policy's status was last written. The loop has one worker.
 	summarised map[v1alpha1.PolicyReference]time.Time
+	// unsure are the clusters whose targets may have been written without the store showing it.
+	unsure sets.Set[string]
 }
 
 func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyReference) (reconcile.Result, error) {
@@ -46,27 +47,42 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 		}
 		relist = lateListPoll
 	}
-	members, err := r.members(ref, policy, now)
+	if sure, err := r.caughtUp(ctx); !sure {
+		return finish(catchUpRetry, err)
+	}
+	in, err := r.gather(ref, policy, now)
 	if err != nil {
 		return finish(0, fmt.Errorf("reading the clusters of GitOpsPolicy %s: %w", ref, err))
 	}
-	decisions := rollout.Plan(ref, members)
+	outcome := rollout.Plan(in)
 
 	// Each write is an event that brings the next pass, which takes up what this one left.
-	writeErr := r.writeTargets(ctx, decisions)
-	var again time.Duration
+	writeErr := r.writeTargets(ctx, outcome.Decisions)
+	var again, due time.Duration
 	if policy != nil {
-		again, err = r.summarise(ctx, ref, policy.Object, decisions)
+		again, err = r.summarise(ctx, ref, policy.Object, outcome)
 	} else {
 		delete(r.summarised, ref)
-		if slices.ContainsFunc(decisions, awaitsAttachment) {
+		if slices.ContainsFunc(outcome.Decisions, awaitsAttachment) {
 			again = resolve.AttachGrace
 		}
 	}
 	if writeErr != nil {
 		return finish(0, writeErr)
 	}
-	return finish(cmp.Or(again, relist), err)
+	if !outcome.RecheckAt.IsZero() {
+		// The clocks of a large fleet run out one after another, and each pass looks at all of it.
+		due = max(time.Until(outcome.RecheckAt), changeDelay)
+	}
+	return finish(soonest(again, relist, due), err)
+}
+
+// soonest returns the shortest of the waits that are not zero, or zero.
+func soonest(waits ...time.Duration) time.Duration {
+	if waits = slices.DeleteFunc(waits, func(wait time.Duration) bool { return wait == 0 }); len(waits) == 0 {
+		return 0
+	}
+	return slices.Min(waits)
 }
 
 func awaitsAttachment(d rollout.Decision) bool {
@@ -90,35 +106,10 @@ func (r *policyReconciler) policy(ref v1alpha1.PolicyReference) (*resolve.Policy
 	return policy, configMaps, err
 }
 
-func (r *policyReconciler) members(ref v1alpha1.PolicyReference, policy *resolve.Policy, now time.Time) ([]rollout.Member, error) {
-	addOns, err := r.store.Followers(ref)
-	if err != nil {
-		return nil, err
-	}
-	if policy != nil {
-		policy.Resolver.Retain(func(cluster string) bool {
-			_, follows := slices.BinarySearchFunc(addOns, cluster, func(addOn *addonv1beta1.ManagedClusterAddOn, name string) int {
-				return cmp.Compare(addOn.Namespace, name)
-			})
-			return follows
-		})
-	}
-	members := make([]rollout.Member, len(addOns))
-	for i, addOn := range addOns {
-		members[i] = rollout.Member{
-			Cluster:  addOn.Namespace,
-			AddOnUID: addOn.UID,
-			Target:   r.store.Target(addOn.Namespace),
-			Wanted:   resolve.Cluster(policy, addOn, r.store.Cluster(addOn.Namespace), now),
-		}
-	}
-	return members, nil
-}
-
 // summarise writes the policy's status if it changed, or says how long to wait before it may.
-func (r *policyReconciler) summarise(ctx context.Context, ref v1alpha1.PolicyReference, policy *v1alpha1.GitOpsPolicy, decisions []rollout.Decision) (time.Duration, error) {
+func (r *policyReconciler) summarise(ctx context.Context, ref v1alpha1.PolicyReference, policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome) (time.Duration, error) {
 	now := time.Now()
-	summary := status.Policy(policy, decisions, now)
+	summary := status.Policy(policy, outcome, now)
 	summary.Conditions = append(summary.Conditions, status.Overruled(policy, r.resolvers.rules.SyncPolicy(policy.Spec.Objects.SyncPolicy), now)...)
 	if equality.Semantic.DeepEqual(summary, policy.Status) {
 		return 0, nil

@@ -19,16 +19,20 @@ const (
 	// spec that has been edited since.
 	writesPerPass   = 500
 	catchUpInterval = 10 * time.Millisecond
+	catchUpRetry    = time.Second
 	catchUpTimeout  = 10 * time.Second
 )
 
 // writeTargets carries out a batch of decisions. One that fails does not stop the others. It
 // returns once the store shows the writes, so that the next pass decides on top of them.
 func (r *policyReconciler) writeTargets(ctx context.Context, decisions []rollout.Decision) error {
+	// Deliveries come first, so that none waits for the whole fleet to be told to wait.
 	var batch []*rollout.Decision
-	for i := range decisions {
-		if decisions[i].Write && len(batch) < writesPerPass {
-			batch = append(batch, &decisions[i])
+	for _, delivers := range []bool{true, false} {
+		for i := range decisions {
+			if d := &decisions[i]; d.Write && d.Delivers() == delivers && len(batch) < writesPerPass {
+				batch = append(batch, d)
+			}
 		}
 	}
 	errs := make([]error, len(batch))
@@ -43,10 +47,32 @@ func (r *policyReconciler) writeTargets(ctx context.Context, decisions []rollout
 		}
 		return true, nil
 	})
+	for i, d := range batch {
+		// A request that timed out may have been carried out all the same.
+		if !outrun(errs[i]) && r.store.Target(d.Cluster) == d.Target {
+			r.unsure.Insert(d.Cluster)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("waiting to see the GitOpsTargets that were written: %w", err)
 	}
 	return gravest(errs)
+}
+
+// caughtUp reports whether the store shows every write that may have been made. A decision on less
+// could admit a cluster to a slot that has been taken.
+func (r *policyReconciler) caughtUp(ctx context.Context) (bool, error) {
+	for cluster := range r.unsure {
+		live, err := r.store.LiveTarget(ctx, cluster)
+		if err != nil {
+			return false, err
+		}
+		if cached := r.store.Target(cluster); live != nil && (cached == nil || cached.Generation < live.Generation) {
+			return false, nil
+		}
+		r.unsure.Delete(cluster)
+	}
+	return true, nil
 }
 
 func (r *policyReconciler) writeTarget(ctx context.Context, d *rollout.Decision) error {
@@ -66,10 +92,13 @@ func (r *policyReconciler) writeTarget(ctx context.Context, d *rollout.Decision)
 		return fmt.Errorf("writing the GitOpsTarget of cluster %s: %w", d.Cluster, err)
 	}
 	logger := log.FromContext(ctx).WithValues("cluster", d.Cluster, "policy", d.Spec.Policy.String())
-	if hold := d.Spec.Hold; hold != nil {
-		logger.Info("Holding the cluster", "reason", hold.Reason, "message", hold.Message)
-	} else {
+	switch hold, admission := d.Spec.Hold, d.Spec.Admission; {
+	case d.Delivers():
 		logger.Info("Gave the cluster its spec", "revision", d.Spec.Install.Revision)
+	case hold != nil:
+		logger.Info("Holding the cluster", "reason", hold.Reason, "message", hold.Message)
+	case admission != nil:
+		logger.Info("Recorded the cluster's progress", "result", admission.Result, "message", admission.Message)
 	}
 	return nil
 }

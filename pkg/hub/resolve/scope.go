@@ -3,6 +3,7 @@ package resolve
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
@@ -28,6 +29,11 @@ func NewScope(namespace, managerNamespace string, bound []*clusterv1beta2.Manage
 		}
 	}
 	return scope
+}
+
+// Online reports whether a cluster, which may be nil, is Available.
+func Online(cluster *clusterv1.ManagedCluster) bool {
+	return cluster != nil && meta.IsStatusConditionTrue(cluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable)
 }
 
 // Has reports whether a cluster is in the scope.

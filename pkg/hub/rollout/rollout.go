@@ -1,25 +1,63 @@
 // Package rollout decides which of a policy's clusters take a change, and what each one's
-// GitOpsTarget then records.
+// GitOpsTarget then records. [Plan] is a pure function of the policy, its targets and the clock. It
+// keeps nothing, so a new leader decides as the old one would have.
+//
+// A pass works out what each cluster holds (record.go) and should hold (ceiling.go), judges those
+// that were admitted (progress.go), admits more (admit.go), and sums up (summary.go, promotion.go).
 package rollout
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
+// Input is what [Plan] decides from.
+type Input struct {
+	// Ref names the policy. It is zero for the add-ons that do not follow exactly one.
+	Ref v1alpha1.PolicyReference
+	// Policy is nil if it does not exist.
+	Policy *v1alpha1.GitOpsPolicy
+	// Members are the clusters that follow it, sorted by name.
+	Members []Member
+	// Departed are those that no longer do, but whose targets still name it.
+	Departed []Member
+	// Source is the policy that it promotes from, if any.
+	Source Source
+	// Resolve resolves an earlier spec of the policy for a member. It returns nil if it cannot.
+	Resolve func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec
+	Now     time.Time
+}
+
 // Member is a cluster that follows the policy.
 type Member struct {
 	// Cluster is the name of the ManagedCluster.
 	Cluster string
+	// Labels are its labels.
+	Labels map[string]string
+	// Online means that it is Available.
+	Online bool
 	// AddOnUID identifies its ManagedClusterAddOn.
 	AddOnUID types.UID
 	// Target is its record, or nil if it has none yet.
 	Target *v1alpha1.GitOpsTarget
 	// Wanted is the policy resolved for it.
 	Wanted resolve.Result
+}
+
+// NewMember returns a member with no add-on. Its ManagedCluster and its target may be nil.
+func NewMember(name string, cluster *clusterv1.ManagedCluster, target *v1alpha1.GitOpsTarget) Member {
+	m := Member{Cluster: name, Online: resolve.Online(cluster), Target: target}
+	if cluster != nil {
+		m.Labels = cluster.Labels
+	}
+	return m
 }
 
 // Decision is the outcome for one member.
@@ -31,60 +69,148 @@ type Decision struct {
 	Write bool
 }
 
-// Plan returns one decision for each member, in the same order. The policy is zero for add-ons
-// that do not follow exactly one. Every member that nothing holds is admitted at once.
-func Plan(policy v1alpha1.PolicyReference, members []Member) []Decision {
-	decisions := make([]Decision, len(members))
-	for i, member := range members {
-		decisions[i] = decide(policy, member, admit(member))
-	}
-	return decisions
+// Delivers reports whether the decision changes what the cluster is given.
+func (d *Decision) Delivers() bool {
+	return d.Write && d.Spec.Install != nil && (d.Target == nil || !sameRevision(d.Target.Spec.Install, d.Spec.Install))
 }
 
-// admit returns what keeps a member from its wanted spec, or nil.
-func admit(m Member) *v1alpha1.Hold {
-	if m.Target != nil && sameRevision(m.Target.Spec.Install, m.Wanted.Install) {
-		// There is no change to hold back.
-		return nil
-	}
-	return m.Wanted.Hold
+// Outcome is the answer of [Plan].
+type Outcome struct {
+	// Decisions has one entry for each member, in the same order.
+	Decisions []Decision
+	// Status is nil if the policy has no rollout. What it remembers takes effect in the pass that
+	// reads it back, so the writes may be made in any order.
+	Status *v1alpha1.RolloutStatus
+	// Promotion is the Promoted condition, or nil.
+	Promotion *metav1.Condition
+	// RecheckAt is when the answer may change although no object does. Zero means never.
+	RecheckAt time.Time
 }
+
+// planner is one pass.
+type planner struct {
+	*Input
+	// rules is nil if the policy has no rollout.
+	rules *v1alpha1.Rollout
+	// stored is what the policy's status remembers.
+	stored v1alpha1.RolloutStatus
+	// baseline is the last spec that completed, or nil.
+	baseline *v1alpha1.GitOpsPolicySpec
+	promoted versions
+	// number is that of the rollout that is open.
+	number   int64
+	clusters []*cluster
+	out      Outcome
+}
+
+// cluster is a member during a pass.
+type cluster struct {
+	*Member
+	// spec starts as what the target holds, and ends as what it should.
+	spec v1alpha1.GitOpsTargetSpec
+	// wanted and ceiling are what the cluster gets when it is next admitted.
+	wanted  *v1alpha1.GitOpsInstallSpec
+	ceiling *v1alpha1.Ceiling
+	canary  bool
+	// departed clusters count for a while, in case they only flickered, and are never written.
+	departed bool
+}
+
+// Plan decides for every member of a policy.
+func Plan(in *Input) Outcome {
+	p := newPlanner(in)
+	for _, c := range p.clusters {
+		if !c.departed {
+			p.carryOver(c)
+			p.welcome(c)
+			p.revoke(c)
+			c.wanted, c.ceiling = p.stage(c)
+		}
+	}
+	if p.rules == nil {
+		p.admitAll()
+	} else {
+		p.rollOut()
+	}
+	p.out.Decisions = make([]Decision, len(in.Members))
+	for i := range in.Members {
+		p.out.Decisions[i] = p.decision(p.clusters[i])
+	}
+	return p.out
+}
+
+func newPlanner(in *Input) *planner {
+	p := &planner{Input: in}
+	for i := range in.Members {
+		p.clusters = append(p.clusters, &cluster{Member: &in.Members[i]})
+	}
+	if in.Policy != nil && in.Policy.Spec.Rollout != nil {
+		p.rules = in.Policy.Spec.Rollout
+		p.addDeparted()
+		p.recall()
+	}
+	return p
+}
+
+// pending reports whether there is a change that the cluster has not been given.
+func (c *cluster) pending() bool { return c.wanted != nil && !sameRevision(c.spec.Install, c.wanted) }
+
+// ready reports whether only the rollout keeps a change from the cluster.
+func (c *cluster) ready() bool { return c.pending() && c.Wanted.Hold == nil }
+
+func (c *cluster) deliver() { c.spec.Install, c.spec.Ceiling = c.wanted, c.ceiling }
 
 func sameRevision(a, b *v1alpha1.GitOpsInstallSpec) bool {
 	return a != nil && b != nil && a.Revision == b.Revision
 }
 
-func decide(policy v1alpha1.PolicyReference, m Member, hold *v1alpha1.Hold) Decision {
-	var current v1alpha1.GitOpsTargetSpec
-	if m.Target != nil {
-		current = m.Target.Spec
+func (p *planner) admitAll() {
+	for _, c := range p.clusters {
+		if c.ready() {
+			c.deliver()
+		}
+		c.spec.Admission = nil
 	}
-	next := v1alpha1.GitOpsTargetSpec{Policy: policy, AddOnUID: m.AddOnUID, Hold: hold}
-	switch {
-	case hold == nil:
-		next.Install = m.Wanted.Install
-	case hold.Reason == v1alpha1.ReasonWaitingForOCM:
-		// Every cluster passes through this on every edit. Recording it would double the writes.
-		next = current
-		next.Hold = hold
-		return Decision{Member: m, Spec: next}
-	case policy == v1alpha1.PolicyReference{}:
-		// Remember whose spec this is, in case the add-on goes back to that policy.
-		next = current
-		next.Hold = hold
-	case keepsInstall(current, next):
-		next.Install = current.Install
-	}
-	return Decision{Member: m, Spec: next, Write: m.Target == nil || !equality.Semantic.DeepEqual(current, next)}
 }
 
-// keepsInstall reports whether a held cluster keeps the spec on record. A new add-on has nothing
-// running, so to hand it that spec is a delivery, which only the same policy may make.
-func keepsInstall(current, next v1alpha1.GitOpsTargetSpec) bool {
-	if current.AddOnUID == next.AddOnUID {
+func (p *planner) decision(c *cluster) Decision {
+	switch {
+	case c.wanted != nil && !c.pending():
+		// There is no change to hold back.
+		c.spec.Hold, c.spec.Ceiling = nil, c.ceiling
+	case c.Wanted.Hold != nil:
+		c.spec.Hold = c.Wanted.Hold
+	default:
+		// The message is the same throughout, or each step would rewrite every target.
+		c.spec.Hold = &v1alpha1.Hold{
+			Reason:  v1alpha1.ReasonWaitingForRollout,
+			Message: "the cluster waits for its turn in the rollout of GitOpsPolicy " + p.Ref.String() + ": see that policy's status.rollout",
+		}
+	}
+	d := Decision{Member: *c.Member, Spec: c.spec}
+	d.Write = c.Target == nil || !sameSpec(c.Target.Spec, c.spec)
+	if hold := c.spec.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWaitingForOCM {
+		// Every cluster passes through this on every edit. Recording it would double the writes.
+		d.Write = c.Target != nil && (d.Delivers() || !equality.Semantic.DeepEqual(c.Target.Spec.Admission, c.spec.Admission) && c.spec.Policy == c.Target.Spec.Policy)
+	}
+	return d
+}
+
+// sameSpec takes a revision's word for the install, which is by far the largest part.
+func sameSpec(a, b v1alpha1.GitOpsTargetSpec) bool {
+	if sameRevision(a.Install, b.Install) {
+		a.Install, b.Install = nil, nil
+	}
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+// passed reports whether a time has come. If not, it asks for a recheck then.
+func (p *planner) passed(t time.Time) bool {
+	if !p.Now.Before(t) {
 		return true
 	}
-	return current.Policy == next.Policy &&
-		next.Hold.Reason != v1alpha1.ReasonClusterSetNotBound &&
-		next.Hold.Reason != v1alpha1.ReasonHostedModeUnsupported
+	if p.out.RecheckAt.IsZero() || t.Before(p.out.RecheckAt) {
+		p.out.RecheckAt = t
+	}
+	return false
 }

@@ -54,12 +54,15 @@ func TestPlan(t *testing.T) {
 			if tt.current != nil {
 				member.Target = &v1alpha1.GitOpsTarget{Spec: *tt.current}
 			}
-			got := rollout.Plan(tt.policy, []rollout.Member{member})[0]
+			decide := func() rollout.Decision {
+				return rollout.Plan(&rollout.Input{Ref: tt.policy, Members: []rollout.Member{member}}).Decisions[0]
+			}
+			got := decide()
 			assert.Equal(t, tt.written != nil, got.Write)
 			if tt.written != nil {
 				assert.Equal(t, *tt.written, got.Spec)
 				member.Target = &v1alpha1.GitOpsTarget{Spec: got.Spec}
-				assert.False(t, rollout.Plan(tt.policy, []rollout.Member{member})[0].Write, "a second pass writes nothing")
+				assert.False(t, decide().Write, "a second pass writes nothing")
 			}
 		})
 	}

@@ -22,9 +22,18 @@ type standing struct {
 	stalled bool
 }
 
-// Policy sums up a policy's clusters, given the rollout's decision for each.
-func Policy(policy *v1alpha1.GitOpsPolicy, decisions []rollout.Decision, now time.Time) v1alpha1.GitOpsPolicyStatus {
-	status := v1alpha1.GitOpsPolicyStatus{ObservedGeneration: policy.Generation, Versions: countVersions(decisions)}
+// queued is 1 for a cluster that is only waiting for its turn, and so is the least of anyone's worries.
+func (s standing) queued() int {
+	if s.Reason == v1alpha1.ReasonWaitingForRollout {
+		return 1
+	}
+	return 0
+}
+
+// Policy sums up a policy's clusters, given what the rollout has decided.
+func Policy(policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome, now time.Time) v1alpha1.GitOpsPolicyStatus {
+	decisions := outcome.Decisions
+	status := v1alpha1.GitOpsPolicyStatus{ObservedGeneration: policy.Generation, Versions: countVersions(decisions), Rollout: outcome.Status}
 	var unwell []standing
 	for i := range decisions {
 		s := standingOf(&decisions[i])
@@ -36,6 +45,7 @@ func Policy(policy *v1alpha1.GitOpsPolicy, decisions []rollout.Decision, now tim
 	slices.SortFunc(unwell, func(a, b standing) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(worstFirst, a.Compliant), slices.Index(worstFirst, b.Compliant)),
+			cmp.Compare(a.queued(), b.queued()),
 			cmp.Compare(a.Name, b.Name),
 		)
 	})
@@ -47,8 +57,25 @@ func Policy(policy *v1alpha1.GitOpsPolicy, decisions []rollout.Decision, now tim
 	} else if len(decisions) > 0 {
 		status.Compliant = v1alpha1.Compliant
 	}
-	status.Conditions = stamp(policyConditions(status.Clusters.Total, unwell), policy.Status.Conditions, policy.Generation, now)
+	conditions := withRollout(policyConditions(status.Clusters.Total, unwell), outcome)
+	status.Conditions = stamp(conditions, policy.Status.Conditions, policy.Generation, now)
 	return status
+}
+
+// withRollout keeps a policy from being Ready while its rollout is unfinished, although every
+// cluster may be Compliant.
+func withRollout(conditions []metav1.Condition, outcome rollout.Outcome) []metav1.Condition {
+	if r := outcome.Status; r != nil && r.State == v1alpha1.RolloutHalted {
+		halted := condition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonRolloutHalted, "the rollout is halted: %s", r.Message)
+		conditions = []metav1.Condition{restate(halted, v1alpha1.ConditionReady, metav1.ConditionFalse), halted}
+	} else if r != nil && r.State != v1alpha1.RolloutComplete && conditions[0].Status == metav1.ConditionTrue {
+		rolling := condition(v1alpha1.ConditionReconciling, metav1.ConditionTrue, v1alpha1.ReasonClustersPending, "the rollout is not complete: %s", r.Message)
+		conditions = []metav1.Condition{restate(rolling, v1alpha1.ConditionReady, metav1.ConditionFalse), rolling}
+	}
+	if outcome.Promotion != nil {
+		conditions = append(conditions, *outcome.Promotion)
+	}
+	return conditions
 }
 
 // standingOf takes the target's word, unless that is about something other than what was just decided.

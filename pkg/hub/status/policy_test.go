@@ -48,7 +48,7 @@ func TestPolicy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := &v1alpha1.GitOpsPolicy{}
-			policy.Status = status.Policy(policy, tt.decisions, now)
+			policy.Status = status.Policy(policy, rollout.Outcome{Decisions: tt.decisions}, now)
 			var conditions, attention []string
 			for _, c := range policy.Status.Conditions {
 				conditions = append(conditions, fmt.Sprintf("%s %s %s", c.Type, c.Status, c.Reason))
@@ -59,7 +59,7 @@ func TestPolicy(t *testing.T) {
 			assert.Equal(t, tt.compliant, policy.Status.Compliant)
 			assert.Equal(t, tt.conditions, conditions)
 			assert.Equal(t, tt.attention, attention)
-			assert.Equal(t, policy.Status, status.Policy(policy, tt.decisions, now.Add(time.Hour)), "time alone changes nothing")
+			assert.Equal(t, policy.Status, status.Policy(policy, rollout.Outcome{Decisions: tt.decisions}, now.Add(time.Hour)), "time alone changes nothing")
 		})
 	}
 }
@@ -71,7 +71,7 @@ func TestPolicyStatusDoesNotGrowWithTheFleet(t *testing.T) {
 			c.Report.Install.Status.InstalledVersion = fmt.Sprint("2.0.", i)
 		}))
 	}
-	got := status.Policy(&v1alpha1.GitOpsPolicy{}, decisions, now)
+	got := status.Policy(&v1alpha1.GitOpsPolicy{}, rollout.Outcome{Decisions: decisions}, now)
 	assert.Equal(t, v1alpha1.ClusterCounts{Total: 10004, Compliant: 2, NonCompliant: 10000, Pending: 1, Unknown: 1}, got.Clusters)
 	assert.Len(t, got.NeedsAttention, v1alpha1.MaxNeedsAttention)
 	assert.Len(t, got.Versions, v1alpha1.MaxVersionCounts)

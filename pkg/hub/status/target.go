@@ -43,6 +43,12 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 	}
 	compliant, conditions := c.judge()
 	status.Compliant = compliant
+	if c.healthy() {
+		status.HealthySince = old.HealthySince
+		if old.HealthySince == nil || old.Revision != status.Revision || old.InstalledVersion != status.InstalledVersion {
+			status.HealthySince = new(metav1.NewTime(now))
+		}
+	}
 	status.Conditions = stamp(conditions, old.Conditions, c.Target.Generation, now)
 	return status
 }
@@ -89,6 +95,11 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 		replace(&conditions, restate(delivered, v1alpha1.ConditionStalled, metav1.ConditionTrue))
 	}
 	return compliant, conditions
+}
+
+// healthy reports whether the cluster can be trusted to be Ready on the spec that it was given.
+func (c Cluster) healthy() bool {
+	return c.AddOn != nil && c.given() && c.doubt() == nil && c.Report.Install.Status.Compliant == v1alpha1.Compliant
 }
 
 // replace is meta.SetStatusCondition without its reading of the clock.

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	kubeinformers "k8s.io/client-go/informers"
@@ -48,6 +47,7 @@ type Store struct {
 
 	deploymentConfigs cache.SharedIndexInformer
 
+	targetClient   rest.Interface
 	workClient     workclient.Interface
 	kubeFactory    kubeinformers.SharedInformerFactory
 	addOnFactory   addoninformers.SharedInformerFactory
@@ -64,7 +64,7 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 	clusters, clusterErr := clusterclient.NewForConfig(config)
 	works, workErr := workclient.NewForConfig(config)
 	configs, configErr := dynamic.NewForConfig(config)
-	targets, targetErr := targetInformer(config, scheme)
+	targets, targetErr := targetClient(config, scheme)
 	if err := errors.Join(kubeErr, addOnErr, clusterErr, workErr, configErr, targetErr); err != nil {
 		return nil, fmt.Errorf("creating clients: %w", err)
 	}
@@ -72,7 +72,8 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 	named := func(o *metav1.ListOptions) { o.FieldSelector = nameIs(v1alpha1.AddOnName).String() }
 	labelled := func(o *metav1.ListOptions) { o.LabelSelector = addonv1beta1.AddonLabelKey + "=" + v1alpha1.AddOnName }
 	s := &Store{
-		Targets:        targets,
+		Targets:        targetInformer(targets),
+		targetClient:   targets,
 		ConfigMaps:     newConfigMapWatches(kube),
 		workClient:     works,
 		kubeFactory:    kubeinformers.NewSharedInformerFactoryWithOptions(kube, noResync, kubeinformers.WithTweakListOptions(labelled)),
@@ -101,22 +102,10 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 
 func nameIs(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 
-func targetInformer(config *rest.Config, scheme *runtime.Scheme) (cache.SharedIndexInformer, error) {
-	config = rest.CopyConfig(config)
-	config.APIPath = "/apis"
-	config.GroupVersion = &v1alpha1.GroupVersion
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	client, err := rest.RESTClientFor(config)
-	if err != nil {
-		return nil, err
-	}
-	source := cache.NewListWatchFromClient(client, "gitopstargets", metav1.NamespaceAll, nameIs(v1alpha1.TargetName))
-	return cache.NewSharedIndexInformer(source, &v1alpha1.GitOpsTarget{}, noResync, cache.Indexers{}), nil
-}
-
 // addIndexes adds ours, and those that addon-framework expects of informers that it is handed.
 func (s *Store) addIndexes() error {
 	return errors.Join(
+		s.Policies.AddIndexers(cache.Indexers{bySource: indexBySource}),
 		s.AddOns.AddIndexers(cache.Indexers{
 			byPolicy:                             indexByPolicy,
 			index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,

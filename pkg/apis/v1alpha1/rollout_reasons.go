@@ -1,0 +1,24 @@
+package v1alpha1
+
+// ConditionPromoted, on a GitOpsPolicy with promoteFrom, is true while it may take the version that
+// its source runs.
+const ConditionPromoted = "Promoted"
+
+// The reasons of a rollout.
+const (
+	ReasonWaitingForRollout        = "WaitingForRollout"
+	ReasonWaitingForPromotion      = "WaitingForPromotion"
+	ReasonRolloutHalted            = "RolloutHalted"
+	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
+)
+
+// The reasons of Promoted.
+const (
+	ReasonPromoted         = "Promoted"
+	ReasonSoaking          = "Soaking"
+	ReasonSourceNotFound   = "SourceNotFound"
+	ReasonSourceEmpty      = "SourceEmpty"
+	ReasonSourceNotHealthy = "SourceNotHealthy"
+	ReasonSourceMismatch   = "SourceMismatch"
+	ReasonPromotionCycle   = "PromotionCycle"
+)

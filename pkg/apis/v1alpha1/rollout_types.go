@@ -1,0 +1,256 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// The defaults of [Rollout].
+const (
+	// DefaultMinSuccessTime is not zero, because an upgraded operator looks healthy until it has got
+	// round to upgrading Argo CD.
+	DefaultMinSuccessTime   = time.Minute
+	DefaultProgressDeadline = 30 * time.Minute
+)
+
+// Rollout stages every change to a policy's clusters, new releases included.
+type Rollout struct {
+	// Canaries selects, by their labels, the ManagedClusters that take a change first. All of them
+	// must succeed before any other cluster begins.
+	// +optional
+	Canaries *metav1.LabelSelector `json:"canaries,omitempty"`
+
+	// MaxConcurrency is how many of the other clusters may be in progress at once: a number, or a
+	// percentage of the policy's clusters, rounded up. Defaults to 100%.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number of at least 1, or a percentage from 1% to 100%"
+	MaxConcurrency *intstr.IntOrString `json:"maxConcurrency,omitempty"`
+
+	// MaxFailures is how many clusters may fail before the rollout halts: a number, or a percentage,
+	// rounded down. Defaults to 0. A failed canary always halts it.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number of at least 0, or a percentage from 0% to 100%"
+	MaxFailures *intstr.IntOrString `json:"maxFailures,omitempty"`
+
+	// MinSuccessTime is how long a cluster must stay Ready to succeed. Defaults to 1m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 10m"
+	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
+
+	// ProgressDeadline is how long a cluster has to become Ready, not counting any wait for its
+	// maintenance window. Defaults to 30m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 30m"
+	ProgressDeadline *metav1.Duration `json:"progressDeadline,omitempty"`
+
+	// Paused admits no more clusters. Those in progress go on.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// PromoteFrom caps this policy at the version that has soaked on another policy's clusters.
+	// +optional
+	PromoteFrom *PromoteFrom `json:"promoteFrom,omitempty"`
+}
+
+// SuccessTime returns minSuccessTime, or its default.
+func (r *Rollout) SuccessTime() time.Duration {
+	return durationOr(r.MinSuccessTime, DefaultMinSuccessTime)
+}
+
+// Deadline returns progressDeadline, or its default.
+func (r *Rollout) Deadline() time.Duration {
+	return durationOr(r.ProgressDeadline, DefaultProgressDeadline)
+}
+
+func durationOr(value *metav1.Duration, fallback time.Duration) time.Duration {
+	if value == nil {
+		return fallback
+	}
+	return value.Duration
+}
+
+// PromoteFrom names the policy that tries each version first.
+type PromoteFrom struct {
+	// Namespace of that policy. Defaults to this policy's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+
+	// Name of that policy.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// SoakTime is how long all its clusters must have been Ready with a version.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 24h"
+	SoakTime metav1.Duration `json:"soakTime"`
+}
+
+// Source returns the policy that this one promotes from, if any.
+func (p *GitOpsPolicy) Source() (PolicyReference, bool) {
+	if p.Spec.Rollout == nil || p.Spec.Rollout.PromoteFrom == nil {
+		return PolicyReference{}, false
+	}
+	from := p.Spec.Rollout.PromoteFrom
+	if from.Namespace == "" {
+		return PolicyReference{Namespace: p.Namespace, Name: from.Name}, true
+	}
+	return PolicyReference{Namespace: from.Namespace, Name: from.Name}, true
+}
+
+// RolloutState is how a rollout stands.
+type RolloutState string
+
+// The states of a rollout.
+const (
+	RolloutProgressing RolloutState = "Progressing"
+	RolloutPaused      RolloutState = "Paused"
+	// RolloutHalted admits no more clusters until the cause is gone.
+	RolloutHalted RolloutState = "Halted"
+	// RolloutComplete leaves only clusters that are offline, or held for a reason of their own.
+	RolloutComplete RolloutState = "Complete"
+)
+
+// MaxTracks is the number of packages and channels for which a policy remembers a version.
+const MaxTracks = 16
+
+// RolloutStatus is the state of a policy's rollout, and its memory.
+type RolloutStatus struct {
+	// State is Progressing, Paused, Halted or Complete.
+	State RolloutState `json:"state"`
+
+	// Message says what the rollout is waiting for.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Waiting is the number of clusters that have not been admitted to a change.
+	Waiting int32 `json:"waiting"`
+	// InProgress is the number that have been admitted, and have neither succeeded nor failed.
+	InProgress int32 `json:"inProgress"`
+	// Failed is the number that have failed in this rollout.
+	Failed int32 `json:"failed"`
+	// Done is the number of all the others.
+	Done int32 `json:"done"`
+
+	// Failures lists up to 10 of the failed clusters.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Failures []ClusterState `json:"failures,omitempty"`
+
+	// Promoted holds the highest version that promoteFrom has let through. It never goes down.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Promoted []TrackVersion `json:"promoted,omitempty"`
+
+	// Completed is the last rollout that completed. A cluster that joins is given its spec.
+	// +optional
+	Completed *CompletedRollout `json:"completed,omitempty"`
+}
+
+// CompletedRollout is what a rollout brought to the clusters.
+type CompletedRollout struct {
+	// Number counts the policy's rollouts.
+	Number int64 `json:"number"`
+
+	// Spec is the policy's spec, without rollout and with its templates unresolved.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Spec runtime.RawExtension `json:"spec"`
+
+	// Ceilings are the versions that the clusters had reached.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Ceilings []TrackVersion `json:"ceilings,omitempty"`
+}
+
+// Track is a package and a channel. Versions are compared only within one.
+type Track struct {
+	// Package is the OLM package.
+	Package string `json:"package"`
+	// Channel is empty if the policy names none.
+	// +optional
+	Channel string `json:"channel,omitempty"`
+}
+
+// Track returns the package and channel that the operator follows.
+func (o *OperatorSpec) Track() Track { return Track{Package: o.PackageName(), Channel: o.Channel} }
+
+// TrackVersion is a version in a track.
+type TrackVersion struct {
+	Track `json:",inline"`
+	// Version of the operator.
+	Version string `json:"version"`
+}
+
+// Ceiling is the highest version that a rollout has let one cluster take.
+type Ceiling struct {
+	// Version of the operator.
+	Version string `json:"version"`
+	// Promoted means that promoteFrom had let it through.
+	// +optional
+	Promoted bool `json:"promoted,omitempty"`
+}
+
+// Admission is one cluster's progress in a rollout.
+type Admission struct {
+	// Rollout is the number of the rollout.
+	Rollout int64 `json:"rollout"`
+
+	// Since is when the cluster was admitted or relapsed, plus the time that it has waited for its
+	// maintenance window. The progress deadline runs from it.
+	Since metav1.Time `json:"since"`
+
+	// WaitingSince is set while the cluster waits for its maintenance window.
+	// +optional
+	WaitingSince *metav1.Time `json:"waitingSince,omitempty"`
+
+	// Retry means that the cluster had failed with the spec before this one.
+	// +optional
+	Retry bool `json:"retry,omitempty"`
+
+	// Result is Succeeded or Failed, and absent while the cluster is in progress.
+	// +optional
+	Result AdmissionResult `json:"result,omitempty"`
+
+	// Reason is the cause of a failure, in one word.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// Message is the cause of a failure.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// AdmissionResult is how a cluster fared.
+type AdmissionResult string
+
+// The results of an admission.
+const (
+	AdmissionSucceeded AdmissionResult = "Succeeded"
+	AdmissionFailed    AdmissionResult = "Failed"
+)
+
+// ApprovalHold is what the hub keeps the agent from approving.
+// +kubebuilder:validation:Enum=Upgrades;Installs
+type ApprovalHold string
+
+// The approval holds. Neither keeps a deleted operator from being put back.
+const (
+	// HoldUpgrades lasts until the rollout gives the cluster a ceiling.
+	HoldUpgrades ApprovalHold = "Upgrades"
+	// HoldInstalls also holds the first install, and lasts until a version is promoted.
+	HoldInstalls ApprovalHold = "Installs"
+)

@@ -1,0 +1,302 @@
+package rollout_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
+)
+
+const tick = time.Minute
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// fleet is one policy and a model of its clusters. The planner and the status functions are real.
+// Versions are 1.0.N, and each upgrades straight to a catalog's head. A spec is told from another by
+// the key "edit" of its clusterInfo.
+type fleet struct {
+	t        testing.TB
+	now      time.Time
+	policy   *v1alpha1.GitOpsPolicy
+	clusters []*cluster
+	source   *fleet
+	// broken holds the versions and the edits with which no cluster gets Ready. An edit that starts
+	// with "stall" does so for a terminal reason.
+	broken map[string]bool
+	// chance decides whether each report and each write gets through in a step. Nil lets all.
+	chance *rand.Rand
+	// planning is called before each pass of the planner.
+	planning func()
+	// written is told of each write of a target's spec, before it is made.
+	written func(c *cluster, next *v1alpha1.GitOpsTargetSpec)
+	writes  int
+}
+
+type cluster struct {
+	name               string
+	canary             bool
+	offline, departed  bool
+	unwell, windowShut bool
+	addOn              int
+	// value stands for a template's input, and hold for anything that keeps the policy from it.
+	value string
+	hold  *v1alpha1.Hold
+
+	head, installed int
+	target          *v1alpha1.GitOpsTarget
+	report          v1alpha1.GitOpsInstallStatus
+}
+
+func version(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("1.0.%d", n)
+}
+
+func number(version string) int {
+	n, _ := strconv.Atoi(strings.TrimPrefix(version, "1.0."))
+	return n
+}
+
+// newFleet returns clusters c0000 and so on, of which the last are canaries. Their catalogs have 1.0.1.
+func newFleet(t testing.TB, size, canaries int, spec string) *fleet {
+	f := &fleet{t: t, now: epoch, broken: map[string]bool{}, policy: &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod"}}}
+	require.NoError(t, yaml.UnmarshalStrict([]byte(spec), &f.policy.Spec))
+	for i := range size {
+		f.join().canary = i >= size-canaries
+	}
+	return f
+}
+
+func (f *fleet) join() *cluster {
+	c := &cluster{name: fmt.Sprintf("c%04d", len(f.clusters)), head: 1}
+	if len(f.clusters) > 0 {
+		c.head = f.clusters[0].head
+	}
+	f.clusters = append(f.clusters, c)
+	return c
+}
+
+func (f *fleet) ref() v1alpha1.PolicyReference {
+	return v1alpha1.PolicyReference{Namespace: f.policy.Namespace, Name: f.policy.Name}
+}
+
+func (f *fleet) edit(name string) { f.policy.Spec.ClusterInfo.Data = map[string]string{"edit": name} }
+
+func (f *fleet) publish(n int) {
+	for _, c := range f.clusters {
+		c.head = n
+	}
+}
+
+func (f *fleet) happens() bool { return f.chance == nil || f.chance.IntN(5) > 0 }
+
+func (c *cluster) given() *v1alpha1.GitOpsInstallSpec {
+	if c.target == nil {
+		return nil
+	}
+	return c.target.Spec.Install
+}
+
+func editOf(install *v1alpha1.GitOpsInstallSpec) string {
+	if install == nil {
+		return "nothing"
+	}
+	return install.ClusterInfo.Data["edit"]
+}
+
+func (c *cluster) uid() types.UID { return types.UID(c.name + strconv.Itoa(c.addOn)) }
+
+func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.GitOpsInstallSpec {
+	install := &v1alpha1.GitOpsInstallSpec{Settings: spec.Settings}
+	install.ClusterInfo.Data, install.ClusterInfo.Environment = spec.ClusterInfo.Data, c.value
+	var err error
+	install.Revision, err = install.Digest()
+	require.NoError(f.t, err)
+	return install
+}
+
+// act is one minute of a cluster's agent.
+func (f *fleet) act(c *cluster) {
+	spec := c.given()
+	compliant, reason, own := v1alpha1.Compliant, v1alpha1.ReasonCompliant, v1alpha1.ReasonUpToDate
+	highest := min(c.head, cmp.Or(number(spec.Operator.MaxVersion), c.head))
+	upgrades := c.installed > 0 && c.head > c.installed && highest == c.head && spec.Hold == "" && spec.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic
+	switch {
+	case c.installed == 0 && spec.Hold == v1alpha1.HoldInstalls:
+		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWaitingForPromotion
+	case !spec.Enforced() && (c.installed == 0 || upgrades):
+		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNotEnforced
+	case c.installed == 0 || upgrades && !c.windowShut:
+		c.installed, compliant, reason = highest, v1alpha1.Pending, v1alpha1.ReasonInstalling
+	case strings.HasPrefix(editOf(spec), "stall"):
+		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNoAllowedVersion
+	case c.unwell || f.broken[version(c.installed)] || f.broken[editOf(spec)]:
+		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWorkloadsNotReady
+	}
+	if upgrades && c.windowShut && spec.Enforced() {
+		own = v1alpha1.ReasonWaitingForWindow
+	}
+	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: "the cause"}
+	if compliant == v1alpha1.Compliant {
+		ready.Status = metav1.ConditionTrue
+	}
+	concern := ready
+	concern.Type = v1alpha1.ConditionOperatorReady
+	c.report = v1alpha1.GitOpsInstallStatus{
+		Compliant: compliant, InstalledVersion: version(c.installed), Revision: spec.Revision, ObservedGeneration: 1,
+		Conditions: []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
+	}
+	if c.installed > 0 && c.head > c.installed {
+		c.report.OfferedVersion = version(c.head)
+	}
+	if reason == v1alpha1.ReasonNoAllowedVersion {
+		c.report.Conditions = append(c.report.Conditions, metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: reason, Message: "the cause"})
+	}
+}
+
+// observe is the manager's cluster loop.
+func (f *fleet) observe(c *cluster) {
+	available := metav1.ConditionTrue
+	if c.offline {
+		available = metav1.ConditionUnknown
+	}
+	known := status.Cluster{Target: c.target, ManagedCluster: &clusterv1.ManagedCluster{}, Report: feedback.Report{
+		Applied: true, Agent: &feedback.Agent{Ready: true}, Install: &feedback.Install{Generation: 1, Status: c.report},
+	}}
+	known.ManagedCluster.Status.Conditions = []metav1.Condition{{Type: clusterv1.ManagedClusterConditionAvailable, Status: available}}
+	if !c.departed {
+		known.AddOn = &addonv1beta1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{UID: c.uid()}}
+	}
+	c.target.Status = status.Target(known, f.now)
+}
+
+func (f *fleet) input() *rollout.Input {
+	byName := map[string]*cluster{}
+	in := &rollout.Input{Ref: f.ref(), Policy: f.policy, Now: f.now}
+	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, name string) *v1alpha1.GitOpsInstallSpec {
+		return f.resolve(spec, byName[name])
+	}
+	for _, c := range f.clusters {
+		byName[c.name] = c
+		m := rollout.Member{Cluster: c.name, Labels: map[string]string{"canary": strconv.FormatBool(c.canary)}, Online: !c.offline, Target: c.target}
+		if !c.departed {
+			m.AddOnUID, m.Wanted = c.uid(), resolve.Result{Hold: c.hold}
+			if c.hold == nil || !c.hold.NeedsPerson() {
+				m.Wanted.Install = f.resolve(&f.policy.Spec, c)
+			}
+			in.Members = append(in.Members, m)
+		} else if c.target != nil {
+			in.Departed = append(in.Departed, m)
+		}
+	}
+	if f.source != nil {
+		in.Source.Chain = []v1alpha1.PolicyReference{f.source.ref()}
+		for _, c := range f.source.clusters {
+			if c.target != nil {
+				in.Source.Targets = append(in.Source.Targets, c.target)
+			}
+		}
+	}
+	return in
+}
+
+// step lets a minute pass, in which the agents act and the manager makes one pass. The planner has
+// no state of its own, so a write that does not get through is also a crash or a change of leader.
+func (f *fleet) step() {
+	if f.source != nil {
+		f.source.step()
+	}
+	f.now = f.now.Add(tick)
+	for _, c := range f.clusters {
+		if c.given() != nil && !c.offline && !c.departed && f.happens() {
+			f.act(c)
+		}
+		if c.target != nil && f.happens() {
+			f.observe(c)
+		}
+	}
+	if f.planning != nil {
+		f.planning()
+	}
+	outcome := rollout.Plan(f.input())
+	for _, d := range outcome.Decisions {
+		if !d.Write || !f.happens() {
+			continue
+		}
+		c := f.clusters[number(strings.TrimPrefix(d.Cluster, "c"))]
+		if f.written != nil {
+			f.written(c, &d.Spec)
+		}
+		if c.target == nil {
+			c.target = &v1alpha1.GitOpsTarget{ObjectMeta: metav1.ObjectMeta{Namespace: c.name}}
+		}
+		c.target.Spec = d.Spec
+		c.target.Generation++
+		f.writes++
+	}
+	if f.happens() {
+		before, err := json.Marshal(f.policy.Status)
+		require.NoError(f.t, err)
+		after, err := json.Marshal(status.Policy(f.policy, outcome, f.now))
+		require.NoError(f.t, err)
+		f.policy.Status = v1alpha1.GitOpsPolicyStatus{}
+		require.NoError(f.t, json.Unmarshal(after, &f.policy.Status))
+		if string(before) != string(after) {
+			f.writes++
+		}
+	}
+}
+
+func (f *fleet) run(minutes int) {
+	for range minutes {
+		f.step()
+	}
+}
+
+func (f *fleet) state() *v1alpha1.RolloutStatus { return f.policy.Status.Rollout }
+
+// finish runs until the rollout has been complete, and nothing has been written, for a while.
+func (f *fleet) finish() {
+	f.t.Helper()
+	for steps, quiet := 0, 0; quiet < 4; steps++ {
+		require.Less(f.t, steps, 1500, "the rollout does not end: %+v", f.state())
+		writes := f.writes
+		f.step()
+		if quiet++; f.writes != writes || f.state() == nil || f.state().State != v1alpha1.RolloutComplete {
+			quiet = 0
+		}
+	}
+}
+
+// each returns a value for each cluster, joined with spaces.
+func (f *fleet) each(value func(*cluster) string) string {
+	values := make([]string, len(f.clusters))
+	for i, c := range f.clusters {
+		values[i] = value(c)
+	}
+	return strings.Join(values, " ")
+}
+
+func (f *fleet) edits() string { return f.each(func(c *cluster) string { return editOf(c.given()) }) }
+func (f *fleet) versions() string {
+	return f.each(func(c *cluster) string { return strconv.Itoa(c.installed) })
+}

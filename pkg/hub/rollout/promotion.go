@@ -1,0 +1,127 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// Source is the policy that another promotes from.
+type Source struct {
+	// Chain is the source, its own source and so on, as far as they exist, ending at the first
+	// repeat. It is empty if the source does not exist.
+	Chain []v1alpha1.PolicyReference
+	// Targets are those that name the source, sorted by cluster.
+	Targets []*v1alpha1.GitOpsTarget
+}
+
+// FollowSources returns [Source.Chain] for a policy, given a way to look up others.
+func FollowSources(policy *v1alpha1.GitOpsPolicy, lookUp func(v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy) []v1alpha1.PolicyReference {
+	var chain []v1alpha1.PolicyReference
+	for {
+		source, ok := policy.Source()
+		if !ok || slices.Contains(chain, source) {
+			return chain
+		}
+		if policy = lookUp(source); policy == nil {
+			return chain
+		}
+		chain = append(chain, source)
+	}
+}
+
+// promote returns the promoted versions, raised by whatever has now soaked, and reports on them.
+func (p *planner) promote() versions {
+	promoted := maps.Clone(p.promoted)
+	source, _ := p.Policy.Source()
+	targets := filter(p.Source.Targets, p.counts)
+	report := func(reason, message string, args ...any) {
+		if p.out.Promotion != nil && p.out.Promotion.Status == metav1.ConditionFalse {
+			return // The first obstacle stands.
+		}
+		status := metav1.ConditionFalse
+		if reason == v1alpha1.ReasonPromoted {
+			status = metav1.ConditionTrue
+		}
+		p.out.Promotion = &metav1.Condition{
+			Type: v1alpha1.ConditionPromoted, Status: status, Reason: reason, Message: text.Clean(fmt.Sprintf(message, args...), v1alpha1.MaxMessageLength),
+		}
+	}
+	switch {
+	case len(p.Source.Chain) == 0:
+		report(v1alpha1.ReasonSourceNotFound, "there is no GitOpsPolicy %s to promote from; create it, or correct rollout.promoteFrom", source)
+		return promoted
+	case slices.Contains(p.Source.Chain, p.Ref):
+		report(v1alpha1.ReasonPromotionCycle, "promoteFrom leads back to this policy (%s); remove it from one of them", strings.Trim(fmt.Sprint(p.Source.Chain), "[]"))
+		return promoted
+	case len(targets) == 0:
+		report(v1alpha1.ReasonSourceEmpty, "GitOpsPolicy %s has no clusters, so nothing has soaked", source)
+		return promoted
+	}
+
+	for _, track := range p.tracks() {
+		onTrack := filter(targets, func(t *v1alpha1.GitOpsTarget) bool {
+			return t.Spec.Install == nil || t.Spec.Install.Operator.Track() == track
+		})
+		if len(onTrack) == 0 {
+			report(v1alpha1.ReasonSourceMismatch, "no cluster of GitOpsPolicy %s follows package %s in channel %s; give both policies the same",
+				source, track.Package, cmp.Or(track.Channel, "(unset)"))
+			continue
+		}
+		version, since, unwell := soak(onTrack)
+		due := since.Add(p.rules.PromoteFrom.SoakTime.Duration)
+		switch {
+		case unwell != nil:
+			cause := trouble(unwell)
+			report(v1alpha1.ReasonSourceNotHealthy, "nothing more is promoted while cluster %s of GitOpsPolicy %s does not run the operator well (%s): %s",
+				unwell.Namespace, source, cause.Reason, cause.Message)
+		case version.Compare(promoted[track]) > 0 && !p.passed(due):
+			report(v1alpha1.ReasonSoaking, "%s is soaking on the clusters of GitOpsPolicy %s until %s", version, source, due.UTC().Format(time.RFC3339))
+		default:
+			promoted.raise(track, version)
+			report(v1alpha1.ReasonPromoted, "%s has been promoted from GitOpsPolicy %s", promoted[track], source)
+		}
+	}
+	return promoted
+}
+
+// tracks returns those that the policy's clusters should follow or, if it has none, its own.
+func (p *planner) tracks() []v1alpha1.Track {
+	tracks := map[v1alpha1.Track]bool{}
+	for _, m := range p.Members {
+		if m.Wanted.Install != nil {
+			tracks[m.Wanted.Install.Operator.Track()] = true
+		}
+	}
+	if len(tracks) == 0 {
+		return []v1alpha1.Track{p.Policy.Spec.Operator.Track()}
+	}
+	return slices.SortedFunc(maps.Keys(tracks), compareTracks)
+}
+
+// soak returns the version that all the targets have reached, and since when all have been healthy.
+// If one is not, it returns that instead.
+func soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, since time.Time, unwell *v1alpha1.GitOpsTarget) {
+	for _, t := range targets {
+		installed := parse(t.Status.InstalledVersion)
+		if t.Status.HealthySince == nil || installed.IsZero() || t.Spec.Install == nil || t.Status.Revision != t.Spec.Install.Revision {
+			return release.Version{}, time.Time{}, t
+		}
+		if version.IsZero() || installed.Compare(version) < 0 {
+			version = installed
+		}
+		if t.Status.HealthySince.After(since) {
+			since = t.Status.HealthySince.Time
+		}
+	}
+	return version, since, nil
+}

@@ -1,0 +1,239 @@
+package rollout_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+var seeds = flag.Int("seeds", 100, "How many small fleets to simulate.")
+
+const (
+	minSuccess = 3 * time.Minute
+	deadline   = 15 * time.Minute
+)
+
+// simulation disturbs a fleet at random, and checks each write against the rules. It keeps its own
+// account of what it has seen, and reads nothing of a target's admission.
+type simulation struct {
+	*fleet
+	random                   *rand.Rand
+	concurrency, maxFailures int
+	hasCanaries              bool
+	counter, head            int
+	flights                  map[*cluster]*flight
+	// exposed counts, for each broken edit, the clusters that have been admitted to it.
+	exposed map[string]int
+}
+
+// flight is a change on its way to one cluster.
+type flight struct {
+	admitted time.Time
+	// proven and spent mean that the hub could have seen it succeed, and fail.
+	proven, spent bool
+}
+
+func simulate(t *testing.T, seed uint64, size, steps int) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	s := &simulation{
+		random: random, head: 1, hasCanaries: seed%3 > 0, concurrency: size/10 + 1 + random.IntN(2), maxFailures: random.IntN(3),
+		flights: map[*cluster]*flight{}, exposed: map[string]int{},
+	}
+	rules, count := fmt.Sprintf("maxConcurrency: %d, maxFailures: %d", s.concurrency, s.maxFailures), 0
+	if s.hasCanaries {
+		rules, count = canaries+rules, 1+random.IntN(3)
+	}
+	s.fleet = newFleet(t, size, count, fmt.Sprintf(policyWith, rules))
+	s.planning, s.written = s.land, s.check
+	s.finish()
+
+	s.chance = random
+	for range steps {
+		if random.IntN(4) == 0 {
+			s.disturb()
+		}
+		s.step()
+	}
+
+	s.chance, s.policy.Spec.Rollout.Paused = nil, false
+	s.policy.Spec.RemediationAction, s.policy.Spec.Operator.UpgradeApproval = v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
+	for _, c := range s.clusters {
+		c.offline, c.unwell, c.windowShut, c.hold = false, false, false, nil
+		s.rejoin(c)
+	}
+	s.edit("last")
+	s.publish(s.head + 1)
+	s.finish()
+	for _, c := range s.clusters {
+		require.Equal(t, "last", editOf(c.given()), c.name)
+		require.Equal(t, s.head+1, c.installed, c.name)
+	}
+	require.Equal(t, v1alpha1.Compliant, s.policy.Status.Compliant)
+}
+
+func (s *simulation) rejoin(c *cluster) {
+	if c.departed {
+		c.departed = false
+		c.addOn++
+	}
+}
+
+func (s *simulation) disturb() {
+	c, spec := s.clusters[s.random.IntN(len(s.clusters))], &s.policy.Spec
+	s.counter++
+	switch s.random.IntN(22) {
+	case 0, 1:
+		s.edit(fmt.Sprint("good", s.counter))
+	case 2:
+		name := fmt.Sprint([]string{"stall", "hang"}[s.random.IntN(2)], s.counter)
+		s.broken[name] = true
+		s.edit(name)
+	case 3:
+		s.edit("a")
+	case 4, 5:
+		s.head++
+		s.broken[version(s.head)] = s.random.IntN(3) == 0
+		s.publish(s.head)
+	case 6:
+		c.value = fmt.Sprint(s.counter)
+	case 7:
+		c.offline = true
+	case 8:
+		c.unwell = true
+	case 9:
+		c.windowShut = true
+	case 10:
+		c.hold = &v1alpha1.Hold{Reason: []string{v1alpha1.ReasonHeldByOCM, v1alpha1.ReasonWaitingForOCM, v1alpha1.ReasonInvalidSpec}[s.random.IntN(3)]}
+	case 11:
+		// A flicker, well within the grace.
+		c.departed = true
+		s.run(s.random.IntN(4))
+		s.rejoin(c)
+	case 12:
+		s.join()
+	case 13:
+		spec.Rollout.Paused = true
+	case 14:
+		s.revoke()
+	default:
+		spec.Rollout.Paused, spec.RemediationAction, spec.Operator.UpgradeApproval = false, v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
+		for _, c := range s.clusters {
+			c.offline, c.unwell, c.windowShut, c.hold = false, false, false, nil
+		}
+	}
+}
+
+// revoke takes a permission away, and checks that one undisturbed pass takes it from everyone.
+func (s *simulation) revoke() {
+	spec := &s.policy.Spec
+	if s.random.IntN(2) == 0 {
+		// Every cluster succeeds under inform, so to enforce again is a new rollout with a new budget.
+		spec.RemediationAction = v1alpha1.Inform
+		clear(s.exposed)
+	} else {
+		spec.Operator.UpgradeApproval = v1alpha1.UpgradeNone
+	}
+	s.chance = nil
+	s.step()
+	s.chance = s.random
+	for _, c := range s.clusters {
+		require.True(s.t, c.given() == nil || permission(&c.given().Settings)&^permission(&spec.Settings) == 0, "%s keeps a permission", c.name)
+	}
+}
+
+func permission(settings *v1alpha1.Settings) (bits int) {
+	if settings.Enforced() {
+		bits |= 1
+	}
+	if settings.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic {
+		bits |= 2
+	}
+	return bits
+}
+
+// land notes the flights that the hub can now see to have ended. It errs in the planner's favour.
+func (s *simulation) land() {
+	for c, f := range s.flights {
+		seen := &c.target.Status
+		current := seen.Revision == c.given().Revision && seen.Compliant != v1alpha1.ComplianceUnknown
+		soaked := seen.HealthySince != nil && s.now.Sub(seen.HealthySince.Time) >= minSuccess && s.now.Sub(f.admitted) >= minSuccess
+		f.proven = f.proven || current && (soaked || !c.given().Enforced())
+		f.spent = f.spent || s.now.Sub(f.admitted) >= deadline || current && strings.HasPrefix(editOf(c.given()), "stall")
+	}
+}
+
+// check holds a write to the rules.
+func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
+	was, now := c.given(), next.Install
+	require.False(s.t, was != nil && now == nil, "%s lost its spec", c.name)
+	if now == nil || was != nil && was.Revision == now.Revision {
+		return
+	}
+	require.Zero(s.t, permission(&now.Settings)&^permission(&s.policy.Spec.Settings), "%s got a permission that the policy has taken away", c.name)
+	sameContent := was != nil && editOf(was) == editOf(now) && was.ClusterInfo.Environment == now.ClusterInfo.Environment
+	if sameContent && permission(&now.Settings) < permission(&was.Settings) && permission(&now.Settings)&^permission(&was.Settings) == 0 {
+		return // A revocation, which may or may not be an admission too.
+	}
+	if was == nil && next.Admission == nil {
+		require.Contains(s.t, string(s.state().Completed.Spec.Raw), `"`+editOf(now)+`"`, "%s joined with a spec that has not completed", c.name)
+		return
+	}
+
+	require.False(s.t, s.policy.Spec.Rollout.Paused, "%s was admitted during a pause", c.name)
+	require.Nil(s.t, c.hold, "%s was admitted while it was held", c.name)
+	if !c.canary {
+		require.False(s.t, c.offline, "%s took a slot while offline", c.name)
+		s.checkCanaries(c, now)
+		s.checkSlots(c)
+	}
+	if edit := editOf(now); s.broken[edit] && now.Enforced() && !c.canary && (was == nil || editOf(was) != edit) {
+		require.False(s.t, s.hasCanaries, "broken edit %s got past the canaries to %s", edit, c.name)
+		// A cluster that has failed already may be tried again without limit.
+		if f := s.flights[c]; f == nil || !f.spent || f.proven {
+			s.exposed[edit]++
+		}
+		require.LessOrEqual(s.t, s.exposed[edit], s.concurrency+s.maxFailures, "broken edit %s went on past the failure budget", edit)
+	}
+	s.flights[c] = &flight{admitted: s.now}
+}
+
+func (s *simulation) checkCanaries(c *cluster, now *v1alpha1.GitOpsInstallSpec) {
+	for _, canary := range s.clusters {
+		if !canary.canary {
+			continue
+		}
+		require.False(s.t, canary.offline || canary.departed, "%s was admitted while canary %s was away", c.name, canary.name)
+		require.Equal(s.t, editOf(now), editOf(canary.given()), "%s was admitted before canary %s", c.name, canary.name)
+		f := s.flights[canary]
+		require.True(s.t, f.proven || f.spent && canary.target.Status.HealthySince != nil, "%s was admitted before canary %s succeeded", c.name, canary.name)
+		if ceiling := now.Operator.MaxVersion; now.Enforced() && number(ceiling) > c.installed && c.installed > 0 {
+			require.GreaterOrEqual(s.t, canary.installed, number(ceiling), "%s may take a version that canary %s has not run", c.name, canary.name)
+		}
+	}
+}
+
+func (s *simulation) checkSlots(c *cluster) {
+	flying := 0
+	for other, f := range s.flights {
+		if other != c && !other.canary && !f.proven && !f.spent {
+			flying++
+		}
+	}
+	require.Less(s.t, flying, s.concurrency, "%s was admitted with no slot free", c.name)
+}
+
+func TestSimulation(t *testing.T) {
+	for seed := range uint64(*seeds) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { simulate(t, seed, 12, 300) })
+	}
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint("1000 clusters, seed=", seed), func(t *testing.T) { simulate(t, seed, 1000, 200) })
+	}
+}

@@ -1,0 +1,97 @@
+package rollout
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+func (p *planner) summarise(state v1alpha1.RolloutState, message string) {
+	status := &v1alpha1.RolloutStatus{State: state, Message: text.Clean(message, v1alpha1.MaxMessageLength), Completed: p.stored.Completed}
+	if state == v1alpha1.RolloutComplete {
+		status.Completed = p.complete()
+	}
+	for _, c := range p.clusters {
+		switch {
+		case p.failed(c):
+			status.Failed++
+			if len(status.Failures) < v1alpha1.MaxNeedsAttention {
+				status.Failures = append(status.Failures, v1alpha1.ClusterState{
+					Name: c.Cluster, Compliant: c.Target.Status.Compliant, Reason: c.spec.Admission.Reason, Message: c.spec.Admission.Message,
+				})
+			}
+		case c.inProgress():
+			status.InProgress++
+		case c.departed:
+		case c.pending() || c.wanted == nil:
+			status.Waiting++
+		default:
+			status.Done++
+		}
+	}
+	if p.rules.PromoteFrom != nil {
+		status.Promoted = p.promote().list()
+	}
+	p.out.Status = status
+}
+
+// complete returns the record of the rollout that has just ended. It stays the old one unless some
+// cluster has shown the present spec to work.
+func (p *planner) complete() *v1alpha1.CompletedRollout {
+	proof := p.where(p.vouches)
+	if len(proof) == 0 || slices.ContainsFunc(p.clusters, func(c *cluster) bool { return c.canary && c.wanted == nil }) {
+		return p.stored.Completed
+	}
+	completed := v1alpha1.CompletedRollout{Number: p.closed()}
+	if p.stored.Completed != nil {
+		completed = *p.stored.Completed
+	}
+	if slices.ContainsFunc(p.clusters, p.involved) {
+		completed.Number = p.number
+	}
+
+	spec := p.Policy.Spec
+	spec.Rollout = nil
+	// The API server orders keys its own way, so an unchanged spec keeps the stored encoding.
+	if p.baseline == nil || !equality.Semantic.DeepEqual(p.baseline, &spec) {
+		encoded, err := json.Marshal(&spec)
+		if err != nil {
+			return p.stored.Completed
+		}
+		completed.Spec = runtime.RawExtension{Raw: encoded}
+	}
+
+	ceilings := readVersions(completed.Ceilings)
+	for track, version := range commonest(proof) {
+		ceilings.raise(track, version)
+	}
+	if p.rules.PromoteFrom != nil {
+		ceilings = p.promoted
+	}
+	completed.Ceilings = ceilings.list()
+	return &completed
+}
+
+// commonest returns the version that most of each track's healthy clusters run, the lower of equals.
+// The highest would let one cluster's report decide what new clusters install.
+func commonest(clusters []*cluster) versions {
+	counts := map[v1alpha1.TrackVersion]int{}
+	for _, c := range clusters {
+		if status := &c.Target.Status; status.HealthySince != nil && status.InstalledVersion != "" {
+			counts[v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: status.InstalledVersion}]++
+		}
+	}
+	common, best := versions{}, map[v1alpha1.Track]int{}
+	for entry, count := range counts {
+		version := parse(entry.Version)
+		if count > best[entry.Track] || count == best[entry.Track] && version.Compare(common[entry.Track]) < 0 {
+			common[entry.Track], best[entry.Track] = version, count
+		}
+	}
+	return common
+}

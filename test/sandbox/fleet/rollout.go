@@ -1,0 +1,30 @@
+package fleet
+
+import (
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// RolloutIs checks the state of a policy's rollout.
+func RolloutIs(state v1alpha1.RolloutState) Check[v1alpha1.GitOpsPolicy] {
+	return func(p *v1alpha1.GitOpsPolicy) error {
+		if p.Status.Rollout == nil {
+			return errors.New("it has no rollout")
+		}
+		return Expect("the rollout's state", p.Status.Rollout.State, state)
+	}
+}
+
+// PromotionIs checks the reason of a policy's Promoted condition.
+func PromotionIs(reason string) Check[v1alpha1.GitOpsPolicy] {
+	return func(p *v1alpha1.GitOpsPolicy) error {
+		promoted := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionPromoted)
+		if promoted == nil {
+			return errors.New("it has no Promoted condition")
+		}
+		return Expect("the reason of Promoted", promoted.Reason, reason)
+	}
+}
