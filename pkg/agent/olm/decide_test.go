@@ -20,6 +20,13 @@ func TestApproval(t *testing.T) {
 	check(t, []example{
 		{"an allowed upgrade", func(s *scene) { s.offer(v2) }, "approve", ""},
 		{"None", func(s *scene) { s.offer(v2); s.op.UpgradeApproval = api.UpgradeNone }, "", api.ReasonUpgradeHeld},
+		{"the rollout's hold", func(s *scene) { s.offer(v2); s.spec.Hold = api.HoldUpgrades }, "", api.ReasonUpgradeHeld},
+		{"a first install under that hold", func(s *scene) { s.Subscriptions, s.CSVs, s.spec.Hold = nil, nil, api.HoldUpgrades }, "create Subscription", ""},
+		{"a first install before any promotion", func(s *scene) {
+			s.CSVs, s.sub.Status.InstalledCSV, s.spec.Hold = nil, "", api.HoldInstalls
+			s.offer(v1)
+		}, "", api.ReasonWaitingForPromotion},
+		{"a deleted operator before any promotion", func(s *scene) { s.wipe(); s.spec.Hold = api.HoldInstalls }, "create Subscription", ""},
 		{"a downgrade", func(s *scene) { s.run(v2); s.offer(v1) }, "", api.ReasonUpgradeNotAllowed},
 		{"a CSV not named after its package", func(s *scene) { s.offer(rel{pkg: gitops, rank: 110, prefix: "other"}) }, "approve", ""},
 		{"a needed dependency", func(s *scene) { s.offer(rel{pkg: gitops, rank: 110, needy: true}, dependency) }, "approve", ""},

@@ -3,9 +3,12 @@ package controller
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -23,26 +26,50 @@ type clusterReconciler struct {
 	redeploy func(cluster string)
 }
 
-func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+// catchUp brings every target's status up to date, and waits for the store to show it. Without
+// that, a new leader's rollout would judge clusters by what they said before the old leader died.
+func (r *clusterReconciler) catchUp(ctx context.Context) {
+	keys := r.store.Targets.GetStore().ListKeys()
+	workqueue.ParallelizeUntil(ctx, parallelWrites, len(keys), func(i int) {
+		name, _, _ := strings.Cut(keys[i], "/")
+		// A failure is left to the loop, which is about to look at every cluster again.
+		cluster, target, err := r.writeStatus(ctx, name, time.Now())
+		if err == nil && target != nil && target.ResourceVersion != cluster.Target.ResourceVersion {
+			_ = wait.PollUntilContextTimeout(ctx, catchUpInterval, catchUpTimeout, true, func(context.Context) (bool, error) {
+				return r.store.Target(name) != cluster.Target, nil
+			})
+		}
+	})
+}
+
+// writeStatus returns what is known of a cluster, and its target as it now is, or nil if it has none.
+func (r *clusterReconciler) writeStatus(ctx context.Context, name string, now time.Time) (status.Cluster, *v1alpha1.GitOpsTarget, error) {
 	cluster := status.Cluster{Target: r.store.Target(name), AddOn: r.store.AddOn(name), ManagedCluster: r.store.Cluster(name)}
 	if cluster.Target == nil {
-		return finish(0, nil)
+		return cluster, nil, nil
 	}
 	if cluster.AddOn != nil {
 		works, err := r.store.WorksOf(cluster.AddOn)
 		if err != nil {
-			return finish(0, fmt.Errorf("reading the ManifestWorks of cluster %s: %w", name, err))
+			return cluster, nil, fmt.Errorf("reading the ManifestWorks of cluster %s: %w", name, err)
 		}
 		cluster.Report = feedback.Decode(works)
 	}
-
-	now := time.Now()
 	target := cluster.Target.DeepCopy()
 	target.Status = status.Target(cluster, now)
 	if !equality.Semantic.DeepEqual(target.Status, cluster.Target.Status) {
 		if err := r.client.Status().Update(ctx, target); err != nil {
-			return finish(0, fmt.Errorf("writing the GitOpsTarget status of cluster %s: %w", name, err))
+			return cluster, nil, fmt.Errorf("writing the GitOpsTarget status of cluster %s: %w", name, err)
 		}
+	}
+	return cluster, target, nil
+}
+
+func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	now := time.Now()
+	cluster, target, err := r.writeStatus(ctx, name, now)
+	if target == nil {
+		return finish(0, err)
 	}
 	if expiry, orphaned := status.Expiry(&target.Status); orphaned {
 		if now.Before(expiry) {

@@ -44,6 +44,7 @@ func Run(ctx context.Context, s *store.Store, c client.Client, namespace string,
 		unsure:     sets.New[string](),
 	}
 	clusters := &clusterReconciler{store: s, client: c, redeploy: redeploy}
+	clusters.catchUp(ctx)
 
 	group, ctx := errgroup.WithContext(ctx)
 	// One worker, so that two policies never decide at once about a cluster that moves between them.

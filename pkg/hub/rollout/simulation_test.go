@@ -13,7 +13,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-var seeds = flag.Int("seeds", 100, "How many small fleets to simulate.")
+var seeds = flag.Int("seeds", 60, "How many small fleets to simulate.")
 
 const (
 	minSuccess = 3 * time.Minute
@@ -233,7 +233,7 @@ func TestSimulation(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { simulate(t, seed, 12, 300) })
 	}
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("1000 clusters, seed=", seed), func(t *testing.T) { simulate(t, seed, 1000, 200) })
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -90,6 +91,11 @@ func TestABrokenReleaseStopsAtTheCanaryAndItsFixReachesProd(t *testing.T) {
 	manager, err := f.Hub.Kubelet.AwaitProgram(ctx, "manager")
 	require.NoError(t, err)
 	manager.Kill()
+	// The canary's first word on the new version is about OLM. The next leader must not go by that.
+	_, err = fleet.Await(ctx, f.Cluster("canary").Client, client.ObjectKey{Name: v1alpha1.InstallName}, func(install *v1alpha1.GitOpsInstall) error {
+		return fleet.Expect("the reason", meta.FindStatusCondition(install.Status.Conditions, v1alpha1.ConditionReady).Reason, v1alpha1.ReasonWorkloadsNotReady)
+	})
+	require.NoError(t, err)
 	setDeadline("20s")
 	halted := policy(dev, fleet.RolloutIs(v1alpha1.RolloutHalted)).Status.Rollout
 	require.Len(t, halted.Failures, 1)
