@@ -1,0 +1,73 @@
+package manifest_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+)
+
+func TestEverySpellingGivesTheSameObject(t *testing.T) {
+	const plain = "kind: A\nv: 1.10\nok: true\ns: a/😀\n"
+	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
+		encoded, err := unicode.UTF16(order, bom).NewEncoder().String(plain)
+		require.NoError(t, err)
+		return encoded
+	}
+	for name, input := range map[string]string{
+		"comments":   "# a\n---\n---\n" + plain + "---\n# b\n",
+		"Windows":    "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"joined":     "---\n\uFEFF" + plain,
+		"UTF-16LE":   utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":   utf16(unicode.BigEndian, unicode.UseBOM),
+		"no BOM":     utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"JSON":       "{\n\t\"kind\":\"A\",\"v\":1.10,\"ok\":true,\"s\":\"a\\/\\ud83d\\ude00\"}",
+		"List":       "kind: List\nitems:\n- {kind: A, v: 1.10, ok: yes, s: a/😀}",
+		"merged key": "kind: A\n<<: {kind: B, v: 1.10, ok: on, s: a/😀}",
+	} {
+		documents, err := manifest.Read("f", strings.NewReader(input))
+		require.NoError(t, err, name)
+		require.Len(t, documents, 1, name)
+		assert.Equal(t, map[string]any{"kind": "A", "v": json.Number("1.10"), "ok": true, "s": "a/😀"}, documents[0].Object(), name)
+	}
+}
+
+func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
+	bomb := "a0: &a0 [x, x]\n"
+	for i := range 40 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	for input, want := range map[string]string{
+		"a: 1\nb: 2\na: 3":                      `f:3: the key "a" repeats that of line 1`,
+		"a: 1\nb: {{ .Values.b }}":              "f:2: a template stands outside quotes",
+		"{{- if .Values.a }}\na: 1\n{{- end }}": "helm template",
+		"a:\n\tb: 1":                            "line 2 is indented with a tab",
+		"a:\n\u00A0\u00A0b: 1":                  "f:2: the line is indented with no-break spaces",
+		"a: 1\nb: caf\xe9":                      "f:2: this is not UTF-8",
+		"a: &a [*a]":                            "an alias refers to itself",
+		"a: !vault x":                           "f:1: the tag !vault",
+		bomb:                                    "limit of 8 MiB once its aliases are expanded",
+		strings.Repeat("#", manifest.MaxSize+1): "f: the input is larger than the limit of 8 MiB",
+	} {
+		_, err := manifest.Read("f", strings.NewReader(input))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestDecodeIsStrict(t *testing.T) {
+	documents, err := manifest.Parse("f", []byte("kind: List\nitems:\n- {channel: 1.10}\n- {Channel: a}\n- {channel: a}"))
+	require.NoError(t, err)
+	var spec struct {
+		Channel string `json:"channel"`
+	}
+	assert.ErrorContains(t, documents[0].Decode(&spec), "put the value in quotes")
+	assert.ErrorContains(t, documents[1].Decode(&spec), `f:4: unknown field "Channel"`)
+	require.NoError(t, documents[2].Decode(&spec))
+	assert.Equal(t, "a", spec.Channel)
+}
