@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// defaultRequestTimeout bounds each request, unless --request-timeout says otherwise.
+const defaultRequestTimeout = time.Minute
+
+// env is what every command is given. Nothing reads the kubeconfig until a command asks.
+type env struct {
+	genericiooptions.IOStreams
+
+	// name is "kubectl gitops" or "oc gitops", for examples and advice.
+	name  string
+	flags *genericclioptions.ConfigFlags
+	// client returns the hub's client, which knows the built-in kinds, CRDs, OCM's and ours.
+	client func() (client.WithWatch, error)
+}
+
+func newEnv(streams genericiooptions.IOStreams, name string) *env {
+	e := &env{IOStreams: streams, name: name, flags: genericclioptions.NewConfigFlags(true)}
+	e.flags.Timeout = new(defaultRequestTimeout.String())
+	e.client = sync.OnceValues(e.newClient)
+	return e
+}
+
+// namespace returns that of --namespace, else that of the kubeconfig's context.
+func (e *env) namespace() (string, error) {
+	namespace, _, err := e.flags.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return "", fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return namespace, nil
+}
+
+// restConfig returns the way to the hub.
+func (e *env) restConfig() (*rest.Config, error) {
+	config, err := e.flags.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no hub is configured: set KUBECONFIG or pass --kubeconfig")
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.QPS = -1 // The API server's priority and fairness does the limiting.
+	config.WarningHandler = rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
+	return config, nil
+}
+
+func (e *env) newClient() (client.WithWatch, error) {
+	config, err := e.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, v1alpha1.AddToScheme,
+		addonv1beta1.Install, clusterv1.Install, clusterv1beta1.Install, clusterv1beta2.Install, workv1.Install)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, fmt.Errorf("registering the kinds: %w", err)
+	}
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the hub: %w", err)
+	}
+	return c, nil
+}
