@@ -47,9 +47,11 @@ var (
 type pass struct {
 	install *v1alpha1.GitOpsInstall
 	spec    *v1alpha1.GitOpsInstallSpec
-	now     time.Time
-	window  window.State
-	crds    []*metav1.PartialObjectMetadata
+	// now and window are read again for each decision, since a pass may take a while.
+	now      time.Time
+	window   window.State
+	schedule window.Schedule
+	crds     []*metav1.PartialObjectMetadata
 	// operator is what the operator concern found, for those after it.
 	operator olm.Summary
 }
@@ -124,7 +126,7 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 			plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", invalid))
 		return total, nil
 	}
-	p.window = schedule.At(p.now)
+	p.schedule = schedule
 	for _, c := range r.concerns() {
 		result, err := r.settle(ctx, p, c)
 		if errors.Is(err, errStale) {
@@ -142,6 +144,8 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 // settle decides and acts until a concern's planner asks for nothing more.
 func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Result, error) {
 	for range maxRounds {
+		p.now = time.Now()
+		p.window = p.schedule.At(p.now)
 		result, err := r.decide(ctx, p, c)
 		switch {
 		case errors.Is(err, errStale):
