@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 )
 
@@ -36,7 +37,8 @@ func run() error {
 		"The image that the agents run.")
 	flag.BoolVar(&opts.LeaderElect, "leader-elect", false, "Act only while holding a Lease in the manager's namespace.")
 	flag.StringVar(&opts.HealthProbeAddress, "health-probe-bind-address", "0", "Where to serve /healthz and /readyz. 0 turns them off.")
-	objectRules := objectFlags(flag.CommandLine)
+	opts.Metrics.AddFlags(flag.CommandLine)
+	objectRules := resolve.ObjectFlags(flag.CommandLine)
 	qps := flag.Int("kube-api-qps", 200, "Requests a second that each of the manager's API clients may make. Bursts may be twice that.")
 	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	var logFlags flag.FlagSet

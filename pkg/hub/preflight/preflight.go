@@ -38,13 +38,27 @@ var ocmAPIs = []struct {
 
 // Check returns an error that says what the hub lacks, and how to get it.
 func Check(ctx context.Context, client apiextensionsclient.Interface) error {
-	if err := checkOCM(client.Discovery()); err != nil {
+	if err := CheckOCM(client.Discovery()); err != nil {
 		return err
 	}
+	return CheckCRDs(ctx, client)
+}
+
+// CheckCRDs returns an error unless the hub has the add-on's CRDs, as of this release or a later one.
+func CheckCRDs(ctx context.Context, client apiextensionsclient.Interface) error {
 	return errors.Join(checkCRD(ctx, client, manifests.CRD(manifests.Policies)), checkCRD(ctx, client, manifests.CRD(manifests.Targets)))
 }
 
-func checkOCM(client discovery.ServerResourcesInterface) error {
+// Unmet is a requirement that the hub does not meet. Any other error means that it could not be asked.
+type Unmet struct {
+	// Problem is what is wrong, and Fix what to do about it.
+	Problem, Fix string
+}
+
+func (u *Unmet) Error() string { return u.Problem + "; " + u.Fix }
+
+// CheckOCM returns an error unless the hub serves the OCM APIs that the manager needs.
+func CheckOCM(client discovery.ServerResourcesInterface) error {
 	for _, api := range ocmAPIs {
 		served, err := client.ServerResourcesForGroupVersion(api.groupVersion)
 		if apierrors.IsNotFound(err) {
@@ -54,7 +68,10 @@ func checkOCM(client discovery.ServerResourcesInterface) error {
 		}
 		for _, resource := range api.resources {
 			if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource }) {
-				return fmt.Errorf("this cluster does not serve %s in %s: the manager needs a hub with OCM 1.2 or newer", resource, api.groupVersion)
+				return &Unmet{
+					Problem: fmt.Sprintf("this cluster does not serve %s in %s", resource, api.groupVersion),
+					Fix:     "the manager needs a hub with OCM 1.2 or newer",
+				}
 			}
 		}
 	}
@@ -64,13 +81,13 @@ func checkOCM(client discovery.ServerResourcesInterface) error {
 func checkCRD(ctx context.Context, client apiextensionsclient.Interface, want *apiextensionsv1.CustomResourceDefinition) error {
 	got, err := client.ApiextensionsV1().CustomResourceDefinitions().Get(ctx, want.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("CRD %s is not installed; install it with: %s", want.Name, updateCommand)
+		return &Unmet{Problem: fmt.Sprintf("CRD %s is not installed", want.Name), Fix: "install it with: " + updateCommand}
 	}
 	if err != nil {
 		return fmt.Errorf("reading CRD %s: %w", want.Name, err)
 	}
 	if missing := lacks(got, want); len(missing) > 0 {
-		return fmt.Errorf("CRD %s is outdated (it lacks %s); update it with: %s", want.Name, text.List(missing), updateCommand)
+		return &Unmet{Problem: fmt.Sprintf("CRD %s is outdated (it lacks %s)", want.Name, text.List(missing)), Fix: "update it with: " + updateCommand}
 	}
 	return nil
 }

@@ -78,6 +78,9 @@ func templateRule(path string) templates.Rule {
 	}
 }
 
+// Err returns what keeps the spec from being resolved for any cluster, as far as that shows without one.
+func (r *Resolver) Err() error { return r.err }
+
 // ReadsHub reports whether the spec's templates read ConfigMaps, or look up the ManagedCluster.
 func (r *Resolver) ReadsHub() bool { return r.document != nil && r.document.ReadsHub() }
 

@@ -1,4 +1,4 @@
-package main
+package resolve
 
 import (
 	"errors"
@@ -6,13 +6,12 @@ import (
 	"strconv"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
-// objectFlags registers the flags about extra objects. Call the result once they are parsed, since
+// ObjectFlags registers the manager's flags about extra objects. Call the result once they are parsed, since
 // the default of one depends on another.
-func objectFlags(flags *flag.FlagSet) func() resolve.ObjectRules {
-	rules := resolve.DefaultObjectRules()
+func ObjectFlags(flags *flag.FlagSet) func() ObjectRules {
+	rules := DefaultObjectRules()
 	var override *bool
 	flags.Var(&rules.Kinds, "object-kinds", "The kinds that a policy's objects may have, as a comma-separated `list` of Kind[.group][=resource].")
 	flags.Func("policy", "The sync `policy` of all objects: sync (the default), create-only, create-update or create-delete.", func(value string) error {
@@ -31,7 +30,7 @@ func objectFlags(flags *flag.FlagSet) func() resolve.ObjectRules {
 		override = &enabled
 		return nil
 	})
-	return func() resolve.ObjectRules {
+	return func() ObjectRules {
 		rules.PolicyOverride = rules.Policy == ""
 		if override != nil {
 			rules.PolicyOverride = *override

@@ -1,4 +1,4 @@
-package main
+package resolve_test
 
 import (
 	"flag"
@@ -12,10 +12,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
-func parse(args string) (resolve.ObjectRules, error) {
+func parseFlags(args string) (resolve.ObjectRules, error) {
 	var flags flag.FlagSet
 	flags.SetOutput(io.Discard)
-	rules := objectFlags(&flags)
+	rules := resolve.ObjectFlags(&flags)
 	err := flags.Parse(strings.Fields(args))
 	return rules(), err
 }
@@ -27,13 +27,13 @@ func TestPolicyOverride(t *testing.T) {
 		"--enable-policy-override=false": false,
 		"--enable-policy-override --policy=create-only": true,
 	} {
-		rules, err := parse(args)
+		rules, err := parseFlags(args)
 		require.NoError(t, err)
 		assert.Equal(t, want, rules.PolicyOverride, args)
 	}
 }
 
 func TestUnknownPolicy(t *testing.T) {
-	_, err := parse("--policy=never")
+	_, err := parseFlags("--policy=never")
 	assert.ErrorContains(t, err, "must be sync")
 }
