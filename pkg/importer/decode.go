@@ -1,0 +1,215 @@
+package importer
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// object is a manifest of any kind.
+type object = map[string]any
+
+func textAt(o object, path ...string) string {
+	value, _, _ := unstructured.NestedFieldNoCopy(o, path...)
+	switch value := value.(type) {
+	case string:
+		return value
+	case json.Number:
+		return value.String()
+	}
+	return ""
+}
+
+func nameOf(o object) string      { return textAt(o, "metadata", "name") }
+func namespaceOf(o object) string { return textAt(o, "metadata", "namespace") }
+
+func kindOf(o object) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(textAt(o, "apiVersion"), textAt(o, "kind")).GroupKind()
+}
+
+func describe(o object) string { return strings.TrimSpace(textAt(o, "kind") + " " + nameOf(o)) }
+
+// ignored is a field that says nothing about what is wanted, such as a status. It gets no note.
+type ignored struct{}
+
+// UnmarshalJSON accepts anything.
+func (*ignored) UnmarshalJSON([]byte) error { return nil }
+
+// header is the part of a manifest that every kind has.
+type header struct {
+	APIVersion ignored `json:"apiVersion"`
+	Kind       ignored `json:"kind"`
+	Status     ignored `json:"status"`
+	Metadata   struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	} `json:"metadata"`
+}
+
+// dropServerFields removes what an API server or kubectl has added to an exported object.
+func dropServerFields(o object) {
+	for _, name := range []string{"uid", "resourceVersion", "generation", "selfLink", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(o, "metadata", name)
+	}
+	unstructured.RemoveNestedField(o, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+}
+
+// decode fills a struct, and notes each field for which the struct has no place. So a struct lists
+// what is converted, and nothing else can be lost in silence. A number or a boolean where text is
+// wanted is taken as it is spelled.
+func (im *importer) decode(o origin, value, into any) error {
+	var unknown []string
+	value, err := conform(value, reflect.TypeOf(into), "", &unknown)
+	if err != nil {
+		return o.errorf("%v", err)
+	}
+	if len(unknown) > 0 {
+		im.note(NotConverted, o, "%s", strings.Join(unknown, ", "))
+	}
+	if err := recode(value, into); err != nil {
+		return o.errorf("%v", err)
+	}
+	return nil
+}
+
+func recode(from, into any) error {
+	encoded, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// conform returns a copy of value that fits a type, and collects the paths of what it left out.
+func conform(value any, t reflect.Type, path string, unknown *[]string) (any, error) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if value == nil || t.Kind() == reflect.Interface {
+		return value, nil
+	}
+	_, custom := reflect.New(t).Interface().(json.Unmarshaler)
+	switch typed := value.(type) {
+	case object:
+		if !custom && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map) {
+			return conformFields(typed, t, path, unknown)
+		}
+	case []any:
+		if !custom && t.Kind() == reflect.Slice {
+			list := make([]any, len(typed))
+			for i, element := range typed {
+				var err error
+				if list[i], err = conform(element, t.Elem(), fmt.Sprintf("%s[%d]", path, i), unknown); err != nil {
+					return nil, err
+				}
+			}
+			return list, nil
+		}
+	default:
+		if t.Kind() == reflect.String {
+			return fmt.Sprint(value), nil
+		}
+	}
+	if err := recode(value, reflect.New(t).Interface()); err != nil {
+		if text, _ := value.(string); strings.Contains(text, "{{") {
+			return nil, fmt.Errorf("%s cannot hold a template, since it is not text", path)
+		}
+		if custom {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return nil, fmt.Errorf("%s must be %s", strings.TrimSpace("the value "+path), shape(t))
+	}
+	return value, nil
+}
+
+func conformFields(fields object, t reflect.Type, path string, unknown *[]string) (any, error) {
+	kept := object{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		path := strings.TrimPrefix(path+"."+name, ".")
+		var err error
+		if fieldType := typeOfField(t, name); fieldType == nil {
+			*unknown = append(*unknown, leaves(fields[name], path)...)
+		} else if kept[name], err = conform(fields[name], fieldType, path, unknown); err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
+}
+
+// leaves names a field that is left out, or each of its keys if it holds labels or annotations.
+// An empty mapping or list loses nothing.
+func leaves(value any, path string) []string {
+	fields, isMapping := value.(object)
+	if list, isList := value.([]any); value == nil || isList && len(list) == 0 || isMapping && len(fields) == 0 {
+		return nil
+	}
+	if !isMapping || path != "metadata.labels" && path != "metadata.annotations" {
+		return []string{path}
+	}
+	var paths []string
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		paths = append(paths, path+"["+key+"]")
+	}
+	return paths
+}
+
+func typeOfField(t reflect.Type, name string) reflect.Type {
+	if t.Kind() == reflect.Map {
+		return t.Elem()
+	}
+	for _, field := range reflect.VisibleFields(t) {
+		if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag == name && tag != "" {
+			return field.Type
+		}
+	}
+	return nil
+}
+
+func shape(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		return "a mapping"
+	case reflect.Slice:
+		return "a list"
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false, without quotes"
+	default:
+		return "a whole number"
+	}
+}
+
+// rewriteText returns a copy of decoded JSON with each string replaced. A nil result removes it.
+func rewriteText(value any, path string, replace func(path, text string) any) any {
+	switch value := value.(type) {
+	case string:
+		return replace(path, value)
+	case []any:
+		list := []any{}
+		for i, element := range value {
+			if element := rewriteText(element, fmt.Sprintf("%s[%d]", path, i), replace); element != nil {
+				list = append(list, element)
+			}
+		}
+		return list
+	case object:
+		fields := object{}
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if field := rewriteText(value[name], strings.TrimPrefix(path+"."+name, "."), replace); field != nil {
+				fields[name] = field
+			}
+		}
+		return fields
+	}
+	return value
+}

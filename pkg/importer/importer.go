@@ -1,0 +1,147 @@
+// Package importer turns the Policies and manifests that install OpenShift GitOps into
+// GitOpsPolicies. It needs no cluster.
+//
+// Two rules hold throughout. The output permits no more than the input: where a limit cannot be
+// carried over, the policy comes out as inform. And whatever is left out gets a [Note].
+//
+// Files are found (files.go) and read into entries, which are objects that a policy wants or forbids
+// (policies.go, generator.go). The entries of one environment become a GitOpsPolicy (convert.go).
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+)
+
+// ErrNothing is the error for input from which no GitOpsPolicy can be made.
+var ErrNothing = errors.New("the input has no Subscription or OperatorPolicy for " + v1alpha1.DefaultPackage + " or " + communityPackage)
+
+// Source is a stream, a file or a folder.
+type Source struct {
+	// Name stands for the stream, or for the root of FS, in notes and errors.
+	Name string
+	// Reader is the stream. It is nil for a file or a folder.
+	Reader io.Reader
+	// FS holds Path, and all that it may refer to.
+	FS fs.FS
+	// Path is the file, or "." for the whole of FS.
+	Path string
+}
+
+// Options holds what the input may leave open.
+type Options struct {
+	// Namespace is for policies that name none. It defaults to "default".
+	Namespace string
+}
+
+// Result is what an import made, and what the user must know about it.
+type Result struct {
+	Policies    []v1alpha1.GitOpsPolicy
+	Placements  []clusterv1beta1.Placement
+	SetBindings []clusterv1beta2.ManagedClusterSetBinding
+	// Attachments has the name of the GitOpsPolicy for each Placement, which is in the same namespace.
+	Attachments map[types.NamespacedName]string
+	// Notes are sorted by kind, then by position.
+	Notes []Note
+}
+
+// NoteKind says what a note is about.
+type NoteKind int
+
+// The kinds of note.
+const (
+	// NotConverted is a field, document or file that has no part in the output.
+	NotConverted NoteKind = iota
+	// Changed is something that was converted, and now works differently.
+	Changed
+	// Action is something for the user to do.
+	Action
+)
+
+// String returns a heading for the notes of the kind.
+func (k NoteKind) String() string {
+	return [...]string{"Not converted", "Changed", "Before you apply"}[k]
+}
+
+// Note is a remark on a place in the input. It never quotes an object's data.
+type Note struct {
+	Kind     NoteKind
+	Position manifest.Position
+	Message  string
+}
+
+// importer is the state of one import.
+type importer struct {
+	Result
+	namespace string
+	policies  []*policy
+	placing   placing
+	// size is the number of bytes read so far.
+	size int
+}
+
+// Import converts the sources, which count as one input. With [ErrNothing] it still returns the
+// notes, which say what was passed over.
+func Import(sources []Source, options Options) (*Result, error) {
+	im := &importer{namespace: cmp.Or(options.Namespace, "default"), placing: newPlacing()}
+	im.Attachments = map[types.NamespacedName]string{}
+	for _, source := range sources {
+		if err := im.load(source); err != nil {
+			return nil, err
+		}
+	}
+	for _, group := range im.environments() {
+		if err := im.convert(group); err != nil {
+			return nil, err
+		}
+	}
+	im.noteUnusedPlacing()
+	slices.SortFunc(im.Notes, func(a, b Note) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Position.File, b.Position.File),
+			cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Message, b.Message))
+	})
+	im.Notes = slices.Compact(im.Notes)
+	if len(im.Policies) == 0 {
+		return &im.Result, ErrNothing
+	}
+	return &im.Result, nil
+}
+
+// origin is something in the input that a note or an error can be about.
+type origin struct {
+	at manifest.Position
+	// what is such as "Policy a: Subscription b". It is empty for a file.
+	what string
+}
+
+func originOf(d manifest.Document) origin {
+	return origin{d.Position, describe(d.Object())}
+}
+
+func (o origin) child(what string) origin { return origin{o.at, o.say("%s", what)} }
+
+func (o origin) say(format string, args ...any) string {
+	if o.what == "" {
+		return fmt.Sprintf(format, args...)
+	}
+	return o.what + ": " + fmt.Sprintf(format, args...)
+}
+
+func (o origin) errorf(format string, args ...any) error {
+	return o.at.Errorf("%s", o.say(format, args...))
+}
+
+func (im *importer) note(kind NoteKind, o origin, format string, args ...any) {
+	im.Notes = append(im.Notes, Note{kind, o.at, o.say(format, args...)})
+}
