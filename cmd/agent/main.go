@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 )
 
@@ -40,8 +40,9 @@ func run() error {
 		LeaseDuration:                 new(15 * time.Second),
 		RenewDeadline:                 new(12 * time.Second),
 		RetryPeriod:                   new(4 * time.Second),
-		Metrics:                       metricsserver.Options{BindAddress: "0"},
 	}
+	var metricsOpts metrics.Options
+	metricsOpts.AddFlags(flag.CommandLine)
 	flag.DurationVar(&opts.Patience, "patience", agent.DefaultPatience, "How long an install or a restart may take before it counts as stuck.")
 	flag.Var(&opts.ObjectKinds, "object-kinds", "The kinds that a policy's objects may have, as Kind[.group][=resource],...")
 	flag.StringVar(&managerOpts.HealthProbeBindAddress, "health-probe-bind-address", "0", "The address of /healthz and /readyz, or 0 for none.")
@@ -65,6 +66,9 @@ func run() error {
 		return fmt.Errorf("finding the cluster: %w", err)
 	}
 	if managerOpts.Scheme, err = agent.NewScheme(); err != nil {
+		return err
+	}
+	if managerOpts.Metrics, err = metricsOpts.Server(); err != nil {
 		return err
 	}
 	mgr, err := manager.New(cfg, managerOpts)

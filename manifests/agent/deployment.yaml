@@ -26,6 +26,7 @@ spec:
         command: [/agent]
         args:
         - --health-probe-bind-address=:8081
+        - --metrics-bind-address=:8443
         - --leader-elect
         - --leader-election-namespace=$(POD_NAMESPACE)
         env:
@@ -33,6 +34,8 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        ports:
+        - {name: metrics, containerPort: 8443}
         livenessProbe:
           httpGet: {path: /healthz, port: 8081}
         readinessProbe:

@@ -18,6 +18,10 @@ rules:
 - apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+# Checks on whoever asks for /metrics.
+- apiGroups: [authentication.k8s.io, authorization.k8s.io]
+  resources: [tokenreviews, subjectaccessreviews]
+  verbs: [create]
 # CRDs tell which APIs the cluster has, and when a new one appears.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -19,10 +19,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
@@ -66,6 +68,7 @@ type reconciler struct {
 	client   client.Client
 	watches  *watch.Set
 	recorder events.EventRecorder
+	metrics  *metrics.Collector
 	fights   fights
 	index    indexCache
 	apis     apiCache
@@ -82,7 +85,10 @@ func Setup(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("creating a client: %w", err)
 	}
-	r := &reconciler{Options: opts, client: client.WithFieldOwner(c, Name), recorder: mgr.GetEventRecorder(Name)}
+	r := &reconciler{Options: opts, client: client.WithFieldOwner(c, Name), recorder: mgr.GetEventRecorder(Name), metrics: metrics.NewCollector()}
+	if err := ctrlmetrics.Registry.Register(r.metrics); err != nil {
+		return fmt.Errorf("registering the metrics: %w", err)
+	}
 	// This client gives up on a request after about half a minute.
 	if r.apis.discovery, err = discovery.NewDiscoveryClientForConfig(mgr.GetConfig()); err != nil {
 		return fmt.Errorf("creating a discovery client: %w", err)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -87,8 +88,14 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 		err = r.client.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground),
 			client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
 	}
-	if err == nil {
+	switch {
+	case err == nil:
+		r.metrics.Wrote(action.Verb, metrics.Success)
 		r.watches.AwaitWrite(ctx, obj, action.Verb == plan.VerbDelete)
+	case outdated(action, err):
+		r.metrics.Wrote(action.Verb, metrics.Conflict)
+	default:
+		r.metrics.Wrote(action.Verb, metrics.Error)
 	}
 	return err
 }

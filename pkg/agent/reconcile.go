@@ -100,6 +100,7 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 	}
 	if p.install == nil || p.install.DeletionTimestamp != nil {
 		// Losing the GitOpsInstall is no request to uninstall.
+		r.metrics.SetStatus(nil)
 		r.watches.Sweep()
 		return recheck, nil
 	}

@@ -23,6 +23,7 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, findings map[stri
 	updated := p.install.DeepCopy()
 	setStatus(updated, findings)
 	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.operator.Installed, p.operator.Offered
+	r.metrics.SetStatus(&updated.Status)
 	if equality.Semantic.DeepEqual(updated.Status, p.install.Status) {
 		return nil
 	}

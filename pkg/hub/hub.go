@@ -18,14 +18,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/addon"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/controller"
+	hubmetrics "github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/preflight"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 )
 
 // leaseName is the Lease that the chart's Role lets the manager hold.
@@ -43,11 +45,17 @@ type Options struct {
 	LeaderElect bool
 	// HealthProbeAddress is where /healthz and /readyz are served, or "0" for nowhere.
 	HealthProbeAddress string
+	// Metrics is where /metrics is served.
+	Metrics metrics.Options
 }
 
 // Run checks the hub and then manages it, until the context ends or the lease is lost. The process
 // must exit when it returns.
 func Run(ctx context.Context, config *rest.Config, opts Options) error {
+	metricsServer, err := opts.Metrics.Server()
+	if err != nil {
+		return err
+	}
 	if err := check(ctx, config); err != nil {
 		return err
 	}
@@ -57,7 +65,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        scheme,
-		Metrics:                       metricsserver.Options{BindAddress: "0"},
+		Metrics:                       metricsServer,
 		HealthProbeBindAddress:        opts.HealthProbeAddress,
 		LeaderElection:                opts.LeaderElect,
 		LeaderElectionID:              leaseName,
@@ -103,5 +111,13 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 	if err := s.Start(ctx, framework); err != nil {
 		return err
 	}
-	return controller.Run(ctx, s, c, opts.Namespace, opts.Objects, func(cluster string) { framework.Trigger(cluster, v1alpha1.AddOnName) })
+	// Only now, so that neither a standby nor a half-filled store reports an empty fleet.
+	collector := hubmetrics.NewCollector(func() (hubmetrics.Fleet, error) { return readFleet(s) })
+	if err := ctrlmetrics.Registry.Register(collector); err != nil {
+		return fmt.Errorf("registering the metrics: %w", err)
+	}
+	return controller.Run(ctx, s, c, opts.Namespace, opts.Objects, controller.Hooks{
+		Redeploy:  func(cluster string) { framework.Trigger(cluster, v1alpha1.AddOnName) },
+		Converged: collector.Converged,
+	})
 }

@@ -4048,6 +4048,21 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              converging:
+                description: Converging is set from when the cluster is given a revision
+                  until it is first Ready on it.
+                properties:
+                  revision:
+                    description: Revision is the revision that the cluster was given.
+                    type: string
+                  since:
+                    description: Since is when it was given.
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - since
+                type: object
               healthySince:
                 description: |-
                   HealthySince is set while the cluster reports Ready on the spec that it was given, whether or

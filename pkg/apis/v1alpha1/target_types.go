@@ -113,6 +113,10 @@ type GitOpsTargetStatus struct {
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 
+	// Converging is set from when the cluster is given a revision until it is first Ready on it.
+	// +optional
+	Converging *Convergence `json:"converging,omitempty"`
+
 	// ObservedGeneration is the generation that this status is about.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
@@ -122,6 +126,14 @@ type GitOpsTargetStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Convergence is a cluster's way to a revision.
+type Convergence struct {
+	// Revision is the revision that the cluster was given.
+	Revision string `json:"revision"`
+	// Since is when it was given.
+	Since metav1.Time `json:"since"`
 }
 
 // GitOpsTargetList is a list of GitOpsTargets.

@@ -21,9 +21,10 @@ import (
 
 // clusterReconciler records what one cluster answered. Its key is the cluster's name.
 type clusterReconciler struct {
-	store    *store.Store
-	client   client.Client
-	redeploy func(cluster string)
+	store     *store.Store
+	client    client.Client
+	redeploy  func(cluster string)
+	converged func(policy v1alpha1.PolicyReference, took time.Duration)
 }
 
 // catchUp brings every target's status up to date, and waits for the store to show it. Without
@@ -70,6 +71,10 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconci
 	cluster, target, err := r.writeStatus(ctx, name, now)
 	if target == nil {
 		return finish(0, err)
+	}
+	// catchUp leaves this out: nobody saw when a cluster converged while there was no leader.
+	if took, converged := status.Converged(&cluster.Target.Status, &target.Status); converged {
+		r.converged(target.Spec.Policy, took)
 	}
 	if expiry, orphaned := status.Expiry(&target.Status); orphaned {
 		if now.Before(expiry) {

@@ -34,16 +34,23 @@ const (
 	maxRetryDelay  = time.Minute
 )
 
-// Run runs both loops on a started store until the context ends. It calls redeploy for each
-// cluster whose ManifestWork has to be rendered again.
-func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, rules resolve.ObjectRules, redeploy func(cluster string)) error {
+// Hooks are what the loops tell the rest of the manager. They are called concurrently.
+type Hooks struct {
+	// Redeploy is called for each cluster whose ManifestWork has to be rendered again.
+	Redeploy func(cluster string)
+	// Converged is called once for each cluster that becomes Ready on a new revision.
+	Converged func(policy v1alpha1.PolicyReference, took time.Duration)
+}
+
+// Run runs both loops on a started store until the context ends.
+func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, rules resolve.ObjectRules, hooks Hooks) error {
 	policies := &policyReconciler{
 		store: s, client: c, namespace: namespace,
 		resolvers:  resolvers{rules: rules, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
 		summarised: map[v1alpha1.PolicyReference]time.Time{},
 		unsure:     sets.New[string](),
 	}
-	clusters := &clusterReconciler{store: s, client: c, redeploy: redeploy}
+	clusters := &clusterReconciler{store: s, client: c, redeploy: hooks.Redeploy, converged: hooks.Converged}
 	clusters.catchUp(ctx)
 
 	group, ctx := errgroup.WithContext(ctx)

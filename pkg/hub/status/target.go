@@ -48,9 +48,36 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 		if old.HealthySince == nil || old.Revision != status.Revision || old.InstalledVersion != status.InstalledVersion {
 			status.HealthySince = new(metav1.NewTime(now))
 		}
+	} else {
+		status.Converging = c.converging(now)
 	}
 	status.Conditions = stamp(conditions, old.Conditions, c.Target.Generation, now)
 	return status
+}
+
+// converging keeps the clock of a cluster that is not healthy. Only a new revision starts it: a
+// cluster that relapses or goes offline is not on its way to anything.
+func (c Cluster) converging(now time.Time) *v1alpha1.Convergence {
+	if c.AddOn == nil || !c.given() {
+		return nil
+	}
+	old, revision := c.Target.Status, c.Target.Spec.Install.Revision
+	switch {
+	case old.Converging != nil && old.Converging.Revision == revision:
+		return old.Converging
+	case old.Converging == nil && old.Revision == revision:
+		return nil
+	}
+	return &v1alpha1.Convergence{Revision: revision, Since: metav1.NewTime(now)}
+}
+
+// Converged returns how long a cluster took to become Ready on its revision, if it did so between
+// two statuses.
+func Converged(before, after *v1alpha1.GitOpsTargetStatus) (time.Duration, bool) {
+	if before.Converging == nil || after.HealthySince == nil || after.Revision != before.Converging.Revision {
+		return 0, false
+	}
+	return after.HealthySince.Sub(before.Converging.Since.Time), true
 }
 
 // Expiry returns when a target with this status is to be deleted, if ever.

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"open-cluster-management.io/addon-framework/pkg/index"
 	"open-cluster-management.io/addon-framework/pkg/utils"
@@ -56,6 +57,17 @@ func (s *Store) FollowedPolicies() []v1alpha1.PolicyReference {
 		}
 	}
 	return policies
+}
+
+// KnownPolicies returns every policy that exists or has followers, in no order.
+func (s *Store) KnownPolicies() []v1alpha1.PolicyReference {
+	policies := sets.New(s.FollowedPolicies()...)
+	for _, key := range s.Policies.GetStore().ListKeys() {
+		if name, err := cache.ParseObjectName(key); err == nil {
+			policies.Insert(v1alpha1.PolicyReference(name))
+		}
+	}
+	return policies.UnsortedList()
 }
 
 // WorksOf returns an add-on's ManifestWorks, by name, without any left by an earlier add-on.
