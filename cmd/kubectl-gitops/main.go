@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/go-logr/logr"
+	"github.com/moby/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // The same ways to log in as kubectl.
 	"k8s.io/klog/v2"
@@ -24,7 +25,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends a command that is blocked on something else, such as its input.
 	context.AfterFunc(ctx, stop)
-	code := cli.Run(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	_, out, errOut := term.StdStreams() // On Windows, this turns on escape sequences.
+	code := cli.Run(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: out, ErrOut: errOut})
 	stop()
 	os.Exit(code)
 }

@@ -18,6 +18,14 @@ import (
 
 // commands are the plugin's commands.
 var commands = []func(*env) *cobra.Command{
+	newStatusCommand,
+	newWhyCommand,
+	newApproveCommand,
+	newPauseCommand,
+	newResumeCommand,
+	newWaitCommand,
+	newPlanCommand,
+	newDoctorCommand,
 	newVersionCommand,
 }
 

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+type approveOptions struct {
+	*env
+	output      format
+	version     string
+	yes, dryRun bool
+}
+
+func newApproveCommand(e *env) *cobra.Command {
+	o := &approveOptions{env: e}
+	cmd := &cobra.Command{
+		Use:   "approve POLICY --version VERSION",
+		Short: "Let a policy's clusters upgrade as far as a version",
+		Long: `Show who would move, then set the policy's upgradeApproval to Automatic and its maxVersion to VERSION.
+
+Exits with 3, and changes nothing, if that could not take the clusters to VERSION.`,
+		Example:           "  " + e.name + " approve prod-apps/prod --version 1.14.2",
+		Args:              oneArgument("POLICY"),
+		ValidArgsFunction: e.completePolicy,
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
+	}
+	o.output.addFlag(cmd)
+	cmd.Flags().StringVar(&o.version, "version", "", "The highest version to allow, such as 1.14.2.")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Do not ask on a terminal.")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Print the change for Git, and write nothing.")
+	cobra.CheckErr(cmd.MarkFlagRequired("version"))
+	return cmd
+}
+
+func (o *approveOptions) run(ctx context.Context, arg string) error {
+	version, err := release.Parse(o.version)
+	if err != nil {
+		return usageErrorf("--version: %w", err)
+	}
+	c, policy, err := o.findPolicy(ctx, arg)
+	if err != nil {
+		return err
+	}
+	targets, err := readTargetsOf(ctx, c, policy)
+	if err != nil {
+		return err
+	}
+	canaries, err := readCanaries(ctx, c, policy)
+	if err != nil {
+		return err
+	}
+	review, err := reviewApproval(policy, targets, canaries, version)
+	if err != nil {
+		return exitErrorf(ExitBadAnswer, "cannot approve %s for %s: %w", version, policyRef(policy), err)
+	}
+
+	// The preview is on the same stream as the question, and leaves stdout to the result.
+	review.write(o.ErrOut, o.output == formatWide)
+	if o.dryRun && !o.output.structured() {
+		asYAML := formatYAML
+		return asYAML.print(o.Out, review.Change, nil)
+	}
+	result := "was already approved"
+	if !o.dryRun && !review.AlreadyApproved {
+		if _, terminal := terminalOf(o.In); terminal && !o.yes {
+			if err := askToGoOn(ctx, o.In, o.ErrOut, fmt.Sprintf("Approve %s for %s?", version, review.Policy)); err != nil {
+				return err
+			}
+		}
+		if err := editPolicy(ctx, c, policy, func(spec *v1alpha1.GitOpsPolicySpec) {
+			spec.Operator.UpgradeApproval, spec.Operator.MaxVersion = v1alpha1.UpgradeAutomatic, version.String()
+		}); err != nil {
+			return err
+		}
+		review.Applied, result = true, "is approved"
+	}
+	return o.output.print(o.Out, review, func(w io.Writer, _ bool) { printf(w, "%s: %s %s\n", review.Policy, version, result) })
+}
+
+// readCanaries returns the clusters that have the labels of a policy's canaries.
+func readCanaries(ctx context.Context, c client.Reader, policy *v1alpha1.GitOpsPolicy) (sets.Set[string], error) {
+	canaries := sets.New[string]()
+	if policy.Spec.Rollout == nil || policy.Spec.Rollout.Canaries == nil {
+		return canaries, nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(policy.Spec.Rollout.Canaries)
+	if err != nil {
+		return nil, exitErrorf(ExitBadAnswer, "correct rollout.canaries of %s: %w", policyRef(policy), err)
+	}
+	names, err := readClusterNames(ctx, c, client.MatchingLabelsSelector{Selector: selector})
+	return canaries.Insert(names...), err
+}
+
+func readClusterNames(ctx context.Context, c client.Reader, options ...client.ListOption) ([]string, error) {
+	var list metav1.PartialObjectMetadataList
+	list.APIVersion, list.Kind = clusterv1.GroupVersion.String(), "ManagedClusterList"
+	if err := c.List(ctx, &list, options...); err != nil {
+		return nil, readError("the ManagedClusters", err)
+	}
+	names := make([]string, len(list.Items))
+	for i := range list.Items {
+		names[i] = list.Items[i].Name
+	}
+	return names, nil
+}
+
+// askToGoOn returns nil only if the answer is yes.
+func askToGoOn(ctx context.Context, in io.Reader, out io.Writer, question string) error {
+	printf(out, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(in).ReadString('\n') // No answer is a no.
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return errors.New("not confirmed, so nothing was changed")
+}

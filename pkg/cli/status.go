@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+type statusOptions struct {
+	*env
+	output format
+	watch  bool
+	limit  uint
+	// policy is zero unless POLICY was given.
+	policy client.ObjectKey
+}
+
+func newStatusCommand(e *env) *cobra.Command {
+	o := &statusOptions{env: e}
+	cmd := &cobra.Command{
+		Use:   "status [POLICY]",
+		Short: "Show policies and their clusters, worst first",
+		Long: `Show policies and their clusters, worst first. Without POLICY or --namespace, show the whole hub.
+
+Exits with 3 unless every policy is Ready and every cluster is Compliant.`,
+		Example:           "  " + e.name + " status\n  " + e.name + " status prod-apps/prod --watch",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: e.completePolicy,
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
+	}
+	o.output.addFlag(cmd)
+	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Follow the policies until interrupted.")
+	cmd.Flags().UintVar(&o.limit, "limit", 50, "How many clusters the table shows, or 0 for all. JSON and YAML always have all.")
+	return cmd
+}
+
+func (o *statusOptions) run(ctx context.Context, args []string) (err error) {
+	if len(args) > 0 {
+		if o.policy, err = o.policyKey(args[0]); err != nil {
+			return err
+		}
+	}
+	c, err := o.client()
+	if err != nil {
+		return err
+	}
+	if o.watch {
+		return o.follow(ctx, c)
+	}
+	policies, err := o.policies(ctx, c)
+	if err != nil {
+		return err
+	}
+	targets, err := readTargets(ctx, c, o.shows)
+	if err != nil {
+		return err
+	}
+	report := summariseFleet(policies, targets)
+	if err := o.output.print(o.Out, report, func(w io.Writer, wide bool) { report.write(w, wide, o.limit) }); err != nil {
+		return err
+	}
+	if !report.well() {
+		return errBadAnswer
+	}
+	return nil
+}
+
+func (o *statusOptions) policies(ctx context.Context, c client.Reader) ([]v1alpha1.GitOpsPolicy, error) {
+	if o.policy.Name == "" {
+		return readPolicies(ctx, c, *o.flags.Namespace)
+	}
+	policy, err := readPolicy(ctx, c, o.policy)
+	if err != nil {
+		return nil, err
+	}
+	return []v1alpha1.GitOpsPolicy{*policy}, nil
+}
+
+// shows reports whether a policy's clusters were asked for. The policy need not exist.
+func (o *statusOptions) shows(ref v1alpha1.PolicyReference) bool {
+	if o.policy.Name != "" {
+		return client.ObjectKey(ref) == o.policy
+	}
+	return *o.flags.Namespace == "" || *o.flags.Namespace == ref.Namespace
+}

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// reasonStaleStatus is the plugin's word for a status that is about an older spec.
+const reasonStaleStatus = "StaleStatus"
+
+// fleetReport is the answer of status.
+type fleetReport struct {
+	Policies []policySummary  `json:"policies"`
+	Clusters []clusterSummary `json:"clusters,omitzero"`
+}
+
+type policySummary struct {
+	Policy      string                     `json:"policy"`
+	Remediation v1alpha1.RemediationAction `json:"remediation"`
+	Compliant   v1alpha1.Compliance        `json:"compliant,omitempty"`
+	Ready       bool                       `json:"ready"`
+	Stalled     bool                       `json:"stalled"`
+	Reason      string                     `json:"reason"`
+	Message     string                     `json:"message"`
+	Clusters    v1alpha1.ClusterCounts     `json:"clusters"`
+	Versions    []v1alpha1.VersionCount    `json:"versions,omitempty"`
+	Rollout     *v1alpha1.RolloutStatus    `json:"rollout,omitempty"`
+}
+
+type clusterSummary struct {
+	Name      string              `json:"name"`
+	Policy    string              `json:"policy,omitempty"`
+	Compliant v1alpha1.Compliance `json:"compliant"`
+	Stalled   bool                `json:"stalled"`
+	Installed string              `json:"installedVersion,omitempty"`
+	Offered   string              `json:"offeredVersion,omitempty"`
+	Reason    string              `json:"reason"`
+	Message   string              `json:"message"`
+}
+
+func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget) fleetReport {
+	report := fleetReport{Policies: summarisePolicies(policies), Clusters: make([]clusterSummary, len(targets))}
+	for i := range targets {
+		report.Clusters[i] = summariseCluster(&targets[i])
+	}
+	slices.SortFunc(report.Clusters, func(a, b clusterSummary) int {
+		return cmp.Or(cmp.Compare(urgency(b.Compliant, b.Stalled, b.Reason), urgency(a.Compliant, a.Stalled, a.Reason)), cmp.Compare(a.Name, b.Name))
+	})
+	return report
+}
+
+func summarisePolicies(policies []v1alpha1.GitOpsPolicy) []policySummary {
+	summaries := make([]policySummary, len(policies))
+	for i := range policies {
+		summaries[i] = summarisePolicy(&policies[i])
+	}
+	slices.SortFunc(summaries, func(a, b policySummary) int {
+		return cmp.Or(cmp.Compare(urgency(b.Compliant, b.Stalled, b.Reason), urgency(a.Compliant, a.Stalled, a.Reason)), cmp.Compare(a.Policy, b.Policy))
+	})
+	return summaries
+}
+
+// urgency is highest for what needs a person, and then follows the manager's order.
+func urgency(state v1alpha1.Compliance, stalled bool, reason string) int {
+	switch {
+	case stalled:
+		return 6
+	case state == v1alpha1.NonCompliant:
+		return 5
+	case state == v1alpha1.ComplianceUnknown:
+		return 4
+	case state == v1alpha1.Pending && reason != v1alpha1.ReasonWaitingForRollout:
+		return 3
+	case state == v1alpha1.Pending:
+		return 2
+	case state == v1alpha1.Compliant:
+		return 1
+	}
+	return 0
+}
+
+func summarisePolicy(policy *v1alpha1.GitOpsPolicy) policySummary {
+	status := &policy.Status
+	s := policySummary{
+		Policy: policyRef(policy).String(), Remediation: v1alpha1.Inform,
+		Compliant: v1alpha1.ComplianceUnknown, Reason: reasonStaleStatus, Message: "the manager has not yet reported on the policy's present spec",
+		Clusters: status.Clusters, Versions: status.Versions, Rollout: status.Rollout.DeepCopy(),
+	}
+	if policy.Spec.Enforced() {
+		s.Remediation = v1alpha1.Enforce
+	}
+	if s.Rollout != nil {
+		s.Rollout.Completed = nil // The manager's memory holds a whole spec.
+	}
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || status.ObservedGeneration != policy.Generation {
+		return s
+	}
+	s.Compliant, s.Reason, s.Message = status.Compliant, ready.Reason, ready.Message
+	s.Ready = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
+	if s.Stalled = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled); s.Stalled {
+		stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
+		s.Reason, s.Message = stalled.Reason, stalled.Message
+	}
+	return s
+}
+
+func summariseCluster(target *v1alpha1.GitOpsTarget) clusterSummary {
+	status := &target.Status
+	s := clusterSummary{
+		Name: target.Namespace, Installed: clean(status.InstalledVersion), Offered: clean(status.OfferedVersion),
+		Compliant: v1alpha1.ComplianceUnknown, Reason: reasonStaleStatus, Message: "the manager has not yet reported on what the cluster was last given",
+	}
+	if target.Spec.Policy.Name != "" {
+		s.Policy = target.Spec.Policy.String()
+	}
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && status.ObservedGeneration == target.Generation {
+		s.Compliant, s.Reason, s.Message = status.Compliant, clean(ready.Reason), clean(ready.Message)
+		s.Stalled = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)
+	}
+	return s
+}
+
+func (r fleetReport) well() bool {
+	return !slices.ContainsFunc(r.Policies, func(p policySummary) bool { return !p.Ready }) &&
+		!slices.ContainsFunc(r.Clusters, func(c clusterSummary) bool { return c.Compliant != v1alpha1.Compliant })
+}
+
+func (r fleetReport) write(w io.Writer, wide bool, limit uint) {
+	if len(r.Policies) == 0 {
+		printf(w, "No GitOpsPolicy was found.\n")
+	} else {
+		r.writePolicies(w, wide)
+	}
+	if len(r.Clusters) == 0 {
+		return
+	}
+	shown := r.Clusters
+	if limit > 0 && limit < uint(len(shown)) {
+		shown = shown[:limit]
+	}
+	rows := [][]string{{"CLUSTER", "POLICY", "STATE", "INSTALLED", "OFFERED", "REASON", "MESSAGE"}}
+	for _, c := range shown {
+		rows = append(rows, []string{c.Name, c.Policy, stateText(c.Compliant, c.Stalled), c.Installed, c.Offered, c.Reason, c.Message})
+	}
+	printf(w, "\n")
+	printTable(w, lastColumnIf(wide, rows))
+	if more := len(r.Clusters) - len(shown); more > 0 {
+		printf(w, "... and %d more; --limit 0 shows all\n", more)
+	}
+}
+
+func (r fleetReport) writePolicies(w io.Writer, wide bool) {
+	rows := [][]string{{"POLICY", "REMEDIATION", "STATE", "COMPLIANT", "VERSIONS", "ROLLOUT", "REASON", "MESSAGE"}}
+	for _, p := range r.Policies {
+		rows = append(rows, []string{
+			p.Policy, string(p.Remediation), stateText(p.Compliant, p.Stalled), fmt.Sprintf("%d/%d", p.Clusters.Compliant, p.Clusters.Total),
+			p.versionsText(), p.rolloutText(), p.Reason, p.Message,
+		})
+	}
+	printTable(w, lastColumnIf(wide, rows))
+	for _, p := range r.Policies {
+		if p.Rollout != nil && p.Rollout.Message != "" {
+			printf(w, "%s\n", clean(fmt.Sprintf("The rollout of %s is %s: %s", p.Policy, p.Rollout.State, p.Rollout.Message)))
+		}
+	}
+}
+
+func lastColumnIf(keep bool, rows [][]string) [][]string {
+	for i, row := range rows {
+		if !keep {
+			rows[i] = row[:len(row)-1]
+		}
+	}
+	return rows
+}
+
+func stateText(state v1alpha1.Compliance, stalled bool) string {
+	if stalled {
+		return string(state) + ",Stalled"
+	}
+	return string(state)
+}
+
+func (p policySummary) versionsText() string {
+	counts := make([]string, len(p.Versions))
+	for i, v := range p.Versions {
+		counts[i] = fmt.Sprintf("%s (%d)", v.Version, v.Clusters)
+	}
+	return strings.Join(counts, ", ")
+}
+
+func (p policySummary) rolloutText() string {
+	r := p.Rollout
+	if r == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s %d/%d", r.State, r.Done, r.Done+r.InProgress+r.Failed+r.Waiting)
+}

@@ -1,0 +1,232 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// chainStage is a link of the chain from a policy to Argo CD.
+type chainStage string
+
+const (
+	stagePlacement chainStage = "Placement"
+	stageManager   chainStage = "Manager"
+	stagePolicy    chainStage = "Policy"
+	stageTemplate  chainStage = "Template"
+	stageCluster   chainStage = "Cluster"
+	stageRollout   chainStage = "Rollout"
+	stageWork      chainStage = "ManifestWork"
+	stageAgent     chainStage = "Agent"
+	stageOLM       chainStage = "OLM"
+	stageArgoCD    chainStage = "ArgoCD"
+	stageObjects   chainStage = "Objects"
+)
+
+// The reasons that only why gives.
+const (
+	reasonAddOnNotInstalled = "AddOnNotInstalled"
+	reasonNotEnabled        = "NotEnabled"
+	reasonNotSelected       = "NotSelected"
+	reasonPlacementMissing  = "PlacementNotFound"
+	reasonRolloutPaused     = "RolloutPaused"
+)
+
+const (
+	fixManager = "if this lasts, check that the manager is running, and read its log"
+	fixOCM     = "if this lasts, check OCM's add-on manager, and that every Placement in the ClusterManagementAddOn exists"
+)
+
+// explanation is the answer of why. A cluster that is not blocked has a cause if an upgrade is held.
+type explanation struct {
+	Cluster   string `json:"cluster"`
+	Policy    string `json:"policy,omitempty"`
+	Installed string `json:"installedVersion,omitempty"`
+	Blocked   bool   `json:"blocked"`
+	chainCause
+}
+
+type chainCause struct {
+	Stage   chainStage `json:"stage,omitempty"`
+	Reason  string     `json:"reason,omitempty"`
+	Message string     `json:"message,omitempty"`
+	Fix     string     `json:"fix,omitempty"`
+}
+
+// explainCluster walks the chain. Commands in its advice begin with plugin.
+func explainCluster(chain *clusterChain, plugin string) explanation {
+	answer := explanation{Cluster: chain.cluster.Name, Blocked: true}
+	if chain.target != nil {
+		s := summariseCluster(chain.target)
+		answer.Policy, answer.Installed = s.Policy, s.Installed
+	}
+	cause := chain.hubCause(plugin)
+	switch {
+	case cause != nil:
+	case chain.target.Status.Compliant != v1alpha1.Compliant:
+		cause = chain.reportedCause(plugin)
+	default:
+		answer.Blocked, cause = false, chain.heldUpgrade(plugin)
+	}
+	if cause != nil {
+		answer.chainCause = chainCause{cause.Stage, clean(cause.Reason), clean(cause.Message), clean(cause.Fix)}
+	}
+	return answer
+}
+
+// hubCause returns what keeps the policy's present spec from leaving the hub, or nil.
+func (chain *clusterChain) hubCause(plugin string) *chainCause {
+	if chain.addOn == nil {
+		return chain.placementCause()
+	}
+	if chain.target == nil {
+		return &chainCause{stageManager, reasonStaleStatus, "the cluster has the add-on, but no GitOpsTarget yet", fixManager}
+	}
+	hold := chain.target.Spec.Hold
+	switch s := summariseCluster(chain.target); {
+	case chain.policy != nil && chain.policy.Status.ObservedGeneration != chain.policy.Generation:
+		return &chainCause{stageManager, reasonStaleStatus, summarisePolicy(chain.policy).Message, fixManager}
+	case hold != nil && hold.Reason != v1alpha1.ReasonWaitingForRollout:
+		return chain.causeOf(stagePolicy, hold.Reason, hold.Message)
+	case chain.policy == nil || chain.target.Spec.Policy != policyRef(chain.policy):
+		return &chainCause{stageManager, reasonStaleStatus, "the manager has not yet seen that the add-on's policy has changed or gone", fixManager}
+	case !chain.passedOn:
+		return &chainCause{stagePolicy, v1alpha1.ReasonWaitingForOCM, "OCM has not passed the policy's present spec to the add-on", fixOCM}
+	case !resolve.Online(chain.cluster):
+		// A rollout skips an offline cluster, so this comes first.
+		return chain.causeOf(stageCluster, v1alpha1.ReasonClusterOffline, "the ManagedCluster is not Available")
+	case hold != nil:
+		return chain.rolloutCause(plugin)
+	case s.Reason == reasonStaleStatus:
+		return &chainCause{stageManager, s.Reason, s.Message, fixManager}
+	}
+	return nil
+}
+
+func (chain *clusterChain) placementCause() *chainCause {
+	if chain.management == nil {
+		return &chainCause{stagePlacement, reasonAddOnNotInstalled, "the hub has no ClusterManagementAddOn " + v1alpha1.AddOnName, "install the add-on's chart"}
+	}
+	if chain.management.Spec.InstallStrategy.Type != addonv1beta1.AddonInstallStrategyPlacements {
+		return &chainCause{stagePlacement, reasonNotEnabled, "the install strategy is Manual, and the cluster does not have the add-on",
+			fmt.Sprintf("create ManagedClusterAddOn %s in namespace %s", v1alpha1.AddOnName, chain.cluster.Name)}
+	}
+	var all, missing, selecting []string
+	for _, p := range chain.placements {
+		if all = append(all, p.name); !p.exists {
+			missing = append(missing, p.name)
+		} else if p.selects {
+			selecting = append(selecting, p.name)
+		}
+	}
+	switch {
+	case len(missing) > 0:
+		return &chainCause{stagePlacement, reasonPlacementMissing, "the ClusterManagementAddOn lists Placements that do not exist: " + text.List(missing),
+			"create them, or take them out of its install strategy"}
+	case len(selecting) > 0:
+		return &chainCause{stagePlacement, v1alpha1.ReasonWaitingForOCM, "Placement " + text.List(selecting) + " selects the cluster, but OCM has not created its add-on", fixOCM}
+	}
+	message := fmt.Sprintf("no Placement selects the cluster, whose set is %s; the add-on's Placements are: %s",
+		cmp.Or(chain.cluster.Labels[clusterv1beta2.ClusterSetLabel], "not named"), cmp.Or(text.List(all), "none"))
+	fix := "give the ManagedCluster the labels that one of them selects, such as " + clusterv1beta2.ClusterSetLabel + "=SET"
+	for _, taint := range chain.cluster.Spec.Taints {
+		fix += "; the Placement must also tolerate its taint " + taint.Key
+	}
+	return &chainCause{stagePlacement, reasonNotSelected, message, fix}
+}
+
+// rolloutCause says what the rollout that a cluster waits for is itself waiting for.
+func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
+	ref, status := policyRef(chain.policy), chain.policy.Status.Rollout
+	switch {
+	case status != nil && status.State == v1alpha1.RolloutHalted:
+		fix := "correct the policy as the message says"
+		if len(status.Failures) > 0 {
+			fix = fmt.Sprintf("mend or revert what failed: %s why %s", plugin, status.Failures[0].Name)
+		}
+		return &chainCause{stageRollout, v1alpha1.ReasonRolloutHalted, "the rollout is halted: " + status.Message, fix}
+	case chain.policy.Spec.Rollout != nil && chain.policy.Spec.Rollout.Paused:
+		return &chainCause{stageRollout, reasonRolloutPaused, "the cluster waits for its turn, and the rollout is paused", fmt.Sprintf("%s resume %s", plugin, ref)}
+	}
+	message := "the cluster waits for its turn"
+	if status != nil && status.Message != "" {
+		message += ", and the rollout is " + status.Message
+	}
+	return &chainCause{stageRollout, v1alpha1.ReasonWaitingForRollout, message, fmt.Sprintf("wait, and follow it with: %s status %s --watch", plugin, ref)}
+}
+
+func (chain *clusterChain) promotionCause(what, plugin string) *chainCause {
+	source, _ := chain.policy.Source()
+	cause := &chainCause{stageRollout, v1alpha1.ReasonWaitingForPromotion, fmt.Sprintf("%s waits to be promoted from %s", what, source),
+		fmt.Sprintf("all of that policy's clusters must run it, and stay Ready for soakTime: %s status %s", plugin, source)}
+	if promoted := meta.FindStatusCondition(chain.policy.Status.Conditions, v1alpha1.ConditionPromoted); promoted != nil {
+		cause.Message += fmt.Sprintf(" (%s: %s)", promoted.Reason, promoted.Message)
+	}
+	return cause
+}
+
+// reportedCause returns the cause that the target gives for not being Ready.
+func (chain *clusterChain) reportedCause(plugin string) *chainCause {
+	s := summariseCluster(chain.target)
+	if s.Reason == v1alpha1.ReasonWaitingForPromotion {
+		return chain.promotionCause("the version to install", plugin)
+	}
+	// Ready repeats the first of the worst concerns.
+	for _, concern := range v1alpha1.InstallConditions {
+		c := meta.FindStatusCondition(chain.target.Status.Conditions, concern)
+		if stage, known := concernStages[concern]; known && c != nil && c.Reason == s.Reason {
+			return chain.causeOf(stage, s.Reason, s.Message)
+		}
+	}
+	return chain.causeOf(stageAgent, s.Reason, s.Message)
+}
+
+// heldUpgrade says why a Compliant cluster does not take what it is offered, or returns nil.
+func (chain *clusterChain) heldUpgrade(plugin string) *chainCause {
+	status, given := &chain.target.Status, chain.target.Spec.Install
+	if !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionOperatorUpToDate) || given == nil {
+		return nil
+	}
+	held := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionOperatorUpToDate)
+	offered, err := release.Parse(status.OfferedVersion)
+	if err != nil || held.Reason != v1alpha1.ReasonUpgradeHeld && held.Reason != v1alpha1.ReasonUpgradeNotAllowed {
+		return chain.causeOf(stageOLM, held.Reason, held.Message)
+	}
+	if _, promotes := chain.policy.Source(); promotes && offered.Compare(promotedVersion(chain.policy, given.Operator.Track())) > 0 {
+		return chain.promotionCause(offered.String(), plugin)
+	}
+	return &chainCause{stageOLM, held.Reason, held.Message, fmt.Sprintf("to take it: %s approve %s --version %s", plugin, policyRef(chain.policy), offered)}
+}
+
+// causeOf adds the fix to a reason, which was found at a stage unless it is known to belong to another.
+func (chain *clusterChain) causeOf(stage chainStage, reason, message string) *chainCause {
+	known := knownReasons[reason]
+	stage = cmp.Or(known.stage, stage)
+	return &chainCause{stage, reason, message, strings.ReplaceAll(cmp.Or(known.fix, stageFixes[stage]), "CLUSTER", chain.cluster.Name)}
+}
+
+func (a explanation) write(w io.Writer) {
+	switch {
+	case a.Blocked:
+		printf(w, "%s is blocked at: %s\n", a.Cluster, a.Stage)
+	case a.Reason != "":
+		printf(w, "%s is Compliant, and an upgrade is held at: %s\n", a.Cluster, a.Stage)
+	default:
+		printf(w, "%s is Compliant, and nothing blocks it.\n", a.Cluster)
+	}
+	for _, field := range [][2]string{{"Policy", a.Policy}, {"Installed", a.Installed}, {"Reason", a.Reason}, {"Cause", a.Message}, {"Fix", a.Fix}} {
+		if field[1] != "" {
+			printf(w, "  %-11s%s\n", field[0]+":", clean(field[1]))
+		}
+	}
+}
