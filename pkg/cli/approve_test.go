@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+func offeredTarget(name, installed, offered string) v1alpha1.GitOpsTarget {
+	target := reportingTarget(name, v1alpha1.Compliant, v1alpha1.ReasonCompliant)
+	target.Status.InstalledVersion, target.Status.OfferedVersion = installed, offered
+	return target
+}
+
+func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
+	type operator = v1alpha1.OperatorSpec
+	for name, tc := range map[string]struct {
+		operator         operator
+		version, refusal string
+	}{
+		"the offer":                {operator{Channel: "gitops-1.14"}, "1.14.3", ""},
+		"beyond the offer":         {operator{}, "1.15.0", ""},
+		"what is installed":        {operator{}, "1.14.1", ""},
+		"a jump, with a reinstall": {operator{AllowReinstall: true}, "1.14.2", ""},
+		"a jump":                   {operator{}, "1.14.2", "next step is 1.14.3"},
+		"a downgrade":              {operator{}, "1.14.0", "nothing is ever downgraded"},
+		"a removal":                {operator{ComplianceType: v1alpha1.MustNotHave}, "1.14.3", "removes the operator"},
+		"a templated ceiling":      {operator{MaxVersion: "{{hub .X hub}}"}, "1.14.3", "is a template"},
+		"another channel":          {operator{Channel: "gitops-1.14"}, "1.15.0", "ends at 1.14.x"},
+		"not listed":               {operator{Versions: []string{"1.14.1"}}, "1.14.3", "allows only 1.14.1"},
+		"not listed once resolved": {operator{Versions: []string{"{{hub .X hub}}"}}, "1.14.3", "allows only 1.14.0"},
+		"below the start":          {operator{StartingCSV: "gitops.v1.15.0"}, "1.14.3", "startingCSV"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			policy, target := readyPolicy(), offeredTarget("a", "1.14.1", "1.14.3")
+			policy.Spec.Operator, target.Spec.Install.Operator.Versions = tc.operator, []string{"1.14.0"}
+			version, err := release.Parse(tc.version)
+			require.NoError(t, err)
+			if _, err = reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); tc.refusal == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, tc.refusal)
+			}
+		})
+	}
+}
+
+func TestAPreviewHasTheCanariesFirstAndWhatWouldDelayThem(t *testing.T) {
+	policy := readyPolicy()
+	withRolloutIn(policy, v1alpha1.RolloutPaused)
+	policy.Spec.Rollout.PromoteFrom = &v1alpha1.PromoteFrom{Name: "dev"}
+	policy.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "policies"}
+	version, err := release.Parse("1.14.2")
+	require.NoError(t, err)
+	review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{
+		offeredTarget("a", "1.14.2", "1.14.3"), offeredTarget("b", "1.15.0", ""), offeredTarget("c", "1.14.1", ""),
+		offeredTarget("d", "1.14.0", "1.14.1"), offeredTarget("e", "1.14.1", "1.14.2"),
+	}, sets.New("e"), version)
+	require.NoError(t, err)
+	var out strings.Builder
+	review.write(&out, false)
+	assert.Regexp(t, `^2 of 5 .*\n.*\ne .*Moves.*\nd .*Moves.*\nc .*Later.*\nb .*Cannot.*\na .*AlreadyThere.*\n.*paused.*\n.*promoted from apps/dev\n.*Argo CD manages`, out.String())
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+func TestTheWorstOfALargeFleetComeFirst(t *testing.T) {
+	var targets []v1alpha1.GitOpsTarget
+	for i := range 10000 {
+		targets = append(targets, reportingTarget(fmt.Sprint("a", i), v1alpha1.Compliant, v1alpha1.ReasonCompliant))
+	}
+	stalled := reportingTarget("stalled", v1alpha1.Pending, v1alpha1.ReasonTemplateFailed)
+	stalled.Status.Conditions = append(stalled.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue})
+	stale := reportingTarget("stale", v1alpha1.Compliant, v1alpha1.ReasonCompliant)
+	stale.Generation++
+	report := summariseFleet([]v1alpha1.GitOpsPolicy{*readyPolicy()}, append(targets, stale, stalled,
+		reportingTarget("queued", v1alpha1.Pending, v1alpha1.ReasonWaitingForRollout),
+		reportingTarget("upgrading", v1alpha1.Pending, v1alpha1.ReasonUpgrading),
+		reportingTarget("wrong", v1alpha1.NonCompliant, v1alpha1.ReasonOperatorFailed)))
+
+	var out strings.Builder
+	report.write(&out, true, 6)
+	assert.Regexp(t, `\nstalled .*\nwrong .*\nstale .*Unknown.*\nupgrading .*\nqueued .*\na0 .*\n... and 9999 more`, out.String())
+	assert.NotContains(t, out.String(), "\x1b")
+	assert.False(t, report.well())
+}
+
+func TestProgressBar(t *testing.T) {
+	for want, rollout := range map[string]v1alpha1.RolloutStatus{
+		"[                              ]": {},
+		"[##############################]": {Done: 3},
+		"[###############...............]": {Done: 5, Waiting: 5},
+		"[###########################>!!]": {Done: 9998, InProgress: 1, Failed: 1},
+	} {
+		assert.Equal(t, want, policySummary{Rollout: &rollout}.progressBar())
+	}
+}
+
+func TestAFrameFitsTheTerminal(t *testing.T) {
+	var out strings.Builder
+	screen := &liveScreen{out: &out}
+	require.NoError(t, screen.draw([]string{"a very long line", "b", "c"}, 10, 3))
+	require.NoError(t, screen.draw([]string{"d"}, 10, 3))
+	assert.Equal(t, "a very...\nb\n\x1b[2A\r\x1b[Jd\n", out.String())
+}
+
+func TestOnlyChangesArePrinted(t *testing.T) {
+	before := []policySummary{{Policy: "same"}, {Policy: "changed"}, {Policy: "gone"}}
+	after := []policySummary{{Policy: "same"}, {Policy: "changed", Message: "news"}}
+	assert.Equal(t, []string{"changed: 0/0 Compliant; news", "gone: deleted"}, changedLines(before, after))
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+func TestWhyNamesTheFirstBlocker(t *testing.T) {
+	type edit = func(*clusterChain)
+	type edits = []edit
+	unplaced := func(strategy string, placements ...chainPlacement) edit {
+		return func(c *clusterChain) {
+			c.addOn, c.management, c.placements = nil, &addonv1beta1.ClusterManagementAddOn{}, placements
+			c.management.Spec.InstallStrategy.Type = strategy
+		}
+	}
+	held := func(reason string) edit {
+		return func(c *clusterChain) { c.target.Spec.Hold = &v1alpha1.Hold{Reason: reason} }
+	}
+	concern := func(c *clusterChain, conditionType, reason string) {
+		c.target.Status.Conditions = append(c.target.Status.Conditions, metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason})
+	}
+	reports := func(conditionType, reason string) edit {
+		return func(c *clusterChain) {
+			c.target.Status.Compliant, c.target.Status.Conditions[0].Reason = v1alpha1.NonCompliant, reason
+			concern(c, conditionType, reason)
+		}
+	}
+	rollout := func(state v1alpha1.RolloutState) edit {
+		return func(c *clusterChain) { withRolloutIn(c.policy, state) }
+	}
+	promotes := func(c *clusterChain) {
+		c.policy.Spec.Rollout = &v1alpha1.Rollout{PromoteFrom: &v1alpha1.PromoteFrom{Name: "dev"}}
+		c.policy.Status.Conditions = append(c.policy.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionPromoted, Reason: v1alpha1.ReasonSoaking})
+	}
+	offered := func(c *clusterChain) {
+		c.target.Status.OfferedVersion = "1.14.2"
+		concern(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
+	}
+	offline := func(c *clusterChain) { c.cluster.Status.Conditions = nil }
+	queued := held(v1alpha1.ReasonWaitingForRollout)
+
+	for name, tc := range map[string]struct {
+		edits edits
+		want  string
+	}{
+		"well":              {nil, "nothing blocks it"},
+		"no chart":          {edits{func(c *clusterChain) { c.addOn = nil }}, "at: Placement.*AddOnNotInstalled"},
+		"manual":            {edits{unplaced("Manual")}, "create ManagedClusterAddOn gitops-policy in namespace east"},
+		"not selected":      {edits{unplaced("Placements", chainPlacement{"a/b", true, false})}, "NotSelected.*a/b"},
+		"just selected":     {edits{unplaced("Placements", chainPlacement{"a/b", true, true})}, "WaitingForOCM"},
+		"placement missing": {edits{unplaced("Placements", chainPlacement{name: "a/b"})}, "PlacementNotFound"},
+		"no target":         {edits{func(c *clusterChain) { c.target = nil }}, "at: Manager"},
+		"stale policy":      {edits{func(c *clusterChain) { c.policy.Generation++ }}, "at: Manager"},
+		"stale target":      {edits{func(c *clusterChain) { c.target.Generation++ }}, "at: Manager"},
+		"deleted policy":    {edits{held(v1alpha1.ReasonPolicyNotFound), func(c *clusterChain) { c.policy = nil }}, "at: Policy.*PolicyNotFound"},
+		"not passed on":     {edits{func(c *clusterChain) { c.passedOn = false }}, "WaitingForOCM"},
+		"template":          {edits{held(v1alpha1.ReasonTemplateFailed), offline}, "at: Template"},
+		"offline":           {edits{queued, offline}, "ClusterOffline"},
+		"its turn":          {edits{queued, rollout(v1alpha1.RolloutProgressing)}, "WaitingForRollout.*about the rollout"},
+		"halted":            {edits{queued, rollout(v1alpha1.RolloutHalted)}, "RolloutHalted.*about the rollout"},
+		"paused":            {edits{queued, rollout(v1alpha1.RolloutPaused)}, "oc gitops resume apps/prod"},
+		"unpromoted":        {edits{promotes, reports(v1alpha1.ConditionOperatorReady, v1alpha1.ReasonWaitingForPromotion)}, "blocked at: Rollout.*apps/dev .Soaking"},
+		"work":              {edits{reports("", v1alpha1.ReasonWorkNotApplied)}, "at: ManifestWork.*namespace east"},
+		"agent":             {edits{reports("", v1alpha1.ReasonAgentNotReady)}, "at: Agent"},
+		"OLM":               {edits{reports(v1alpha1.ConditionOperatorReady, v1alpha1.ReasonOperatorFailed)}, "at: OLM.*Fix"},
+		"Argo CD":           {edits{offered, reports(v1alpha1.ConditionArgoCDReady, v1alpha1.ReasonWorkloadsNotReady)}, "at: ArgoCD.*Fix"},
+		"upgrade held":      {edits{offered}, "is Compliant.*approve apps/prod --version 1.14.2"},
+		"upgrade soaking":   {edits{offered, promotes}, "is Compliant.*1.14.2 waits to be promoted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			chain := &clusterChain{
+				cluster: &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: "east"}},
+				addOn:   &addonv1beta1.ManagedClusterAddOn{}, policy: readyPolicy(), passedOn: true,
+				target: new(reportingTarget("east", v1alpha1.Compliant, v1alpha1.ReasonCompliant)),
+			}
+			chain.cluster.Status.Conditions = []metav1.Condition{{Type: clusterv1.ManagedClusterConditionAvailable, Status: metav1.ConditionTrue}}
+			for _, edit := range tc.edits {
+				edit(chain)
+			}
+			var out strings.Builder
+			explainCluster(chain, "oc gitops").write(&out)
+			assert.Regexp(t, "(?s)"+tc.want, out.String())
+			assert.NotContains(t, out.String(), "\x1b")
+		})
+	}
+}
