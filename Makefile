@@ -24,7 +24,7 @@ sandbox-down: ## Remove that fleet.
 	@go build -o bin/demo ./test/demo && exec bin/demo down
 
 .PHONY: test
-test: test-unit test-sandbox ## Run every test.
+test: test-unit test-sandbox ## Run the unit and sandbox tests.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no cluster.
@@ -35,6 +35,11 @@ test-unit: ## Run the tests that need no cluster.
 test-sandbox: tools ## Run the tests on real API servers and real OLM.
 	go build -o bin/sandbox/ ./cmd/agent ./cmd/manager
 	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -count=1 -p 3 -timeout 30m ./test/e2e/operator ./test/...
+
+.PHONY: test-alerts
+test-alerts: ## Check the chart's queries, and that its alerts fire, with promtool.
+	@test/tools/install.sh helm promtool
+	go test -count=1 -tags promtool -run Promtool ./test/chart
 
 .PHONY: lint
 lint: ## Run the linters, and check that the generated files are current.

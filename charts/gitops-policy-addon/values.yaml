@@ -42,6 +42,12 @@ environments:
         channel: gitops-1.14
         upgradeApproval: None
 
+# Placements only. Placements that you keep yourself, as NAMESPACE/NAME, each with a GitOpsPolicy of
+# its namespace. They come after the environments, sorted by key, and the last that selects a cluster
+# wins. `kubectl gitops import` writes this value.
+#   dev-apps/my-placement: {policy: my-policy}
+placements: {}
+
 # Placements only. A cluster outside every environment follows the default policy once it has this
 # label with the value "true".
 optIn:
@@ -120,6 +126,37 @@ objects:
   policy: ""
   # Whether a GitOpsPolicy may choose its own syncPolicy. Null: true while `policy` is empty, else false.
   enablePolicyOverride: null
+
+metrics:
+  # The manager serves /metrics on port 8443, over TLS, to callers that may get that path.
+  enabled: true
+  # A kubernetes.io/tls Secret in the release's namespace. Empty: a self-signed certificate.
+  certSecret: ""
+  # A Service, a ServiceMonitor and ClusterRole gitops-policy-metrics-reader. Needs the Prometheus operator.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+    # The ServiceAccounts, each {namespace, name}, that are given the ClusterRole.
+    readers: []
+    # A Secret whose key "token" Prometheus sends. Empty: it sends its own ServiceAccount's token.
+    tokenSecret: ""
+    # The endpoint's tlsConfig. Empty: the certificate is not verified.
+    tlsConfig: {}
+    serviceAnnotations: {}
+  # Alerts. Needs the Prometheus operator.
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # The names of alerts to leave out.
+    disabledAlerts: []
+  # A ConfigMap with a Grafana dashboard.
+  dashboard:
+    enabled: false
+    # Empty: the release's.
+    namespace: ""
+    labels:
+      grafana_dashboard: "1"
 
 agent:
   # The spec of an AddOnDeploymentConfig for every agent. Empty: none is rendered.

@@ -47,7 +47,8 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	for i := range fleetSize {
 		join(t, hub, fmt.Sprint("cluster", i))
 	}
-	stop := startManager(t, hub)
+	leader := metricsAddress(t)
+	stop := startManager(t, hub, "--metrics-bind-address="+leader)
 	awaitWorks(t, hub, `"remediationAction":"enforce"`)
 
 	policy := &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "hub", Name: "default"}}
@@ -56,6 +57,8 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	before := awaitRest(t, hub)
 	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
 	assert.Equal(t, v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}, policy.Status.Clusters, "no cluster has answered")
+	checkMetrics(t, hub, leader)
+	before = awaitRest(t, hub)
 
 	stop()
 	startManager(t, hub)

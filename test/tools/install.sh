@@ -4,11 +4,11 @@
 # Usage: install.sh [TOOL...]    With no names, everything that the sandbox needs.
 #
 #   SANDBOX_TOOLS_DIR   where the programs go
-#   SANDBOX_ASSETS_DIR  a directory that already has the Kubernetes programs, helm or
+#   SANDBOX_ASSETS_DIR  a directory that already has the Kubernetes programs, helm, promtool or
 #                       golangci-lint; those it has are used instead of being downloaded
 set -euo pipefail
 
-readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12.2
+readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12.2 prometheus_version=2.42.0
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
   etcd olm catalog packageserver catalogserver governance-policy-propagator config-policy-controller)
@@ -48,6 +48,13 @@ conda_package() {
   esac
 }
 
+# release_only prints the version of a tool that conda-forge lacks, and nothing for any other.
+release_only() {
+  case $1 in
+    promtool) echo "$prometheus_version" ;;
+  esac
+}
+
 in_assets() { [[ -n $assets && -x $assets/$1 ]]; }
 
 # stamp prints a value that changes whenever the tool has to be installed again.
@@ -61,7 +68,7 @@ stamp() {
   elif in_assets "$1"; then
     echo "$assets"
   else
-    conda_package "$1"
+    echo "$(conda_package "$1")$(release_only "$1")"
   fi
 }
 
@@ -83,11 +90,11 @@ lock() {
   trap 'rm -rf "$state/work" "$state/lock"' EXIT
 }
 
-# download URL CHECKSUM_URL FILE
+# download URL CHECKSUM_URL FILE. The checksum stands alone, or on a line that ends with the file's name.
 download() {
   local want
   curl -fL --retry 3 --max-time 900 --progress-bar -o "$3" "$1"
-  want=$(curl -fsSL --retry 3 --max-time 60 "$2" | cut -d' ' -f1)
+  want=$(curl -fsSL --retry 3 --max-time 60 "$2" | awk -v name="${1##*/}" 'NF == 1 || $2 == name { print $1 }')
   [[ $(sha256 <"$3") == "$want" ]] || die "$1 does not match its published checksum"
 }
 
@@ -102,6 +109,12 @@ from_release() {
       url=https://get.helm.sh/helm-v$helm_version-$os-$arch.tar.gz
       download "$url" "$url.sha256sum" "$out.tar.gz"
       tar -xzOf "$out.tar.gz" "$os-$arch/helm" >"$out"
+      ;;
+    promtool)
+      local name=prometheus-$prometheus_version.$os-$arch
+      url=https://github.com/prometheus/prometheus/releases/download/v$prometheus_version
+      download "$url/$name.tar.gz" "$url/sha256sums.txt" "$out.tar.gz"
+      tar -xzOf "$out.tar.gz" "$name/promtool" >"$out"
       ;;
     *)
       [[ $os == linux || $tool == kubectl ]] ||
@@ -133,7 +146,7 @@ install_tool() {
   elif in_assets "$tool"; then
     say "linking $tool from $assets"
     ln -s "$assets/$tool" "$out"
-  elif command -v micromamba >/dev/null; then
+  elif [[ -z $(release_only "$tool") ]] && command -v micromamba >/dev/null; then
     say "installing $tool from conda-forge"
     from_conda "$tool" "$out"
   else
@@ -148,7 +161,7 @@ install_tool() {
 (($# > 0)) || set -- "${default_tools[@]}"
 missing=()
 for tool in "$@"; do
-  [[ -n $(go_package "$tool")$(conda_package "$tool") ]] || die "unknown tool: $tool"
+  [[ -n $(go_package "$tool")$(conda_package "$tool")$(release_only "$tool") ]] || die "unknown tool: $tool"
   is_current "$tool" || missing+=("$tool")
 done
 ((${#missing[@]} > 0)) || exit 0

@@ -7,6 +7,11 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{/* The chart's labels, with the user's laid over them. Takes a dict of root and labels. */}}
+{{- define "gitops.labelsWith" -}}
+{{ mergeOverwrite (include "gitops.labels" .root | fromYaml) (.labels | default dict) | toYaml }}
+{{- end }}
+
 {{- define "gitops.managerSelector" -}}
 app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/component: manager

@@ -1,3 +1,4 @@
+{{- $certSecret := and .Values.metrics.enabled .Values.metrics.certSecret -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -30,12 +31,22 @@ spec:
             - --agent-image={{ include "gitops.image" . }}
             - --leader-elect
             - --health-probe-bind-address=:8081
+            {{- if .Values.metrics.enabled }}
+            - --metrics-bind-address=:8443
+            {{- end }}
+            {{- if $certSecret }}
+            - --metrics-cert-dir=/etc/metrics-tls
+            {{- end }}
             {{- range concat (include "gitops.objectFlags" .Values.objects | fromYamlArray) (.Values.manager.extraArgs | default list) }}
             - {{ . | quote }}
             {{- end }}
           ports:
             - name: health
               containerPort: 8081
+            {{- if .Values.metrics.enabled }}
+            - name: metrics
+              containerPort: 8443
+            {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz
@@ -57,6 +68,16 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
+      {{- with $certSecret }}
+          volumeMounts:
+            - name: metrics-tls
+              mountPath: /etc/metrics-tls
+              readOnly: true
+      volumes:
+        - name: metrics-tls
+          secret:
+            secretName: {{ . | quote }}
+      {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

@@ -48,6 +48,15 @@ rules:
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]
     verbs: [list, watch]
+  {{- if .Values.metrics.enabled }}
+  # Checks on whoever asks for /metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- end }}
   # The start-up check for outdated CRDs.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

@@ -30,6 +30,8 @@ func TestTheCommunityOperatorIsInstalledUpgradedAndRemoved(t *testing.T) {
 	assert.Equal(t, "olm/operatorhubio-catalog alpha", c.Run("get", "subscription", "argocd-operator", "-n", "operators",
 		"-o=jsonpath={.spec.sourceNamespace}/{.spec.source} {.spec.channel}"))
 
+	checkMetrics(c)
+
 	c.Set(spec, "upgradeApproval: Automatic")
 	c.AwaitCompliant("0.18.0")
 
