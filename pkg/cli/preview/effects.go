@@ -1,0 +1,138 @@
+package preview
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+// move is one cluster going from the spec that it holds to the next.
+type move struct {
+	// held is empty if the cluster has been given nothing.
+	held, next *v1alpha1.GitOpsInstallSpec
+	status     v1alpha1.GitOpsTargetStatus
+	// current means that the status is the agent's word on the held spec.
+	current bool
+	// unpromoted means that next does not yet show the cap that a promotion will put on it.
+	unpromoted bool
+}
+
+func newMove(target *v1alpha1.GitOpsTarget, next *v1alpha1.GitOpsInstallSpec) *move {
+	m := &move{held: &v1alpha1.GitOpsInstallSpec{}, next: next}
+	if target != nil && target.Spec.Install != nil {
+		m.held, m.status = target.Spec.Install, target.Status
+		m.current = m.status.Revision == m.held.Revision && m.status.Compliant != v1alpha1.ComplianceUnknown
+	}
+	return m
+}
+
+// consequences returns what the agent would do, as far as its last report tells.
+func (m *move) consequences() []Consequence {
+	// The report is about the package of the held spec.
+	samePackage := m.held.Operator.PackageName() == m.next.Operator.PackageName()
+	installed := samePackage && m.status.InstalledVersion != ""
+	absent := samePackage && m.current && !installed
+	switch {
+	case !m.next.Enforced():
+		return nil
+	case m.next.Operator.Unwanted():
+		return m.removal(installed, absent)
+	case installed:
+		return append(m.upgrade(), m.restarts()...)
+	case m.next.Hold == v1alpha1.HoldInstalls:
+		return nil
+	case absent:
+		return []Consequence{{Install, !m.unpromoted, "the operator, at a version that depends on the cluster's catalog"}}
+	default:
+		return []Consequence{{Install, false, "the operator, unless it is there already: the cluster has not reported on it"}}
+	}
+}
+
+func (m *move) removal(installed, absent bool) []Consequence {
+	behavior := m.next.Operator.RemovalBehavior.WithDefaults()
+	what := "the operator"
+	if behavior.ClusterServiceVersions == v1alpha1.Keep {
+		what = "what removalBehavior does not keep of the operator"
+	}
+	if behavior.ArgoCDInstances == v1alpha1.Delete {
+		what += ", and its Argo CD instances"
+	}
+	if behavior.CustomResourceDefinitions == v1alpha1.Delete {
+		what += ", and its CRDs with all their objects"
+	}
+	switch {
+	case installed:
+		return []Consequence{{Remove, true, what}}
+	case absent:
+		return nil
+	default:
+		return []Consequence{{Remove, false, what + ": the cluster has not reported on it"}}
+	}
+}
+
+func (m *move) upgrade() []Consequence {
+	was, op := &m.held.Operator, &m.next.Operator
+	if op.UpgradeApproval != v1alpha1.UpgradeAutomatic {
+		return nil
+	}
+	from := m.status.InstalledVersion
+	if was.Channel != op.Channel || was.Source != op.Source || was.SourceNamespace != op.SourceNamespace {
+		return []Consequence{{Upgrade, false, fmt.Sprintf("from %s, if the new channel or catalog offers an allowed version", from)}}
+	}
+	// A version that cannot be read is zero, and no upgrade. The resolver has checked the limits.
+	installed, _ := release.Parse(from)
+	offered, _ := release.Parse(m.status.OfferedVersion)
+	limits, _ := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	switch {
+	case offered.Compare(installed) <= 0 && m.held.Enforced():
+		return nil
+	case offered.Compare(installed) <= 0:
+		return []Consequence{{Upgrade, false, fmt.Sprintf("from %s, if OLM offers an allowed version once the Subscription is enforced", from)}}
+	case limits.AllowsVersion(offered) && m.next.Hold == "":
+		return []Consequence{{Upgrade, m.current && !m.unpromoted, fmt.Sprintf("from %s to %s", from, offered)}}
+	case op.AllowReinstall && m.next.Hold == "":
+		return []Consequence{{Upgrade, false, fmt.Sprintf("from %s by a reinstall, if the catalog has an allowed version below %s", from, offered)}}
+	default:
+		return nil
+	}
+}
+
+func (m *move) restarts() []Consequence {
+	// A spec that was not enforced says nothing about how the cluster is set up.
+	enforced, was := m.held.Enforced(), m.held
+	if !enforced {
+		was = &v1alpha1.GitOpsInstallSpec{}
+	}
+	var restarts []Consequence
+	for _, setting := range []struct {
+		before, after any
+		what, field   string
+	}{
+		{was.Operator.Config, m.next.Operator.Config, "the operator", "operator.config"},
+		{nodes(was), nodes(m.next), "Argo CD", "nodePlacement"},
+		{was.ArgoCD.ApplicationSet, m.next.ArgoCD.ApplicationSet, "the ApplicationSet controller", "argoCD.applicationSet"},
+	} {
+		if equality.Semantic.DeepEqual(setting.before, setting.after) {
+			continue
+		}
+		detail := fmt.Sprintf("%s, for %s", setting.what, setting.field)
+		if !enforced {
+			detail += ", unless the cluster already matches"
+		}
+		restarts = append(restarts, Consequence{Restart, enforced, detail})
+	}
+	return restarts
+}
+
+// nodes returns the part of a spec's node placement that reaches pods.
+func nodes(spec *v1alpha1.GitOpsInstallSpec) v1alpha1.NodePlacement {
+	if spec.NodePlacement == nil {
+		return v1alpha1.NodePlacement{}
+	}
+	placement := *spec.NodePlacement
+	placement.Mode = ""
+	return placement
+}
