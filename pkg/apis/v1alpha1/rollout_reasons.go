@@ -1,6 +1,6 @@
 package v1alpha1
 
-// ConditionPromoted, on a GitOpsPolicy with promoteFrom, is true while it may take the version that
+// ConditionPromoted is true while a GitOpsPolicy with promoteFrom may take the version that
 // its source runs.
 const ConditionPromoted = "Promoted"
 
