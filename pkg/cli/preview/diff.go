@@ -42,7 +42,9 @@ func diff(root string, before, after any) ([]Change, error) {
 	maps.Copy(all, to)
 	var changes []Change
 	for _, field := range slices.Sorted(maps.Keys(all)) {
-		if !bytes.Equal(from[field], to[field]) {
+		// That an object was or becomes empty already shows in the changes of its fields.
+		implied := string(all[field]) == "{}" && (from[field] == nil && from.hasBelow(field) || to[field] == nil && to.hasBelow(field))
+		if !implied && !bytes.Equal(from[field], to[field]) {
 			changes = append(changes, Change{Path: field, From: from[field], To: to[field]})
 		}
 	}
@@ -63,6 +65,15 @@ func fields(root string, value any) (leaves, error) {
 	}
 	l := leaves{}
 	return l, l.add(root, decoded)
+}
+
+func (l leaves) hasBelow(parent string) bool {
+	for field := range l {
+		if strings.HasPrefix(field, parent+".") || strings.HasPrefix(field, parent+"[") {
+			return true
+		}
+	}
+	return false
 }
 
 func (l leaves) add(at string, value any) error {
