@@ -26,6 +26,7 @@ var commands = []func(*env) *cobra.Command{
 	newWaitCommand,
 	newPlanCommand,
 	newDoctorCommand,
+	newImportCommand,
 	newVersionCommand,
 }
 

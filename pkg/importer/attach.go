@@ -2,8 +2,10 @@ package importer
 
 import (
 	"fmt"
+	"hash/crc32"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -28,10 +30,7 @@ func (c *conversion) attach() error {
 		c.placing.use(p)
 	}
 	for i, ref := range references {
-		key := types.NamespacedName{Namespace: main.key.Namespace, Name: v1alpha1.AddOnName + "-" + main.key.Name}
-		if i > 0 {
-			key.Name += fmt.Sprint("-", i+1)
-		}
+		key := types.NamespacedName{Namespace: main.key.Namespace, Name: placementName(main.key.Name, i)}
 		p := c.placing.placements[ref]
 		if p == nil {
 			c.note(Action, main.origin, "it is not attached to %s %s, which the input lacks: import that too", ref.kind, ref.name)
@@ -49,6 +48,19 @@ func (c *conversion) attach() error {
 		c.Attachments[key] = main.key.Name
 	}
 	return nil
+}
+
+// placementName fits in a label, which is how a Placement's decisions refer to it.
+func placementName(policy string, index int) string {
+	name := v1alpha1.AddOnName + "-" + policy
+	if index > 0 {
+		name += fmt.Sprint("-", index+1)
+	}
+	if len(name) <= content.LabelValueMaxLength {
+		return name
+	}
+	digest := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(name)))
+	return name[:content.LabelValueMaxLength-len(digest)] + digest
 }
 
 func (c *conversion) addPlacement(key types.NamespacedName, p *placement) error {

@@ -74,7 +74,7 @@ func (k NoteKind) String() string {
 	return [...]string{"Not converted", "Changed", "Before you apply"}[k]
 }
 
-// Note is a remark on a place in the input. It never quotes an object's data.
+// Note is a remark on a place in the input.
 type Note struct {
 	Kind     NoteKind
 	Position manifest.Position
@@ -87,6 +87,8 @@ type importer struct {
 	namespace string
 	policies  []*policy
 	placing   placing
+	// loose are the manifests that no policy wraps.
+	loose []found
 	// size is the number of bytes read so far.
 	size int
 }
@@ -101,6 +103,7 @@ func Import(sources []Source, options Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	im.readLoose(im.loose)
 	for _, group := range im.environments() {
 		if err := im.convert(group); err != nil {
 			return nil, err

@@ -46,7 +46,10 @@ func clusterScoped(kind schema.GroupKind) bool {
 }
 
 func (e *entry) knownCompliance() bool {
-	return slices.Contains([]string{"", "musthave", "mustonlyhave", "mustnothave"}, strings.ToLower(e.complianceType))
+	if e.complianceType == "" {
+		return kindOf(e.object) == operatorPolicyKind
+	}
+	return slices.Contains([]string{"musthave", "mustonlyhave", "mustnothave"}, strings.ToLower(e.complianceType))
 }
 
 func (e *entry) checksStatus() bool { return len(leaves(e.object["status"], "status")) > 0 }
@@ -84,7 +87,7 @@ func (c *conversion) addEntry(e *entry) error {
 	case kind == secretKind:
 		return errors.New("a GitOpsPolicy cannot hold a Secret")
 	case !e.knownCompliance() || e.unwanted():
-		return fmt.Errorf("it is %s, and extra objects can only be musthave", e.complianceType)
+		return fmt.Errorf("its complianceType is %q, and extra objects can only be musthave", e.complianceType)
 	case c.operator != nil && c.operator.unwanted():
 		return errors.New("a policy that removes the operator creates nothing")
 	case c.operator != nil && c.operator.enforced() && !e.enforced():

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
 
-// Manifests returns the objects to apply to the hub, as YAML documents.
-func (r *Result) Manifests() ([]byte, error) {
+// Objects returns the objects to apply to the hub, without the fields that are not set.
+func (r *Result) Objects() ([]map[string]any, error) {
 	var all []any
 	for _, p := range r.Policies {
 		all = append(all, p)
@@ -20,21 +21,34 @@ func (r *Result) Manifests() ([]byte, error) {
 	for _, p := range r.Placements {
 		all = append(all, p)
 	}
-	var documents [][]byte
-	for _, typed := range all {
-		var o object
-		if err := recode(typed, &o); err != nil {
-			return nil, fmt.Errorf("encoding the output: %w", err)
-		}
+	var objects []object
+	if err := recode(all, &objects); err != nil {
+		return nil, fmt.Errorf("encoding the output: %w", err)
+	}
+	for _, o := range objects {
 		delete(o, "status")
 		if kindOf(o) == placementKind {
+			// OCM's type prints 0 when this is not set, in place of the API's default.
+			if groupSize := []string{"spec", "decisionStrategy", "groupStrategy", "clustersPerDecisionGroup"}; textAt(o, groupSize...) == "0" {
+				unstructured.RemoveNestedField(o, groupSize...)
+			}
 			dropEmpty(o["spec"])
 		}
-		document, err := yaml.Marshal(o)
-		if err != nil {
+	}
+	return objects, nil
+}
+
+// Manifests returns the objects as YAML documents.
+func (r *Result) Manifests() ([]byte, error) {
+	objects, err := r.Objects()
+	if err != nil {
+		return nil, err
+	}
+	documents := make([][]byte, len(objects))
+	for i, o := range objects {
+		if documents[i], err = yaml.Marshal(o); err != nil {
 			return nil, fmt.Errorf("encoding %s: %w", describe(o), err)
 		}
-		documents = append(documents, document)
 	}
 	return bytes.Join(documents, []byte("---\n")), nil
 }

@@ -100,7 +100,6 @@ func (im *importer) keyOf(d found) types.NamespacedName {
 }
 
 func (im *importer) readDocuments(documents []found) error {
-	var loose []found
 	for _, d := range documents {
 		o, kind := originOf(d.Document), kindOf(d.Object())
 		var err error
@@ -118,13 +117,12 @@ func (im *importer) readDocuments(documents []found) error {
 		case isPlacing(kind):
 			err = im.readPlacing(d)
 		default:
-			loose = append(loose, d)
+			im.loose = append(im.loose, d)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	im.readLoose(loose)
 	return nil
 }
 

@@ -15,7 +15,7 @@ spec:
   installStrategy:
     type: Manual
   {{- else }}
-  {{- if not (or .Values.optIn.enabled .Values.environments) }}
+  {{- if not (or .Values.optIn.enabled .Values.environments .Values.placements) }}
   {{- fail "installStrategy=Placements would select no cluster: add an entry to environments, or set optIn.enabled=true" }}
   {{- end }}
   # No defaultConfigs: a cluster on its way out of an inform Placement must not be handed an enforcing policy.
@@ -39,6 +39,14 @@ spec:
           type: All
         configs:
           {{- include "gitops.configs" (dict "root" $ "namespace" $namespace "name" .name) | nindent 10 }}
+      {{- end }}
+      {{- range $key, $attachment := .Values.placements }}
+      - name: {{ base $key | quote }}
+        namespace: {{ dir $key | quote }}
+        rolloutStrategy:
+          type: All
+        configs:
+          {{- include "gitops.configs" (dict "root" $ "namespace" (dir $key) "name" $attachment.policy) | nindent 10 }}
       {{- end }}
   {{- end }}
 ---
