@@ -74,6 +74,9 @@ func (im *importer) convert(group []*policy) error {
 
 func (c *conversion) checkName() error {
 	main := c.group[0]
+	if main.key.Name == "" {
+		return main.errorf("it has no name")
+	}
 	for _, part := range []string{main.key.Namespace, main.key.Name} {
 		if placeholder.MatchString(part) {
 			return main.errorf("%s is a placeholder: put the real value there", part)

@@ -61,6 +61,9 @@ func (im *importer) readLoose(documents []found) {
 		}
 		if len(owners) != 1 || strings.HasSuffix(kindOf(e.object).Group, "open-cluster-management.io") {
 			im.note(NotConverted, e.origin, "it belongs to no policy, and to no single Subscription to the operator")
+			if e.subscribes() {
+				im.noteOtherPackage(e)
+			}
 			continue
 		}
 		policies[owners[0]].entries = append(policies[owners[0]].entries, e)
@@ -83,6 +86,12 @@ func (im *importer) environments() [][]*policy {
 	}
 	if len(groups) == 0 {
 		for _, p := range others {
+			// With a Subscription to something else, the rest is likely to be for that too.
+			if i := slices.IndexFunc(p.entries, (*entry).subscribes); i >= 0 {
+				im.noteOtherPackage(p.entries[i])
+				im.note(NotConverted, p.origin, "it installs another operator, and can stay as it is")
+				continue
+			}
 			groups = append(groups, []*policy{p})
 		}
 		return groups

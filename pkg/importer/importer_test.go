@@ -207,3 +207,11 @@ func FuzzImport(f *testing.F) {
 		}
 	})
 }
+
+func TestAMistypedPackageIsNamed(t *testing.T) {
+	for _, input := range []string{subscription(""), enforcing(argoCD), operatorPolicy("")} {
+		result, err := importText(swap(input, "openshift-gitops-operator", "OpenShift-GitOps"))
+		require.ErrorIs(t, err, importer.ErrNothing)
+		assert.Contains(t, notes(result), `its package is "OpenShift-GitOps"`)
+	}
+}

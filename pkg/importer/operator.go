@@ -49,6 +49,17 @@ func (e *entry) isOperator() bool {
 	return false
 }
 
+// noteOtherPackage names the package of a Subscription that was passed over, since it may be mistyped.
+func (im *importer) noteOtherPackage(e *entry) {
+	name := cmp.Or(textAt(e.object, "spec", "name"), textAt(e.object, "spec", "subscription", "name"))
+	im.note(NotConverted, e.origin, "its package is %+q, not %s", name, strings.Join(packages, " or "))
+}
+
+// subscribes reports whether the entry is a Subscription or an OperatorPolicy for any package.
+func (e *entry) subscribes() bool {
+	return kindOf(e.object) == subscriptionKind || kindOf(e.object) == operatorPolicyKind
+}
+
 // chooseOperator prefers an install to a removal, which beside it only clears an old place, and
 // what is enforced to what is only checked.
 func (c *conversion) chooseOperator() error {

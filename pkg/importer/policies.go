@@ -116,6 +116,8 @@ func (im *importer) readDocuments(documents []found) error {
 			err = im.readTemplate(im.newPolicy(o, im.keyOf(d)), o, d.Object(), terms{})
 		case isPlacing(kind):
 			err = im.readPlacing(d)
+		case kind.Group == policyGroup:
+			im.note(NotConverted, o, "the kind %+q is not Policy, ConfigurationPolicy, OperatorPolicy, PolicyGenerator, PolicySet or PlacementBinding", kind.Kind)
 		default:
 			im.loose = append(im.loose, d)
 		}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -60,6 +61,9 @@ func (c *converter) mapping(node *yaml.Node, depth int) (any, error) {
 		}
 		if key.Kind != yaml.ScalarNode {
 			return nil, c.at(key).Errorf("a key must be text")
+		}
+		if strings.HasPrefix(key.Value, "\u00A0") {
+			return nil, c.at(key).Errorf("the line is indented with no-break spaces, as text from a web page is: use plain spaces")
 		}
 		if first, repeated := lines[key.Value]; repeated {
 			return nil, c.at(key).Errorf("the key %q repeats that of line %d: remove one, or put --- between two documents", key.Value, first)

@@ -50,6 +50,8 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"a:\n\tb: 1":                            "line 2 is indented with a tab",
 		"a:\n\u00A0\u00A0b: 1":                  "f:2: the line is indented with no-break spaces",
 		"a: 1\nb: caf\xe9":                      "f:2: this is not UTF-8",
+		"```yaml\na: 1\n```":                    "line 1 is a Markdown fence",
+		"a:\u00A01\nb: 2":                       "line 1 has a no-break space",
 		"a: &a [*a]":                            "an alias refers to itself",
 		"a: !vault x":                           "f:1: the tag !vault",
 		bomb:                                    "limit of 8 MiB once its aliases are expanded",

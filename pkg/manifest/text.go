@@ -16,10 +16,20 @@ import (
 var errTemplate = errors.New("a template stands outside quotes: render a Helm chart first (helm template), or put a policy's template in quotes")
 
 var (
-	yamlError    = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	bareTemplate = regexp.MustCompile(`^\s*(?:- +)?(?:[\w./-]+: +)?\{\{`)
-	jsonEscape   = regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\.`)
+	yamlError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\.`)
 )
+
+// causes are the usual faults behind a syntax error, the surest first.
+var causes = []struct {
+	line *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile("^```"), "is a Markdown fence: remove it"},
+	{regexp.MustCompile(`^[ -]*(?:[\w./-]+:)?\x{A0}`), "has a no-break space, as text from a web page does: use plain spaces"},
+	{regexp.MustCompile(`^ *\t`), "is indented with a tab: use spaces"},
+	{regexp.MustCompile(`^[ -]*(?:[\w./-]+: +)?\{\{`), "may be the cause: " + errTemplate.Error()},
+}
 
 func toUTF8(name string, data []byte) ([]byte, error) {
 	var fallback transform.Transformer = transform.Nop
@@ -36,9 +46,6 @@ func toUTF8(name string, data []byte) ([]byte, error) {
 	for line := range bytes.Lines(data) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, Position{name, number}.Errorf("this is not UTF-8 or UTF-16 text: save the file as UTF-8")
-		}
-		if bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\u00A0")) && !bytes.Contains(data, []byte(": |")) {
-			return nil, Position{name, number}.Errorf("the line is indented with no-break spaces, as text from a web page is: use plain spaces")
 		}
 	}
 	return data, nil
@@ -65,17 +72,13 @@ func syntaxError(name string, data []byte, err error) error {
 		at.Line, _ = strconv.Atoi(match[1])
 		message = message[len(match[0]):]
 	}
-	number := 0
-	for line := range bytes.Lines(data) {
-		// The parser names the line at which the enclosing block began, or the one before.
-		if number++; number < at.Line {
-			continue
-		}
-		switch {
-		case bareTemplate.Match(line):
-			return at.Errorf("invalid YAML: %s; on line %d, %w", message, number, errTemplate)
-		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
-			return at.Errorf("invalid YAML: %s; line %d is indented with a tab: use spaces", message, number)
+	for _, cause := range causes {
+		number := 0
+		for line := range bytes.Lines(data) {
+			// The parser may name a line before the fault, but none far after it.
+			if number++; number >= at.Line-1 && cause.line.Match(line) {
+				return at.Errorf("invalid YAML: %s; line %d %s", message, number, cause.hint)
+			}
 		}
 	}
 	return at.Errorf("invalid YAML: %s", message)
