@@ -54,11 +54,11 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	policy := &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "hub", Name: "default"}}
 	require.NoError(t, hub.Client.Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"operator":{"channel":"next"}}}`))))
 	awaitWorks(t, hub, `"channel":"next"`)
-	before := awaitRest(t, hub)
+	awaitRest(t, hub)
 	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
 	assert.Equal(t, v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}, policy.Status.Clusters, "no cluster has answered")
 	checkMetrics(t, hub, leader)
-	before = awaitRest(t, hub)
+	before := awaitRest(t, hub)
 
 	stop()
 	startManager(t, hub)
