@@ -2,6 +2,7 @@ version: "2"
 run:
   timeout: 20m
   build-tags: [promtool]
+  build-tags: [promtool]
 linters:
   default: standard
   enable:
