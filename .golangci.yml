@@ -2,7 +2,6 @@ version: "2"
 run:
   timeout: 20m
   build-tags: [promtool]
-  build-tags: [promtool]
 linters:
   default: standard
   enable:
