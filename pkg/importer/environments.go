@@ -76,11 +76,12 @@ func (im *importer) environments() [][]*policy {
 	var groups [][]*policy
 	var others []*policy
 	for _, p := range im.policies {
-		if slices.ContainsFunc(p.entries, (*entry).isOperator) {
+		switch {
+		case slices.ContainsFunc(p.entries, (*entry).isOperator):
 			groups = append(groups, []*policy{p})
-		} else if len(p.entries) > 0 {
+		case len(p.entries) > 0:
 			others = append(others, p)
-		} else {
+		default:
 			im.note(NotConverted, p.origin, "it has no objects that can be read")
 		}
 	}
