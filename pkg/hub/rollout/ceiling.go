@@ -60,8 +60,8 @@ func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceil
 	switch {
 	case c.Target == nil || c.Target.Status.InstalledVersion == "":
 		// A first install starts where the others have got to.
-		if next = p.promoted[track]; p.rules.PromoteFrom == nil && p.stored.Completed != nil {
-			next = readVersions(p.stored.Completed.Ceilings)[track]
+		if next = p.promoted[track]; p.rules.PromoteFrom == nil {
+			next = p.reached[track]
 		}
 		if !ceiling.IsZero() && !c.reports() {
 			next = ceiling // It may well have an operator, and has yet to say so.

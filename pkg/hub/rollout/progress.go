@@ -99,7 +99,7 @@ func (p *planner) judgeProgress(c *cluster, a *v1alpha1.Admission) {
 	case p.soaked(c):
 		p.finish(a, v1alpha1.AdmissionSucceeded, "", "")
 	case !c.well() && p.passed(a.Since.Add(p.rules.Deadline())):
-		cause := c.trouble()
+		cause := trouble(c.Target)
 		p.finish(a, v1alpha1.AdmissionFailed, v1alpha1.ReasonProgressDeadlineExceeded,
 			fmt.Sprintf("not Ready within %s (%s): %s", p.rules.Deadline(), cause.Reason, cause.Message))
 	}
@@ -131,8 +131,6 @@ func (c *cluster) stalled() *metav1.Condition {
 	}
 	return meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionStalled)
 }
-
-func (c *cluster) trouble() metav1.Condition { return trouble(c.Target) }
 
 // trouble returns the condition that best says why a target is not healthy.
 func trouble(target *v1alpha1.GitOpsTarget) metav1.Condition {

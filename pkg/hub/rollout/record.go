@@ -39,6 +39,7 @@ func (p *planner) recall() {
 	}
 	p.number = p.closed() + 1
 	if completed := p.stored.Completed; completed != nil {
+		p.reached = readVersions(completed.Ceilings)
 		if spec := new(v1alpha1.GitOpsPolicySpec); json.Unmarshal(completed.Spec.Raw, spec) == nil {
 			p.baseline = spec
 		}
@@ -108,7 +109,7 @@ func (p *planner) welcome(c *cluster) {
 		return
 	}
 	track := install.Operator.Track()
-	reached := readVersions(p.stored.Completed.Ceilings)[track]
+	reached := p.reached[track]
 	if p.rules.PromoteFrom != nil && !stopped && p.stored.State == v1alpha1.RolloutComplete {
 		reached = p.promoted[track]
 	}

@@ -96,7 +96,8 @@ type planner struct {
 	stored v1alpha1.RolloutStatus
 	// baseline is the last spec that completed, or nil.
 	baseline *v1alpha1.GitOpsPolicySpec
-	promoted versions
+	// promoted and reached are the stored promotions, and the ceilings that last completed.
+	promoted, reached versions
 	// number is that of the rollout that is open.
 	number   int64
 	clusters []*cluster

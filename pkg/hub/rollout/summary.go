@@ -47,7 +47,7 @@ func (p *planner) complete() *v1alpha1.CompletedRollout {
 	if len(proof) == 0 || slices.ContainsFunc(p.clusters, func(c *cluster) bool { return c.canary && c.wanted == nil }) {
 		return p.stored.Completed
 	}
-	completed := v1alpha1.CompletedRollout{Number: p.closed()}
+	var completed v1alpha1.CompletedRollout
 	if p.stored.Completed != nil {
 		completed = *p.stored.Completed
 	}
