@@ -3,7 +3,6 @@ package objects
 
 import (
 	"fmt"
-	"maps"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
@@ -101,23 +101,9 @@ func Parse(manifests []runtime.RawExtension) ([]Item, error) {
 		if err := json.Unmarshal(raw.Raw, &content); err != nil {
 			return nil, fmt.Errorf("reading spec.objects.items[%d]: %w", i, err)
 		}
-		dropNulls(content)
+		jsonvalue.DropNulls(content)
 		delete(content, "status")
 		items[i].Manifest = &unstructured.Unstructured{Object: content}
 	}
 	return items, nil
-}
-
-func dropNulls(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		maps.DeleteFunc(value, func(_ string, child any) bool {
-			dropNulls(child)
-			return child == nil
-		})
-	case []any:
-		for _, child := range value {
-			dropNulls(child)
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 )
 
 // A server-side dry run would do the work of this file, but needs the right to write policies, which
@@ -40,7 +40,7 @@ func checkSchema(written any) error {
 	if err := convert(written, &spec); err != nil {
 		return err
 	}
-	dropNulls(spec)
+	jsonvalue.DropNulls(spec)
 	errs := validate.NewSchemaValidator(schema, nil, "spec", strfmt.Default).Validate(spec).Errors
 	slices.SortFunc(errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errors.Join(errs...)
@@ -52,21 +52,6 @@ func convert(from, to any) error {
 		return err
 	}
 	return utiljson.Unmarshal(encoded, to)
-}
-
-// dropNulls removes the fields that have no value, as the API server does before it validates.
-func dropNulls(value any) {
-	switch value := value.(type) {
-	case []any:
-		for _, element := range value {
-			dropNulls(element)
-		}
-	case map[string]any:
-		maps.DeleteFunc(value, func(_ string, element any) bool { return element == nil })
-		for _, element := range value {
-			dropNulls(element)
-		}
-	}
 }
 
 // checkRules stands for the CRD's CEL rules, apart from those that the resolver checks again.

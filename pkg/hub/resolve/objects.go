@@ -11,6 +11,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
@@ -74,28 +75,10 @@ func canonicalise(item *runtime.RawExtension) (*unstructured.Unstructured, error
 	if err := utiljson.Unmarshal(encoded, &object); err != nil {
 		return nil, fmt.Errorf("must be an object: %w", err)
 	}
-	dropNulls(object)
+	jsonvalue.DropNulls(object)
 	if encoded, err = json.Marshal(object); err != nil {
 		return nil, err
 	}
 	*item = runtime.RawExtension{Raw: encoded}
 	return &unstructured.Unstructured{Object: object}, nil
-}
-
-// dropNulls does what the hub does to a patched ManifestWork, which would otherwise never equal
-// what was rendered.
-func dropNulls(value any) {
-	switch value := value.(type) {
-	case []any:
-		for _, element := range value {
-			dropNulls(element)
-		}
-	case map[string]any:
-		for key, element := range value {
-			if element == nil {
-				delete(value, key)
-			}
-			dropNulls(element)
-		}
-	}
 }
