@@ -9,6 +9,7 @@
 set -euo pipefail
 
 readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12.2 prometheus_version=2.42.0
+readonly crd_ref_docs_version=0.3.0
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
   etcd olm catalog packageserver catalogserver governance-policy-propagator config-policy-controller)
@@ -52,6 +53,7 @@ conda_package() {
 release_only() {
   case $1 in
     promtool) echo "$prometheus_version" ;;
+    crd-ref-docs) echo "$crd_ref_docs_version" ;;
   esac
 }
 
@@ -104,6 +106,9 @@ from_release() {
   case $tool in
     golangci-lint)
       GOBIN=$(dirname "$out") go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+      ;;
+    crd-ref-docs)
+      CGO_ENABLED=0 GOBIN=$(dirname "$out") go install "github.com/elastic/crd-ref-docs@v$crd_ref_docs_version"
       ;;
     helm)
       url=https://get.helm.sh/helm-v$helm_version-$os-$arch.tar.gz
