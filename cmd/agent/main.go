@@ -49,7 +49,12 @@ func run() error {
 	flag.BoolVar(&managerOpts.LeaderElection, "leader-elect", false, "Act only while holding the leader lease.")
 	flag.StringVar(&managerOpts.LeaderElectionNamespace, "leader-election-namespace", "", "The namespace of the leader lease. Defaults to the pod's.")
 	verbosity := flag.Int("v", 0, "How much to log. 1 adds retries.")
+	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	flag.Parse()
+	if *printVersion {
+		fmt.Println(version.String())
+		return nil
+	}
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
