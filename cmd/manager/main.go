@@ -37,6 +37,7 @@ func run() error {
 		"The image that the agents run.")
 	flag.BoolVar(&opts.LeaderElect, "leader-elect", false, "Act only while holding a Lease in the manager's namespace.")
 	flag.StringVar(&opts.HealthProbeAddress, "health-probe-bind-address", "0", "Where to serve /healthz and /readyz. 0 turns them off.")
+	flag.StringVar(&opts.PprofAddress, "pprof-bind-address", "", "Where to serve Go's profiles, to anyone who can connect. Empty turns them off.")
 	opts.Metrics.AddFlags(flag.CommandLine)
 	objectRules := resolve.ObjectFlags(flag.CommandLine)
 	qps := flag.Int("kube-api-qps", 200, "Requests a second that each of the manager's API clients may make. Bursts may be twice that.")

@@ -45,6 +45,8 @@ type Options struct {
 	LeaderElect bool
 	// HealthProbeAddress is where /healthz and /readyz are served, or "0" for nowhere.
 	HealthProbeAddress string
+	// PprofAddress is where Go's profiles are served, or empty for nowhere.
+	PprofAddress string
 	// Metrics is where /metrics is served.
 	Metrics metrics.Options
 }
@@ -67,6 +69,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		Scheme:                        scheme,
 		Metrics:                       metricsServer,
 		HealthProbeBindAddress:        opts.HealthProbeAddress,
+		PprofBindAddress:              opts.PprofAddress,
 		LeaderElection:                opts.LeaderElect,
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       opts.Namespace,

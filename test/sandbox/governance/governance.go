@@ -42,44 +42,59 @@ func Start(ctx context.Context, hub *kube.Cluster, cluster string) (*Framework, 
 }
 
 func (f *Framework) start(ctx context.Context) error {
-	if err := f.installCRDs(ctx, propagator, ".", "external"); err != nil {
+	p, err := StartPropagator(ctx, f.hub, f.hub.Kubeconfig)
+	if err != nil {
 		return err
 	}
-	if err := f.installCRDs(ctx, controller, "policy.open-cluster-management.io_configurationpolicies.yaml"); err != nil {
+	f.processes = append(f.processes, p)
+	if err := installCRDs(ctx, f.hub, controller, "policy.open-cluster-management.io_configurationpolicies.yaml"); err != nil {
 		return err
 	}
-	if err := f.run(ctx, propagator, "", "--enable-webhooks=false", "--disable-placementrule"); err != nil {
+	env := []string{"KUBECONFIG=" + f.hub.Kubeconfig, "WATCH_NAMESPACE=" + f.cluster}
+	if p, err = run(ctx, f.hub, controller, env, "controller", "--cluster-name="+f.cluster, "--evaluation-backoff=1"); err != nil {
 		return err
 	}
-	return f.run(ctx, controller, f.cluster, "controller", "--cluster-name="+f.cluster, "--evaluation-backoff=1")
+	f.processes = append(f.processes, p)
+	return nil
 }
 
-func (f *Framework) installCRDs(ctx context.Context, tool string, paths ...string) error {
+// StartPropagator installs the hub's policy CRDs, and runs the propagator alone with its default limits.
+func StartPropagator(ctx context.Context, hub *kube.Cluster, kubeconfig string) (*process.Process, error) {
+	if err := installCRDs(ctx, hub, propagator, ".", "external"); err != nil {
+		return nil, err
+	}
+	return run(ctx, hub, propagator, []string{"KUBECONFIG=" + kubeconfig, "WATCH_NAMESPACE="}, "--enable-webhooks=false", "--disable-placementrule")
+}
+
+func installCRDs(ctx context.Context, cluster *kube.Cluster, tool string, paths ...string) error {
 	module, err := tools.ToolModuleDir(ctx, "open-cluster-management.io/"+tool)
 	if err != nil {
 		return err
 	}
 	for _, path := range paths {
-		if err := f.hub.InstallCRDs(ctx, filepath.Join(module, "deploy", "crds", path)); err != nil {
+		if err := cluster.InstallCRDs(ctx, filepath.Join(module, "deploy", "crds", path)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *Framework) run(ctx context.Context, tool, watchNamespace string, args ...string) error {
+// run returns a program that is ready.
+func run(ctx context.Context, cluster *kube.Cluster, tool string, env []string, args ...string) (*process.Process, error) {
 	port, err := process.FreePort()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	env := []string{"KUBECONFIG=" + f.hub.Kubeconfig, "WATCH_NAMESPACE=" + watchNamespace, "OSDK_FORCE_RUN_MODE=local"}
 	args = append(args, "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address="+process.Address(port))
-	p, err := process.StartTool(tool, f.hub.Dir, env, args...)
+	p, err := process.StartTool(tool, cluster.Dir, append(env, "OSDK_FORCE_RUN_MODE=local"), args...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f.processes = append(f.processes, p)
-	return p.Await(ctx, startTimeout, process.Healthy(http.DefaultClient, "http://"+process.Address(port)+"/readyz"))
+	if err := p.Await(ctx, startTimeout, process.Healthy(http.DefaultClient, "http://"+process.Address(port)+"/readyz")); err != nil {
+		p.Kill()
+		return nil, err
+	}
+	return p, nil
 }
 
 // Stop ends the programs.

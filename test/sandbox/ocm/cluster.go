@@ -31,6 +31,20 @@ type JoinOptions struct {
 	APIServerURL string
 }
 
+func (opts JoinOptions) managedCluster() *clusterv1.ManagedCluster {
+	managed := &clusterv1.ManagedCluster{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   opts.Name,
+			Labels: labels.Merge(labels.Set{clusterv1beta2.ClusterSetLabel: "default"}, opts.Labels),
+		},
+		Spec: clusterv1.ManagedClusterSpec{HubAcceptsClient: true},
+	}
+	if opts.APIServerURL != "" {
+		managed.Spec.ManagedClusterClientConfigs = []clusterv1.ClientConfig{{URL: opts.APIServerURL}}
+	}
+	return managed
+}
+
 // Cluster is a cluster that has joined a hub.
 type Cluster struct {
 	// Name is the name of the ManagedCluster.
@@ -63,17 +77,7 @@ func (c *Cluster) join(ctx context.Context, opts JoinOptions) error {
 	if err != nil {
 		return err
 	}
-	managed := &clusterv1.ManagedCluster{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:   opts.Name,
-			Labels: labels.Merge(labels.Set{clusterv1beta2.ClusterSetLabel: "default"}, opts.Labels),
-		},
-		Spec: clusterv1.ManagedClusterSpec{HubAcceptsClient: true},
-	}
-	if opts.APIServerURL != "" {
-		managed.Spec.ManagedClusterClientConfigs = []clusterv1.ClientConfig{{URL: opts.APIServerURL}}
-	}
-	if err := c.hub.kube.Client.Create(ctx, managed); err != nil {
+	if err := c.hub.kube.Client.Create(ctx, opts.managedCluster()); err != nil {
 		return fmt.Errorf("creating the ManagedCluster: %w", err)
 	}
 	if err := c.awaitCondition(ctx, clusterv1.ManagedClusterConditionHubAccepted, metav1.ConditionTrue); err != nil {

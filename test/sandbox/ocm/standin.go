@@ -79,10 +79,15 @@ type heartbeat struct {
 }
 
 func (h heartbeat) start(ctx context.Context) error {
-	return setClusterConditions(ctx, h.hub, h.cluster,
-		metav1.Condition{Type: clusterv1.ManagedClusterConditionJoined, Status: metav1.ConditionTrue, Reason: "ManagedClusterJoined"},
-		metav1.Condition{Type: clusterv1.ManagedClusterConditionAvailable, Status: metav1.ConditionTrue, Reason: "ManagedClusterAvailable"},
-	)
+	return setClusterConditions(ctx, h.hub, h.cluster, alive()...)
+}
+
+// alive is what a registration agent says of its cluster.
+func alive() []metav1.Condition {
+	return []metav1.Condition{
+		{Type: clusterv1.ManagedClusterConditionJoined, Status: metav1.ConditionTrue, Reason: "ManagedClusterJoined"},
+		{Type: clusterv1.ManagedClusterConditionAvailable, Status: metav1.ConditionTrue, Reason: "ManagedClusterAvailable"},
+	}
 }
 
 func (heartbeat) stop() {}

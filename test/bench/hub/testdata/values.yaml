@@ -1,0 +1,5 @@
+installStrategy: Placements
+environments: []
+optIn: {enabled: false}
+placements:
+  bench/ours: {policy: install}
