@@ -21,14 +21,16 @@ func (f *Fleet) InstallChart(ctx context.Context, helmArgs ...string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{
-		"upgrade", "--install", Release, filepath.Join(root, "charts", "gitops-policy-addon"),
-		"--namespace", Namespace, "--create-namespace", "--reset-values",
-	}
+	return f.InstallChartFrom(ctx, filepath.Join(root, "charts", "gitops-policy-addon"), helmArgs...)
+}
+
+// InstallChartFrom is like InstallChart, for a chart's directory or archive.
+func (f *Fleet) InstallChartFrom(ctx context.Context, chart string, helmArgs ...string) error {
+	args := []string{"upgrade", "--install", Release, chart, "--namespace", Namespace, "--create-namespace", "--reset-values"}
 	if _, err := f.Hub.Helm(ctx, append(args, helmArgs...)...); err != nil {
 		return err
 	}
-	_, err = f.Hub.Kubelet.AwaitProgram(ctx, "manager")
+	_, err := f.Hub.Kubelet.AwaitProgram(ctx, "manager")
 	return err
 }
 
