@@ -63,12 +63,10 @@ func Decode(works []*workv1.ManifestWork) Report {
 
 func (r *Report) read(manifest *workv1.ManifestCondition) {
 	id := manifest.ResourceMeta
-	applied := meta.FindStatusCondition(manifest.Conditions, workv1.ManifestApplied)
-	if applied != nil && applied.Status == metav1.ConditionFalse && r.ApplyError == "" {
-		r.ApplyError = text.Clean(fmt.Sprintf("%s %s: %s", id.Kind, id.Name, applied.Message), v1alpha1.MaxMessageLength)
+	if failure := applyFailure(manifest); failure != nil && r.ApplyError == "" {
+		r.ApplyError = text.Clean(fmt.Sprintf("%s %s: %s", id.Kind, id.Name, failure.Message), v1alpha1.MaxMessageLength)
 	}
-	// Feedback outlives the object that it was read from.
-	if !meta.IsStatusConditionTrue(manifest.Conditions, workv1.ManifestAvailable) {
+	if !available(manifest) {
 		return
 	}
 	switch v := values(manifest.StatusFeedbacks.Values); {
@@ -77,6 +75,19 @@ func (r *Report) read(manifest *workv1.ManifestCondition) {
 	case matches(id, install):
 		r.Install = decodeInstall(v)
 	}
+}
+
+// applyFailure returns a manifest's Applied condition if that is false.
+func applyFailure(manifest *workv1.ManifestCondition) *metav1.Condition {
+	if applied := meta.FindStatusCondition(manifest.Conditions, workv1.ManifestApplied); applied != nil && applied.Status == metav1.ConditionFalse {
+		return applied
+	}
+	return nil
+}
+
+// available reports whether a manifest's object exists. Feedback outlives the object that it was read from.
+func available(manifest *workv1.ManifestCondition) bool {
+	return meta.IsStatusConditionTrue(manifest.Conditions, workv1.ManifestAvailable)
 }
 
 func matches(got workv1.ManifestResourceMeta, want workv1.ResourceIdentifier) bool {
