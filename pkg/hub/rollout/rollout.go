@@ -170,7 +170,10 @@ func (p *planner) admitAll() {
 		if c.ready() {
 			c.deliver()
 		}
-		c.spec.Admission = nil
+		// Only a policy that has no rollout ends one. One that is missing may be on its way back.
+		if p.Policy != nil {
+			c.spec.Admission = nil
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -68,13 +69,31 @@ func (p *planner) complete() *v1alpha1.CompletedRollout {
 
 	ceilings := readVersions(completed.Ceilings)
 	for track, version := range commonest(proof) {
-		ceilings.raise(track, version)
+		if version.Compare(ceilings[track]) > 0 {
+			ceilings.raise(track, p.seconded(track, version))
+		}
 	}
 	if p.rules.PromoteFrom != nil {
 		ceilings = p.promoted
 	}
 	completed.Ceilings = ceilings.list()
 	return &completed
+}
+
+// seconded lowers a version to the highest that two of a track's clusters have reported, if it has
+// two. Otherwise one cluster would decide alone whenever the others are offline or unwell.
+func (p *planner) seconded(track v1alpha1.Track, version release.Version) release.Version {
+	var reported []release.Version
+	for _, c := range p.clusters {
+		if c.Target != nil && c.Target.Status.InstalledVersion != "" && c.spec.Install != nil && c.spec.Install.Operator.Track() == track {
+			reported = append(reported, parse(c.Target.Status.InstalledVersion))
+		}
+	}
+	slices.SortFunc(reported, func(a, b release.Version) int { return b.Compare(a) })
+	if len(reported) > 1 && reported[1].Compare(version) < 0 {
+		return reported[1]
+	}
+	return version
 }
 
 // commonest returns the version that most of each track's healthy clusters run, the lower of equals.
