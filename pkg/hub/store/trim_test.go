@@ -26,3 +26,11 @@ func TestWorksShareEqualManifests(t *testing.T) {
 	cached("install")
 	assert.Same(t, &first[0], &cached("role")[0])
 }
+
+func TestAWorksOversizedStatusIsNotCached(t *testing.T) {
+	work := &workv1.ManifestWork{}
+	work.Status.ResourceStatus.Manifests = make([]workv1.ManifestCondition, 1000)
+	_, err := newTrimmer().trim(work)
+	require.NoError(t, err)
+	assert.Empty(t, work.Status.ResourceStatus.Manifests)
+}
