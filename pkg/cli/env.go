@@ -81,5 +81,5 @@ func (e *env) newClient() (client.WithWatch, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the hub: %w", err)
 	}
-	return c, nil
+	return tolerantClient{c}, nil
 }
