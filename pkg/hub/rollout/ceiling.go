@@ -139,8 +139,11 @@ func (p *planner) untried(c *cluster, canaries []*cluster) string {
 		if own == nil || own.Operator.Track() != c.wanted.Operator.Track() || canary.Target == nil {
 			continue
 		}
+		// To have been let is not enough where a release is on offer, and the canary would take it
+		// if it could. One that has lost its catalog is well on the release before.
+		mustRun := own.Enforced() && automatic(&own.Operator) && c.Target != nil && c.Target.Status.OfferedVersion == c.ceiling.Version
 		if version.Compare(parse(canary.Target.Status.InstalledVersion)) <= 0 ||
-			canary.spec.Ceiling != nil && version.Compare(parse(canary.spec.Ceiling.Version)) <= 0 {
+			!mustRun && canary.spec.Ceiling != nil && version.Compare(parse(canary.spec.Ceiling.Version)) <= 0 {
 			return ""
 		}
 		if p.allows(own, version) {

@@ -55,3 +55,20 @@ func TestTheOnlyClusterOnlineSetsNoCeilingForOneThatJoins(t *testing.T) {
 	f.finish()
 	assert.Equal(t, "1.0.1", joined.given().Operator.MaxVersion)
 }
+
+// A cluster that cannot reach its catalog is Compliant.
+func TestACanaryThatLosesItsCatalogVouchesForNoRelease(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	canary := f.clusters[1]
+	f.publish(2)
+	f.step()
+	require.Equal(t, "1.0.2", canary.given().Operator.MaxVersion)
+	canary.head = 1
+	f.run(30)
+	assert.Equal(t, "1 1", f.versions())
+	assert.Contains(t, f.state().Message, "waiting for a canary to be offered 1.0.2")
+
+	canary.head = 2
+	f.finish()
+	assert.Equal(t, "2 2", f.versions())
+}
