@@ -33,6 +33,7 @@ func TestClusterSets(t *testing.T) {
 		step{"staging is one more list entry", staging},
 		step{"a selected cluster's add-on names its own policy", ownPolicyInPlacement},
 		step{"an offline cluster is Unknown", offline},
+		step{"a cluster that has not applied its work is Unknown", undelivered},
 		step{"a stale report is Unknown", stale},
 		step{"a dead agent is Unknown", deadAgent},
 		step{"everything goes quiet", quiet},

@@ -1,6 +1,9 @@
 package fleet_test
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -8,9 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
 )
 
@@ -20,8 +26,11 @@ import (
 const feedbackPoll = 19 * time.Second
 
 // awaitUnknown waits until the target, the add-on and the policy all say that cluster1 is Unknown, and why.
+// Every edit passes through some of these reasons, so they have to last until the hub is quiet.
 func awaitUnknown(t *testing.T, reason string) {
 	t.Helper()
+	awaitTarget(t, cluster1, targetHas(condition{kind: v1alpha1.ConditionReady, status: metav1.ConditionUnknown, reason: reason}))
+	awaitQuietHub(t)
 	target := awaitTarget(t, cluster1, fleet.Is(v1alpha1.ComplianceUnknown), fleet.Installed(fleet.NextLatestVersion),
 		targetHas(condition{kind: v1alpha1.ConditionReady, status: metav1.ConditionUnknown, reason: reason}))
 	assert.Error(t, condition{kind: v1alpha1.ConditionOperatorReady, status: metav1.ConditionTrue}.in(target.Status.Conditions),
@@ -61,13 +70,49 @@ func offline(t *testing.T) {
 	awaitRecovery(t)
 }
 
-func stale(t *testing.T) {
+func undelivered(t *testing.T) {
 	cluster1.Managed.StopWorkAgent()
-	setNote(t, devPolicy, "while stale")
-	awaitUnknown(t, v1alpha1.ReasonStaleReport)
+	setNote(t, devPolicy, "while undelivered")
+	awaitUnknown(t, v1alpha1.ReasonWorkNotApplied)
 
 	require.NoError(t, cluster1.Managed.GoOnline(t.Context()))
+	awaitInfo(t, cluster1, "note", "while undelivered")
+	awaitRecovery(t)
+}
+
+// gag leaves an agent running and ready, but unable to report.
+const gag = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: gag}
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [gitops.open-cluster-management.io], apiVersions: ["*"], operations: [UPDATE], resources: [gitopsinstalls/status]}
+  validations: [{expression: "false", message: gagged}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: gag}
+spec: {policyName: gag, validationActions: [Deny]}
+`
+
+func stale(t *testing.T) {
+	require.NoError(t, cluster1.Apply(t.Context(), gag))
+	require.NoError(t, kube.Await(t.Context(), fleet.Timeout, "the admission policy to take effect", func(ctx context.Context) error {
+		install := &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}
+		err := cluster1.Client.Status().Patch(ctx, install, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll)
+		if err == nil || !strings.Contains(err.Error(), "gagged") {
+			return errors.Join(errors.New("a status write was not refused by it"), err)
+		}
+		return nil
+	}))
+	setNote(t, devPolicy, "while stale")
 	awaitInfo(t, cluster1, "note", "while stale")
+	awaitUnknown(t, v1alpha1.ReasonStaleReport)
+
+	_, err := cluster1.Kubectl(t.Context(), "delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", "gag")
+	require.NoError(t, err)
 	awaitRecovery(t)
 }
 
