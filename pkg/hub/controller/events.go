@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
@@ -92,11 +93,16 @@ func specChanged(before, after client.Object) bool {
 
 // attachmentChanged leaves out the many status writes that have no bearing on package resolve.
 func attachmentChanged(before, after *addonv1beta1.ManagedClusterAddOn) bool {
-	const configured = addonv1beta1.ManagedClusterAddOnConditionConfigured
+	configured := func(addOn *addonv1beta1.ManagedClusterAddOn) metav1.ConditionStatus {
+		if condition := meta.FindStatusCondition(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnConditionConfigured); condition != nil {
+			return condition.Status
+		}
+		return ""
+	}
 	return specChanged(before, after) ||
 		!maps.Equal(before.Annotations, after.Annotations) ||
 		!slices.Equal(resolve.Configs(before, resolve.Policies), resolve.Configs(after, resolve.Policies)) ||
-		meta.IsStatusConditionFalse(before.Status.Conditions, configured) != meta.IsStatusConditionFalse(after.Status.Conditions, configured)
+		configured(before) != configured(after)
 }
 
 func identityChanged(before, after *clusterv1.ManagedCluster) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
@@ -14,8 +15,13 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// AttachGrace is how long OCM has to attach a policy to a new add-on before the lack is reported.
-const AttachGrace = 10 * time.Second
+const (
+	// AttachGrace is how long OCM has to attach a policy to a new add-on before the lack is reported.
+	AttachGrace = 10 * time.Second
+	// backlogGrace takes its place until OCM has looked at the add-on at all, which takes minutes when
+	// thousands are created at once.
+	backlogGrace = 10 * time.Minute
+)
 
 // Policy is a GitOpsPolicy with what is needed to resolve it.
 type Policy struct {
@@ -88,7 +94,8 @@ func HoldFor(policy v1alpha1.PolicyReference, err error) *v1alpha1.Hold {
 
 // checkAddOn returns nil if the add-on follows one policy, in a mode that is supported.
 func checkAddOn(addOn *addonv1beta1.ManagedClusterAddOn, now time.Time) *v1alpha1.Hold {
-	configs := Configs(addOn, Policies)
+	configs, age := Configs(addOn, Policies), now.Sub(addOn.CreationTimestamp.Time)
+	configured := meta.FindStatusCondition(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnConditionConfigured)
 	switch {
 	case addOn.Annotations[addonv1beta1.HostingClusterNameAnnotationKey] != "":
 		return hold(v1alpha1.ReasonHostedModeUnsupported,
@@ -104,8 +111,14 @@ func checkAddOn(addOn *addonv1beta1.ManagedClusterAddOn, now time.Time) *v1alpha
 			text.List(names))
 	case len(configs) == 1:
 		return nil
-	case now.Sub(addOn.CreationTimestamp.Time) < AttachGrace:
+	case age < AttachGrace || configured == nil && age < backlogGrace:
 		return hold(v1alpha1.ReasonWaitingForOCM, "waiting for OCM to attach a GitOpsPolicy to the add-on")
+	case configured == nil:
+		return hold(v1alpha1.ReasonNoPolicy,
+			"OCM has not configured the add-on: check that its add-on manager runs, and that every Placement in the ClusterManagementAddOn exists")
+	case configured.Status == metav1.ConditionFalse:
+		return hold(v1alpha1.ReasonHeldByOCM,
+			"OCM is holding the cluster back from its first GitOpsPolicy: see the rolloutStrategy in the ClusterManagementAddOn")
 	default:
 		return hold(v1alpha1.ReasonNoPolicy,
 			"the add-on has no GitOpsPolicy: name one in the configs of the ManagedClusterAddOn or ClusterManagementAddOn")

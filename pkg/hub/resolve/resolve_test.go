@@ -87,6 +87,14 @@ func TestCluster(t *testing.T) {
 		addOn   *addonv1beta1.ManagedClusterAddOn
 		cluster *clusterv1.ManagedCluster
 	}
+	unattached := func(age time.Duration, configured metav1.ConditionStatus) func(*input) {
+		return func(in *input) {
+			in.addOn.Status.ConfigReferences, in.addOn.CreationTimestamp = nil, metav1.NewTime(now.Add(-age))
+			if configured != "" {
+				in.addOn.Status.Conditions = []metav1.Condition{{Type: addonv1beta1.ManagedClusterAddOnConditionConfigured, Status: configured}}
+			}
+		}
+	}
 	for name, tt := range map[string]struct {
 		change          func(*input)
 		reason, message string
@@ -97,7 +105,10 @@ func TestCluster(t *testing.T) {
 		"no cluster":     {change: func(in *input) { in.cluster = nil }, reason: "ClusterNotFound", message: "ManagedCluster c1"},
 		"unbound":        {change: func(in *input) { in.policy.Scope = resolve.Scope{} }, reason: "ClusterSetNotBound", message: "ManagedClusterSetBinding in namespace apps"},
 		"unknown field":  {change: func(in *input) { in.policy.Unreadable = errors.New("rollout") }, reason: "InvalidSpec", message: "upgrade the manager"},
-		"no policy":      {change: func(in *input) { in.addOn.Status.ConfigReferences = nil }, reason: "NoPolicy", message: "name one"},
+		"no policy":      {change: unattached(time.Minute, metav1.ConditionTrue), reason: "NoPolicy", message: "name one"},
+		"OCM is busy":    {change: unattached(5*time.Minute, ""), reason: "WaitingForOCM"},
+		"OCM is stuck":   {change: unattached(time.Hour, ""), reason: "NoPolicy", message: "every Placement"},
+		"OCM holds all":  {change: unattached(time.Minute, metav1.ConditionFalse), reason: "HeldByOCM", message: "first GitOpsPolicy"},
 		"OCM is behind":  {change: func(in *input) { in.policy.SpecHash = "h2" }, reason: "WaitingForOCM", resolved: true},
 		"invalid spec": {
 			change: func(in *input) { in.policy.Object.Spec.Operator.MaxVersion = "soon" },
