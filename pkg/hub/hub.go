@@ -13,7 +13,6 @@ import (
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
-	"open-cluster-management.io/addon-framework/pkg/addonmanager"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -107,11 +106,11 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 	if err != nil {
 		return err
 	}
-	framework := addonmanager.NewBaseAddonManagerImpl(config)
-	if err := framework.AddAgent(addon.New(s, opts.AgentImage, opts.Objects.Kinds)); err != nil {
-		return fmt.Errorf("registering the add-on: %w", err)
+	if err := s.Start(ctx); err != nil {
+		return err
 	}
-	if err := s.Start(ctx, framework); err != nil {
+	redeploy, err := s.RunFramework(ctx, addon.New(s, opts.AgentImage, opts.Objects.Kinds))
+	if err != nil {
 		return err
 	}
 	// Only now, so that neither a standby nor a half-filled store reports an empty fleet.
@@ -119,8 +118,5 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 	if err := ctrlmetrics.Registry.Register(collector); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	return controller.Run(ctx, s, c, opts.Namespace, opts.Objects, controller.Hooks{
-		Redeploy:  func(cluster string) { framework.Trigger(cluster, v1alpha1.AddOnName) },
-		Converged: collector.Converged,
-	})
+	return controller.Run(ctx, s, c, opts.Namespace, opts.Objects, controller.Hooks{Redeploy: redeploy, Converged: collector.Converged})
 }

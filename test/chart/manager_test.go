@@ -17,9 +17,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -52,9 +54,15 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	awaitWorks(t, hub, `"remediationAction":"enforce"`)
 
 	policy := &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "hub", Name: "default"}}
-	require.NoError(t, hub.Client.Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"operator":{"channel":"next"}}}`))))
+	edit := func(spec string) (workWrites int) {
+		before := awaitRest(t, hub)
+		require.NoError(t, hub.Client.Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`))))
+		awaitWorks(t, hub, policyHash(t, hub))
+		return awaitRest(t, hub).workWrites - before.workWrites
+	}
+	assert.Equal(t, fleetSize, edit(`{"operator":{"channel":"next"}}`), "one write carries the new spec and the new hash")
 	awaitWorks(t, hub, `"channel":"next"`)
-	awaitRest(t, hub)
+	assert.Equal(t, fleetSize, edit(`{"rollout":{"maxConcurrency":5}}`), "OCM needs the new hash although no cluster's spec changes")
 	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
 	assert.Equal(t, v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}, policy.Status.Clusters, "no cluster has answered")
 	checkMetrics(t, hub, leader)
@@ -146,6 +154,16 @@ func await(t *testing.T, what string, check func(context.Context) error) {
 	require.NoError(t, kube.Await(t.Context(), timeout, what, check))
 }
 
+// policyHash returns OCM's hash of the default policy.
+func policyHash(t *testing.T, hub *kube.Cluster) string {
+	policy := &unstructured.Unstructured{}
+	policy.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("GitOpsPolicy"))
+	require.NoError(t, hub.Client.Get(t.Context(), client.ObjectKey{Namespace: "hub", Name: "default"}, policy))
+	hash, err := utils.GetSpecHash(policy)
+	require.NoError(t, err)
+	return hash
+}
+
 func awaitWorks(t *testing.T, hub *kube.Cluster, content string) {
 	await(t, "works with "+content, func(ctx context.Context) error {
 		var works workv1.ManifestWorkList
@@ -187,6 +205,8 @@ func expireTarget(t *testing.T, hub *kube.Cluster, cluster string) {
 // requests is what the manager has asked of the hub, apart from its leader election.
 type requests struct {
 	writes, forbidden []string
+	// workWrites counts those that changed a ManifestWork.
+	workWrites int
 	// watches has the audit IDs for each resource, retries included.
 	watches map[string]sets.Set[string]
 }
@@ -214,6 +234,9 @@ func audit(t *testing.T, hub *kube.Cluster) requests {
 			r.watches[event.ObjectRef.Resource] = sets.New(event.AuditID).Union(r.watches[event.ObjectRef.Resource])
 		case event.Verb != "get" && event.Verb != "list" && event.ObjectRef.Resource != "leases" && event.ObjectRef.Resource != "events":
 			r.writes = append(r.writes, request)
+			if event.ObjectRef.Resource == "manifestworks" && event.ResponseStatus.Code < http.StatusMultipleChoices {
+				r.workWrites++
+			}
 		}
 	}
 	return r

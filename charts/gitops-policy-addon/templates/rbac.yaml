@@ -44,10 +44,6 @@ rules:
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
     verbs: [list, watch, create, patch, delete]
-  # addon-framework watches these even for an agent that never registers.
-  - apiGroups: [certificates.k8s.io]
-    resources: [certificatesigningrequests]
-    verbs: [list, watch]
   {{- if .Values.metrics.enabled }}
   # Checks on whoever asks for /metrics.
   - apiGroups: [authentication.k8s.io]

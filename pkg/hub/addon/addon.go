@@ -9,7 +9,6 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"open-cluster-management.io/addon-framework/pkg/agent"
 	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
@@ -42,7 +41,7 @@ func New(source Source, image string, allowed kinds.List) *AddOn {
 		AddonName: v1alpha1.AddOnName,
 		// The manager writes Available itself. With no Registration, the agent gets no hub credentials.
 		HealthProber:                    &agent.HealthProber{Type: agent.HealthProberTypeNone},
-		SupportedConfigGVRs:             []schema.GroupVersionResource{resolve.Policies, resolve.DeploymentConfigs},
+		SupportedConfigGVRs:             resolve.ConfigTypes,
 		ManifestConfigs:                 feedback.Rules(v1alpha1.InstallConditions),
 		AgentDeployTriggerClusterFilter: utils.ClusterImageRegistriesAnnotationChanged,
 	}}

@@ -31,6 +31,7 @@ const (
 
 // agentCRD is the CRD without its empty status, which encodes as nulls. The hub drops those from a
 // patched work, so the framework would see a difference and patch every work again on each restart.
+// Every work is built from the one copy, which the framework only reads.
 var agentCRD = sync.OnceValues(func() (*unstructured.Unstructured, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(manifests.Agent("").CRD)
 	if err != nil {
@@ -61,7 +62,7 @@ func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeplo
 	if err != nil {
 		return nil, err
 	}
-	objects[slices.Index(objects, runtime.Object(agent.CRD))] = crd.DeepCopy()
+	objects[slices.Index(objects, runtime.Object(agent.CRD))] = crd
 	return append(objects, &v1alpha1.GitOpsInstall{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall"},
 		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName},

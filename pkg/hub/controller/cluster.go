@@ -86,12 +86,12 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconci
 }
 
 func (r *clusterReconciler) writeAddOn(ctx context.Context, cluster status.Cluster, target *v1alpha1.GitOpsTargetStatus, now time.Time) error {
-	conditions := status.AddOn(cluster, target, now)
-	if equality.Semantic.DeepEqual(conditions, cluster.AddOn.Status.Conditions) {
+	addOn := cluster.AddOn.DeepCopy()
+	addOn.Status.Conditions = status.AddOn(cluster, target, now)
+	status.Register(cluster, &addOn.Status, now)
+	if equality.Semantic.DeepEqual(addOn.Status, cluster.AddOn.Status) {
 		return nil
 	}
-	addOn := cluster.AddOn.DeepCopy()
-	addOn.Status.Conditions = conditions
 	// A merge patch replaces the whole list, which several controllers share.
 	patch := client.MergeFromWithOptions(cluster.AddOn, client.MergeFromWithOptimisticLock{})
 	if err := r.client.Status().Patch(ctx, addOn, patch); err != nil {

@@ -45,7 +45,7 @@ type Hooks struct {
 // Run runs both loops on a started store until the context ends.
 func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, rules resolve.ObjectRules, hooks Hooks) error {
 	policies := &policyReconciler{
-		store: s, client: c, namespace: namespace,
+		store: s, client: c, namespace: namespace, redeploy: hooks.Redeploy,
 		resolvers:  resolvers{rules: rules, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
 		summarised: map[v1alpha1.PolicyReference]time.Time{},
 		unsure:     sets.New[string](),

@@ -27,6 +27,7 @@ type policyReconciler struct {
 	store     *store.Store
 	client    client.Client
 	namespace string
+	redeploy  func(cluster string)
 	resolvers resolvers
 	// summarised is when each policy's status was last written. The loop has one worker.
 	summarised map[v1alpha1.PolicyReference]time.Time
@@ -58,6 +59,12 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 
 	// Each write is an event that brings the next pass, which takes up what this one left.
 	writeErr := r.writeTargets(ctx, outcome.Decisions)
+	// A work whose target is written, now or once OCM has caught up, is rendered for that reason.
+	for i := range outcome.Decisions {
+		if d := &outcome.Decisions[i]; !d.Write && !awaitsAttachment(*d) && r.store.WorkLags(d.Cluster) {
+			r.redeploy(d.Cluster)
+		}
+	}
 	var again, due time.Duration
 	if policy != nil {
 		again, err = r.summarise(ctx, ref, policy.Object, outcome)

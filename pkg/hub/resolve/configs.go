@@ -11,6 +11,8 @@ import (
 var (
 	Policies          = v1alpha1.GroupVersion.WithResource("gitopspolicies")
 	DeploymentConfigs = schema.GroupVersionResource{Group: addonv1beta1.GroupName, Version: "v1beta1", Resource: "addondeploymentconfigs"}
+
+	ConfigTypes = []schema.GroupVersionResource{Policies, DeploymentConfigs}
 )
 
 // Configs returns the configs of one type that OCM has attached to an add-on, each with the hash

@@ -9,6 +9,7 @@ import (
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
 // AddOn returns the conditions of the cluster's add-on, which must exist, given the status that
@@ -31,4 +32,22 @@ func AddOn(c Cluster, target *v1alpha1.GitOpsTargetStatus, now time.Time) []meta
 		meta.SetStatusCondition(&conditions, condition)
 	}
 	return conditions
+}
+
+// Register adds to an add-on's status what OCM needs to know of it. addon-framework's controllers
+// would take three more writes for each cluster to say the same.
+//
+// The framework makes no ManifestWork before RegistrationApplied, which waits for a spec to put in one.
+func Register(c Cluster, status *addonv1beta1.ManagedClusterAddOnStatus, now time.Time) {
+	status.HealthCheck.Mode = addonv1beta1.HealthCheckModeCustomized
+	status.SupportedConfigs = nil
+	for _, config := range resolve.ConfigTypes {
+		status.SupportedConfigs = append(status.SupportedConfigs, addonv1beta1.ConfigGroupResource{Group: config.Group, Resource: config.Resource})
+	}
+	if c.given() && meta.FindStatusCondition(status.Conditions, addonv1beta1.ManagedClusterAddOnRegistrationApplied) == nil {
+		registered := condition(addonv1beta1.ManagedClusterAddOnRegistrationApplied, metav1.ConditionTrue,
+			addonv1beta1.RegistrationAppliedNilRegistration, "the agent needs no hub credentials")
+		registered.LastTransitionTime = metav1.NewTime(now)
+		status.Conditions = append(status.Conditions, registered)
+	}
 }

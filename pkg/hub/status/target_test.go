@@ -133,3 +133,25 @@ func TestTargetOutlivesItsAddOn(t *testing.T) {
 	_, orphaned := status.Expiry(&back)
 	assert.False(t, orphaned)
 }
+
+func TestAnAddOnIsRegisteredOnceItsClusterHasASpec(t *testing.T) {
+	c := healthy()
+	install := c.Target.Spec.Install
+	registered := func() bool {
+		status.Register(c, &c.AddOn.Status, now)
+		return meta.IsStatusConditionTrue(c.AddOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnRegistrationApplied)
+	}
+
+	c.Target.Spec.Install = nil
+	assert.False(t, registered())
+	assert.Equal(t, addonv1beta1.HealthCheckModeCustomized, c.AddOn.Status.HealthCheck.Mode, "or OCM would look for a lease")
+	assert.Equal(t, []addonv1beta1.ConfigGroupResource{
+		{Group: v1alpha1.Group, Resource: "gitopspolicies"}, {Group: addonv1beta1.GroupName, Resource: "addondeploymentconfigs"},
+	}, c.AddOn.Status.SupportedConfigs)
+
+	c.Target.Spec.Install = install
+	assert.True(t, registered())
+	before := c.AddOn.Status.DeepCopy()
+	status.Register(c, &c.AddOn.Status, now.Add(time.Hour))
+	assert.Equal(t, before, &c.AddOn.Status)
+}

@@ -13,11 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
-	kubeinformers "k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"open-cluster-management.io/addon-framework/pkg/addonmanager"
 	"open-cluster-management.io/addon-framework/pkg/index"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
@@ -49,7 +47,7 @@ type Store struct {
 
 	targetClient   rest.Interface
 	workClient     workclient.Interface
-	kubeFactory    kubeinformers.SharedInformerFactory
+	addOnClient    addonclient.Interface
 	addOnFactory   addoninformers.SharedInformerFactory
 	clusterFactory clusterinformers.SharedInformerFactory
 	workFactory    workinformers.SharedInformerFactory
@@ -76,7 +74,7 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 		targetClient:   targets,
 		ConfigMaps:     newConfigMapWatches(kube),
 		workClient:     works,
-		kubeFactory:    kubeinformers.NewSharedInformerFactoryWithOptions(kube, noResync, kubeinformers.WithTweakListOptions(labelled)),
+		addOnClient:    addOns,
 		addOnFactory:   addoninformers.NewSharedInformerFactoryWithOptions(addOns, noResync, addoninformers.WithTweakListOptions(named)),
 		clusterFactory: clusterinformers.NewSharedInformerFactory(clusters, noResync),
 		workFactory:    workinformers.NewSharedInformerFactoryWithOptions(works, noResync, workinformers.WithTweakListOptions(labelled)),
@@ -109,7 +107,7 @@ func (s *Store) addIndexes() error {
 		s.AddOns.AddIndexers(cache.Indexers{
 			byPolicy:                             indexByPolicy,
 			index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,
-			index.AddonByConfig:                  index.IndexAddonByConfig,
+			index.AddonByConfig:                  indexByOwnConfig,
 		}),
 		s.Works.AddIndexers(cache.Indexers{
 			index.ManifestWorkByAddon:           index.IndexManifestWorkByAddon,
@@ -134,9 +132,9 @@ func (s *Store) informers() []cache.SharedIndexInformer {
 	return []cache.SharedIndexInformer{s.Policies, s.Targets, s.AddOns, s.Works, s.Clusters, s.ClusterSets, s.Bindings, s.deploymentConfigs}
 }
 
-// Start fills the store, and only then starts addon-framework's controllers on it, so that they
-// never render from a partial view. Both run until the context ends.
-func (s *Store) Start(ctx context.Context, framework addonmanager.BaseAddonManager) error {
+// Start fills the store, and keeps it current until the context ends. No controller may run before
+// it has returned, or it would decide from a partial view.
+func (s *Store) Start(ctx context.Context) error {
 	go s.Targets.RunWithContext(ctx)
 	s.addOnFactory.Start(ctx.Done())
 	s.clusterFactory.Start(ctx.Done())
@@ -150,13 +148,5 @@ func (s *Store) Start(ctx context.Context, framework addonmanager.BaseAddonManag
 			return fmt.Errorf("listing the hub's objects (the log names any list that failed): %w", syncCtx.Err())
 		}
 	}
-
-	err := framework.StartWithInformers(ctx, s.workClient, s.workFactory.Work().V1().ManifestWorks(),
-		s.kubeFactory, s.addOnFactory, s.clusterFactory, s.configFactory)
-	if err != nil {
-		return fmt.Errorf("starting addon-framework: %w", err)
-	}
-	// The framework has only now asked for this factory's informers.
-	s.kubeFactory.Start(ctx.Done())
 	return nil
 }

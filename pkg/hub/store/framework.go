@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+	"open-cluster-management.io/addon-framework/pkg/addonmanager/controllers/addonconfig"
+	"open-cluster-management.io/addon-framework/pkg/addonmanager/controllers/agentdeploy"
+	"open-cluster-management.io/addon-framework/pkg/addonmanager/controllers/cmaconfig"
+	"open-cluster-management.io/addon-framework/pkg/agent"
+	"open-cluster-management.io/addon-framework/pkg/index"
+	"open-cluster-management.io/addon-framework/pkg/utils"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+)
+
+// frameworkWorkers is how many clusters each of addon-framework's controllers works on at a time.
+const frameworkWorkers = 8
+
+// RunFramework runs addon-framework's controllers on a started store, until the context ends. The
+// function that it returns has a cluster's ManifestWork rendered again.
+//
+// The framework's own manager would give each controller one worker, wake it for every event, and
+// add three controllers for hub credentials, which the agent does not have.
+func (s *Store) RunFramework(ctx context.Context, addOn agent.AgentAddon) (redeploy func(cluster string), err error) {
+	agents := map[string]agent.AgentAddon{v1alpha1.AddOnName: addOn}
+	configs := map[schema.GroupVersionResource]bool{}
+	for _, config := range addOn.GetAgentAddonOptions().SupportedConfigGVRs {
+		configs[config] = true
+	}
+	ours, informers := utils.FilterByAddonName(agents), s.addOnFactory.Addon().V1beta1()
+	addOns, works := informers.ManagedClusterAddOns(), s.workFactory.Work().V1().ManifestWorks()
+
+	deploy := agentdeploy.NewAddonDeployController(s.workClient, s.addOnClient, s.clusterFactory.Cluster().V1().ManagedClusters(),
+		sift(addOns, addOnAffectsWork), sift(works, workAffectsDeploy), agents, utils.AllowAllAddOns)
+	hashOwn := addonconfig.NewAddonConfigController(s.addOnClient, sift(addOns, namesOwnConfigs),
+		informers.ClusterManagementAddOns(), s.configFactory, configs, ours)
+	hashShared := cmaconfig.NewCMAConfigController(s.addOnClient, informers.ClusterManagementAddOns(), s.configFactory, configs, ours)
+
+	queue := deploy.SyncContext().Queue()
+	redeployAll := func(any) {
+		for _, key := range s.AddOns.GetStore().ListKeys() {
+			queue.Add(key)
+		}
+	}
+	// A config that is edited and put back changes no hash, but nothing was rendered in between.
+	_, err = s.deploymentConfigs.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: redeployAll, DeleteFunc: redeployAll, UpdateFunc: func(_, after any) { redeployAll(after) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watching AddOnDeploymentConfigs: %w", err)
+	}
+	go deploy.Run(ctx, frameworkWorkers)
+	go hashOwn.Run(ctx, frameworkWorkers)
+	go hashShared.Run(ctx, 1)
+	return func(cluster string) { queue.Add(cache.NewObjectName(cluster, v1alpha1.AddOnName).String()) }, nil
+}
+
+// namesOwnConfigs picks the add-ons whose hashes the framework has to write. OCM copies the others'
+// from the ClusterManagementAddOn.
+func namesOwnConfigs(_, addOn *addonv1beta1.ManagedClusterAddOn) bool {
+	return len(addOn.Spec.Configs) > 0
+}
+
+func indexByOwnConfig(obj any) ([]string, error) {
+	if addOn, ok := obj.(*addonv1beta1.ManagedClusterAddOn); ok && !namesOwnConfigs(nil, addOn) {
+		return nil, nil
+	}
+	return index.IndexAddonByConfig(obj)
+}
+
+// addOnAffectsWork leaves out a new hash of the same policy. A new spec usually follows it, and one
+// write of the work then carries both. See [Store.WorkLags] for when none does.
+func addOnAffectsWork(before, after *addonv1beta1.ManagedClusterAddOn) bool {
+	if before == nil {
+		return true
+	}
+	sameCondition := func(conditionType string) bool {
+		return equality.Semantic.DeepEqual(meta.FindStatusCondition(before.Status.Conditions, conditionType),
+			meta.FindStatusCondition(after.Status.Conditions, conditionType))
+	}
+	return !sameMetadata(before, after) || before.Status.HealthCheck != after.Status.HealthCheck ||
+		len(before.Status.ConfigReferences) != len(after.Status.ConfigReferences) || resolve.PolicyOf(before) != resolve.PolicyOf(after) ||
+		!slices.Equal(resolve.Configs(before, resolve.DeploymentConfigs), resolve.Configs(after, resolve.DeploymentConfigs)) ||
+		!sameCondition(addonv1beta1.ManagedClusterAddOnRegistrationApplied) || !sameCondition(addonv1beta1.ManagedClusterAddOnManifestApplied)
+}
+
+// workAffectsDeploy leaves out feedback. Of a work's status, the framework reads only whether it was applied.
+func workAffectsDeploy(before, after *workv1.ManifestWork) bool {
+	applied := func(work *workv1.ManifestWork) metav1.ConditionStatus {
+		if condition := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied); condition != nil {
+			return condition.Status
+		}
+		return ""
+	}
+	return before == nil || !sameMetadata(before, after) || applied(before) != applied(after)
+}
+
+func sameMetadata(a, b metav1.Object) bool {
+	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() &&
+		maps.Equal(a.GetLabels(), b.GetLabels()) && maps.Equal(a.GetAnnotations(), b.GetAnnotations()) &&
+		equality.Semantic.DeepEqual(a.GetOwnerReferences(), b.GetOwnerReferences())
+}
+
+// WorkLags reports whether a cluster's ManifestWork lacks the policy hash that its add-on has. OCM
+// goes by that to tell whether the cluster is up to date.
+func (s *Store) WorkLags(cluster string) bool {
+	addOn := s.AddOn(cluster)
+	if addOn == nil {
+		return false
+	}
+	// The only error is for an index that does not exist.
+	works, _ := s.WorksOf(addOn)
+	for _, config := range resolve.Configs(addOn, resolve.Policies) {
+		for _, work := range works {
+			if !strings.Contains(work.Annotations[workv1.ManifestConfigSpecHashAnnotationKey], `"`+config.SpecHash+`"`) {
+				return true
+			}
+		}
+	}
+	return false
+}
