@@ -38,6 +38,18 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 	return c.writeKubeconfig(namespace+"."+name, namespace, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
+// Redirect points a kubeconfig that is not in use yet at another URL of the same API server.
+func Redirect(kubeconfig, server string) error {
+	config, err := clientcmd.LoadFromFile(kubeconfig)
+	if err != nil {
+		return fmt.Errorf("redirecting a kubeconfig: %w", err)
+	}
+	for _, cluster := range config.Clusters {
+		cluster.Server = server
+	}
+	return clientcmd.WriteToFile(*config, kubeconfig)
+}
+
 // writeKubeconfig never overwrites a file, since a running process may be using it.
 func (c *Cluster) writeKubeconfig(user, namespace string, auth *clientcmdapi.AuthInfo) (string, error) {
 	config := clientcmdapi.NewConfig()

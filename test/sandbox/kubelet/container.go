@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/process"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
@@ -121,6 +122,11 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, c.pod.Namespace, cmp.Or(c.pod.Spec.ServiceAccountName, "default"))
 	if err != nil {
 		return nil, err
+	}
+	if server := c.kubelet.server.Load(); server != nil {
+		if err := kube.Redirect(kubeconfig, *server); err != nil {
+			return nil, err
+		}
 	}
 	started, err := process.Start(process.Spec{
 		Name: c.pod.Name,

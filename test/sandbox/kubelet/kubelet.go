@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,6 +27,8 @@ type Kubelet struct {
 	mu         sync.Mutex
 	broken     map[string]bool
 	containers map[types.UID]*container
+	// server, if set, is the URL at which programs reach the API server.
+	server atomic.Pointer[string]
 }
 
 // Start registers the nodes and runs their pods until Stop.
@@ -68,6 +71,9 @@ func (k *Kubelet) Fix(image string) {
 	delete(k.broken, image)
 	k.loop.Wake()
 }
+
+// Route makes the programs of new pods reach the API server through a proxy at that URL.
+func (k *Kubelet) Route(url string) { k.server.Store(&url) }
 
 // Reset fixes every image and puts the nodes back as they were at the start.
 func (k *Kubelet) Reset(ctx context.Context) error {
