@@ -10,10 +10,12 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,7 +56,9 @@ type Options struct {
 func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(
-		clientgoscheme.AddToScheme(scheme),
+		corev1.AddToScheme(scheme),
+		appsv1.AddToScheme(scheme),
+		coordinationv1.AddToScheme(scheme),
 		operatorsv1.AddToScheme(scheme),
 		operatorsv1alpha1.AddToScheme(scheme),
 		foreign.AddToScheme(scheme),
@@ -73,14 +77,20 @@ type reconciler struct {
 	index    indexCache
 	apis     apiCache
 	waiting  waitClock
+	search   leftoverSearch
+	arrivals arrivals
+	// statusWritten is when this process last wrote the status.
+	statusWritten time.Time
 	// stale counts the passes that have ended in errStale since one last succeeded.
 	stale int
+	// staleCounted is when a pass last added to it.
+	staleCounted time.Time
 }
 
 // Setup adds the agent's controller to a manager whose scheme is from [NewScheme].
 func Setup(mgr manager.Manager, opts Options) error {
 	c, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mapper{mgr.GetRESTMapper()},
 	})
 	if err != nil {
 		return fmt.Errorf("creating a client: %w", err)

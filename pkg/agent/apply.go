@@ -21,13 +21,6 @@ import (
 // apply makes a result's writes in order, and reports whether it got to the end. If not, it adds the
 // reason to the result. An independent write that fails is left for the next decision to report.
 func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (bool, error) {
-	var done []string
-	var last client.Object
-	defer func() {
-		if len(done) > 0 {
-			r.event(p.install, last, corev1.EventTypeNormal, "Enforced", "Enforce", "done: "+strings.Join(done, "; "))
-		}
-	}()
 	for _, action := range result.Actions {
 		if fight := r.fights.lost(action, p.now); fight != nil {
 			result.Report(action.Condition, r.nameRival(ctx, fight, action))
@@ -48,10 +41,34 @@ func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (b
 		r.fights.wrote(action, p.now)
 		log.FromContext(ctx).Info("Done", "what", action.What, "object", client.ObjectKeyFromObject(action.Object))
 		if !action.Bookkeeping {
-			done, last = append(done, action.What), action.Object
+			r.noteDone(p, action)
 		}
 	}
 	return true, nil
+}
+
+// noteDone adds a write to the pass's Event, or begins another if that one is full.
+func (r *reconciler) noteDone(p *pass, action plan.Action) {
+	if len(doneMessage(append(p.done, action))) > v1alpha1.MaxMessageLength {
+		r.announceDone(p)
+	}
+	p.done = append(p.done, action)
+}
+
+// announceDone records one Event for the writes that have had none.
+func (r *reconciler) announceDone(p *pass) {
+	if len(p.done) > 0 {
+		r.event(p.install, p.done[len(p.done)-1].Object, corev1.EventTypeNormal, "Enforced", "Enforce", doneMessage(p.done))
+	}
+	p.done = nil
+}
+
+func doneMessage(done []plan.Action) string {
+	whats := make([]string, len(done))
+	for i, action := range done {
+		whats[i] = action.What
+	}
+	return "done: " + strings.Join(whats, "; ")
 }
 
 // outdated reports whether a write failed because its object is no longer as it was read.

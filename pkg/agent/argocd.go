@@ -96,7 +96,8 @@ func readInstances(ctx context.Context, reader watch.Reader, p *pass, q watch.Qu
 	if !p.has(foreign.ArgoCDCRD) {
 		return nil, nil
 	}
-	return watch.List[foreign.ArgoCD](ctx, reader, q)
+	// The operator's concern watches every instance already.
+	return watch.List[foreign.ArgoCD](ctx, reader.Wide(), q)
 }
 
 func readWorkloads(ctx context.Context, reader watch.Reader, namespace string) ([]workload.Workload, error) {

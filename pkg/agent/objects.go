@@ -21,10 +21,14 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 // decideObjects goes on after a failed read, which holds up only the objects that it is about.
 func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+	if len(p.spec.Objects.Items) == 0 && r.search.findsNothing(ctx, r.watches.Live(), p, r.ObjectKinds) {
+		return plan.Result{}, nil
+	}
 	items, err := objects.Parse(p.spec.Objects.Items)
 	if err != nil {
 		return plan.Result{}, err
@@ -111,6 +115,34 @@ func (r *reconciler) readLabelled(ctx context.Context, reader watch.Reader, s *o
 		}
 	}
 	return failure
+}
+
+// leftoverSearch spares a policy with no items the discovery, and a watch of every allowed kind.
+// Objects get their label only as items, so if a spec finds none, none appears while it lasts.
+type leftoverSearch struct {
+	uid        types.UID
+	generation int64
+	nothing    bool
+}
+
+// findsNothing looks once for each spec. It reports false if it cannot be sure.
+func (s *leftoverSearch) findsNothing(ctx context.Context, live watch.Reader, p *pass, allowed kinds.List) bool {
+	if s.uid == p.install.UID && s.generation == p.install.Generation {
+		return s.nothing
+	}
+	mayHaveSome := func(kind kinds.Kind) bool {
+		known, ok := knownKinds[kind.GroupKind]
+		if !ok {
+			return true
+		}
+		if known.custom && !p.has(crdName(kind)) {
+			return false
+		}
+		found, err := watch.Metadata(ctx, live, kind.WithVersion(known.version), watch.Query{Labels: objects.CreatedLabel})
+		return err != nil || len(found) > 0
+	}
+	*s = leftoverSearch{uid: p.install.UID, generation: p.install.Generation, nothing: !slices.ContainsFunc(allowed, mayHaveSome)}
+	return s.nothing
 }
 
 // tenantQuery is a search of a namespace. It is skipped on a cluster that lacks its CRD.

@@ -127,10 +127,6 @@ func gatherLeftovers(ctx context.Context, reader watch.Reader, p *pass, home str
 		}
 		l.Workloads = append(l.Workloads, workloads...)
 	}
-	// The pass's own list does not show the deletions of its earlier rounds.
-	if p.crds, err = watch.Metadata(ctx, reader.Cached(), crdKind, watch.Query{}); err != nil {
-		return err
-	}
 	l.Objects = map[string][]*metav1.PartialObjectMetadata{}
 	for _, crd := range p.crds {
 		kind, operand := olm.Operands[crd.Name]

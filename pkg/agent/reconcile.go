@@ -41,19 +41,31 @@ var (
 	crdKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 	// errStale ends a pass, and reports nothing, because what it read is out of date.
 	errStale = errors.New("the cluster changed during the pass")
+	// errStarting is the errStale of a pass that read a kind before its new CRD was served.
+	errStarting = fmt.Errorf("%w: a CRD is not served yet", errStale)
 )
 
 // pass is what the concerns of one reconciliation share.
 type pass struct {
 	install *v1alpha1.GitOpsInstall
 	spec    *v1alpha1.GitOpsInstallSpec
-	// now and window are read again for each decision, since a pass may take a while.
+	// now, window and crds are read again for each decision, since a pass may take a while.
 	now      time.Time
 	window   window.State
 	schedule window.Schedule
 	crds     []*metav1.PartialObjectMetadata
 	// operator is what the operator concern found, for those after it.
 	operator olm.Summary
+	// done are the writes that no Event has told of yet.
+	done []plan.Action
+}
+
+// refresh reads the CRDs and the clock.
+func (p *pass) refresh(ctx context.Context, cached watch.Reader) (err error) {
+	p.crds, err = watch.Metadata(ctx, cached, crdKind, watch.Query{})
+	p.now = time.Now()
+	p.window = p.schedule.At(p.now)
+	return err
 }
 
 // has reports whether the cluster has a CRD.
@@ -76,8 +88,15 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	r.stale = 0
 	switch {
 	case errors.Is(err, errStale):
-		r.stale = stale + 1
+		r.stale = stale
+		// A CRD needs time, however many passes the install that brought it sets off.
+		if !errors.Is(err, errStarting) || time.Since(r.staleCounted) >= retryStale {
+			r.stale, r.staleCounted = stale+1, time.Now()
+		}
 		log.FromContext(ctx).V(1).Info("Trying again", "cause", err)
+		if due := r.arrivals.due; !due.IsZero() {
+			return reconcile.Result{RequeueAfter: max(time.Until(due), time.Millisecond)}, nil
+		}
 		return reconcile.Result{RequeueAfter: retryStale}, nil
 	case err != nil:
 		r.stale = stale
@@ -89,8 +108,8 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 }
 
 func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err error) {
-	p := &pass{now: time.Now()}
-	if p.crds, err = watch.Metadata(ctx, r.watches.Cached(), crdKind, watch.Query{}); err != nil {
+	p := &pass{}
+	if err := p.refresh(ctx, r.watches.Cached()); err != nil {
 		return recheck, err
 	}
 	if p.has(installCRD) {
@@ -108,11 +127,12 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 	r.fights.about(p.install)
 
 	total, failure := r.settleAll(ctx, p)
+	r.announceDone(p)
 	if errors.Is(failure, errStale) {
 		return recheck, failure
 	}
 	r.watches.Sweep()
-	if err := r.writeStatus(ctx, p, total.Findings); err != nil {
+	if err := r.writeStatus(ctx, p, &total); err != nil {
 		return recheck, err
 	}
 	return total.RecheckAt, failure
@@ -145,14 +165,12 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 // settle decides and acts until a concern's planner asks for nothing more.
 func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Result, error) {
 	for range maxRounds {
-		p.now = time.Now()
-		p.window = p.schedule.At(p.now)
 		result, err := r.decide(ctx, p, c)
 		switch {
 		case errors.Is(err, errStale):
 			return result, err
 		case p.starting(err) && r.stale < maxStale:
-			return result, fmt.Errorf("%w: %w", errStale, err)
+			return result, fmt.Errorf("%w: %w", errStarting, err)
 		case err != nil:
 			result = plan.Result{}
 			result.Report(c.condition, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "%v", err))
@@ -175,9 +193,20 @@ func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Resul
 
 // decide asks a planner. An answer that cannot be undone is replaced by one from live reads.
 func (r *reconciler) decide(ctx context.Context, p *pass, c concern) (plan.Result, error) {
+	if err := p.refresh(ctx, r.watches.Cached()); err != nil {
+		return plan.Result{}, err
+	}
+	if !r.arrivals.await(ctx, r.watches, p).IsZero() {
+		return plan.Result{}, errStarting
+	}
 	result, err := c.decide(ctx, r.watches.Cached(), p)
 	if err != nil || !p.spec.Enforced() || r.fights.holds(result.Actions, p.now) ||
 		!slices.ContainsFunc(result.Actions, func(a plan.Action) bool { return a.Irreversible }) {
+		return result, err
+	}
+	// OLM writes to a new plan several times, and each would void the live reads.
+	r.watches.AwaitLull(ctx)
+	if err := p.refresh(ctx, r.watches.Cached()); err != nil {
 		return result, err
 	}
 	if result, err = c.decide(ctx, r.watches.Live(), p); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,13 +19,26 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// writeStatus writes the status if it has changed, and an Event for each new hold.
-func (r *reconciler) writeStatus(ctx context.Context, p *pass, findings map[string]plan.Finding) error {
+// progressInterval is the least time between two reports of mere progress. An install takes a dozen
+// small steps, and each report of one is a write on the cluster and several on the hub.
+const progressInterval = 5 * time.Second
+
+// writeStatus writes the status if it has changed, and an Event for each new hold. If it puts the
+// write off, it asks for a recheck.
+func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *plan.Result) error {
 	updated := p.install.DeepCopy()
-	setStatus(updated, findings)
+	setStatus(updated, result.Findings)
 	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.operator.Installed, p.operator.Offered
-	r.metrics.SetStatus(&updated.Status)
-	if equality.Semantic.DeepEqual(updated.Status, p.install.Status) {
+	before, after := &p.install.Status, &updated.Status
+	r.metrics.SetStatus(after)
+	if equality.Semantic.DeepEqual(before, after) {
+		return nil
+	}
+	holds := newHolds(before, after, result.Findings)
+	// The patience for Argo CD counts from a condition's time, so the delay must be small beside it.
+	due := r.statusWritten.Add(min(progressInterval, r.Patience/10))
+	if len(holds) == 0 && stillPending(before, after) && time.Now().Before(due) {
+		result.Recheck(due)
 		return nil
 	}
 	switch err := r.client.Status().Update(ctx, updated); {
@@ -33,17 +47,31 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, findings map[stri
 	case err != nil:
 		return fmt.Errorf("writing the status: %w", err)
 	}
+	r.statusWritten = time.Now()
 	r.watches.AwaitWrite(ctx, updated, false)
 
-	for condition, finding := range findings {
-		before := meta.FindStatusCondition(p.install.Status.Conditions, condition)
-		after := meta.FindStatusCondition(updated.Status.Conditions, condition)
-		hold := finding.Outcome != plan.Met && (finding.Outcome != plan.Progressing || finding.Reason == v1alpha1.ReasonWaitingForWindow)
-		if hold && (before == nil || before.Reason != after.Reason || before.Message != after.Message) {
-			r.event(updated, nil, corev1.EventTypeWarning, finding.Reason, condition, finding.Message)
-		}
+	for _, condition := range holds {
+		finding := result.Findings[condition]
+		r.event(updated, nil, corev1.EventTypeWarning, finding.Reason, condition, finding.Message)
 	}
 	return nil
+}
+
+// stillPending reports whether both statuses say Pending of the same spec.
+func stillPending(before, after *v1alpha1.GitOpsInstallStatus) bool {
+	return before.Compliant == v1alpha1.Pending && after.Compliant == v1alpha1.Pending && before.ObservedGeneration == after.ObservedGeneration
+}
+
+// newHolds returns the conditions that tell of something in the way, and did not say so before.
+func newHolds(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]plan.Finding) (conditions []string) {
+	for condition, finding := range findings {
+		was, is := meta.FindStatusCondition(before.Conditions, condition), meta.FindStatusCondition(after.Conditions, condition)
+		hold := finding.Outcome != plan.Met && (finding.Outcome != plan.Progressing || finding.Reason == v1alpha1.ReasonWaitingForWindow)
+		if hold && (was == nil || was.Reason != is.Reason || was.Message != is.Message) {
+			conditions = append(conditions, condition)
+		}
+	}
+	return conditions
 }
 
 func (r *reconciler) event(install *v1alpha1.GitOpsInstall, related runtime.Object, kind, reason, action, message string) {

@@ -2,10 +2,14 @@ package agent
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -38,5 +42,49 @@ func TestStatusSumsUpTheWorstFinding(t *testing.T) {
 		assert.Equal(t, tc.own, meta.FindStatusCondition(conditions, v1alpha1.ConditionOperatorUpToDate).Status)
 		assert.Equal(t, tc.outcome == plan.Blocked, meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled) != nil)
 		assert.Nil(t, meta.FindStatusCondition(conditions, v1alpha1.ConditionClusterInfoReady))
+	}
+}
+
+func TestOnlyMereProgressIsPutOff(t *testing.T) {
+	const condition = v1alpha1.ConditionOperatorReady
+	installing := plan.Found(plan.Progressing, v1alpha1.ReasonInstalling, "installing")
+	for name, tc := range map[string]struct {
+		next    plan.Finding
+		edited  bool
+		elapsed time.Duration
+		putOff  bool
+	}{
+		"the next step":          {next: installing, putOff: true},
+		"the next step, later":   {next: installing, elapsed: progressInterval},
+		"a step of another spec": {next: installing, edited: true},
+		"a wait for a window":    {next: plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForWindow, "closed")},
+		"a failure":              {next: plan.Found(plan.Failing, v1alpha1.ReasonOperatorFailed, "failed")},
+		"the end of the install": {next: plan.Found(plan.Met, v1alpha1.ReasonInstalled, "installed")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
+			r := newTestReconciler(t, interceptor.Funcs{}, p.install)
+			report := func(finding plan.Finding) (recheck time.Time) {
+				var result plan.Result
+				result.Report(condition, finding)
+				require.NoError(t, r.writeStatus(t.Context(), p, &result))
+				require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
+				return result.RecheckAt
+			}
+			report(plan.Found(plan.Progressing, v1alpha1.ReasonResolving, "resolving"))
+			r.statusWritten = r.statusWritten.Add(-tc.elapsed)
+			if tc.edited {
+				p.install.Generation++
+			}
+
+			recheck := report(tc.next)
+			reason := meta.FindStatusCondition(p.install.Status.Conditions, condition).Reason
+			if tc.putOff {
+				assert.Equal(t, v1alpha1.ReasonResolving, reason)
+				assert.Equal(t, r.statusWritten.Add(progressInterval), recheck)
+			} else {
+				assert.Equal(t, tc.next.Reason, reason)
+			}
+		})
 	}
 }

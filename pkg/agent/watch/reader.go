@@ -25,19 +25,32 @@ type Query struct {
 type Reader struct {
 	set  *Set
 	live bool
+	wide bool
 }
 
 // Cached returns a reader for what need not be fresh, even before an irreversible action.
 func (r Reader) Cached() Reader { return Reader{set: r.set} }
+
+// Wide returns a reader whose queries share one informer, of every object of the kind. Live reads
+// stay narrow.
+func (r Reader) Wide() Reader {
+	r.wide = true
+	return r
+}
 
 // Objects lists the objects of the prototype's kind and Go type, sorted by namespace and name.
 func (r Reader) Objects(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
 	list := r.set.cached
 	if r.live {
 		list = r.set.fetch
+	} else if r.wide {
+		list = r.set.filtered
 	}
 	objects, err := list(ctx, prototype, q)
 	slices.SortFunc(objects, func(a, b client.Object) int {
+		if a.GetNamespace() == b.GetNamespace() {
+			return strings.Compare(a.GetName(), b.GetName())
+		}
 		return strings.Compare(client.ObjectKeyFromObject(a).String(), client.ObjectKeyFromObject(b).String())
 	})
 	return objects, err

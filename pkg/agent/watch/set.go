@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 	pollInterval = 2 * time.Millisecond
 	syncTimeout  = 30 * time.Second
 	writeTimeout = 2 * time.Second
+	lull         = 100 * time.Millisecond
+	lullTimeout  = 500 * time.Millisecond
 )
 
 // Set is the informers of one controller. Only that controller's single worker may use it.
@@ -27,6 +30,8 @@ type Set struct {
 	trim      func(client.Object)
 	changed   func()
 	informers map[source]*informer
+	// lastChange is nil until an informer has seen an object.
+	lastChange atomic.Pointer[time.Time]
 }
 
 type informer struct {
@@ -60,6 +65,13 @@ func (s *Set) Sweep() {
 	}
 }
 
+// Prefetch starts the informer for a query, and does not wait for it. The read reports any failure.
+func (s *Set) Prefetch(ctx context.Context, prototype client.Object, q Query) {
+	if src, err := s.source(prototype, q); err == nil {
+		_, _ = s.informer(ctx, src, prototype)
+	}
+}
+
 // AwaitWrite waits, briefly, until the informers show a write that has just been made, so that the
 // next decision does not repeat it. If they are slow, the repeat fails on its resourceVersion.
 func (s *Set) AwaitWrite(ctx context.Context, written client.Object, deleted bool) {
@@ -77,6 +89,19 @@ func (s *Set) AwaitWrite(ctx context.Context, written client.Object, deleted boo
 	})
 }
 
+// AwaitLull waits, briefly, for a moment in which no watched object has changed.
+func (s *Set) AwaitLull(ctx context.Context) {
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, lullTimeout, true, func(context.Context) (bool, error) {
+		last := s.lastChange.Load()
+		return last == nil || time.Since(*last) >= lull, nil
+	})
+}
+
+func (s *Set) noteChange() {
+	s.lastChange.Store(new(time.Now()))
+	s.changed()
+}
+
 func (inf *informer) shows(written client.Object, gone bool) bool {
 	item, _, _ := inf.GetStore().Get(written)
 	stored, exists := item.(client.Object)
@@ -90,17 +115,25 @@ func (inf *informer) shows(written client.Object, gone bool) bool {
 	return err != nil || order >= 0
 }
 
+// informer returns the informer of a source, and starts it if need be.
+func (s *Set) informer(ctx context.Context, src source, prototype client.Object) (inf *informer, err error) {
+	if inf = s.informers[src]; inf == nil {
+		if inf, err = s.start(ctx, src, prototype); err != nil {
+			return nil, err
+		}
+		s.informers[src] = inf
+	}
+	return inf, nil
+}
+
 func (s *Set) cached(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
 	src, err := s.source(prototype, q)
 	if err != nil {
 		return nil, err
 	}
-	inf, ok := s.informers[src]
-	if !ok {
-		if inf, err = s.start(ctx, src, prototype); err != nil {
-			return nil, err
-		}
-		s.informers[src] = inf
+	inf, err := s.informer(ctx, src, prototype)
+	if err != nil {
+		return nil, err
 	}
 	inf.used = true
 	if err := inf.awaitSync(ctx); err != nil {
@@ -113,6 +146,11 @@ func (s *Set) cached(ctx context.Context, prototype client.Object, q Query) ([]c
 		}
 	}
 	return objects, nil
+}
+
+func (s *Set) filtered(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
+	objects, err := s.cached(ctx, prototype, Query{})
+	return slices.DeleteFunc(objects, func(object client.Object) bool { return !q.matches(object) }), err
 }
 
 func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*informer, error) {
@@ -132,9 +170,9 @@ func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*
 		return nil, err
 	}
 	if _, err := inf.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { s.changed() },
-		UpdateFunc: func(_, _ any) { s.changed() },
-		DeleteFunc: func(any) { s.changed() },
+		AddFunc:    func(any) { s.noteChange() },
+		UpdateFunc: func(_, _ any) { s.noteChange() },
+		DeleteFunc: func(any) { s.noteChange() },
 	}); err != nil {
 		return nil, err
 	}

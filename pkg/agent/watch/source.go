@@ -28,11 +28,11 @@ func (s *Set) source(prototype client.Object, q Query) (source, error) {
 	return source{Query: q, kind: kind, goType: reflect.TypeOf(prototype)}, err
 }
 
-func (s source) matches(obj client.Object) bool {
-	selector, err := labels.Parse(s.Labels)
+func (q Query) matches(obj client.Object) bool {
+	selector, err := labels.Parse(q.Labels)
 	return err == nil && selector.Matches(labels.Set(obj.GetLabels())) &&
-		(s.Namespace == "" || s.Namespace == obj.GetNamespace()) &&
-		(s.Name == "" || s.Name == obj.GetName())
+		(q.Namespace == "" || q.Namespace == obj.GetNamespace()) &&
+		(q.Name == "" || q.Name == obj.GetName())
 }
 
 func (s source) newList(scheme *runtime.Scheme) (client.ObjectList, error) {

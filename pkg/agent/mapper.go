@@ -1,0 +1,64 @@
+package agent
+
+import (
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// knownKind is a kind whose version, plural and scope are the same on every cluster that has it.
+type knownKind struct {
+	version string
+	scope   meta.RESTScope
+	// custom is true if a cluster has the kind only with its CRD.
+	custom bool
+}
+
+// knownKinds are the kinds that the agent reads for itself, and those allowed for items by default.
+var knownKinds = func() map[schema.GroupKind]knownKind {
+	known := map[schema.GroupKind]knownKind{}
+	add := func(api schema.GroupVersion, scope meta.RESTScope, custom bool, kinds ...string) {
+		for _, kind := range kinds {
+			known[api.WithKind(kind).GroupKind()] = knownKind{api.Version, scope, custom}
+		}
+	}
+	api := func(group, version string) schema.GroupVersion {
+		return schema.GroupVersion{Group: group, Version: version}
+	}
+	const builtIn, custom = false, true
+	cluster, namespace := meta.RESTScopeRoot, meta.RESTScopeNamespace
+
+	add(corev1.SchemeGroupVersion, cluster, builtIn, "Namespace", "Node")
+	add(corev1.SchemeGroupVersion, namespace, builtIn, "ConfigMap", "Pod")
+	add(appsv1.SchemeGroupVersion, namespace, builtIn, "Deployment", "StatefulSet")
+	add(crdKind.GroupVersion(), cluster, builtIn, crdKind.Kind)
+	add(api("packages.operators.coreos.com", "v1"), namespace, builtIn, "PackageManifest")
+	add(api(v1alpha1.Group, "v1alpha1"), cluster, custom, "GitOpsInstall")
+	add(operatorsv1.SchemeGroupVersion, namespace, custom, "OperatorGroup")
+	add(operatorsv1alpha1.SchemeGroupVersion, namespace, custom, "Subscription", "InstallPlan", "ClusterServiceVersion", "CatalogSource")
+	add(api("argoproj.io", "v1beta1"), namespace, custom, "ArgoCD")
+	add(api("argoproj.io", "v1alpha1"), namespace, custom, "Application", "ApplicationSet", "AppProject")
+	add(api("pipelines.openshift.io", "v1alpha1"), cluster, custom, "GitopsService")
+	add(api("policy.open-cluster-management.io", "v1beta1"), namespace, custom, "OperatorPolicy")
+	add(api("autoscaling.openshift.io", "v1"), cluster, custom, "ClusterAutoscaler")
+	return known
+}()
+
+// mapper answers for the known kinds without discovery, which lags behind a new CRD.
+type mapper struct{ meta.RESTMapper }
+
+// RESTMapping leaves any other kind or version to the embedded mapper.
+func (m mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	known, ok := knownKinds[kind]
+	if !ok || len(versions) != 1 || versions[0] != known.version {
+		return m.RESTMapper.RESTMapping(kind, versions...)
+	}
+	versioned := kind.WithVersion(known.version)
+	resource, _ := meta.UnsafeGuessKindToResource(versioned)
+	return &meta.RESTMapping{Resource: resource, GroupVersionKind: versioned, Scope: known.scope}, nil
+}

@@ -1,0 +1,57 @@
+package operator_test
+
+import (
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/e2e/agenttest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kubelet"
+)
+
+func TestTheRestOfTheClusterIsNotRead(t *testing.T) {
+	c := begin(t, latest("1.14.0"))
+	c.Settle()
+	start := time.Now()
+	c.KillAgent() // A new process has to ask for all that it holds.
+	c.Set(`{remediationAction: enforce, nodePlacement: {nodeSelector: {%s: ""}}}`, kubelet.WorkerLabel)
+	c.AwaitCompliant("1.14.0")
+	c.Settle()
+
+	read := map[string]bool{}
+	for _, request := range c.Requests(start) {
+		assert.NotEmpty(t, request.Resource, "discovery: %s", request.URI)
+		if request.IsWrite() {
+			continue
+		}
+		read[request.Resource] = true
+		uri, err := url.Parse(request.URI)
+		require.NoError(t, err)
+		labels, fields := uri.Query().Get("labelSelector"), uri.Query().Get("fieldSelector")
+		assert.False(t, request.Verb == "watch" && labels == objects.CreatedLabel, "a watch with nothing to prune: %s", uri)
+		switch request.Resource {
+		case "clusterserviceversions":
+			assert.Equal(t, "!olm.copiedFrom", labels, uri)
+		case "pods", "deployments", "statefulsets":
+			assert.Equal(t, v1alpha1.DefaultArgoCD, request.Namespace, uri)
+		case "namespaces", "configmaps":
+			assert.NotEmpty(t, labels+fields, uri)
+		}
+	}
+	assert.True(t, read["pods"] && read["clusterserviceversions"], "the agent read only %v", read)
+
+	rest := time.Now()
+	c.Run("create", "namespace", "tenant")
+	c.awaitOutput(csv("1.14.0"), "get", "csv", "-n", "tenant", "-o=jsonpath={.items[*].metadata.name}")
+	c.awaitOutput("default", "get", "serviceaccounts", "-n", "tenant", "-o=jsonpath={.items[*].metadata.name}")
+	c.Run("run", "app", "-n", "tenant", "--image=app:v1")
+	time.Sleep(agenttest.QuietPeriod)
+	for _, request := range c.Requests(rest) {
+		assert.Equal(t, "watch", request.Verb, "a request at rest: %s", request)
+	}
+}
