@@ -20,7 +20,6 @@ import (
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
 	addoninformers "open-cluster-management.io/api/client/addon/informers/externalversions"
-	clusterclient "open-cluster-management.io/api/client/cluster/clientset/versioned"
 	clusterinformers "open-cluster-management.io/api/client/cluster/informers/externalversions"
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned"
 	workinformers "open-cluster-management.io/api/client/work/informers/externalversions"
@@ -58,9 +57,9 @@ type Store struct {
 // New returns a store that has not been started. The scheme must have our kinds.
 func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 	kube, kubeErr := kubernetes.NewForConfig(config)
-	addOns, addOnErr := addonclient.NewForConfig(config)
-	clusters, clusterErr := clusterclient.NewForConfig(config)
-	works, workErr := workclient.NewForConfig(config)
+	addOns, addOnErr := tolerantAddOns(config)
+	clusters, clusterErr := tolerantClusters(config)
+	works, workErr := tolerantWorks(config)
 	configs, configErr := dynamic.NewForConfig(config)
 	targets, targetErr := targetClient(config, scheme)
 	if err := errors.Join(kubeErr, addOnErr, clusterErr, workErr, configErr, targetErr); err != nil {
