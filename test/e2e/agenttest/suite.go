@@ -80,19 +80,24 @@ func (s *Suite) start(ctx context.Context, box *sandbox.Sandbox, opts sandbox.Cl
 	pod.Containers[0].Args = slices.Concat(args, []string{"--patience=" + Patience.String(), "-v=1"})
 	pod.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}
 
-	if err := s.cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}); err != nil {
-		return err
-	}
-	for _, object := range objects.List() {
-		if object, ok := object.(client.Object); ok {
-			if err := s.cluster.Client.Create(ctx, object); err != nil {
-				return fmt.Errorf("deploying %s: %w", agent.Name, err)
-			}
-		}
-	}
-	if err := s.cluster.AwaitCRDs(ctx, objects.CRD.Name); err != nil {
+	if err := Deploy(ctx, s.cluster, objects); err != nil {
 		return err
 	}
 	_, err = s.cluster.Kubelet.AwaitProgram(ctx, "agent")
 	return err
+}
+
+// Deploy creates [Namespace] and the agent's objects, and waits until the CRD is served.
+func Deploy(ctx context.Context, cluster *sandbox.Cluster, objects *manifests.AgentObjects) error {
+	if err := cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}); err != nil {
+		return err
+	}
+	for _, object := range objects.List() {
+		if object, ok := object.(client.Object); ok {
+			if err := cluster.Client.Create(ctx, object); err != nil {
+				return fmt.Errorf("deploying %s: %w", agent.Name, err)
+			}
+		}
+	}
+	return cluster.AwaitCRDs(ctx, objects.CRD.Name)
 }
