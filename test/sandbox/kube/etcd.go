@@ -38,6 +38,7 @@ func StartEtcd(ctx context.Context, dir string) (*Etcd, error) {
 		"--initial-advertise-peer-urls="+peerURL,
 		"--initial-cluster=default="+peerURL,
 		"--unsafe-no-fsync",
+		"--quota-backend-bytes=8589934592", // As on OpenShift. The largest benchmark needs more than the default.
 		"--log-level=warn",
 	)
 	if err != nil {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
@@ -22,8 +24,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
-// clustersPerDecision is the most clusters that OCM puts in one PlacementDecision.
-const clustersPerDecision = 100
+const (
+	// clustersPerDecision is the most clusters that OCM puts in one PlacementDecision.
+	clustersPerDecision = 100
+	// relabelDelay gathers changes of clusters, since each pass reads the whole fleet.
+	relabelDelay = 300 * time.Millisecond
+)
 
 // Setup adds the controller to a manager of the hub.
 func Setup(mgr ctrl.Manager) error {
@@ -32,18 +38,23 @@ func Setup(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&clusterv1beta1.Placement{}).
 		Owns(&clusterv1beta1.PlacementDecision{}).
-		Watches(&clusterv1.ManagedCluster{}, all, builder.WithPredicates(predicate.Funcs{UpdateFunc: affectsSelection})).
+		Watches(&clusterv1.ManagedCluster{}, all, builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})).
+		Watches(&clusterv1.ManagedCluster{}, handler.Funcs{UpdateFunc: r.clusterChanged}).
 		Watches(&clusterv1beta2.ManagedClusterSet{}, all).
 		Watches(&clusterv1beta2.ManagedClusterSetBinding{}, all).
 		Complete(r)
 }
 
-func affectsSelection(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
-		!maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels())
-}
-
 type reconciler struct{ client.Client }
+
+func (r *reconciler) clusterChanged(ctx context.Context, e event.UpdateEvent, q workqueue.TypedRateLimitingInterface[ctrl.Request]) {
+	if e.ObjectOld.GetGeneration() == e.ObjectNew.GetGeneration() && maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) {
+		return
+	}
+	for _, request := range r.allPlacements(ctx, nil) {
+		q.AddAfter(request, relabelDelay)
+	}
+}
 
 func (r *reconciler) allPlacements(ctx context.Context, _ client.Object) []ctrl.Request {
 	var placements clusterv1beta1.PlacementList
