@@ -86,12 +86,16 @@ func (c *cluster) awaitRest(user string, since time.Time) (requests []kube.Audit
 	return requests
 }
 
-// memory returns a process's resident memory and its peak, in MiB.
-func (c *cluster) memory(p *process.Process) (resident, peak float64) {
+// memory is what a process holds, in MiB.
+type memory struct{ resident, peak, anonymous float64 }
+
+func (c *cluster) memory(p *process.Process) memory {
 	c.b.Helper()
-	residentBytes, peakBytes, err := process.Memory(p.PID())
+	resident, peak, err := process.Memory(p.PID())
 	require.NoError(c.b, err)
-	return float64(residentBytes) / mib, float64(peakBytes) / mib
+	anonymous, err := process.AnonymousMemory(p.PID())
+	require.NoError(c.b, err)
+	return memory{float64(resident) / mib, float64(peak) / mib, float64(anonymous) / mib}
 }
 
 func median[T any](samples []T, figure func(T) float64) float64 {

@@ -46,12 +46,12 @@ func BenchmarkCrowdedCluster(b *testing.B) {
 		c.await("the policy to be Compliant", agent.compliant)
 
 		newBefore, running := agent.restarts()
-		sameBefore, _ := c.memory(running)
+		sameBefore := []memory{c.memory(running)}
 		growing := time.Now()
 		c.crowd()
 		resting := time.Now()
 		time.Sleep(restPeriod)
-		sameAfter, _ := c.memory(running)
+		sameAfter := []memory{c.memory(running)}
 		atRest := agent.unwatching(resting)
 		b.ReportMetric(agent.unwatching(growing)-atRest, "requests/growing")
 		b.ReportMetric(atRest, "requests/at-rest")
@@ -59,21 +59,26 @@ func BenchmarkCrowdedCluster(b *testing.B) {
 		require.NoError(b, agent.compliant(c.ctx))
 		newAfter, _ := agent.restarts()
 
-		reportGrowth(b, "same-process-MiB", sameBefore, sameAfter)
-		reportGrowth(b, "new-process-MiB", newBefore, newAfter)
+		reportGrowth(b, "same-process", sameBefore, sameAfter)
+		reportGrowth(b, "new-process", newBefore, newAfter)
 	}
 	b.ReportMetric(0, "ns/op")
 }
 
-func reportGrowth(b *testing.B, unit string, before, after float64) {
-	b.ReportMetric(before, unit+"/empty")
-	b.ReportMetric(after, unit+"/crowded")
-	b.ReportMetric(after/before, unit+"/ratio")
+func reportGrowth(b *testing.B, name string, empty, crowded []memory) {
+	report := func(unit string, figure func(memory) float64) {
+		before, after := median(empty, figure), median(crowded, figure)
+		b.ReportMetric(before, unit+"/empty")
+		b.ReportMetric(after, unit+"/crowded")
+		b.ReportMetric(after/before, unit+"/ratio")
+	}
+	report(name+"-MiB", func(m memory) float64 { return m.resident })
+	report(name+"-anonymous-MiB", func(m memory) float64 { return m.anonymous })
 }
 
-// restarts returns the median memory of new processes once they are at rest, and the last of them.
-func (o *ours) restarts() (resident float64, last *process.Process) {
-	samples := make([]float64, *rounds)
+// restarts returns the memory of new processes once they are at rest, and the last of them.
+func (o *ours) restarts() (samples []memory, last *process.Process) {
+	samples = make([]memory, *rounds)
 	for i := range samples {
 		o.stop()
 		started := time.Now()
@@ -86,9 +91,9 @@ func (o *ours) restarts() (resident float64, last *process.Process) {
 		})
 		o.awaitRest(o.user(), started)
 		require.NoError(o.b, o.compliant(o.ctx))
-		samples[i], _ = o.memory(last)
+		samples[i] = o.memory(last)
 	}
-	return median(samples, func(sample float64) float64 { return sample }), last
+	return samples, last
 }
 
 // unwatching counts the agent's requests since a time, other than watches and leader election.

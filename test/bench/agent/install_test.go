@@ -37,8 +37,8 @@ type turn struct {
 	// created is when the policy was, and compliant when it was first seen Compliant.
 	created, compliant time.Time
 	// requests are all those of the process, from its start until it is at rest after the install.
-	requests       []kube.AuditEvent
-	resident, peak float64
+	requests []kube.AuditEvent
+	memory
 }
 
 var figures = []struct {
@@ -51,6 +51,7 @@ var figures = []struct {
 	{"all-requests", func(t turn) float64 { return float64(len(t.requests)) }},
 	{"MiB", func(t turn) float64 { return t.resident }},
 	{"peak-MiB", func(t turn) float64 { return t.peak }},
+	{"anonymous-MiB", func(t turn) float64 { return t.anonymous }},
 }
 
 // BenchmarkInstall has the agent and OperatorPolicy take turns to install one allowed version, and
@@ -100,7 +101,7 @@ func (c *cluster) install(program contender, config *operatorsv1alpha1.Subscript
 	})
 	t.requests = c.awaitRest(program.user(), started)
 	require.NoError(c.b, program.compliant(c.ctx))
-	t.resident, t.peak = c.memory(running)
+	t.memory = c.memory(running)
 	if testing.Verbose() {
 		c.b.Logf("%s: %s", program.user(), t)
 	}
