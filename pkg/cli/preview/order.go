@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
 // forecast is a rollout played to its end.
@@ -109,11 +110,24 @@ func answered(d *rollout.Decision, now time.Time) *v1alpha1.GitOpsTarget {
 	if inProgress(d.Spec.Admission) {
 		// What it will be offered next is not known.
 		target.Status = v1alpha1.GitOpsTargetStatus{
-			Compliant: v1alpha1.Compliant, InstalledVersion: target.Status.InstalledVersion, Revision: d.Spec.Install.Revision,
+			Compliant: v1alpha1.Compliant, InstalledVersion: taken(target), Revision: d.Spec.Install.Revision,
 			HealthySince: &metav1.Time{Time: now}, ObservedGeneration: target.Generation,
 		}
 	}
 	return target
+}
+
+// taken returns the version that a cluster runs once it has succeeded on its target's spec.
+func taken(target *v1alpha1.GitOpsTarget) string {
+	install, ceiling := target.Spec.Install, target.Spec.Ceiling
+	if ceiling != nil && install.Enforced() && install.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic {
+		offered, offerErr := release.Parse(target.Status.OfferedVersion)
+		limit, limitErr := release.Parse(ceiling.Version)
+		if offerErr == nil && limitErr == nil && offered.Compare(limit) <= 0 {
+			return target.Status.OfferedVersion
+		}
+	}
+	return target.Status.InstalledVersion
 }
 
 func whyHeld(d *rollout.Decision, status *v1alpha1.RolloutStatus) string {
