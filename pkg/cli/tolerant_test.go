@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,7 +26,7 @@ func TestOneClustersStatusFailsNoList(t *testing.T) {
 	defer hub.Close()
 	scheme, mapper := runtime.NewScheme(), meta.NewDefaultRESTMapper(nil)
 	require.NoError(t, clusterv1.Install(scheme))
-	mapper.Add(clusterv1.SchemeGroupVersion.WithKind("ManagedCluster"), meta.RESTScopeRoot)
+	mapper.Add(schema.GroupVersion(clusterv1.GroupVersion).WithKind("ManagedCluster"), meta.RESTScopeRoot)
 	c, err := client.NewWithWatch(&rest.Config{Host: hub.URL}, client.Options{Scheme: scheme, Mapper: mapper})
 	require.NoError(t, err)
 

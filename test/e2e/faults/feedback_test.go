@@ -87,7 +87,8 @@ func untrustedFeedback(s *scene) {
 	work := s.work(liar)
 	patchStatus := func(kind types.PatchType, patch string) {
 		raw := &unstructured.Unstructured{}
-		raw.SetGroupVersionKind(workv1.SchemeGroupVersion.WithKind("ManifestWork"))
+		raw.SetAPIVersion(workv1.GroupVersion.String())
+		raw.SetKind("ManifestWork")
 		raw.SetNamespace(work.Namespace)
 		raw.SetName(work.Name)
 		require.NoError(s, s.hub.Status().Patch(s.Context(), raw, client.RawPatch(kind, []byte(patch))))

@@ -44,9 +44,7 @@ func (s *scene) awaitRestOf(programs []*proxy.Proxy, quiet time.Duration, state 
 	start := time.Now()
 	breach := func() error { return cmp.Or(s.canary.guard.breach(), s.follower.guard.breach()) }
 	s.await("the fleet to come to rest", func(ctx context.Context) error {
-		if breach() != nil {
-			return nil // No wait undoes it.
-		}
+		require.NoError(s, breach()) // No wait undoes it.
 		for _, p := range programs {
 			if writes := p.Writes(); time.Since(writes.At) < quiet {
 				return fmt.Errorf("writes go on: %s", writes.Last)
