@@ -61,7 +61,7 @@ bench: tools sandbox-programs ## Run the benchmarks that match BENCH, one at a t
 .PHONY: fuzz
 fuzz: ## Run each fuzz target for FUZZTIME.
 	@grep -rEo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' cmd manifests pkg | sort | while read -r file target; do \
-		echo "$$target in $${file%/*}" && go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; \
+		echo "$$target in $${file%/*}" && go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$${file%/*}" || exit; \
 	done
 
 .PHONY: lint
