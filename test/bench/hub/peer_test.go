@@ -94,18 +94,21 @@ func newer(store cache.Store, before map[string]int64) (count int) {
 	return count
 }
 
-// check makes sure that what was timed is the policy, resolved for each cluster.
+// check makes sure that what was timed is the policy, resolved for each cluster, and reports the largest object.
 func (h *hub) check(b *testing.B, d delivery, channel string) {
 	client, err := dynamic.NewForConfig(h.Config)
 	require.NoError(b, err)
 	list, err := client.Resource(d.resource).List(b.Context(), metav1.ListOptions{LabelSelector: d.label})
 	require.NoError(b, err)
 	require.Len(b, list.Items, h.clusters)
+	var largest int
 	for _, item := range list.Items {
 		encoded, err := item.MarshalJSON()
 		require.NoError(b, err)
+		largest = max(largest, len(encoded))
 		content := string(encoded)
 		require.True(b, strings.Contains(content, channel) && strings.Contains(content, "api."+item.GetNamespace()) &&
 			!strings.Contains(content, "{{hub"), content)
 	}
+	b.ReportMetric(float64(largest), d.resource.Resource+"-bytes")
 }

@@ -107,13 +107,14 @@ func (p *program) measure(b *testing.B, name string, step func()) cost {
 		}
 	}
 	c.watches = float64(len(watches))
-	b.Logf("%s: %+.1f %v", name, c, writes)
+	b.Logf("writes of %s, by answer: %v", name, writes)
 	return c
 }
 
 func (c cost) report(b *testing.B, prefix string) {
 	b.ReportMetric(c.seconds, prefix+"-s")
 	b.ReportMetric(c.cpu, prefix+"-cpu-s")
+	b.ReportMetric(c.serverCPU, prefix+"-server-cpu-s")
 	b.ReportMetric(c.writes, prefix+"-writes")
 	b.ReportMetric(c.watches, prefix+"-watches")
 	b.ReportMetric(c.peak, prefix+"-MiB")
