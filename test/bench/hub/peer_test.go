@@ -28,7 +28,7 @@ var (
 		schema.GroupVersionResource{Group: "policy.open-cluster-management.io", Version: "v1", Resource: "policies"},
 		"policy.open-cluster-management.io/root-policy",
 	}
-	works = delivery{workv1.SchemeGroupVersion.WithResource("manifestworks"), addonv1beta1.AddonLabelKey}
+	works = delivery{schema.GroupVersion(workv1.GroupVersion).WithResource("manifestworks"), addonv1beta1.AddonLabelKey}
 )
 
 // BenchmarkAgainstPropagator has the peer and then the manager deliver a templated policy to every
