@@ -6,13 +6,16 @@ import (
 	"fmt"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
 )
 
 // AddOnKey names a cluster's ManagedClusterAddOn on the hub, and its GitOpsTarget.
@@ -74,9 +77,13 @@ func (c *Cluster) AwaitOperator(ctx context.Context, version string) (*operators
 	})
 }
 
-// AwaitArgoCDOn waits until Argo CD has pods, and all of them run on nodes that have a label.
+// AwaitArgoCDOn waits until Argo CD has all its pods, and they run on nodes that have a label.
 func (c *Cluster) AwaitArgoCDOn(ctx context.Context, nodeLabel string) error {
 	return kube.Await(ctx, Timeout, fmt.Sprintf("Argo CD on %s to run on %s nodes", c.Name, nodeLabel), func(ctx context.Context) error {
+		replicas, err := c.argoCDReplicas(ctx)
+		if err != nil {
+			return err
+		}
 		var nodes corev1.NodeList
 		var pods corev1.PodList
 		if err := errors.Join(
@@ -85,8 +92,8 @@ func (c *Cluster) AwaitArgoCDOn(ctx context.Context, nodeLabel string) error {
 		); err != nil {
 			return err
 		}
-		if len(pods.Items) == 0 {
-			return errors.New("it has no pods")
+		if len(pods.Items) != replicas {
+			return fmt.Errorf("it has %d pods, and its workloads ask for %d", len(pods.Items), replicas)
 		}
 		fits := map[string]bool{}
 		for _, node := range nodes.Items {
@@ -100,4 +107,26 @@ func (c *Cluster) AwaitArgoCDOn(ctx context.Context, nodeLabel string) error {
 		}
 		return errors.Join(errs...)
 	})
+}
+
+// argoCDReplicas adds up the workloads of Argo CD's namespace, once the operator has created them all.
+func (c *Cluster) argoCDReplicas(ctx context.Context) (replicas int, err error) {
+	instance := openshift.ArgoCD(v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD)
+	if err := c.Client.Get(ctx, client.ObjectKeyFromObject(instance), instance); err != nil {
+		return 0, err
+	}
+	if phase, _, _ := unstructured.NestedString(instance.Object, "status", "phase"); phase != "Available" {
+		return 0, fmt.Errorf("its phase is %q", phase)
+	}
+	var deployments appsv1.DeploymentList
+	var statefulSets appsv1.StatefulSetList
+	inNamespace := client.InNamespace(v1alpha1.DefaultArgoCD)
+	err = errors.Join(c.Client.List(ctx, &deployments, inNamespace), c.Client.List(ctx, &statefulSets, inNamespace))
+	for _, deployment := range deployments.Items {
+		replicas += int(*deployment.Spec.Replicas)
+	}
+	for _, statefulSet := range statefulSets.Items {
+		replicas += int(*statefulSet.Spec.Replicas)
+	}
+	return replicas, err
 }
