@@ -36,9 +36,13 @@ sandbox-down: ## Remove that fleet.
 .PHONY: test
 test: test-unit test-sandbox ## Run the unit and sandbox tests.
 
+# These two run on one goroutine, and take minutes under the race detector.
+SIMULATIONS := ^(TestSimulation|TestRandomHistoriesKeepThePolicyAndSettle)$$
+
 .PHONY: test-unit
 test-unit: ## Run the tests that need no cluster, with the race detector.
-	CGO_ENABLED=1 go test -race ./cmd/... ./manifests/... ./pkg/...
+	CGO_ENABLED=1 go test -race -skip '$(SIMULATIONS)' ./cmd/... ./manifests/... ./pkg/...
+	go test -run '$(SIMULATIONS)' ./pkg/agent/olm ./pkg/hub/rollout
 
 # The suites mostly wait, so three at a time fit on two cores. The longest go first.
 .PHONY: test-sandbox
