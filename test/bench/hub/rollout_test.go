@@ -44,9 +44,21 @@ func stagedRollout(b *testing.B, clusters int) cost {
 
 	manager := h.startManager(b)
 	rollout := manager.measure(b, "rollout", func() {
+		// Unpaused, it could complete for the first few add-ons, and the others would join unstaged.
 		h.apply(b, "staged.yaml")
-		h.awaitComplete(b)
+		h.awaitPolicy(b, "every cluster to wait", func(s *v1alpha1.GitOpsPolicyStatus) bool { return int(s.Rollout.Waiting) == clusters })
+		h.apply(b, "staged.yaml", "paused: true", "paused: false")
+		h.awaitPolicy(b, "the rollout to complete", func(s *v1alpha1.GitOpsPolicyStatus) bool {
+			require.LessOrEqual(b, int(s.Rollout.InProgress), (clusters+9)/10)
+			require.Zero(b, s.Rollout.Failed, s.Rollout.Failures)
+			return s.Rollout.State == v1alpha1.RolloutComplete && int(s.Clusters.Compliant) == clusters
+		})
 	})
+	targets := &v1alpha1.GitOpsTargetList{}
+	require.NoError(b, h.Client.List(b.Context(), targets))
+	for _, target := range targets.Items {
+		require.NotNil(b, target.Spec.Admission, "%s was not staged", target.Namespace)
+	}
 	rest := manager.measure(b, "rest", func() { time.Sleep(restTime) })
 
 	manager.Kill()
@@ -67,19 +79,17 @@ func stagedRollout(b *testing.B, clusters int) cost {
 	return rollout
 }
 
-func (h *hub) awaitComplete(b *testing.B) {
-	await(b, "the rollout to complete", func(ctx context.Context) error {
+func (h *hub) awaitPolicy(b *testing.B, what string, done func(*v1alpha1.GitOpsPolicyStatus) bool) {
+	await(b, what, func(ctx context.Context) error {
 		policy := &v1alpha1.GitOpsPolicy{}
 		if err := h.Client.Get(ctx, client.ObjectKey{Namespace: "bench", Name: "install"}, policy); err != nil {
 			return err
 		}
-		status := policy.Status
-		if status.Rollout != nil && status.Rollout.State == v1alpha1.RolloutComplete && int(status.Clusters.Compliant) == h.clusters {
+		if policy.Status.Rollout != nil && done(&policy.Status) {
 			return nil
 		}
-		require.True(b, status.Rollout == nil || status.Rollout.Failed == 0, "%+v", status.Rollout)
 		time.Sleep(time.Second / 2)
-		return fmt.Errorf("its clusters are %+v, and its rollout is %+v", status.Clusters, status.Rollout)
+		return fmt.Errorf("its clusters are %+v, and its rollout is %+v", policy.Status.Clusters, policy.Status.Rollout)
 	})
 }
 

@@ -12,6 +12,7 @@ spec:
     canaries: {matchLabels: {canary: "true"}}
     maxConcurrency: 10%
     minSuccessTime: 1s
+    paused: true
 ---
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
