@@ -100,9 +100,10 @@ func (l Limits) Lists(r Release) bool {
 }
 
 // Allows reports whether a release is listed, and at or under the ceiling.
-func (l Limits) Allows(r Release) bool {
-	under := r.Version.Compare(l.ceiling) <= 0 || !l.ExactCeiling && r.Version.Within(l.ceiling)
-	return l.Lists(r) && (l.ceiling.IsZero() || under)
+func (l Limits) Allows(r Release) bool { return l.Lists(r) && l.underCeiling(r.Version) }
+
+func (l Limits) underCeiling(v Version) bool {
+	return l.ceiling.IsZero() || v.Compare(l.ceiling) <= 0 || !l.ExactCeiling && v.Within(l.ceiling)
 }
 
 // AllowsVersion is like Allows for a release whose CSV name is not known. A listed name stands for

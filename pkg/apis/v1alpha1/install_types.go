@@ -19,6 +19,7 @@ import (
 // +kubebuilder:printcolumn:name="Remediation",type=string,JSONPath=`.spec.remediationAction`
 // +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.compliant`
 // +kubebuilder:printcolumn:name="Installed",type=string,JSONPath=`.status.installedVersion`
+// +kubebuilder:printcolumn:name="Destination",type=string,JSONPath=`.status.destinationVersion`
 // +kubebuilder:printcolumn:name="Offered",type=string,JSONPath=`.status.offeredVersion`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -99,6 +100,8 @@ type GitOpsInstallStatus struct {
 	// +optional
 	OfferedVersion string `json:"offeredVersion,omitempty"`
 
+	UpgradeStatus `json:",inline"`
+
 	// Revision is the spec.revision that this status is about.
 	// +optional
 	Revision string `json:"revision,omitempty"`
@@ -112,6 +115,41 @@ type GitOpsInstallStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// MaxChannelVersions is how many versions ChannelVersions lists.
+const MaxChannelVersions = 100
+
+// UpgradeStatus says where a cluster's operator is going, and what its catalog has. The catalog's
+// fields are empty if OLM's PackageManifest API does not list the channel.
+type UpgradeStatus struct {
+	// DestinationVersion is the version that enforce goes to: the highest in the channel that the
+	// policy and the rollout allow. It is the installed version if they allow no upgrade.
+	// +optional
+	DestinationVersion string `json:"destinationVersion,omitempty"`
+
+	// PassingThrough means that the installed version is only a hop on the way to a later one. Such
+	// a version is never soaked or promoted.
+	// +optional
+	PassingThrough bool `json:"passingThrough,omitempty"`
+
+	// Channel is the channel that the cluster follows, or that enforce would have it follow.
+	// +optional
+	Channel string `json:"channel,omitempty"`
+
+	// ChannelHead is the highest version in that channel.
+	// +optional
+	ChannelHead string `json:"channelHead,omitempty"`
+
+	// ChannelVersions lists the channel's 100 highest versions, lowest first, separated by spaces.
+	// It is a string because a ManifestWork's status feedback carries no lists.
+	// +optional
+	ChannelVersions string `json:"channelVersions,omitempty"`
+
+	// NewestChannel is the catalog's channel with the highest head. A channel that is named for a
+	// version, such as gitops-1.21, is preferred to one such as latest.
+	// +optional
+	NewestChannel string `json:"newestChannel,omitempty"`
 }
 
 // Compliance says whether a cluster, or all clusters of a policy, are as the policy asks.
