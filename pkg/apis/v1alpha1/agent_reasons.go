@@ -44,6 +44,12 @@ const (
 	ReasonUpgradeHeld       = "UpgradeHeld"
 	ReasonUpgradeNotAllowed = "UpgradeNotAllowed"
 
+	ReasonHopNotAllowed       = "HopNotAllowed"
+	ReasonNoUpgradePath       = "NoUpgradePath"
+	ReasonChannelNotFound     = "ChannelNotFound"
+	ReasonChannelTooOld       = "ChannelTooOld"
+	ReasonCeilingBelowChannel = "CeilingBelowChannel"
+
 	ReasonRemoved        = "Removed"
 	ReasonRemoving       = "Removing"
 	ReasonRemovalBlocked = "RemovalBlocked"
