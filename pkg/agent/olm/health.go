@@ -19,7 +19,7 @@ func (s *situation) summarise() {
 	// Until a new CSV has succeeded, the version is that of the one that it is replacing.
 	for i, csv := range s.csvs {
 		if i == 0 || csv.succeeded() {
-			summary.Installed = csv.Version.String()
+			summary.Installed, summary.CSV = csv.Version.String(), csv.CSV
 		}
 	}
 	if offer := s.offer(); offer != nil {

@@ -83,6 +83,8 @@ type Summary struct {
 	Namespace string
 	// Installed and Offered are versions, or empty.
 	Installed, Offered string
+	// CSV is the name of the CSV whose version is Installed.
+	CSV string
 	// Ready means that the operator's only CSV has succeeded.
 	Ready bool
 	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
