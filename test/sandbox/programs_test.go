@@ -36,6 +36,7 @@ func TestPlainCluster(t *testing.T) {
 	c := startCluster(t, sandbox.ClusterOptions{Name: "plain", OLM: true, Audit: true})
 	c.run(t, "programs", c.testPrograms)
 	c.run(t, "nodes", c.testNodes)
+	c.run(t, "faulty images", c.testFaultyImages)
 	c.run(t, "community operator", c.testCommunity)
 }
 

@@ -37,10 +37,10 @@ type container struct {
 	done     chan struct{}
 }
 
-func (k *Kubelet) startContainer(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) *container {
+func (k *Kubelet) startContainer(ctx context.Context, pod *corev1.Pod, spec *corev1.Container, restarts int32) *container {
 	ctx, cancel := context.WithCancel(ctx)
-	c := &container{kubelet: k, pod: pod, spec: spec, cancel: cancel, done: make(chan struct{})}
-	c.state.Store(&state{waiting: reasonCreating})
+	c := &container{kubelet: k, pod: pod, spec: spec, restarts: restarts, cancel: cancel, done: make(chan struct{})}
+	c.state.Store(&state{waiting: reasonCreating, restarts: restarts})
 	go func() {
 		c.run(ctx)
 		close(c.done)

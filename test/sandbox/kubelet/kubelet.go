@@ -25,7 +25,7 @@ type Kubelet struct {
 	loop         *loop.Loop
 
 	mu         sync.Mutex
-	broken     map[string]bool
+	faults     map[string]fault
 	containers map[types.UID]*container
 	// server, if set, is the URL at which programs reach the API server.
 	server atomic.Pointer[string]
@@ -33,7 +33,7 @@ type Kubelet struct {
 
 // Start registers the nodes and runs their pods until Stop.
 func Start(ctx context.Context, cluster *kube.Cluster, nodes ...Node) (*Kubelet, error) {
-	k := &Kubelet{cluster: cluster, initialNodes: nodes, broken: map[string]bool{}, containers: map[types.UID]*container{}}
+	k := &Kubelet{cluster: cluster, initialNodes: nodes, faults: map[string]fault{}, containers: map[types.UID]*container{}}
 	err := k.AddNodes(ctx, nodes...)
 	if err != nil {
 		return nil, err
@@ -55,30 +55,13 @@ func (k *Kubelet) Stop() {
 	}
 }
 
-// Break keeps every pod with this image from being ready. New pods fail to pull it, and pods
-// that are running it crash.
-func (k *Kubelet) Break(image string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.broken[image] = true
-	k.loop.Wake()
-}
-
-// Fix undoes Break.
-func (k *Kubelet) Fix(image string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	delete(k.broken, image)
-	k.loop.Wake()
-}
-
 // Route makes the programs of new pods reach the API server through a proxy at that URL.
 func (k *Kubelet) Route(url string) { k.server.Store(&url) }
 
 // Reset fixes every image and puts the nodes back as they were at the start.
 func (k *Kubelet) Reset(ctx context.Context) error {
 	k.mu.Lock()
-	clear(k.broken)
+	clear(k.faults)
 	k.mu.Unlock()
 	k.loop.Wake()
 	return k.SetNodes(ctx, k.initialNodes...)
@@ -131,7 +114,7 @@ func (k *Kubelet) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return nil
 	}
-	return k.writeStatus(ctx, pod, podStatus(pod, k.runContainers(ctx, pod)))
+	return k.writeStatus(ctx, pod, k.runPod(ctx, pod))
 }
 
 // remove deletes a pod for good, once its process has ended.
@@ -154,31 +137,47 @@ func (k *Kubelet) stopContainer(pod *corev1.Pod) bool {
 	return true
 }
 
-// runContainers starts the pod's program, if it has one, and returns each container's state.
-func (k *Kubelet) runContainers(ctx context.Context, pod *corev1.Pod) []state {
+// runPod starts the pod's program, if it has one, and returns the pod's status.
+func (k *Kubelet) runPod(ctx context.Context, pod *corev1.Pod) *corev1.PodStatus {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	states := make([]state, len(pod.Spec.Containers))
-	for i, spec := range pod.Spec.Containers {
-		c := k.containers[pod.UID]
+	initialized := true
+	inits := make([]state, len(pod.Spec.InitContainers))
+	for i, spec := range pod.Spec.InitContainers {
+		last := lastStatus(pod.Status.InitContainerStatuses, spec.Name)
 		switch {
-		case k.broken[spec.Image]:
-			states[i].waiting = reasonPull
-			if pod.Status.Phase == corev1.PodRunning {
-				states[i].waiting = reasonCrash
-			}
-			if c != nil && programName(&spec) != "" {
-				c.stop()
-			}
-		case programName(&spec) == "":
-			states[i].ready = true
+		case !initialized:
+			inits[i].waiting = reasonInitializing
+		case k.faults[spec.Image] != none && last.State.Terminated == nil:
+			inits[i], initialized = k.faultyState(&spec, last), false
 		default:
-			if c == nil || c.ended() {
-				c = k.startContainer(ctx, pod.DeepCopy(), &spec)
-				k.containers[pod.UID] = c
-			}
-			states[i] = c.currentState()
+			inits[i] = state{completed: true, ready: true, restarts: last.RestartCount}
 		}
 	}
-	return states
+	states := make([]state, len(pod.Spec.Containers))
+	for i, spec := range pod.Spec.Containers {
+		states[i].waiting = reasonInitializing
+		if initialized {
+			states[i] = k.runContainer(ctx, pod, &spec)
+		}
+	}
+	return podStatus(pod, inits, states)
+}
+
+func (k *Kubelet) runContainer(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) state {
+	c, last := k.containers[pod.UID], lastStatus(pod.Status.ContainerStatuses, spec.Name)
+	isProgram := programName(spec) != ""
+	switch {
+	case k.faults[spec.Image] != none:
+		if c != nil && isProgram {
+			c.stop()
+		}
+		return k.faultyState(spec, last)
+	case !isProgram:
+		return state{ready: true, restarts: last.RestartCount}
+	case c == nil || c.ended():
+		c = k.startContainer(ctx, pod.DeepCopy(), spec, last.RestartCount)
+		k.containers[pod.UID] = c
+	}
+	return c.currentState()
 }

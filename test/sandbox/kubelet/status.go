@@ -1,7 +1,9 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -9,10 +11,11 @@ import (
 )
 
 const (
-	reasonCreating = "ContainerCreating"
-	reasonConfig   = "CreateContainerConfigError"
-	reasonPull     = "ImagePullBackOff"
-	reasonCrash    = "CrashLoopBackOff"
+	reasonCreating     = "ContainerCreating"
+	reasonInitializing = "PodInitializing"
+	reasonConfig       = "CreateContainerConfigError"
+	reasonPull         = "ImagePullBackOff"
+	reasonCrash        = "CrashLoopBackOff"
 )
 
 // state is how a container is doing.
@@ -22,6 +25,8 @@ type state struct {
 	message  string
 	ready    bool
 	restarts int32
+	// completed is set for an init container that has done its work.
+	completed bool
 }
 
 func (k *Kubelet) writeStatus(ctx context.Context, pod *corev1.Pod, status *corev1.PodStatus) error {
@@ -32,34 +37,55 @@ func (k *Kubelet) writeStatus(ctx context.Context, pod *corev1.Pod, status *core
 	return k.cluster.Client.Status().Update(ctx, pod)
 }
 
-func podStatus(pod *corev1.Pod, states []state) *corev1.PodStatus {
+func podStatus(pod *corev1.Pod, inits, states []state) *corev1.PodStatus {
 	status := pod.Status.DeepCopy()
 	if status.StartTime == nil {
 		status.StartTime = new(metav1.Now())
 	}
-	status.ContainerStatuses = nil
-	allReady, allCreated := true, true
-	for i, s := range states {
-		spec := &pod.Spec.Containers[i]
-		container := corev1.ContainerStatus{
-			Name: spec.Name, Image: spec.Image, Ready: s.ready, Started: new(s.waiting == ""), RestartCount: s.restarts,
-		}
-		if s.waiting == "" {
-			container.State.Running = &corev1.ContainerStateRunning{StartedAt: *status.StartTime}
-		} else {
-			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: s.waiting, Message: s.message}
-		}
-		status.ContainerStatuses = append(status.ContainerStatuses, container)
-		allReady = allReady && s.ready
-		allCreated = allCreated && (s.waiting == "" || s.waiting == reasonCrash)
-	}
-	if allCreated {
+	status.InitContainerStatuses = containerStatuses(pod.Spec.InitContainers, inits, status.InitContainerStatuses)
+	status.ContainerStatuses = containerStatuses(pod.Spec.Containers, states, status.ContainerStatuses)
+	if !slices.ContainsFunc(states, func(s state) bool { return s.waiting != "" && s.waiting != reasonCrash }) {
 		status.Phase = corev1.PodRunning
 	}
-	setCondition(status, corev1.PodInitialized, true)
-	setCondition(status, corev1.ContainersReady, allReady)
-	setCondition(status, corev1.PodReady, allReady)
+	unready := func(s state) bool { return !s.ready }
+	setCondition(status, corev1.PodInitialized, !slices.ContainsFunc(inits, unready))
+	setCondition(status, corev1.ContainersReady, !slices.ContainsFunc(states, unready))
+	setCondition(status, corev1.PodReady, !slices.ContainsFunc(states, unready))
 	return status
+}
+
+func containerStatuses(specs []corev1.Container, states []state, previous []corev1.ContainerStatus) []corev1.ContainerStatus {
+	var statuses []corev1.ContainerStatus
+	now := metav1.Now()
+	for i, s := range states {
+		last := lastStatus(previous, specs[i].Name)
+		status := corev1.ContainerStatus{
+			Name: specs[i].Name, Image: specs[i].Image, Ready: s.ready, Started: new(s.waiting == "" && !s.completed),
+			RestartCount: s.restarts, LastTerminationState: last.LastTerminationState,
+		}
+		if s.restarts > last.RestartCount {
+			status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1, StartedAt: now, FinishedAt: now}
+			last.State = corev1.ContainerState{}
+		}
+		switch {
+		case s.waiting != "":
+			status.State.Waiting = &corev1.ContainerStateWaiting{Reason: s.waiting, Message: s.message}
+		case s.completed:
+			status.State.Terminated = cmp.Or(last.State.Terminated, &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now})
+		default:
+			status.State.Running = cmp.Or(last.State.Running, &corev1.ContainerStateRunning{StartedAt: now})
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}
+
+// lastStatus returns the status of the named container, which is empty if it has none yet.
+func lastStatus(statuses []corev1.ContainerStatus, name string) corev1.ContainerStatus {
+	if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {
+		return statuses[i]
+	}
+	return corev1.ContainerStatus{}
 }
 
 // unreachableStatus is what the node controller makes of a pod on a node that is not ready.
