@@ -24,6 +24,9 @@ spec:
     - jsonPath: .status.installedVersion
       name: Installed
       type: string
+    - jsonPath: .status.destinationVersion
+      name: Destination
+      type: string
     - jsonPath: .status.offeredVersion
       name: Offered
       type: string
@@ -3855,6 +3858,18 @@ spec:
           status:
             description: Status is the agent's report.
             properties:
+              channel:
+                description: Channel is the channel that the cluster follows, or that
+                  enforce would have it follow.
+                type: string
+              channelHead:
+                description: ChannelHead is the highest version in that channel.
+                type: string
+              channelVersions:
+                description: |-
+                  ChannelVersions lists the channel's 100 highest versions, lowest first, separated by spaces.
+                  It is a string because a ManifestWork's status feedback carries no lists.
+                type: string
               compliant:
                 description: Compliant is Compliant, NonCompliant or Pending.
                 enum:
@@ -3924,9 +3939,19 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              destinationVersion:
+                description: |-
+                  DestinationVersion is the version that enforce goes to: the highest in the channel that the
+                  policy and the rollout allow. It is the installed version if they allow no upgrade.
+                type: string
               installedVersion:
                 description: InstalledVersion is the version of the operator that
                   is installed.
+                type: string
+              newestChannel:
+                description: |-
+                  NewestChannel is the catalog's channel with the highest head. A channel that is named for a
+                  version, such as gitops-1.21, is preferred to one such as latest.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -3937,6 +3962,11 @@ spec:
                 description: OfferedVersion is the version that OLM would install
                   next.
                 type: string
+              passingThrough:
+                description: |-
+                  PassingThrough means that the installed version is only a hop on the way to a later one. Such
+                  a version is never soaked or promoted.
+                type: boolean
               revision:
                 description: Revision is the spec.revision that this status is about.
                 type: string

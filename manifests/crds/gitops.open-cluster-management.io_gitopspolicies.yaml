@@ -3913,8 +3913,8 @@ spec:
                     type: boolean
                   progressDeadline:
                     description: |-
-                      ProgressDeadline is how long a cluster has to become Ready, not counting any wait for its
-                      maintenance window. Defaults to 30m.
+                      ProgressDeadline is how long a cluster has to become Ready at its destination, not counting any
+                      wait for its maintenance window. Defaults to 30m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

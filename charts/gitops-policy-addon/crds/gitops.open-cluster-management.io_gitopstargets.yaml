@@ -27,11 +27,26 @@ spec:
     - jsonPath: .status.installedVersion
       name: Installed
       type: string
+    - jsonPath: .status.destinationVersion
+      name: Destination
+      type: string
     - jsonPath: .status.offeredVersion
       name: Offered
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
+      type: string
+    - jsonPath: .status.channel
+      name: Channel
+      priority: 1
+      type: string
+    - jsonPath: .status.channelHead
+      name: Head
+      priority: 1
+      type: string
+    - jsonPath: .status.newestChannel
+      name: Newest Channel
+      priority: 1
       type: string
     - jsonPath: .spec.install.revision
       name: Revision
@@ -80,6 +95,11 @@ spec:
                 description: Admission is the cluster's progress in the last rollout
                   that admitted it.
                 properties:
+                  destination:
+                    description: |-
+                      Destination is the version that the cluster was admitted to upgrade to. It does not succeed on
+                      a lower one, unless the policy no longer allows this one.
+                    type: string
                   message:
                     description: Message is the cause of a failure.
                     type: string
@@ -3979,6 +3999,18 @@ spec:
           status:
             description: Status is what the cluster answered.
             properties:
+              channel:
+                description: Channel is the channel that the cluster follows, or that
+                  enforce would have it follow.
+                type: string
+              channelHead:
+                description: ChannelHead is the highest version in that channel.
+                type: string
+              channelVersions:
+                description: |-
+                  ChannelVersions lists the channel's 100 highest versions, lowest first, separated by spaces.
+                  It is a string because a ManifestWork's status feedback carries no lists.
+                type: string
               compliant:
                 description: Compliant is Unknown while the cluster is offline, its
                   agent is down or its report is stale.
@@ -4063,15 +4095,26 @@ spec:
                 - revision
                 - since
                 type: object
+              destinationVersion:
+                description: |-
+                  DestinationVersion is the version that enforce goes to: the highest in the channel that the
+                  policy and the rollout allow. It is the installed version if they allow no upgrade.
+                type: string
               healthySince:
                 description: |-
                   HealthySince is set while the cluster reports Ready on the spec that it was given, whether or
-                  not a newer one is held back. A new revision or version starts it again.
+                  not a newer one is held back. A new revision or version starts it again. It is never set on a
+                  version that the cluster is only passing through.
                 format: date-time
                 type: string
               installedVersion:
                 description: InstalledVersion is the version of the operator that
                   the cluster last reported.
+                type: string
+              newestChannel:
+                description: |-
+                  NewestChannel is the catalog's channel with the highest head. A channel that is named for a
+                  version, such as gitops-1.21, is preferred to one such as latest.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -4082,6 +4125,11 @@ spec:
                 description: OfferedVersion is the version that OLM would install
                   next.
                 type: string
+              passingThrough:
+                description: |-
+                  PassingThrough means that the installed version is only a hop on the way to a later one. Such
+                  a version is never soaked or promoted.
+                type: boolean
               revision:
                 description: Revision is the revision that the cluster last reported
                   on.

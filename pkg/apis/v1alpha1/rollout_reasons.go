@@ -10,6 +10,7 @@ const (
 	ReasonWaitingForPromotion      = "WaitingForPromotion"
 	ReasonRolloutHalted            = "RolloutHalted"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
+	ReasonShortOfDestination       = "ShortOfDestination"
 )
 
 // The reasons of Promoted.

@@ -44,8 +44,8 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 10m"
 	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
 
-	// ProgressDeadline is how long a cluster has to become Ready, not counting any wait for its
-	// maintenance window. Defaults to 30m.
+	// ProgressDeadline is how long a cluster has to become Ready at its destination, not counting any
+	// wait for its maintenance window. Defaults to 30m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -216,6 +216,11 @@ type Admission struct {
 	// WaitingSince is set while the cluster waits for its maintenance window.
 	// +optional
 	WaitingSince *metav1.Time `json:"waitingSince,omitempty"`
+
+	// Destination is the version that the cluster was admitted to upgrade to. It does not succeed on
+	// a lower one, unless the policy no longer allows this one.
+	// +optional
+	Destination string `json:"destination,omitempty"`
 
 	// Retry means that the cluster had failed with the spec before this one.
 	// +optional

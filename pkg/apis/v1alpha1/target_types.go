@@ -19,8 +19,12 @@ const TargetName = AddOnName
 // +kubebuilder:printcolumn:name="Remediation",type=string,JSONPath=`.spec.install.remediationAction`
 // +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.compliant`
 // +kubebuilder:printcolumn:name="Installed",type=string,JSONPath=`.status.installedVersion`
+// +kubebuilder:printcolumn:name="Destination",type=string,JSONPath=`.status.destinationVersion`
 // +kubebuilder:printcolumn:name="Offered",type=string,JSONPath=`.status.offeredVersion`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Channel",type=string,JSONPath=`.status.channel`,priority=1
+// +kubebuilder:printcolumn:name="Head",type=string,JSONPath=`.status.channelHead`,priority=1
+// +kubebuilder:printcolumn:name="Newest Channel",type=string,JSONPath=`.status.newestChannel`,priority=1
 // +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.spec.install.revision`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -104,12 +108,15 @@ type GitOpsTargetStatus struct {
 	// +optional
 	OfferedVersion string `json:"offeredVersion,omitempty"`
 
+	UpgradeStatus `json:",inline"`
+
 	// Revision is the revision that the cluster last reported on.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
 	// HealthySince is set while the cluster reports Ready on the spec that it was given, whether or
-	// not a newer one is held back. A new revision or version starts it again.
+	// not a newer one is held back. A new revision or version starts it again. It is never set on a
+	// version that the cluster is only passing through.
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 

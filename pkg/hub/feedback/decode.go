@@ -13,7 +13,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// maxWordLength bounds a version or a revision.
+// maxWordLength bounds a version, a revision or a channel's name.
 const maxWordLength = 64
 
 var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,63}$`)
@@ -100,6 +100,7 @@ func decodeInstall(v values) *Install {
 		Revision:           v.text(nameRevision, maxWordLength),
 		InstalledVersion:   v.text(nameInstalledVersion, maxWordLength),
 		OfferedVersion:     v.text(nameOfferedVersion, maxWordLength),
+		UpgradeStatus:      decodeUpgrade(v),
 	}
 	switch compliant := v1alpha1.Compliance(v.text(nameCompliant, maxWordLength)); compliant {
 	case v1alpha1.Compliant, v1alpha1.NonCompliant, v1alpha1.Pending:

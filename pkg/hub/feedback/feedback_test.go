@@ -1,6 +1,7 @@
 package feedback
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -34,6 +35,8 @@ func workFor(t *testing.T, status v1alpha1.GitOpsInstallStatus) *workv1.Manifest
 			switch v := result.Interface().(type) {
 			case int64:
 				value.Value.Integer = &v
+			case bool:
+				value.Value.Boolean = &v
 			case string:
 				value.Value.String = &v
 			default:
@@ -51,12 +54,43 @@ func workFor(t *testing.T, status v1alpha1.GitOpsInstallStatus) *workv1.Manifest
 func TestStatusSurvivesTheTrip(t *testing.T) {
 	status := v1alpha1.GitOpsInstallStatus{
 		Compliant: v1alpha1.Pending, InstalledVersion: "1.14.0", OfferedVersion: "1.14.1", Revision: "abc", ObservedGeneration: 3,
+		UpgradeStatus: v1alpha1.UpgradeStatus{
+			DestinationVersion: "1.14.2", PassingThrough: true, Channel: "gitops-1.14", NewestChannel: "gitops-1.21",
+			ChannelHead: "1.14.3-0.1746016855.p", ChannelVersions: "1.14.0 1.14.1 1.14.2 1.14.3-0.1746016855.p",
+		},
 	}
 	for _, conditionType := range v1alpha1.InstallConditions {
 		status.Conditions = append(status.Conditions,
 			metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: "Some", Message: "about " + conditionType})
 	}
-	assert.Equal(t, Report{Applied: true, Install: &Install{Generation: 3, Status: status}}, Decode([]*workv1.ManifestWork{workFor(t, status)}))
+	work := workFor(t, status)
+	work.Status = Trim(&work.Status)
+	assert.Equal(t, Report{Applied: true, Install: &Install{Generation: 3, Status: status}}, Decode([]*workv1.ManifestWork{work}))
+}
+
+func TestAChannelKeepsOnlyItsHighestVersions(t *testing.T) {
+	series := func(format string, from, to int) string {
+		var words []string
+		for i := from; i <= to; i++ {
+			words = append(words, fmt.Sprintf(format, i))
+		}
+		return strings.Join(words, " ")
+	}
+	const rebuild = "1.0.%d-0.1746016855.p"
+	for name, tc := range map[string]struct{ reported, kept string }{
+		"out of order, among other words": {"1.2.0 \x1b[2J latest 1.1.0 1.2.0 9.0.0-" + strings.Repeat("x", 80), "1.1.0 1.2.0"},
+		"too many":                        {series("1.0.%d", 1, 120), series("1.0.%d", 21, 120)},
+		"too long":                        {series(rebuild, 100, 999), series(rebuild, 956, 999)},
+		"one long word":                   {strings.Repeat("1", 5000) + ".0.0", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			work := workFor(t, v1alpha1.GitOpsInstallStatus{UpgradeStatus: v1alpha1.UpgradeStatus{ChannelVersions: tc.reported, ChannelHead: "99.0.0"}})
+			work.Status = Trim(&work.Status)
+			got := Decode([]*workv1.ManifestWork{work}).Install.Status
+			assert.Equal(t, tc.kept, got.ChannelVersions)
+			assert.Equal(t, tc.kept[strings.LastIndex(tc.kept, " ")+1:], got.ChannelHead)
+		})
+	}
 }
 
 func TestMalformedStatus(t *testing.T) {

@@ -48,6 +48,7 @@ const (
 func FuzzDecode(f *testing.F) {
 	f.Add(healthy, "", uint16(0), uint8(0))
 	f.Add(healthy+";offeredVersion=*;Ready.message=*;padding=*", controls, uint16(2000), uint8(0))
+	f.Add(healthy+";channel=*;newestChannel=*;destinationVersion=*;channelVersions=*1.14.1;passingThrough=true", "1.14.0 "+controls, uint16(900), uint8(0))
 	f.Add("installedVersion=*.0.0;"+healthy, "9", uint16(40), uint8(installRepeated))
 	f.Add(stalled+";Stalled.message=*;OperatorReady.status=*;CatalogReady.status=True;CatalogReady.reason=*", "é", uint16(600), uint8(0))
 	f.Add(healthy, controls, uint16(400), uint8(workNotApplied|manifestNotApplied))
@@ -91,6 +92,8 @@ func fuzzedWork(values, filler string, spoilt uint8) *workv1.ManifestWork {
 			value := workv1.FieldValue{String: new(strings.Replace(text, "*", filler, 1)), JsonRaw: &filler}
 			if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 				value = workv1.FieldValue{Integer: &n}
+			} else if flag, err := strconv.ParseBool(text); err == nil {
+				value = workv1.FieldValue{Boolean: &flag}
 			}
 			m.StatusFeedbacks.Values = append(m.StatusFeedbacks.Values, workv1.FeedbackValue{Name: name, Value: value})
 		}

@@ -20,6 +20,11 @@ const (
 	nameCompliant          = "compliant"
 	nameInstalledVersion   = "installedVersion"
 	nameOfferedVersion     = "offeredVersion"
+	nameDestinationVersion = "destinationVersion"
+	namePassingThrough     = "passingThrough"
+	nameChannel            = "channel"
+	nameChannelVersions    = "channelVersions"
+	nameNewestChannel      = "newestChannel"
 	nameReadyReplicas      = "readyReplicas"
 )
 
@@ -33,7 +38,10 @@ var (
 // it is scalar, since lists need a feature gate on each cluster.
 func Rules(conditionTypes []string) []workv1.ManifestConfigOption {
 	paths := []workv1.JsonPath{{Name: nameGeneration, Path: ".metadata.generation"}}
-	for _, name := range []string{nameObservedGeneration, nameRevision, nameCompliant, nameInstalledVersion, nameOfferedVersion} {
+	for _, name := range []string{
+		nameObservedGeneration, nameRevision, nameCompliant, nameInstalledVersion, nameOfferedVersion,
+		nameDestinationVersion, namePassingThrough, nameChannel, nameChannelVersions, nameNewestChannel,
+	} {
 		paths = append(paths, statusPath(name))
 	}
 	for _, conditionType := range conditionTypes {

@@ -67,8 +67,12 @@ func trimValues(all []workv1.FeedbackValue) []workv1.FeedbackValue {
 		if !asked[value.Name] || slices.ContainsFunc(kept, func(earlier workv1.FeedbackValue) bool { return earlier.Name == value.Name }) {
 			continue
 		}
-		field := workv1.FieldValue{Integer: value.Value.Integer, String: value.Value.String}
-		if field.String != nil && len(*field.String) > maxKeptLength {
+		field := workv1.FieldValue{Integer: value.Value.Integer, String: value.Value.String, Boolean: value.Value.Boolean}
+		switch {
+		case field.String == nil || len(*field.String) <= maxKeptLength:
+		case value.Name == nameChannelVersions:
+			field.String = new(readChannel(*field.String).String())
+		default:
 			field.String = new(bounded(*field.String))
 		}
 		kept = append(kept, workv1.FeedbackValue{Name: value.Name, Value: field})

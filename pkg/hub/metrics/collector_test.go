@@ -75,6 +75,15 @@ func TestAPolicy(t *testing.T) {
 	assert.Empty(t, problems)
 }
 
+func TestClustersBehindTheirChannelsHead(t *testing.T) {
+	targets := []*v1alpha1.GitOpsTarget{running("1.21.9"), running("1.21.10"), running("1.22.0"), running("")}
+	for _, target := range targets {
+		target.Status.ChannelHead = "1.21.10"
+	}
+	c := collectorOf(&metrics.Fleet{Policies: []metrics.Policy{{Ref: prod, Status: &v1alpha1.GitOpsPolicyStatus{}, Targets: append(targets, running("1.0.0"))}}})
+	assert.Contains(t, samples(t, c), `clusters_behind_channel_head 1`)
+}
+
 func TestVersionsAreBounded(t *testing.T) {
 	targets := []*v1alpha1.GitOpsTarget{running("9.0.0"), running("9.0.0"), running("\xff"), running("\xff"), running("other")}
 	for i := range 10000 {

@@ -28,6 +28,7 @@ var (
 	byVersion       = policyDesc("clusters_by_version", "A policy's clusters, by the operator version that they last reported.", "version")
 	stalled         = policyDesc("clusters_stalled", "A policy's clusters on which a person has to act.")
 	upgradeWaiting  = policyDesc("clusters_upgrade_waiting", "A policy's clusters that are offered an upgrade and are not taking it, by reason.", "reason")
+	behindHead      = policyDesc("clusters_behind_channel_head", "A policy's clusters whose channel has a newer version than the one that they run.")
 	rolloutState    = policyDesc("rollout_state", "1 for the state of a policy's rollout, and 0 for the others.", "state")
 	rolloutClusters = policyDesc("rollout_clusters", "A policy's clusters, by their progress in its rollout.", "progress")
 
@@ -50,7 +51,7 @@ func (p Policy) collect(out chan<- prometheus.Metric) {
 	out <- metrics.Gauge(byState, counts.Pending, p.labels(string(v1alpha1.Pending))...)
 	out <- metrics.Gauge(byState, counts.Unknown, p.labels(string(v1alpha1.ComplianceUnknown))...)
 
-	var needPerson int
+	var needPerson, behind int
 	versions, waiting := map[string]int{}, map[string]int{}
 	for _, target := range p.Targets {
 		if meta.IsStatusConditionTrue(target.Status.Conditions, v1alpha1.ConditionStalled) {
@@ -59,11 +60,15 @@ func (p Policy) collect(out chan<- prometheus.Metric) {
 		if version := target.Status.InstalledVersion; version != "" {
 			versions[version]++
 		}
+		if isBehind(&target.Status) {
+			behind++
+		}
 		if reason, waits := waitReason(&target.Status); waits {
 			waiting[reason]++
 		}
 	}
 	out <- metrics.Gauge(stalled, needPerson, p.labels()...)
+	out <- metrics.Gauge(behindHead, behind, p.labels()...)
 	for version, clusters := range boundVersions(versions) {
 		out <- metrics.Gauge(byVersion, clusters, p.labels(version)...)
 	}
@@ -80,6 +85,12 @@ func (p Policy) collect(out chan<- prometheus.Metric) {
 		out <- metrics.Gauge(rolloutClusters, rollout.Failed, p.labels("Failed")...)
 		out <- metrics.Gauge(rolloutClusters, rollout.Done, p.labels("Done")...)
 	}
+}
+
+func isBehind(status *v1alpha1.GitOpsTargetStatus) bool {
+	installed, installedErr := release.Parse(status.InstalledVersion)
+	head, headErr := release.Parse(status.ChannelHead)
+	return installedErr == nil && headErr == nil && head.Compare(installed) > 0
 }
 
 // waitReason returns one of waitReasons for a cluster that is not taking the upgrade that it is

@@ -34,11 +34,13 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 		ObservedGeneration: c.Target.Generation,
 		InstalledVersion:   old.InstalledVersion,
 		OfferedVersion:     old.OfferedVersion,
+		UpgradeStatus:      old.UpgradeStatus,
 		Revision:           old.Revision,
 	}
 	if install := c.Report.Install; install != nil && install.Status.ObservedGeneration > 0 {
 		status.InstalledVersion = install.Status.InstalledVersion
 		status.OfferedVersion = install.Status.OfferedVersion
+		status.UpgradeStatus = install.Status.UpgradeStatus
 		status.Revision = install.Status.Revision
 	}
 	compliant, conditions := c.judge()
@@ -124,9 +126,11 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 	return compliant, conditions
 }
 
-// healthy reports whether the cluster can be trusted to be Ready on the spec that it was given.
+// healthy reports whether the cluster can be trusted to be Ready on the spec that it was given. A
+// hop never counts, so that no clock of a rollout or a promotion runs on one.
 func (c Cluster) healthy() bool {
-	return c.AddOn != nil && c.given() && c.doubt() == nil && c.Report.Install.Status.Compliant == v1alpha1.Compliant
+	return c.AddOn != nil && c.given() && c.doubt() == nil &&
+		c.Report.Install.Status.Compliant == v1alpha1.Compliant && !c.Report.Install.Status.PassingThrough
 }
 
 // replace is meta.SetStatusCondition without its reading of the clock.

@@ -155,3 +155,21 @@ func TestAnAddOnIsRegisteredOnceItsClusterHasASpec(t *testing.T) {
 	status.Register(c, &c.AddOn.Status, now.Add(time.Hour))
 	assert.Equal(t, before, &c.AddOn.Status)
 }
+
+// A cluster is Compliant on a hop while it waits for its maintenance window.
+func TestNoClockRunsOnAHop(t *testing.T) {
+	c := healthy()
+	hop := v1alpha1.UpgradeStatus{DestinationVersion: "1.14.2", PassingThrough: true, Channel: "gitops-1.14"}
+	c.Report.Install.Status.UpgradeStatus = hop
+	c.Target.Status = status.Target(c, now)
+	assert.Equal(t, v1alpha1.Compliant, c.Target.Status.Compliant)
+	assert.Nil(t, c.Target.Status.HealthySince)
+
+	silent := c
+	silent.Report = feedback.Report{}
+	assert.Equal(t, hop, status.Target(silent, now).UpgradeStatus, "the last report is kept")
+
+	later := now.Add(time.Hour)
+	c.Report.Install.Status.PassingThrough = false
+	assert.Equal(t, &metav1.Time{Time: later}, status.Target(c, later).HealthySince)
+}
