@@ -152,10 +152,10 @@ func (p *planner) retrying(c *cluster) bool {
 }
 
 func (p *planner) deliver(c *cluster) {
-	retry := p.retrying(c)
+	retry, destination := p.retrying(c), p.destination(c)
 	c.deliver()
 	p.startClock(c)
-	c.spec.Admission.Retry = retry
+	c.spec.Admission.Retry, c.spec.Admission.Destination = retry, destination
 }
 
 // vouches reports whether a canary holds the present spec, and is well on it.

@@ -42,9 +42,9 @@ func (v versions) list() []v1alpha1.TrackVersion {
 
 // stage returns the spec that a cluster should be admitted to, with its ceiling.
 //
-// A ceiling rises only to what that very cluster is offered. If all rose when the first cluster saw
-// a release, those whose catalog lags would pass with nothing to do, and later upgrade all at once.
-// It also keeps one cluster's report from raising another's ceiling.
+// A ceiling rises only to a destination in that very cluster's catalog. If all rose when the first
+// cluster saw a release, those whose catalog lags would pass with nothing to do, and later upgrade all
+// at once. It also keeps one cluster's report from raising another's ceiling.
 func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
 	wanted := c.Wanted.Install
 	if wanted == nil || !p.stages(wanted) {
@@ -67,12 +67,30 @@ func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceil
 			next = ceiling // It may well have an operator, and has yet to say so.
 		}
 	case given && automatic(&wanted.Operator):
-		next = p.offer(c, wanted)
+		next = p.reach(c, wanted)
 	}
 	if next.Compare(ceiling) > 0 {
 		ceiling = next
 	}
-	return p.limit(wanted, ceiling)
+	limited, recorded := p.limit(wanted, ceiling)
+	if limited.ExactMaxVersion && p.shutOut(c) {
+		// The agent takes an exact ceiling for the rollout's, and would wait for it to rise.
+		own := *wanted
+		own.Hold = v1alpha1.HoldUpgrades
+		return stamped(own), nil
+	}
+	return limited, recorded
+}
+
+// shutOut reports whether the policy's own maxVersion is under the whole of a cluster's channel.
+func (p *planner) shutOut(c *cluster) bool {
+	op := &c.Wanted.Install.Operator
+	if op.MaxVersion == "" {
+		return false
+	}
+	choices, _ := p.channels.choicesOf(c.Target, op)
+	limits, err := release.NewLimits(nil, "", op.MaxVersion)
+	return err == nil && limits.BelowChannel(choices.Channel)
 }
 
 // stages reports whether the rollout controls the version of a spec.
@@ -80,19 +98,21 @@ func (p *planner) stages(spec *v1alpha1.GitOpsInstallSpec) bool {
 	return p.rules != nil && !spec.Operator.Unwanted() && (automatic(&spec.Operator) || p.rules.PromoteFrom != nil)
 }
 
-// offer returns the version that a cluster last said it could move to, if the policy would let it.
-func (p *planner) offer(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) release.Version {
-	status, op := &c.Target.Status, &wanted.Operator
-	offered := parse(status.OfferedVersion)
-	// Until a cluster has reported on its present spec, the offer may be from another channel.
-	if offered.Compare(parse(status.InstalledVersion)) <= 0 || status.Revision != c.spec.Install.Revision {
+// reach returns the destination that the policy and the promotion would let a cluster have, or zero.
+func (p *planner) reach(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) release.Version {
+	choices, op := p.choices(c), &wanted.Operator
+	if choices.known().Head().Version.Compare(choices.Installed) <= 0 {
 		return release.Version{}
 	}
-	// With allowReinstall, the agent may find an allowed version below one that is not.
-	if op.AllowReinstall || p.allows(wanted, offered) {
-		return offered
+	limits, _ := upgradeLimits(wanted) // The resolver has checked them.
+	switch {
+	case op.AllowReinstall && !choices.Listed():
+		// The agent may find an allowed version below an offer that is not.
+		return choices.Offered
+	case p.rules.PromoteFrom != nil:
+		return choices.Promoted(limits, p.promoted[op.Track()])
 	}
-	return release.Version{}
+	return choices.Destination(limits)
 }
 
 // allows reports whether the policy's own limits, and the promotion, let a spec take a version.
@@ -128,27 +148,35 @@ func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling release.Versio
 }
 
 // untried returns the version that admitting a cluster would let it take, if the canaries could
-// have tried it and none has. Their catalog may simply be behind.
+// have tried it and have not. Their catalog may simply be behind.
 func (p *planner) untried(c *cluster, canaries []*cluster) string {
 	if c.ceiling == nil || c.spec.Ceiling != nil && c.spec.Ceiling.Version == c.ceiling.Version {
 		return ""
 	}
-	version, untried := parse(c.ceiling.Version), ""
+	version, upgrade := parse(c.ceiling.Version), !p.choices(c).Under(c.wanted).IsZero()
+	var tried, could bool
 	for _, canary := range canaries {
 		own := canary.Wanted.Install
 		if own == nil || own.Operator.Track() != c.wanted.Operator.Track() || canary.Target == nil {
 			continue
 		}
-		// To have been let is not enough where a release is on offer, and the canary would take it
-		// if it could. One that has lost its catalog is well on the release before.
-		mustRun := own.Enforced() && automatic(&own.Operator) && c.Target != nil && c.Target.Status.OfferedVersion == c.ceiling.Version
-		if version.Compare(parse(canary.Target.Status.InstalledVersion)) <= 0 ||
-			!mustRun && canary.spec.Ceiling != nil && version.Compare(parse(canary.spec.Ceiling.Version)) <= 0 {
-			return ""
-		}
-		if p.allows(own, version) {
-			untried = c.ceiling.Version
+		_, upgrades := upgradeLimits(own)
+		switch {
+		case version.Compare(parse(canary.Target.Status.InstalledVersion)) <= 0:
+			tried = true
+		case upgrade && upgrades && own.Enforced():
+			// To have been let is not enough. One that has lost its catalog is well on the release before.
+			if p.allows(own, version) {
+				return c.ceiling.Version
+			}
+		case canary.spec.Ceiling != nil && version.Compare(parse(canary.spec.Ceiling.Version)) <= 0:
+			tried = true
+		default:
+			could = could || p.allows(own, version)
 		}
 	}
-	return untried
+	if could && !tried {
+		return c.ceiling.Version
+	}
+	return ""
 }

@@ -66,7 +66,8 @@ func TestACanaryThatLosesItsCatalogVouchesForNoRelease(t *testing.T) {
 	canary.head = 1
 	f.run(30)
 	assert.Equal(t, "1 1", f.versions())
-	assert.Contains(t, f.state().Message, "waiting for a canary to be offered 1.0.2")
+	assert.Equal(t, v1alpha1.RolloutHalted, f.state().State)
+	assert.Contains(t, f.state().Message, "(ShortOfDestination): it runs 1.0.1, and has yet to reach 1.0.2")
 
 	canary.head = 2
 	f.finish()

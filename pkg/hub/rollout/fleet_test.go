@@ -1,7 +1,6 @@
 package rollout_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -29,14 +28,14 @@ const tick = time.Minute
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // fleet is one policy and a model of its clusters. The planner and the status functions are real.
-// Versions are 1.0.N, and each upgrades straight to a catalog's head. A spec is told from another by
-// the key "edit" of its clusterInfo.
+// A spec is told from another by the key "edit" of its clusterInfo.
 type fleet struct {
 	t        testing.TB
 	now      time.Time
 	policy   *v1alpha1.GitOpsPolicy
 	clusters []*cluster
 	source   *fleet
+	catalog  *catalog
 	// broken holds the versions and the edits with which no cluster gets Ready. An edit that starts
 	// with "stall" does so for a terminal reason.
 	broken map[string]bool
@@ -54,31 +53,24 @@ type cluster struct {
 	canary             bool
 	offline, departed  bool
 	unwell, windowShut bool
-	addOn              int
+	catalogDown        bool
+	// unlisted stands for a cluster with no PackageManifest API, or an agent of an earlier release.
+	unlisted bool
+	addOn    int
 	// value stands for a template's input, and hold for anything that keeps the policy from it.
 	value string
 	hold  *v1alpha1.Hold
 
+	// head is the newest release that the cluster's own copy of the catalog has.
 	head, installed int
+	passing         bool
 	target          *v1alpha1.GitOpsTarget
 	report          v1alpha1.GitOpsInstallStatus
 }
 
-func version(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprintf("1.0.%d", n)
-}
-
-func number(version string) int {
-	n, _ := strconv.Atoi(strings.TrimPrefix(version, "1.0."))
-	return n
-}
-
 // newFleet returns clusters c0000 and so on, of which the last are canaries. Their catalogs have 1.0.1.
 func newFleet(t testing.TB, size, canaries int, spec string) *fleet {
-	f := &fleet{t: t, now: epoch, broken: map[string]bool{}, policy: &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod"}}}
+	f := &fleet{t: t, now: epoch, catalog: newCatalog(), broken: map[string]bool{}, policy: &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod"}}}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(spec), &f.policy.Spec))
 	for i := range size {
 		f.join().canary = i >= size-canaries
@@ -89,7 +81,7 @@ func newFleet(t testing.TB, size, canaries int, spec string) *fleet {
 func (f *fleet) join() *cluster {
 	c := &cluster{name: fmt.Sprintf("c%04d", len(f.clusters)), head: 1}
 	if len(f.clusters) > 0 {
-		c.head = f.clusters[0].head
+		c.head, c.unlisted = f.clusters[0].head, f.clusters[0].unlisted
 	}
 	f.clusters = append(f.clusters, c)
 	return c
@@ -102,6 +94,7 @@ func (f *fleet) ref() v1alpha1.PolicyReference {
 func (f *fleet) edit(name string) { f.policy.Spec.ClusterInfo.Data = map[string]string{"edit": name} }
 
 func (f *fleet) publish(n int) {
+	f.catalog.publish(n)
 	for _, c := range f.clusters {
 		c.head = n
 	}
@@ -132,45 +125,6 @@ func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.G
 	install.Revision, err = install.Digest()
 	require.NoError(f.t, err)
 	return install
-}
-
-// act is one minute of a cluster's agent.
-func (f *fleet) act(c *cluster) {
-	spec := c.given()
-	compliant, reason, own := v1alpha1.Compliant, v1alpha1.ReasonCompliant, v1alpha1.ReasonUpToDate
-	highest := min(c.head, cmp.Or(number(spec.Operator.MaxVersion), c.head))
-	upgrades := c.installed > 0 && c.head > c.installed && highest == c.head && spec.Hold == "" && spec.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic
-	switch {
-	case c.installed == 0 && spec.Hold == v1alpha1.HoldInstalls:
-		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWaitingForPromotion
-	case !spec.Enforced() && (c.installed == 0 || upgrades):
-		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNotEnforced
-	case c.installed == 0 || upgrades && !c.windowShut:
-		c.installed, compliant, reason = highest, v1alpha1.Pending, v1alpha1.ReasonInstalling
-	case strings.HasPrefix(editOf(spec), "stall"):
-		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNoAllowedVersion
-	case c.unwell || f.broken[version(c.installed)] || f.broken[editOf(spec)]:
-		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWorkloadsNotReady
-	}
-	if upgrades && c.windowShut && spec.Enforced() {
-		own = v1alpha1.ReasonWaitingForWindow
-	}
-	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: "the cause"}
-	if compliant == v1alpha1.Compliant {
-		ready.Status = metav1.ConditionTrue
-	}
-	concern := ready
-	concern.Type = v1alpha1.ConditionOperatorReady
-	c.report = v1alpha1.GitOpsInstallStatus{
-		Compliant: compliant, InstalledVersion: version(c.installed), Revision: spec.Revision, ObservedGeneration: 1,
-		Conditions: []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
-	}
-	if c.installed > 0 && c.head > c.installed {
-		c.report.OfferedVersion = version(c.head)
-	}
-	if reason == v1alpha1.ReasonNoAllowedVersion {
-		c.report.Conditions = append(c.report.Conditions, metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: reason, Message: "the cause"})
-	}
 }
 
 // observe is the manager's cluster loop.
@@ -242,7 +196,9 @@ func (f *fleet) step() {
 		if !d.Write || !f.happens() {
 			continue
 		}
-		c := f.clusters[number(strings.TrimPrefix(d.Cluster, "c"))]
+		index, err := strconv.Atoi(strings.TrimPrefix(d.Cluster, "c"))
+		require.NoError(f.t, err)
+		c := f.clusters[index]
 		if f.written != nil {
 			f.written(c, &d.Spec)
 		}

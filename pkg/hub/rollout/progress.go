@@ -36,7 +36,7 @@ func (c *cluster) passive() bool {
 
 // well reports whether the cluster is, at this moment, all that can be asked of it.
 func (c *cluster) well() bool {
-	return c.passive() || c.reports() && c.Target.Status.HealthySince != nil
+	return c.passive() || c.reports() && c.Target.Status.HealthySince != nil && c.short().IsZero()
 }
 
 // involved reports whether the cluster's admission belongs to the rollout that is open. One that is
@@ -53,7 +53,11 @@ func (p *planner) failed(c *cluster) bool {
 
 // startClock puts a cluster in progress. The API keeps whole seconds, so it rounds up.
 func (p *planner) startClock(c *cluster) {
-	c.spec.Admission = &v1alpha1.Admission{Rollout: p.number, Since: metav1.NewTime(p.Now.Add(time.Second - 1).Truncate(time.Second))}
+	next := &v1alpha1.Admission{Rollout: p.number, Since: metav1.NewTime(p.Now.Add(time.Second - 1).Truncate(time.Second))}
+	if c.spec.Admission != nil {
+		next.Destination = c.spec.Admission.Destination
+	}
+	c.spec.Admission = next
 	p.passed(c.spec.Admission.Since.Add(p.rules.Deadline()))
 }
 
@@ -100,13 +104,18 @@ func (p *planner) judgeProgress(c *cluster, a *v1alpha1.Admission) {
 		p.finish(a, v1alpha1.AdmissionSucceeded, "", "")
 	case !c.well() && p.passed(a.Since.Add(p.rules.Deadline())):
 		cause := trouble(c.Target)
+		if short := c.short(); cause.Reason == v1alpha1.ReasonShortOfDestination && !short.IsZero() {
+			cause = shortOf(c.Target, short.String())
+		}
 		p.finish(a, v1alpha1.AdmissionFailed, v1alpha1.ReasonProgressDeadlineExceeded,
 			fmt.Sprintf("not Ready within %s (%s): %s", p.rules.Deadline(), cause.Reason, cause.Message))
 	}
 }
 
 func (p *planner) finish(a *v1alpha1.Admission, result v1alpha1.AdmissionResult, reason, message string) {
-	*a = v1alpha1.Admission{Rollout: p.number, Since: a.Since, Result: result, Reason: reason, Message: text.Clean(message, v1alpha1.MaxMessageLength)}
+	*a = v1alpha1.Admission{
+		Rollout: p.number, Since: a.Since, Destination: a.Destination, Result: result, Reason: reason, Message: text.Clean(message, v1alpha1.MaxMessageLength),
+	}
 }
 
 // soaked reports whether the cluster has been well for long enough.
@@ -132,8 +141,27 @@ func (c *cluster) stalled() *metav1.Condition {
 	return meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionStalled)
 }
 
-// trouble returns the condition that best says why a target is not healthy.
+// shortOf is the trouble of a cluster that is Ready, but not at its destination.
+func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition {
+	installed := target.Status.InstalledVersion
+	if destination == "" || destination == installed {
+		destination = "a destination in its channel"
+	}
+	message := fmt.Sprintf("it runs %s, and has yet to reach %s", installed, destination)
+	for _, conditionType := range []string{v1alpha1.ConditionCatalogReady, v1alpha1.ConditionOperatorUpToDate} {
+		if cause := meta.FindStatusCondition(target.Status.Conditions, conditionType); cause != nil && cause.Status != metav1.ConditionTrue {
+			return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: message + ": " + cause.Message}
+		}
+	}
+	return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: message + "; check that its catalog still has that version"}
+}
+
+// trouble returns the condition that best says why a target does not count.
 func trouble(target *v1alpha1.GitOpsTarget) metav1.Condition {
+	// One that is Ready can only be in the wrong place.
+	if status := &target.Status; status.InstalledVersion != "" && (status.HealthySince != nil || status.Compliant == v1alpha1.Compliant) {
+		return shortOf(target, status.DestinationVersion)
+	}
 	conditions := target.Status.Conditions
 	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
 	if hold := target.Spec.Hold; ready != nil && (hold == nil || hold.Reason != ready.Reason) {

@@ -77,7 +77,7 @@ func (p *planner) promote() versions {
 				source, track.Package, cmp.Or(track.Channel, "(unset)"))
 			continue
 		}
-		version, since, unwell := soak(onTrack)
+		version, since, unwell := p.soak(onTrack)
 		due := since.Add(p.rules.PromoteFrom.SoakTime.Duration)
 		switch {
 		case unwell != nil:
@@ -110,9 +110,9 @@ func (p *planner) tracks() []v1alpha1.Track {
 
 // soak returns the version that all the targets have reached, and since when all have been healthy.
 // If one is not, it returns that instead.
-func soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, since time.Time, unwell *v1alpha1.GitOpsTarget) {
+func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, since time.Time, unwell *v1alpha1.GitOpsTarget) {
 	for _, t := range targets {
-		installed := parse(t.Status.InstalledVersion)
+		installed := p.channels.settledOn(&t.Status)
 		if t.Status.HealthySince == nil || installed.IsZero() || t.Spec.Install == nil || t.Status.Revision != t.Spec.Install.Revision {
 			return release.Version{}, time.Time{}, t
 		}

@@ -2,8 +2,9 @@
 // GitOpsTarget then records. [Plan] is a pure function of the policy, its targets and the clock. It
 // keeps nothing, so a new leader decides as the old one would have.
 //
-// A pass works out what each cluster holds (record.go) and should hold (ceiling.go), judges those
-// that were admitted (progress.go), admits more (admit.go), and sums up (summary.go, promotion.go).
+// A pass works out what each cluster holds (record.go) and should hold (ceiling.go,
+// destination.go), judges those that were admitted (progress.go), admits more (admit.go), and sums
+// up (summary.go, promotion.go).
 package rollout
 
 import (
@@ -101,6 +102,7 @@ type planner struct {
 	// number is that of the rollout that is open.
 	number   int64
 	clusters []*cluster
+	channels channels
 	out      Outcome
 }
 
@@ -141,7 +143,7 @@ func Plan(in *Input) Outcome {
 }
 
 func newPlanner(in *Input) *planner {
-	p := &planner{Input: in}
+	p := &planner{Input: in, channels: channels{}}
 	for i := range in.Members {
 		p.clusters = append(p.clusters, &cluster{Member: &in.Members[i]})
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 // simulation disturbs a fleet at random, and checks each write against the rules. It keeps its own
-// account of what it has seen, and reads nothing of a target's admission.
+// account of what it has seen, and reads a target's admission only to check a claim of success.
 type simulation struct {
 	*fleet
 	random                   *rand.Rand
@@ -31,27 +31,34 @@ type simulation struct {
 	flights                  map[*cluster]*flight
 	// exposed counts, for each broken edit, the clusters that have been admitted to it.
 	exposed map[string]int
+	// rested has the versions that some cluster has run as more than a hop.
+	rested map[string]bool
 }
 
 // flight is a change on its way to one cluster.
 type flight struct {
 	admitted time.Time
+	// destination is the upgrade that it was admitted to, or zero.
+	destination int
 	// proven and spent mean that the hub could have seen it succeed, and fail.
 	proven, spent bool
 }
 
-func simulate(t *testing.T, seed uint64, size, steps int) {
+func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := &simulation{
 		random: random, head: 1, hasCanaries: seed%3 > 0, concurrency: size/10 + 1 + random.IntN(2), maxFailures: random.IntN(3),
-		flights: map[*cluster]*flight{}, exposed: map[string]int{},
+		flights: map[*cluster]*flight{}, exposed: map[string]int{}, rested: map[string]bool{},
 	}
 	rules, count := fmt.Sprintf("maxConcurrency: %d, maxFailures: %d", s.concurrency, s.maxFailures), 0
 	if s.hasCanaries {
 		rules, count = canaries+rules, 1+random.IntN(3)
 	}
 	s.fleet = newFleet(t, size, count, fmt.Sprintf(policyWith, rules))
-	s.planning, s.written = s.land, s.check
+	s.planning, s.written, s.catalog.shape = s.land, s.check, graph
+	for _, c := range s.clusters {
+		c.unlisted = seed%5 == 4
+	}
 	s.finish()
 
 	s.chance = random
@@ -65,9 +72,10 @@ func simulate(t *testing.T, seed uint64, size, steps int) {
 	s.chance, s.policy.Spec.Rollout.Paused = nil, false
 	s.policy.Spec.RemediationAction, s.policy.Spec.Operator.UpgradeApproval = v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
 	for _, c := range s.clusters {
-		c.offline, c.unwell, c.windowShut, c.hold = false, false, false, nil
+		c.mend()
 		s.rejoin(c)
 	}
+	s.policy.Spec.Operator.Channel = ""
 	s.edit("last")
 	s.publish(s.head + 1)
 	s.finish()
@@ -76,6 +84,19 @@ func simulate(t *testing.T, seed uint64, size, steps int) {
 		require.Equal(t, s.head+1, c.installed, c.name)
 	}
 	require.Equal(t, v1alpha1.Compliant, s.policy.Status.Compliant)
+}
+
+func (c *cluster) mend() {
+	c.offline, c.unwell, c.windowShut, c.catalogDown, c.hold = false, false, false, false, nil
+}
+
+// nextRelease returns the head of a catalog that has gained a few patches, or a minor version and
+// perhaps some patches of that.
+func nextRelease(random *rand.Rand, head int) int {
+	if random.IntN(3) == 0 {
+		return (head/minor+1)*minor + random.IntN(3)
+	}
+	return head + 1 + random.IntN(2)
 }
 
 func (s *simulation) rejoin(c *cluster) {
@@ -88,7 +109,7 @@ func (s *simulation) rejoin(c *cluster) {
 func (s *simulation) disturb() {
 	c, spec := s.clusters[s.random.IntN(len(s.clusters))], &s.policy.Spec
 	s.counter++
-	switch s.random.IntN(22) {
+	switch s.random.IntN(25) {
 	case 0, 1:
 		s.edit(fmt.Sprint("good", s.counter))
 	case 2:
@@ -98,7 +119,7 @@ func (s *simulation) disturb() {
 	case 3:
 		s.edit("a")
 	case 4, 5:
-		s.head++
+		s.head = nextRelease(s.random, s.head)
 		s.broken[version(s.head)] = s.random.IntN(3) == 0
 		s.publish(s.head)
 	case 6:
@@ -122,10 +143,14 @@ func (s *simulation) disturb() {
 		spec.Rollout.Paused = true
 	case 14:
 		s.revoke()
+	case 15:
+		c.catalogDown = true
+	case 16:
+		spec.Operator.Channel = []string{"", channelOf(s.head)}[s.random.IntN(2)]
 	default:
 		spec.Rollout.Paused, spec.RemediationAction, spec.Operator.UpgradeApproval = false, v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
 		for _, c := range s.clusters {
-			c.offline, c.unwell, c.windowShut, c.hold = false, false, false, nil
+			c.mend()
 		}
 	}
 }
@@ -164,20 +189,60 @@ func (s *simulation) land() {
 		seen := &c.target.Status
 		current := seen.Revision == c.given().Revision && seen.Compliant != v1alpha1.ComplianceUnknown
 		soaked := seen.HealthySince != nil && s.now.Sub(seen.HealthySince.Time) >= minSuccess && s.now.Sub(f.admitted) >= minSuccess
-		f.proven = f.proven || current && (soaked || !c.given().Enforced())
+		f.proven = f.proven || current && (soaked && f.arrived(c) || !c.given().Enforced())
+		s.rested[seen.InstalledVersion] = s.rested[seen.InstalledVersion] || !seen.PassingThrough
 		f.spent = f.spent || s.now.Sub(f.admitted) >= deadline || current && strings.HasPrefix(editOf(c.given()), "stall")
 	}
+	if state := s.state(); state != nil && state.Completed != nil {
+		for _, ceiling := range state.Completed.Ceilings {
+			require.True(s.t, s.rested[ceiling.Version], "new clusters would install the hop %s", ceiling.Version)
+		}
+	}
+}
+
+// arrived reports whether the hub has seen a cluster at its destination, or has taken that away.
+func (f *flight) arrived(c *cluster) bool {
+	seen := &c.target.Status
+	return !seen.PassingThrough && (number(seen.InstalledVersion) >= f.destination || c.given().Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic)
+}
+
+// checkDestination returns the upgrade that a spec admits a cluster to, or zero.
+func (s *simulation) checkDestination(c *cluster, now *v1alpha1.GitOpsInstallSpec) int {
+	was := c.given()
+	if was == nil || was.Operator.Channel != now.Operator.Channel || now.Hold != "" {
+		return 0
+	}
+	seen, ceiling := &c.target.Status, number(now.Operator.MaxVersion)
+	switch {
+	case seen.InstalledVersion == "" || ceiling == 0:
+		return 0
+	case c.target.Spec.Ceiling != nil && ceiling <= number(c.target.Spec.Ceiling.Version):
+		if f := s.flights[c]; f != nil {
+			return f.destination
+		}
+		return 0
+	case c.unlisted:
+		require.Equal(s.t, seen.OfferedVersion, version(ceiling), "%s was admitted to something other than its offer", c.name)
+	default:
+		require.Equal(s.t, seen.ChannelHead, version(ceiling), "%s was admitted to a hop", c.name)
+	}
+	return ceiling
 }
 
 // check holds a write to the rules.
 func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 	was, now := c.given(), next.Install
 	require.False(s.t, was != nil && now == nil, "%s lost its spec", c.name)
+	if a, f := next.Admission, s.flights[c]; a != nil && a.Result == v1alpha1.AdmissionSucceeded && f != nil && was.Enforced() &&
+		c.target.Spec.Admission.Result != a.Result {
+		require.True(s.t, f.arrived(c), "%s succeeded on %s, short of %s", c.name, c.target.Status.InstalledVersion, version(f.destination))
+	}
 	if now == nil || was != nil && was.Revision == now.Revision {
 		return
 	}
 	require.Zero(s.t, permission(&now.Settings)&^permission(&s.policy.Spec.Settings), "%s got a permission that the policy has taken away", c.name)
-	sameContent := was != nil && editOf(was) == editOf(now) && was.ClusterInfo.Environment == now.ClusterInfo.Environment
+	sameContent := was != nil && editOf(was) == editOf(now) && was.ClusterInfo.Environment == now.ClusterInfo.Environment &&
+		was.Operator.Channel == now.Operator.Channel
 	if sameContent && permission(&now.Settings) < permission(&was.Settings) && permission(&now.Settings)&^permission(&was.Settings) == 0 {
 		return // A revocation, which may or may not be an admission too.
 	}
@@ -201,7 +266,7 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 		}
 		require.LessOrEqual(s.t, s.exposed[edit], s.concurrency+s.maxFailures, "broken edit %s went on past the failure budget", edit)
 	}
-	s.flights[c] = &flight{admitted: s.now}
+	s.flights[c] = &flight{admitted: s.now, destination: s.checkDestination(c, now)}
 }
 
 func (s *simulation) checkCanaries(c *cluster, now *v1alpha1.GitOpsInstallSpec) {
@@ -211,6 +276,7 @@ func (s *simulation) checkCanaries(c *cluster, now *v1alpha1.GitOpsInstallSpec) 
 		}
 		require.False(s.t, canary.offline || canary.departed, "%s was admitted while canary %s was away", c.name, canary.name)
 		require.Equal(s.t, editOf(now), editOf(canary.given()), "%s was admitted before canary %s", c.name, canary.name)
+		require.Equal(s.t, now.Operator.Channel, canary.given().Operator.Channel, "%s changed its channel before canary %s", c.name, canary.name)
 		f := s.flights[canary]
 		require.True(s.t, f.proven || f.spent && canary.target.Status.HealthySince != nil, "%s was admitted before canary %s succeeded", c.name, canary.name)
 		if ceiling := now.Operator.MaxVersion; now.Enforced() && number(ceiling) > c.installed && c.installed > 0 {
@@ -230,10 +296,11 @@ func (s *simulation) checkSlots(c *cluster) {
 }
 
 func TestSimulation(t *testing.T) {
-	for seed := range uint64(*seeds) {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { simulate(t, seed, 12, 300) })
-	}
-	for seed := range uint64(2) {
-		t.Run(fmt.Sprint("1000 clusters, seed=", seed), func(t *testing.T) { simulate(t, seed, 1000, 200) })
+	for i, graph := range shapes {
+		for seed := range uint64(*seeds) {
+			t.Run(fmt.Sprint(graph, ", seed=", seed), func(t *testing.T) { simulate(t, graph, seed, 12, 300) })
+			t.Run(fmt.Sprint(graph, ", promotion, seed=", seed), func(t *testing.T) { simulatePromotion(t, graph, seed) })
+		}
+		t.Run(fmt.Sprint(graph, ", 1000 clusters"), func(t *testing.T) { simulate(t, graph, uint64(i), 1000, 200) })
 	}
 }

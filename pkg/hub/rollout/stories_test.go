@@ -184,6 +184,7 @@ func TestAReleaseWaitsForTheCanarysCatalog(t *testing.T) {
 func TestAnOfferThatThePolicyForbidsIsNoChange(t *testing.T) {
 	f := settled(t, 2, 0, "")
 	f.policy.Spec.Operator.MaxVersion = "1.0.2"
+	f.publish(2)
 	f.finish()
 	revision := f.clusters[0].given().Revision
 	f.publish(3)
@@ -224,7 +225,7 @@ func TestProdTakesWhatHasSoakedInDev(t *testing.T) {
 
 	dev.publish(3)
 	prod.publish(3)
-	prod.policy.Spec.Operator.MaxVersion = "1.0.2"
+	prod.policy.Spec.Operator.MaxVersion = "1.0.1"
 	prod.run(120)
 	assert.Equal(t, v1alpha1.ReasonPromoted, promotion())
 	assert.Equal(t, "1 1 1", prod.versions(), "a person has the last word")

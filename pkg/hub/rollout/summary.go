@@ -68,7 +68,7 @@ func (p *planner) complete() *v1alpha1.CompletedRollout {
 	}
 
 	ceilings := readVersions(completed.Ceilings)
-	for track, version := range commonest(proof) {
+	for track, version := range p.commonest(proof) {
 		if version.Compare(ceilings[track]) > 0 {
 			ceilings.raise(track, p.seconded(track, version))
 		}
@@ -80,13 +80,13 @@ func (p *planner) complete() *v1alpha1.CompletedRollout {
 	return &completed
 }
 
-// seconded lowers a version to the highest that two of a track's clusters have reported, if it has
+// seconded lowers a version to the highest that two of a track's clusters have settled on, if it has
 // two. Otherwise one cluster would decide alone whenever the others are offline or unwell.
 func (p *planner) seconded(track v1alpha1.Track, version release.Version) release.Version {
 	var reported []release.Version
 	for _, c := range p.clusters {
 		if c.Target != nil && c.Target.Status.InstalledVersion != "" && c.spec.Install != nil && c.spec.Install.Operator.Track() == track {
-			reported = append(reported, parse(c.Target.Status.InstalledVersion))
+			reported = append(reported, p.channels.settledOn(&c.Target.Status))
 		}
 	}
 	slices.SortFunc(reported, func(a, b release.Version) int { return b.Compare(a) })
@@ -98,10 +98,10 @@ func (p *planner) seconded(track v1alpha1.Track, version release.Version) releas
 
 // commonest returns the version that most of each track's healthy clusters run, the lower of equals.
 // The highest would let one cluster's report decide what new clusters install.
-func commonest(clusters []*cluster) versions {
+func (p *planner) commonest(clusters []*cluster) versions {
 	counts := map[v1alpha1.TrackVersion]int{}
 	for _, c := range clusters {
-		if status := &c.Target.Status; status.HealthySince != nil && status.InstalledVersion != "" {
+		if status := &c.Target.Status; status.HealthySince != nil && !p.channels.settledOn(status).IsZero() {
 			counts[v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: status.InstalledVersion}]++
 		}
 	}

@@ -1,0 +1,178 @@
+package rollout_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// A version is a number: 3 is 1.0.3, and 2005 is 1.20.5. Zero is none.
+const minor = 100
+
+func version(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("1.%d.%d", n/minor, n%minor)
+}
+
+func number(version string) int {
+	y, z, _ := strings.Cut(strings.TrimPrefix(version, "1."), ".")
+	minors, _ := strconv.Atoi(y)
+	patches, _ := strconv.Atoi(z)
+	return minors*minor + patches
+}
+
+func channelOf(n int) string { return fmt.Sprint("gitops-1.", n/minor) }
+
+// shape is a kind of upgrade graph.
+type shape string
+
+const (
+	// redHat leads from anything older to X.Y.0, and from there to any patch of that minor.
+	redHat shape = "Red Hat's graph"
+	// patchByPatch leads only to the next release in the channel.
+	patchByPatch shape = "patch by patch"
+)
+
+var shapes = []shape{redHat, patchByPatch}
+
+// catalog has a channel for each minor version, and a default channel with every release.
+type catalog struct {
+	shape shape
+	// heads has the last patch of each minor version.
+	heads map[int]int
+}
+
+func newCatalog() *catalog { return &catalog{shape: redHat, heads: map[int]int{0: 1}} }
+
+func (cat *catalog) publish(n int) { cat.heads[n/minor] = max(cat.heads[n/minor], n) }
+
+// channel returns a channel's releases, in a copy of the catalog that ends at head.
+func (cat *catalog) channel(name string, head int) []int {
+	var releases []int
+	for first := 0; first <= head; first += minor {
+		last := cat.heads[first/minor]
+		if head < first+minor {
+			last = head
+		}
+		if name == "" || name == channelOf(first) {
+			for n := max(first, 1); n <= last; n++ {
+				releases = append(releases, n)
+			}
+		}
+	}
+	return releases
+}
+
+// hop returns the next version on the way from one to a later one.
+func (cat *catalog) hop(channel []int, from, to int) int {
+	switch {
+	case cat.shape == patchByPatch:
+		return channel[slices.IndexFunc(channel, func(n int) bool { return n > from })]
+	case from/minor < to/minor:
+		return to / minor * minor
+	}
+	return to
+}
+
+// route is what an agent makes of its spec and its catalog.
+type route struct {
+	channel []int
+	// highest is the highest release under the ceiling, and zero if there is none.
+	highest, offered, destination int
+}
+
+func (f *fleet) route(c *cluster) route {
+	spec, r := c.given(), route{destination: c.installed}
+	if c.catalogDown {
+		return r
+	}
+	r.channel = f.catalog.channel(spec.Operator.Channel, c.head)
+	ceiling := cmp.Or(number(spec.Operator.MaxVersion), c.head)
+	for _, n := range r.channel {
+		if n <= ceiling {
+			r.highest = n
+		}
+	}
+	if len(r.channel) == 0 || c.installed == 0 {
+		return r
+	}
+	if head := slices.Max(r.channel); head > c.installed {
+		r.offered = f.catalog.hop(r.channel, c.installed, head)
+	}
+	switch {
+	case spec.Hold != "" || spec.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic:
+	case !c.unlisted:
+		r.destination = max(c.installed, r.highest)
+	case r.offered <= ceiling:
+		r.destination = max(c.installed, r.offered)
+	}
+	return r
+}
+
+// act is one minute of a cluster's agent, in which it takes at most one hop.
+func (f *fleet) act(c *cluster) {
+	spec, r := c.given(), f.route(c)
+	compliant, reason, own := v1alpha1.Compliant, v1alpha1.ReasonCompliant, v1alpha1.ReasonUpToDate
+	upgrades := r.destination > c.installed
+	switch {
+	case c.installed == 0 && spec.Hold == v1alpha1.HoldInstalls:
+		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWaitingForPromotion
+	case !spec.Enforced() && (c.installed == 0 || upgrades):
+		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNotEnforced
+	case len(r.channel) > 0 && r.highest == 0 && !c.unlisted && (c.installed == 0 || !spec.ExactMaxVersion):
+		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonCeilingBelowChannel
+	case c.installed == 0:
+		c.installed, compliant, reason = r.highest, v1alpha1.Pending, v1alpha1.ReasonInstalling
+	case upgrades && !c.windowShut:
+		c.installed, compliant, reason = f.catalog.hop(r.channel, c.installed, r.destination), v1alpha1.Pending, v1alpha1.ReasonUpgrading
+		c.passing = true
+	case strings.HasPrefix(editOf(spec), "stall"):
+		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNoAllowedVersion
+	case c.unwell || f.broken[version(c.installed)] || f.broken[editOf(spec)]:
+		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWorkloadsNotReady
+	}
+	if upgrades && c.windowShut && spec.Enforced() {
+		own = v1alpha1.ReasonWaitingForWindow
+	}
+	c.passing = c.passing && (c.catalogDown || c.installed < r.destination)
+
+	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: "the cause"}
+	if compliant == v1alpha1.Compliant {
+		ready.Status = metav1.ConditionTrue
+	}
+	concern := ready
+	concern.Type = v1alpha1.ConditionOperatorReady
+	r = f.route(c)
+	c.report = v1alpha1.GitOpsInstallStatus{
+		Compliant: compliant, InstalledVersion: version(c.installed), OfferedVersion: version(r.offered), Revision: spec.Revision, ObservedGeneration: 1,
+		Conditions: []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
+	}
+	if c.catalogDown {
+		c.report.Conditions = append(c.report.Conditions,
+			metav1.Condition{Type: v1alpha1.ConditionCatalogReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonCatalogUnavailable, Message: "the cause"})
+	}
+	if !c.unlisted {
+		c.report.UpgradeStatus = r.status(spec.Operator.Channel, c.passing)
+	}
+	if reason == v1alpha1.ReasonNoAllowedVersion || reason == v1alpha1.ReasonCeilingBelowChannel {
+		c.report.Conditions = append(c.report.Conditions, metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: reason, Message: "the cause"})
+	}
+}
+
+func (r route) status(channel string, passing bool) v1alpha1.UpgradeStatus {
+	status := v1alpha1.UpgradeStatus{DestinationVersion: version(r.destination), PassingThrough: passing, Channel: cmp.Or(channel, "latest")}
+	versions := make([]string, len(r.channel))
+	for i, n := range r.channel {
+		versions[i], status.ChannelHead = version(n), version(n)
+	}
+	status.ChannelVersions = strings.Join(versions, " ")
+	return status
+}

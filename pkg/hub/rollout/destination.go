@@ -1,0 +1,157 @@
+package rollout
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+// Choices is what one cluster could upgrade to, as far as its last report tells. The manager and
+// the plugin both ask it where a cluster would go.
+type Choices struct {
+	// Installed is zero if the cluster has no operator.
+	Installed release.Version
+	// Offered is what OLM would install next, if anything.
+	Offered release.Version
+	// Channel is empty if the cluster cannot list it. The offer is then the only choice.
+	Channel release.Channel
+}
+
+// ChoicesOf reads a target's status for a spec that its cluster may be given. If the status is about
+// another channel or catalog, it reports false, and only the installed version is known.
+func ChoicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) (Choices, bool) {
+	return channels{}.choicesOf(target, op)
+}
+
+// channels remembers the lists that have been parsed, since most of a fleet reports the same one.
+type channels map[string]release.Channel
+
+func (parsed channels) of(status *v1alpha1.GitOpsTargetStatus) release.Channel {
+	channel, known := parsed[status.ChannelVersions]
+	if !known {
+		channel = release.ParseChannel(status.ChannelVersions)
+		parsed[status.ChannelVersions] = channel
+	}
+	return channel
+}
+
+func (parsed channels) choicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) (Choices, bool) {
+	if target == nil || target.Spec.Install == nil {
+		return Choices{}, false
+	}
+	status := &target.Status
+	choices := Choices{Installed: parse(status.InstalledVersion)}
+	if !sameCatalog(&target.Spec.Install.Operator, op) || op.Channel != "" && status.Channel != "" && status.Channel != op.Channel {
+		return choices, false
+	}
+	choices.Offered, choices.Channel = parse(status.OfferedVersion), parsed.of(status)
+	return choices, true
+}
+
+// settledOn returns the version that a cluster vouches for on its track, or zero. Other clusters are
+// sent to that version, so it may be neither a hop nor left over from an earlier channel. A cluster
+// that has lost its catalog cannot tell.
+func (parsed channels) settledOn(status *v1alpha1.GitOpsTargetStatus) release.Version {
+	installed, channel := parse(status.InstalledVersion), parsed.of(status)
+	switch {
+	case status.PassingThrough,
+		len(channel) > 0 && installed.Compare(channel[0].Version) < 0,
+		len(channel) == 0 && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionCatalogReady):
+		return release.Version{}
+	}
+	return installed
+}
+
+func sameCatalog(a, b *v1alpha1.OperatorSpec) bool {
+	return a.Track() == b.Track() && a.Source == b.Source && a.SourceNamespace == b.SourceNamespace
+}
+
+// Listed reports whether the cluster has listed its channel.
+func (c Choices) Listed() bool { return len(c.Channel) > 0 }
+
+func (c Choices) known() release.Channel {
+	if c.Listed() {
+		return c.Channel
+	}
+	return release.NewChannel([]release.Release{{Version: c.Offered}})
+}
+
+// Destination returns the highest upgrade that limits allow, or zero.
+func (c Choices) Destination(limits release.Limits) release.Version {
+	highest, _ := limits.Destination(c.Installed, c.known())
+	return highest.Version
+}
+
+// Promoted is like Destination, under a promotion. Only a person's limits send a cluster to a lower
+// version than the promoted one. A catalog that lacks it does not: what it has instead may be a hop,
+// or a broken release that the source skipped.
+func (c Choices) Promoted(limits release.Limits, promoted release.Version) release.Version {
+	highest, _ := limits.Destination(c.Installed, c.known().UpTo(promoted))
+	if c.Listed() && limits.AllowsVersion(promoted) && highest.Version.Compare(promoted) != 0 {
+		return release.Version{}
+	}
+	return highest.Version
+}
+
+// Under returns the upgrade that an agent with a spec goes to, or would go to if it enforced, or zero.
+func (c Choices) Under(spec *v1alpha1.GitOpsInstallSpec) release.Version {
+	limits, upgrades := upgradeLimits(spec)
+	if !upgrades || c.Installed.IsZero() {
+		return release.Version{}
+	}
+	return c.Destination(limits)
+}
+
+// upgradeLimits returns a spec's limits, and reports whether it allows upgrades at all.
+func upgradeLimits(spec *v1alpha1.GitOpsInstallSpec) (release.Limits, bool) {
+	op := &spec.Operator
+	if !automatic(op) || spec.Hold != "" || op.Unwanted() {
+		return release.Limits{}, false
+	}
+	limits, err := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits.ExactCeiling = spec.ExactMaxVersion
+	return limits, err == nil
+}
+
+// choices returns what a cluster could take under the spec that it is to be given. Until it has
+// reported on its present spec, it has no choice: its offer may be from another channel.
+func (p *planner) choices(c *cluster) Choices {
+	choices, about := p.channels.choicesOf(c.Target, &c.Wanted.Install.Operator)
+	if !about || c.Target.Status.Revision != c.Target.Spec.Install.Revision {
+		return Choices{Installed: choices.Installed}
+	}
+	return choices
+}
+
+// destination returns the version that admitting a cluster sends it to, or "". One that cannot say
+// what its channel has keeps the destination that it had, so that an edit does not excuse it.
+func (p *planner) destination(c *cluster) string {
+	choices := p.choices(c)
+	version := choices.Under(c.wanted)
+	if a := c.spec.Admission; version.IsZero() && !choices.Listed() && a != nil && sameCatalog(&c.spec.Install.Operator, &c.wanted.Operator) {
+		return a.Destination
+	}
+	return version.String()
+}
+
+// short returns a version that the cluster has yet to reach, or zero: the one that it was admitted
+// to, if that is still allowed, or else the one that it says it is going to. A cluster is Compliant
+// short of it while it waits for its window, or has lost its catalog.
+func (c *cluster) short() release.Version {
+	status := &c.Target.Status
+	admitted := ""
+	if c.spec.Admission != nil {
+		admitted = c.spec.Admission.Destination
+	}
+	for _, text := range []string{admitted, status.DestinationVersion} {
+		if text == "" || text == status.InstalledVersion {
+			continue
+		}
+		version := parse(text)
+		if limits, upgrades := upgradeLimits(c.spec.Install); upgrades && limits.AllowsVersion(version) && version.Compare(parse(status.InstalledVersion)) > 0 {
+			return version
+		}
+	}
+	return release.Version{}
+}

@@ -1,0 +1,121 @@
+package rollout_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+const soakTime = 10 * time.Minute
+
+// promotionOracle keeps its own account of what has soaked in dev, and holds prod to it.
+type promotionOracle struct {
+	dev, prod *fleet
+	// stays has, for each dev cluster that is not on a hop, the version that it was last seen on.
+	stays  map[*cluster]stay
+	soaked map[string]bool
+}
+
+type stay struct {
+	version string
+	since   time.Time
+}
+
+// simulatePromotion publishes releases, changes channels and stops clusters on their way, at random.
+func simulatePromotion(t *testing.T, graph shape, seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 1))
+	dev, prod, _ := promoting(t)
+	dev.catalog.shape, prod.catalog = graph, dev.catalog
+	prod.policy.Spec.Rollout.PromoteFrom.SoakTime.Duration = soakTime
+	if seed%2 == 0 {
+		dev.policy.Spec.Rollout = nil
+	}
+	oracle := &promotionOracle{dev: dev, prod: prod, stays: map[*cluster]stay{}, soaked: map[string]bool{}}
+	prod.planning, prod.written = oracle.look, oracle.check
+	prod.run(30)
+
+	head, clusters := 1, slices.Concat(dev.clusters, prod.clusters)
+	publish := func(n int) {
+		head = n
+		dev.publish(n)
+		prod.publish(n)
+	}
+	mend := func() {
+		for _, c := range clusters {
+			c.mend()
+		}
+	}
+	dev.chance, prod.chance = random, random
+	for range 400 {
+		switch c := clusters[random.IntN(len(clusters))]; random.IntN(60) {
+		case 0, 1:
+			publish(nextRelease(random, head))
+			dev.broken[version(head)] = random.IntN(4) == 0
+		case 2:
+			dev.policy.Spec.Operator.Channel = []string{"", channelOf(head)}[random.IntN(2)]
+		case 3, 4:
+			prod.policy.Spec.Operator.Channel = dev.policy.Spec.Operator.Channel
+		case 5:
+			c.offline = true
+		case 6:
+			c.head = max(c.installed, head-1)
+		case 7, 8, 9:
+			mend()
+		}
+		for _, c := range clusters {
+			if c.passing && random.IntN(4) == 0 {
+				c.windowShut, c.catalogDown = random.IntN(2) == 0, random.IntN(2) == 0
+			}
+		}
+		prod.step()
+	}
+
+	dev.chance, prod.chance = nil, nil
+	mend()
+	publish(head + 1)
+	dev.policy.Spec.Operator.Channel, prod.policy.Spec.Operator.Channel = channelOf(head), channelOf(head)
+	prod.runUntil(func() bool {
+		return !slices.ContainsFunc(clusters, func(c *cluster) bool { return c.installed != head })
+	})
+	prod.finish()
+}
+
+func (o *promotionOracle) look() {
+	for _, c := range o.dev.clusters {
+		if c.target == nil {
+			continue
+		}
+		seen := &c.target.Status
+		if seen.PassingThrough {
+			delete(o.stays, c)
+			continue
+		}
+		if o.stays[c].version != seen.InstalledVersion {
+			o.stays[c] = stay{seen.InstalledVersion, o.dev.now}
+		}
+		if o.dev.now.Sub(o.stays[c].since) >= soakTime && !o.dev.broken[seen.InstalledVersion] {
+			o.soaked[seen.InstalledVersion] = true
+		}
+	}
+	if o.prod.state() != nil {
+		for _, promoted := range o.prod.promoted() {
+			require.True(o.prod.t, o.soaked[promoted], "%s was promoted, and has not soaked", promoted)
+		}
+	}
+}
+
+func (o *promotionOracle) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
+	if next.Install == nil || next.Install.Hold != "" {
+		return
+	}
+	ceiling := next.Install.Operator.MaxVersion
+	require.True(o.prod.t, o.soaked[ceiling], "%s was admitted to %s, which has not soaked", c.name, ceiling)
+	if a := next.Admission; a != nil && a.Result == v1alpha1.AdmissionSucceeded && c.target.Spec.Admission.Result != a.Result {
+		require.GreaterOrEqual(o.prod.t, c.installed, number(ceiling), "%s succeeded short of its destination", c.name)
+	}
+}
