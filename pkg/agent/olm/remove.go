@@ -20,21 +20,26 @@ const (
 	// operatorLabelPrefix starts the label that OLM puts on every object of an operator.
 	operatorLabelPrefix = "operators.coreos.com/"
 	// ApplicationCRD is the one CRD of [Operands] whose objects bear on deleting an instance.
-	ApplicationCRD = "applications.argoproj.io"
-	appProjectCRD  = "appprojects.argoproj.io"
+	ApplicationCRD   = "applications.argoproj.io"
+	appProjectCRD    = "appprojects.argoproj.io"
+	notificationsCRD = "notificationsconfigurations.argoproj.io"
 )
 
 // Operands maps the CRDs that a removal may delete to their kinds. The agent has no right to list
 // the objects of any other, so it could not tell that one is unused.
 var Operands = map[string]schema.GroupVersionKind{
-	foreign.GitopsServiceCRD:                  {Group: "pipelines.openshift.io", Version: "v1alpha1", Kind: "GitopsService"},
-	foreign.ArgoCDCRD:                         {Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"},
-	ApplicationCRD:                            argoproj("Application"),
-	appProjectCRD:                             argoproj("AppProject"),
-	"applicationsets.argoproj.io":             argoproj("ApplicationSet"),
-	"argocdexports.argoproj.io":               argoproj("ArgoCDExport"),
-	"notificationsconfigurations.argoproj.io": argoproj("NotificationsConfiguration"),
+	foreign.GitopsServiceCRD:      {Group: "pipelines.openshift.io", Version: "v1alpha1", Kind: "GitopsService"},
+	foreign.ArgoCDCRD:             {Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"},
+	ApplicationCRD:                argoproj("Application"),
+	appProjectCRD:                 argoproj("AppProject"),
+	"applicationsets.argoproj.io": argoproj("ApplicationSet"),
+	"argocdexports.argoproj.io":   argoproj("ArgoCDExport"),
+	notificationsCRD:              argoproj("NotificationsConfiguration"),
 }
+
+// defaultObjects names, by CRD, the object that Argo CD or the operator creates for an instance, and
+// gives no owner. It outlives the instance.
+var defaultObjects = map[string]string{appProjectCRD: "default", notificationsCRD: "default-notifications-configuration"}
 
 func argoproj(kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: kind}
@@ -192,7 +197,7 @@ func (s *situation) crdUsers() []string {
 	for _, crd := range s.ownCRDs() {
 		for _, object := range s.Leftovers.Objects[crd.Name] {
 			owner := metav1.GetControllerOf(object)
-			if (owner == nil || owner.Kind != "ArgoCD") && (crd.Name != appProjectCRD || object.Name != "default") {
+			if (owner == nil || owner.Kind != "ArgoCD") && object.Name != defaultObjects[crd.Name] {
 				users = append(users, Operands[crd.Name].Kind+" "+name(object))
 			}
 		}
