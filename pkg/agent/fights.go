@@ -86,7 +86,8 @@ func (f *fights) holds(actions []plan.Action, now time.Time) bool {
 func fingerprint(action plan.Action) [sha256.Size]byte {
 	if obj := action.Object; action.Verb == plan.VerbApply {
 		// It is the same fight whichever fields were undone. The annotations have a digest of the rest.
-		return sha256.Sum256(fmt.Append(nil, obj.GetObjectKind().GroupVersionKind(), client.ObjectKeyFromObject(obj), obj.GetAnnotations()))
+		identity := fmt.Append(nil, obj.GetObjectKind().GroupVersionKind(), client.ObjectKeyFromObject(obj), obj.GetAnnotations())
+		return sha256.Sum256(timestamps.ReplaceAll(identity, nil))
 	}
 	var content []byte
 	// An object that cannot be encoded cannot be written either, so its fingerprint does not matter.

@@ -63,6 +63,8 @@ type planner struct {
 	policy v1alpha1.SyncPolicy
 	// refused is true if an item is at fault, so that the list cannot be trusted to be complete.
 	refused bool
+	// remarks are added to the finding that all is well.
+	remarks []string
 }
 
 // Decide returns the writes that bring the objects in line with a valid spec.
@@ -85,6 +87,7 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 		p.calm = plan.Found(plan.Met, v1alpha1.ReasonObjectsSuspended, "no object is created or updated under mustnothave")
 	default:
 		p.calm = plan.Found(plan.Met, v1alpha1.ReasonObjectsApplied, "every object is as the policy asks (%d in all)", len(s.Items))
+		p.calm.Message = strings.Join(slices.Insert(p.remarks, 0, p.calm.Message), "; ")
 	}
 	return &p.Decision
 }
@@ -146,8 +149,7 @@ func (p *planner) create(item *Item) {
 	switch {
 	case id.Namespace != "" && !item.NamespaceActive && !namespaceComes:
 		p.wait(item, v1alpha1.ReasonObjectStalled, "namespace "+id.Namespace, "create it, or add it as an item")
-	case id == ID{ArgoCDKind, v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD} &&
-		(p.Operator == nil || !p.Operator.Ready || p.Operator.CreatesDefaultInstance):
+	case id == defaultInstance && (p.Operator == nil || !p.Operator.Ready || p.Operator.CreatesDefaultInstance):
 		// Getting there first would leave the default instance without the operator's settings.
 		p.wait(item, v1alpha1.ReasonObjectStalled, "the operator to create it", "see OperatorReady")
 	default:
@@ -162,16 +164,36 @@ func (p *planner) update(item *Item) {
 		p.Findings = append(p.Findings, record.Unreadable(fmt.Errorf("%s is not updated: %w", id, err)))
 		return
 	}
-	differ, applied := compare(manifest, item.Live, item.API)
-	allowed := p.policy == v1alpha1.SyncPolicySync || p.policy == v1alpha1.SyncPolicyCreateUpdate
-	switch {
+	p.leavePlacement(item, manifest)
+	d, memory := compare(manifest, item.Live, item.API), blanksOf(item.Live)
+	dropped := except(d.blank, except(d.blank, memory.Dropped))
+	differ := except(d.fields, dropped)
+	gone := d.blank
+	if !d.applied {
+		// A value that may never have been written has not gone.
+		gone = dropped
+	}
+	apply := func(what string, args ...any) plan.Action {
+		return plan.Apply(item.Live, memory.next(gone, p.Now).on(marked(manifest, created(item.Live))), Manager, what, args...)
+	}
+	switch allowed := p.policy == v1alpha1.SyncPolicySync || p.policy == v1alpha1.SyncPolicyCreateUpdate; {
 	case len(differ) > 0 && !allowed:
 		p.report(plan.Noted, v1alpha1.ReasonUpdateNotAllowed, "%s differs (%s), and syncPolicy %s allows no update", id, text.List(differ), p.policy)
 	case len(differ) > 0:
-		p.do(plan.Apply(item.Live, marked(manifest, created(item.Live)), Manager, "update %s (%s)", id, text.List(differ)))
-	case allowed && !applied:
+		p.do(apply("update %s (%s)", id, text.List(differ)))
+	case !allowed:
+	case !d.applied:
 		// Only a field that has been applied is removed when the item drops it.
-		p.do(plan.Apply(item.Live, marked(manifest, created(item.Live)), Manager, "take over the fields of %s", id).AsBookkeeping())
+		p.do(apply("take over the fields of %s", id).AsBookkeeping())
+	case len(dropped) == len(memory.Dropped):
+	case memory.fresh(p.Now):
+		p.Recheck(memory.At.Add(echo))
+	default:
+		// An empty value has stayed after all, so it was no controller that removed it.
+		p.do(apply("update the record on %s", id).AsBookkeeping())
+	}
+	if len(dropped) > 0 {
+		p.remarks = append(p.remarks, fmt.Sprintf("the controller of %s stores no empty value in %s", id, text.List(dropped)))
 	}
 }
 

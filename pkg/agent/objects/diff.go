@@ -20,15 +20,37 @@ type comparison struct {
 	applied bool
 	// typed is true if the server does not store empty values.
 	typed bool
+	// lax takes an empty value and an absent one for the same.
+	lax bool
 	// declared are the manifest's fields.
 	declared *fieldpath.Set
 	differ   []string
 }
 
-// compare returns the names of the fields that differ, and whether the manifest was the last applied.
-func compare(manifest, live *unstructured.Unstructured, api API) (differ []string, applied bool) {
-	c := comparison{owners: ownersOf(live), typed: !api.Custom, declared: fieldpath.NewSet(createdPath, digestPath)}
+// difference is how an object differs from its manifest.
+type difference struct {
+	// fields are the names of those that differ.
+	fields []string
+	// blank are those of them where all the difference is between an empty value and none. Only a
+	// custom resource has any: for the other kinds, the API server itself drops what means nothing.
+	blank []string
+	// applied is true if the manifest is the one that was last applied.
+	applied bool
+}
+
+func compare(manifest, live *unstructured.Unstructured, api API) difference {
+	c := comparison{owners: ownersOf(live), typed: !api.Custom}
 	c.applied = live.GetAnnotations()[digestAnnotation] == digest(manifest.Object) && c.ours.Has(digestPath)
+	d := difference{fields: c.run(manifest, live), applied: c.applied}
+	if api.Custom && len(d.fields) > 0 {
+		c.lax = true
+		d.blank = except(d.fields, c.run(manifest, live))
+	}
+	return d
+}
+
+func (c *comparison) run(manifest, live *unstructured.Unstructured) []string {
+	c.declared, c.differ = fieldpath.NewSet(createdPath, digestPath, blanksPath), nil
 	c.walk(nil, manifest.Object, live.Object)
 	if !c.applied {
 		// These were dropped from the manifest, and nobody else holds them.
@@ -38,7 +60,11 @@ func compare(manifest, live *unstructured.Unstructured, api API) (differ []strin
 			}
 		})
 	}
-	return slices.Compact(slices.Sorted(slices.Values(c.differ))), c.applied
+	return slices.Compact(slices.Sorted(slices.Values(c.differ)))
+}
+
+func except(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
 func (c *comparison) walk(path fieldpath.Path, want, have any) {
@@ -62,7 +88,7 @@ func (c *comparison) walk(path fieldpath.Path, want, have any) {
 	switch {
 	case c.applied && c.ours.Has(path):
 	case have == nil && c.typed && empty(want):
-	case !(likeness{exact: c.applied}).same(fieldNames(path), want, have):
+	case !(likeness{exact: c.applied, lax: c.lax}).same(fieldNames(path), want, have):
 		c.report(path)
 	}
 }
@@ -77,7 +103,7 @@ func (c *comparison) merged(path fieldpath.Path, elements []fieldpath.PathElemen
 				continue
 			}
 		}
-		if !slices.ContainsFunc(have, func(h any) bool { return likeness{}.same(fieldNames(path), entry, h) }) {
+		if !slices.ContainsFunc(have, func(h any) bool { return likeness{lax: c.lax}.same(fieldNames(path), entry, h) }) {
 			c.report(path)
 		}
 	}

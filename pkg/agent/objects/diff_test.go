@@ -29,12 +29,19 @@ func TestCompare(t *testing.T) {
 	for name, test := range map[string]struct {
 		want, have, ours, theirs string
 		applied                  bool
-		differ                   []string
+		differ, blank            []string
 	}{
-		"defaults":               {want: "l: [{a: 1}]", have: "l: [{a: 1, b: 2}], c: 3"},
-		"quantities":             {want: "limits: {cpu: 2000m, pods: 1}", have: "limits: {cpu: '2', pods: '1'}"},
-		"text like a quantity":   {want: "v: '1.10'", have: "v: '1.1'", differ: []string{"spec.v"}},
-		"false is not absent":    {want: "a: false, m: {}", differ: []string{"spec.a", "spec.m"}},
+		"defaults":                {want: "l: [{a: 1}]", have: "l: [{a: 1, b: 2}], c: 3"},
+		"quantities":              {want: "limits: {cpu: 2000m, pods: 1}", have: "limits: {cpu: '2', pods: '1'}"},
+		"text like a quantity":    {want: "v: '1.10'", have: "v: '1.1'", differ: []string{"spec.v"}},
+		"false is not absent":     {want: "a: false, m: {}", differ: []string{"spec.a", "spec.m"}, blank: []string{"spec.a", "spec.m"}},
+		"false is not true":       {want: "a: false", have: "a: true", differ: []string{"spec.a"}},
+		"a duration written back": {want: "a: 3m, b: 3m", have: "a: 3m0s, b: 4m0s", differ: []string{"spec.b"}},
+		"a size written back":     {want: "l: [{sizeLimit: 1024Mi}]", have: "l: [{sizeLimit: 1Gi}]"},
+		"an entry written back": {
+			want: "l: [{name: a, value: ''}]", have: "l: [{name: a, limits: {enabled: false}}]", theirs: "'f:l': {}", applied: true,
+			differ: []string{"spec.l"}, blank: []string{"spec.l"},
+		},
 		"rewritten by a webhook": {want: "a: one", have: "a: two", ours: "'f:a': {}", applied: true},
 		"changed in the item":    {want: "a: one", have: "a: two", ours: "'f:a': {}", differ: []string{"spec.a"}},
 		"changed by another":     {want: "a: one", have: "a: two", theirs: "'f:a': {}", applied: true, differ: []string{"spec.a"}},
@@ -55,9 +62,10 @@ func TestCompare(t *testing.T) {
 				managedBy(t, Manager, "{'f:metadata': {'f:annotations': {'f:"+digestAnnotation+"': {}}}, 'f:spec': {"+test.ours+"}}"),
 				managedBy(t, "another", "{'f:spec': {"+test.theirs+"}}"),
 			})
-			differ, applied := compare(manifest, live, API{Custom: true})
-			assert.Equal(t, test.differ, differ)
-			assert.Equal(t, test.applied, applied)
+			d := compare(manifest, live, API{Custom: true})
+			assert.ElementsMatch(t, test.differ, d.fields)
+			assert.ElementsMatch(t, test.blank, d.blank)
+			assert.Equal(t, test.applied, d.applied)
 		})
 	}
 }

@@ -7,12 +7,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 // sharing is a manifest that is being made to agree with what the agent's other concerns have
@@ -43,6 +47,32 @@ func share(manifest, live *unstructured.Unstructured) (*unstructured.Unstructure
 				"spec", "nodePlacement", "tolerations"))
 	}
 	return s.manifest, errors.Join(errs...)
+}
+
+// leavePlacement takes the default instance's spec.nodePlacement out of a manifest. The operator copies
+// it from the GitopsService, so writing another would only restart every pod twice.
+func (p *planner) leavePlacement(item *Item, manifest *unstructured.Unstructured) {
+	if IDOf(manifest) != defaultInstance || p.Operator != nil && !p.Operator.CreatesDefaultInstance {
+		return
+	}
+	want, wantErr := placementOf(manifest)
+	have, haveErr := placementOf(item.Live)
+	unstructured.RemoveNestedField(manifest.Object, "spec", "nodePlacement")
+	// What is there may hold more than the item asks for, as with any other field.
+	met := equality.Semantic.DeepEqual(labels.Merge(have.NodeSelector, want.NodeSelector), labels.Set(have.NodeSelector)) &&
+		!slices.ContainsFunc(want.Tolerations, func(t corev1.Toleration) bool {
+			return !slices.ContainsFunc(have.Tolerations, func(other corev1.Toleration) bool { return t.MatchToleration(&other) })
+		})
+	if wantErr != nil || haveErr != nil || !met {
+		p.report(plan.Blocked, v1alpha1.ReasonObjectRefused,
+			"spec.nodePlacement of %s is not applied, since the operator overwrites it from the GitopsService; move it to the policy's own nodePlacement",
+			defaultInstance)
+	}
+}
+
+func placementOf(instance *unstructured.Unstructured) (placement foreign.NodePlacement, err error) {
+	fields, _, err := unstructured.NestedMap(instance.Object, "spec", "nodePlacement")
+	return placement, errors.Join(err, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &placement))
 }
 
 // touches reports whether applying the manifest would set a field, or remove it.

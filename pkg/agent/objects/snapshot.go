@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
@@ -25,6 +26,9 @@ var (
 	projectKind   = schema.GroupKind{Group: "argoproj.io", Kind: "AppProject"}
 	crdKind       = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
+
+// defaultInstance is the ArgoCD that OpenShift GitOps creates.
+var defaultInstance = ID{ArgoCDKind, v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD}
 
 // Snapshot is what [Decide] decides from.
 type Snapshot struct {
