@@ -71,14 +71,14 @@ rules:
   resources: [configmaps]
   resourceNames: [cluster-gitops-info]
   verbs: [list, watch, patch, delete]
-# Node placement restarts the workloads of the Argo CD namespace.
+# Node placement restarts the workloads of the Argo CD namespace. Health reads them, and the operator's.
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
   verbs: [list, watch, patch]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]
-# Only a pod that no node has taken is ever deleted.
+# Health reads the pods of that namespace. Only a pod that no node has taken is ever deleted.
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, delete]

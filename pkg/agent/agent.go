@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
@@ -79,6 +80,8 @@ type reconciler struct {
 	waiting  waitClock
 	search   leftoverSearch
 	arrivals arrivals
+	// unpullable are the images that Argo CD's pods were last seen unable to pull.
+	unpullable []argocd.PullFailure
 	// statusWritten is when this process last wrote the status.
 	statusWritten time.Time
 	// stale counts the passes that have ended in errStale since one last succeeded.

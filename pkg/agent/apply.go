@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,9 +93,9 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 	case plan.VerbCreate:
 		err = r.client.Create(ctx, obj)
 	case plan.VerbPatch:
-		err = r.client.Patch(ctx, obj, client.MergeFromWithOptions(action.Before, client.MergeFromWithOptimisticLock{}))
+		err = r.client.Patch(ctx, obj, patchFrom(action.Before))
 	case plan.VerbPatchStatus:
-		err = r.client.Status().Patch(ctx, obj, client.MergeFromWithOptions(action.Before, client.MergeFromWithOptimisticLock{}))
+		err = r.client.Status().Patch(ctx, obj, patchFrom(action.Before))
 	case plan.VerbApply:
 		manifest, ok := obj.(*unstructured.Unstructured)
 		if !ok {
@@ -102,8 +103,7 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 		}
 		err = r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.FieldOwner(action.Manager), client.ForceOwnership)
 	case plan.VerbDelete:
-		err = r.client.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground),
-			client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
+		err = r.delete(ctx, obj)
 	}
 	switch {
 	case err == nil:
@@ -115,6 +115,31 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 		r.metrics.Wrote(action.Verb, metrics.Error)
 	}
 	return err
+}
+
+// patchFrom returns a patch that fails if the object has changed. A workload's is strategic, since the
+// cache holds only a part of each of its containers.
+func patchFrom(before client.Object) client.Patch {
+	switch before.(type) {
+	case *appsv1.Deployment, *appsv1.StatefulSet:
+		return client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})
+	}
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+}
+
+// delete goes through the untyped client. The API server answers with the object if a finalizer holds
+// it, and the typed client takes an answer of a kind outside the scheme for a failure.
+func (r *reconciler) delete(ctx context.Context, obj client.Object) error {
+	kind, err := r.client.GroupVersionKindFor(obj)
+	if err != nil {
+		return err
+	}
+	target := &unstructured.Unstructured{}
+	target.SetGroupVersionKind(kind)
+	target.SetNamespace(obj.GetNamespace())
+	target.SetName(obj.GetName())
+	return r.client.Delete(ctx, target, client.PropagationPolicy(metav1.DeletePropagationBackground),
+		client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
 }
 
 // reportNotEnforced turns a result's actions into findings.

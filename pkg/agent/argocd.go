@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
+
+// ownerLabel is where OLM puts the name of the CSV that a Deployment belongs to.
+const ownerLabel = "olm.owner"
 
 func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
 	if p.spec.Operator.Unwanted() {
@@ -49,7 +53,32 @@ func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *p
 	if err != nil {
 		return result, err
 	}
-	return argocd.Health(s), nil
+	if s.Instance != nil {
+		// Node placement asks for the same pods, so the two share a watch.
+		if s.Pods, err = watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: s.Instance.Namespace}); err != nil {
+			return result, err
+		}
+		if s.Operator, err = readOperator(ctx, reader, p); err != nil {
+			return result, err
+		}
+	}
+	s.Unpullable = r.unpullable
+	verdict := argocd.Health(s)
+	r.unpullable = verdict.Unpullable
+	return verdict.Result, nil
+}
+
+// readOperator returns the installed CSV's Deployments. Unlike the CSV, they have the Subscription's
+// config too. Each CSV has a watch of its own, which cannot lag behind the CSV's success.
+func readOperator(ctx context.Context, reader watch.Reader, p *pass) (workloads []workload.Workload, err error) {
+	if p.operator.CSV == "" {
+		return nil, nil
+	}
+	deployments, err := watch.List[appsv1.Deployment](ctx, reader, watch.Query{Namespace: p.operator.Namespace, Labels: ownerLabel + "=" + p.operator.CSV})
+	for _, d := range deployments {
+		workloads = append(workloads, workload.FromDeployment(d))
+	}
+	return workloads, err
 }
 
 func (r *reconciler) readArgoCD(ctx context.Context, reader watch.Reader, p *pass) (*argocd.Snapshot, error) {

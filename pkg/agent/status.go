@@ -19,9 +19,14 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// progressInterval is the least time between two reports of mere progress. An install takes a dozen
-// small steps, and each report of one is a write on the cluster and several on the hub.
-const progressInterval = 5 * time.Second
+const (
+	// progressInterval is the least time between two reports of mere progress. An install takes a dozen
+	// small steps, and each report of one is a write on the cluster and several on the hub.
+	progressInterval = 5 * time.Second
+	// rewordInterval is the least time between two reports of a failure that differ only in their messages.
+	// Those quote other controllers, which may say something new at each retry.
+	rewordInterval = 30 * time.Second
+)
 
 // writeStatus writes the status if it has changed, and an Event for each new hold. If it puts the
 // write off, it asks for a recheck.
@@ -35,9 +40,15 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *plan.Resu
 		return nil
 	}
 	holds := newHolds(before, after, result.Findings)
+	var interval time.Duration
+	switch {
+	case len(holds) == 0 && stillPending(before, after):
+		interval = progressInterval
+	case after.Compliant == v1alpha1.NonCompliant && onlyReworded(before, after):
+		interval = rewordInterval
+	}
 	// The patience for Argo CD counts from a condition's time, so the delay must be small beside it.
-	due := r.statusWritten.Add(min(progressInterval, r.Patience/10))
-	if len(holds) == 0 && stillPending(before, after) && time.Now().Before(due) {
+	if due := r.statusWritten.Add(min(interval, r.Patience/10)); time.Now().Before(due) {
 		result.Recheck(due)
 		return nil
 	}
@@ -60,6 +71,17 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *plan.Resu
 // stillPending reports whether both statuses say Pending of the same spec.
 func stillPending(before, after *v1alpha1.GitOpsInstallStatus) bool {
 	return before.Compliant == v1alpha1.Pending && after.Compliant == v1alpha1.Pending && before.ObservedGeneration == after.ObservedGeneration
+}
+
+// onlyReworded reports whether two statuses differ in nothing but their conditions' messages.
+func onlyReworded(before, after *v1alpha1.GitOpsInstallStatus) bool {
+	before, after = before.DeepCopy(), after.DeepCopy()
+	for _, conditions := range [][]metav1.Condition{before.Conditions, after.Conditions} {
+		for i := range conditions {
+			conditions[i].Message = ""
+		}
+	}
+	return equality.Semantic.DeepEqual(before, after)
 }
 
 // newHolds returns the conditions that tell of something in the way, and did not say so before.

@@ -88,3 +88,23 @@ func TestOnlyMereProgressIsPutOff(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailureIsNotRewordedAtEachRetry(t *testing.T) {
+	const condition = v1alpha1.ConditionArgoCDReady
+	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
+	r := newTestReconciler(t, interceptor.Funcs{}, p.install)
+	report := func(reason, message string) (stored string) {
+		var result plan.Result
+		result.Report(condition, plan.Found(plan.Failing, reason, "%s", message))
+		require.NoError(t, r.writeStatus(t.Context(), p, &result))
+		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
+		stored = meta.FindStatusCondition(p.install.Status.Conditions, condition).Message
+		assert.Equal(t, stored == message, result.RecheckAt.IsZero())
+		return stored
+	}
+	assert.Equal(t, "first", report(v1alpha1.ReasonReconcileFailed, "first"))
+	assert.Equal(t, "first", report(v1alpha1.ReasonReconcileFailed, "second"))
+	r.statusWritten = r.statusWritten.Add(-rewordInterval)
+	assert.Equal(t, "second", report(v1alpha1.ReasonReconcileFailed, "second"))
+	assert.Equal(t, "third", report(v1alpha1.ReasonWorkloadsNotReady, "third"))
+}

@@ -16,7 +16,7 @@ import (
 )
 
 // trim drops from a freshly read object what no planner looks at. It must not shorten a list that
-// a planner patches, since a merge patch replaces a list whole.
+// a planner patches, unless the patch merges that list.
 func trim(obj client.Object) {
 	if item, ok := obj.(*unstructured.Unstructured); ok {
 		// The object of an item is compared with the help of its managed fields.
@@ -40,13 +40,13 @@ func trim(obj client.Object) {
 		olm.TrimPlan(obj)
 	case *appsv1.Deployment:
 		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
-		workload.TrimTemplate(&obj.Spec.Template, argocd.PolicyEnv, argocd.OverrideEnv)
+		workload.TrimTemplate(&obj.Spec.Template, argocd.Variables...)
 	case *appsv1.StatefulSet:
 		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
 		obj.Spec.VolumeClaimTemplates = nil
 		workload.TrimTemplate(&obj.Spec.Template)
 	case *corev1.Pod:
-		nodeplacement.TrimPod(obj)
+		workload.TrimPod(obj)
 	case *corev1.Node:
 		nodeplacement.TrimNode(obj)
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -70,39 +71,52 @@ func (s *Snapshot) enforce(result *plan.Result, i *Instance) {
 		result.Report(appSetReady, record.Unreadable(err))
 		return
 	}
+	want := s.Spec.ApplicationSet
+	ours := []corev1.EnvVar{
+		{Name: PolicyEnv, Value: string(want.Policy)},
+		{Name: OverrideEnv, Value: strconv.FormatBool(want.EnablePolicyOverride)},
+	}
+	policy := fmt.Sprintf("the ApplicationSet policy %s with enablePolicyOverride %t", want.Policy, want.EnablePolicyOverride)
+	if controller, found := i.abandoned(); found {
+		s.enforceAbandoned(result, i, controller, memory, ours, policy)
+		return
+	}
 	if !i.Spec.ApplicationSet.Runs() {
 		// Writing the variables could start a controller that nobody asked for.
 		result.Report(appSetReady, plan.Found(plan.Held, v1alpha1.ReasonApplicationSetDisabled,
 			"%s runs no ApplicationSet controller; the policy is applied once its spec.applicationSet enables one", i))
 		return
 	}
-	want := s.Spec.ApplicationSet
-	if flags := defeatingFlags(i.Spec.ApplicationSet.ExtraCommandArgs, want); len(flags) > 0 {
-		result.Report(appSetReady, plan.Found(plan.Blocked, v1alpha1.ReasonOverriddenByFlag,
-			"the command line overrides the ApplicationSet policy; remove %s from spec.applicationSet.extraCommandArgs of %s",
-			strings.Join(flags, " and "), i))
-	}
+	s.reportFlags(result, i.Spec.ApplicationSet.ExtraCommandArgs, "spec.applicationSet.extraCommandArgs of "+i.String())
 
-	ours := []corev1.EnvVar{
-		{Name: PolicyEnv, Value: string(want.Policy)},
-		{Name: OverrideEnv, Value: strconv.FormatBool(want.EnablePolicyOverride)},
-	}
-	policy := fmt.Sprintf("the ApplicationSet policy %s with enablePolicyOverride %t", want.Policy, want.EnablePolicyOverride)
 	env := i.Spec.ApplicationSet.Env
 	if holds(env, ours) && (!envKey.On(i) || holds(memory.Applied, ours)) {
 		s.verify(result, i, ours, policy, memory.Since)
 		return
 	}
+	after := s.remembering(i, memory, env, ours)
+	after.Spec.ApplicationSet.Env = with(after.Spec.ApplicationSet.Env, ours)
+	s.write(result, i, !holds(env, ours), plan.Patch(i.ArgoCD, after, "give %s %s", i, policy))
+}
+
+func (s *Snapshot) reportFlags(result *plan.Result, args []string, where string) {
+	if flags := defeatingFlags(args, s.Spec.ApplicationSet); len(flags) > 0 {
+		result.Report(appSetReady, plan.Found(plan.Blocked, v1alpha1.ReasonOverriddenByFlag,
+			"the command line overrides the ApplicationSet policy; remove %s from %s", strings.Join(flags, " and "), where))
+	}
+}
+
+// remembering returns a copy of the ArgoCD whose record says that ours are being written into env.
+func (s *Snapshot) remembering(i *Instance, memory envRecord, env, ours []corev1.EnvVar) *foreign.ArgoCD {
 	next := envRecord{Applied: ours, Before: memory.Before, Since: metav1.NewTime(s.Now)}
-	after := i.DeepCopy()
-	for _, variable := range ours {
-		if !envKey.On(i) {
+	if !envKey.On(i) {
+		for _, variable := range ours {
 			next.Before = append(next.Before, named(env, variable.Name)...)
 		}
-		after.Spec.ApplicationSet.Env = replace(after.Spec.ApplicationSet.Env, variable.Name, variable)
 	}
+	after := i.DeepCopy()
 	envKey.Write(after, next)
-	s.write(result, i, plan.Patch(i.ArgoCD, after, "give %s %s", i, policy), !holds(env, ours))
+	return after
 }
 
 // verify reports whether the operator has passed the variables on to the controller.
@@ -131,31 +145,51 @@ func (s *Snapshot) undo(result *plan.Result, i *Instance) {
 		result.Report(appSetReady, record.Unreadable(err))
 		return
 	}
+	if controller, found := i.abandoned(); found {
+		after := controller.Copy()
+		after.Main().Env = memory.restored(after.Main().Env)
+		if !equality.Semantic.DeepEqual(controller.Main().Env, after.Main().Env) {
+			// The record goes in the next round.
+			s.write(result, i, true, plan.Patch(controller.Object, after.Object, "take the ApplicationSet policy off %s", controller))
+			return
+		}
+	}
 	after := i.DeepCopy()
 	envKey.Remove(after)
 	if set := after.Spec.ApplicationSet; set != nil {
-		for _, variable := range memory.Applied {
-			if holds(set.Env, []corev1.EnvVar{variable}) {
-				set.Env = replace(set.Env, variable.Name, named(memory.Before, variable.Name)...)
-			}
+		set.Env = memory.restored(set.Env)
+	}
+	s.write(result, i, !equality.Semantic.DeepEqual(i.Spec, after.Spec), plan.Patch(i.ArgoCD, after, "take the ApplicationSet policy off %s", i))
+}
+
+// restored returns env with each variable that still has the agent's value put back.
+func (r envRecord) restored(env []corev1.EnvVar) []corev1.EnvVar {
+	for _, variable := range r.Applied {
+		if holds(env, []corev1.EnvVar{variable}) {
+			env = replace(env, variable.Name, named(r.Before, variable.Name)...)
 		}
 	}
-	s.write(result, i, plan.Patch(i.ArgoCD, after, "take the ApplicationSet policy off %s", i), !equality.Semantic.DeepEqual(i.Spec, after.Spec))
+	return env
 }
 
 // write holds an action until the window opens, if it restarts a controller that is at work.
-func (s *Snapshot) write(result *plan.Result, i *Instance, action plan.Action, restarts bool) {
-	controller, _ := i.component(applicationSetController)
-	switch {
-	case !restarts:
+func (s *Snapshot) write(result *plan.Result, i *Instance, restarts bool, action plan.Action) {
+	if !restarts {
 		result.Do(appSetReady, action.AsBookkeeping())
-	case controller.Serving && !s.Window.Open:
-		result.Report(appSetReady, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForWindow,
-			"the restart to %s %s", action.What, s.Window.Waiting()))
-		result.Recheck(s.Window.Opens)
-	default:
+	} else if s.mayRestart(result, i, action) {
 		result.Do(appSetReady, action)
 	}
+}
+
+// mayRestart reports whether an action that restarts the controller may be made now, and says so if not.
+func (s *Snapshot) mayRestart(result *plan.Result, i *Instance, action plan.Action) bool {
+	if controller, _ := i.component(applicationSetController); s.Window.Open || !controller.Serving {
+		return true
+	}
+	result.Report(appSetReady, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForWindow,
+		"the restart to %s %s", action.What, s.Window.Waiting()))
+	result.Recheck(s.Window.Opens)
+	return false
 }
 
 // defeatingFlags returns the arguments that set another value than the policy's. A flag beats a
@@ -195,6 +229,14 @@ func holds(env, variables []corev1.EnvVar) bool {
 
 func named(env []corev1.EnvVar, name string) []corev1.EnvVar {
 	return slices.DeleteFunc(slices.Clone(env), func(v corev1.EnvVar) bool { return v.Name != name })
+}
+
+// with returns env with each of the variables in it.
+func with(env, variables []corev1.EnvVar) []corev1.EnvVar {
+	for _, variable := range variables {
+		env = replace(env, variable.Name, variable)
+	}
+	return env
 }
 
 // replace puts variables in the place of those with a name, or at the end. Order matters, since a

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
@@ -21,6 +22,11 @@ const (
 	longName = 37
 )
 
+// Variables are the environment variables that this package reads from Deployments.
+var Variables = []string{
+	PolicyEnv, OverrideEnv, argoCDImage, repoServerImage, applicationSetImage, redisImage, redisHAImage, redisProxyImage, dexImage,
+}
+
 // Snapshot is what [PlanApplicationSet] and [Health] decide from.
 type Snapshot struct {
 	Spec v1alpha1.ArgoCDSpec
@@ -28,6 +34,13 @@ type Snapshot struct {
 	Instance *Instance
 	// Former are the other instances that remember an ApplicationSet policy.
 	Former []*Instance
+
+	// Pods are those of the instance's namespace, and Operator the installed CSV's Deployments. Only
+	// [Health] reads them.
+	Pods     []*corev1.Pod
+	Operator []workload.Workload
+	// Unpullable is from the last [Verdict].
+	Unpullable []PullFailure
 
 	OperatorReady bool
 	// ServiceAPI is true if the cluster has the GitopsService API, and ServiceFound if it has the object.

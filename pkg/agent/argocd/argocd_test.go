@@ -195,7 +195,9 @@ func TestApplicationSetFindings(t *testing.T) {
 			outcome: plan.Blocked, reason: v1alpha1.ReasonOverriddenByFlag, actions: 1,
 		},
 		"no controller": {
-			given:   func(_ *testing.T, s *Snapshot) { s.Instance.Spec.ApplicationSet = nil },
+			given: func(_ *testing.T, s *Snapshot) {
+				s.Instance.Spec.ApplicationSet, s.Instance.Workloads = nil, s.Instance.Workloads[1:]
+			},
 			outcome: plan.Held, reason: v1alpha1.ReasonApplicationSetDisabled,
 		},
 		"no instance yet": {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -13,67 +16,100 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// Health reports whether the instance's workloads are ready at their current generation. It ignores
-// the ArgoCD object's phase, which stays Available through a stuck rollout and a dead operator.
-func Health(s *Snapshot) plan.Result {
-	var result plan.Result
-	if s.Instance == nil && !s.OperatorReady {
-		// OperatorReady says why, and the time that an install takes is not held against the instance.
-		return result
-	}
-	finding := s.health()
-	if finding.Outcome == plan.Progressing {
-		if deadline := cmp.Or(s.UnhealthySince, s.Now).Add(s.Patience); s.Now.Before(deadline) {
-			result.Recheck(deadline)
-		} else {
-			finding.Outcome = plan.Failing
-			finding.Message += fmt.Sprintf("; it has been unhealthy for over %s: %s", s.Patience, s.advice())
-		}
-	}
-	result.Report(v1alpha1.ConditionArgoCDReady, finding)
-	return result
+const checkOperator = "check that the operator is running, and read its log"
+
+// Verdict is the answer of [Health].
+type Verdict struct {
+	plan.Result
+	// Unpullable belongs in the next snapshot.
+	Unpullable []PullFailure
 }
 
-func (s *Snapshot) health() plan.Finding {
+// Health reports whether the present operator has reconciled the instance, and its workloads have
+// rolled and stay up. It ignores the ArgoCD object's phase, which stays Available through a stuck
+// rollout and a dead operator, and Pending on a cluster with no router.
+func Health(s *Snapshot) Verdict {
+	var v Verdict
+	if s.Instance == nil && !s.OperatorReady {
+		// OperatorReady says why, and the time that an install takes is not held against the instance.
+		return v
+	}
+	finding, advice := s.health(&v)
+	if finding.Outcome == plan.Progressing {
+		if deadline := cmp.Or(s.UnhealthySince, s.Now).Add(s.Patience); s.Now.Before(deadline) {
+			v.Recheck(deadline)
+		} else {
+			finding.Outcome = plan.Failing
+			finding.Message += fmt.Sprintf("; it has been unhealthy for over %s: %s", s.Patience, advice)
+		}
+	}
+	v.Report(v1alpha1.ConditionArgoCDReady, finding)
+	return v
+}
+
+// health returns the finding, and the fix for an instance that stays as it is.
+func (s *Snapshot) health(v *Verdict) (finding plan.Finding, advice string) {
+	notFound := plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.name())
 	switch {
 	case s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled:
-		return plan.Found(plan.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled")
+		return plan.Found(plan.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled"), ""
 	case s.Instance == nil && !s.ServiceAPI:
-		return plan.Found(plan.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.name())
+		return plan.Found(plan.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.name()), ""
+	case s.Instance == nil && !s.operatorCreates():
+		return notFound, "create it, or correct argoCD.name and argoCD.namespace"
+	case s.Instance == nil && !s.ServiceFound:
+		return notFound, fmt.Sprintf("GitopsService %s is gone too; restart the operator's pod, which creates both", foreign.GitopsServiceName)
 	case s.Instance == nil:
-		return plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.name())
+		return notFound, checkOperator
 	case s.Instance.DeletionTimestamp != nil:
-		return plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "%s is being deleted", s.Instance)
+		return plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "%s is being deleted", s.Instance), checkOperator
+	}
+	return s.diagnose(v)
+}
+
+// diagnose names only the first cause that it finds, since the symptoms come and go while a cause lasts.
+func (s *Snapshot) diagnose(v *Verdict) (finding plan.Finding, advice string) {
+	i := s.Instance
+	notReady := func(cause string, args ...any) plan.Finding {
+		return plan.Found(plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "%s is not ready: %s", i, fmt.Sprintf(cause, args...))
+	}
+	if v.Unpullable = s.pullFailures(); len(v.Unpullable) > 0 {
+		var images []string
+		for _, failure := range v.Unpullable {
+			images = append(images, failure.Image)
+		}
+		return notReady("its pods cannot pull image %s", text.List(images)), "check the image, the mirror and the pull secret"
+	}
+	if c := meta.FindStatusCondition(i.Status.Conditions, foreign.ReconciledCondition); c != nil && c.Status == metav1.ConditionFalse {
+		return plan.Found(plan.Progressing, v1alpha1.ReasonReconcileFailed, "the operator cannot reconcile %s: %s", i, c.Message),
+			"correct what the operator names, or read its log"
+	}
+	if containers, recoveries := s.restarting(); len(containers) > 0 {
+		for _, recovery := range recoveries {
+			v.Recheck(recovery)
+		}
+		return notReady("containers keep restarting: %s", text.List(containers)), "see kubectl logs --previous -n " + i.Namespace
+	}
+	if workloads, images := s.behind(); len(workloads) > 0 {
+		return notReady("waiting for the operator to roll %s to image %s", workload.Names(workloads), text.List(images)), checkOperator
 	}
 
 	var problems []string
-	if missing := s.Instance.missing(); len(missing) > 0 {
-		problems = append(problems, "no workload for "+text.List(missing))
+	advice = "see kubectl describe pods -n " + i.Namespace
+	if missing := i.missing(); len(missing) > 0 {
+		problems, advice = append(problems, "no workload for "+text.List(missing)), checkOperator
 	}
-	unready := slices.DeleteFunc(slices.Clone(s.Instance.Workloads), func(w workload.Workload) bool { return w.Ready })
+	unready := slices.DeleteFunc(slices.Clone(i.Workloads), func(w workload.Workload) bool { return w.Ready })
 	if len(unready) > 0 {
 		problems = append(problems, "waiting for "+workload.Names(unready))
 	}
-	if i := slices.IndexFunc(unready, func(w workload.Workload) bool { return w.Failure != "" }); i >= 0 {
-		problems = append(problems, fmt.Sprintf("%s cannot create pods (%s)", unready[i], unready[i].Failure))
+	if j := slices.IndexFunc(unready, func(w workload.Workload) bool { return w.Failure != "" }); j >= 0 {
+		problems = append(problems, fmt.Sprintf("%s cannot create pods (%s)", unready[j], unready[j].Failure))
 	}
 	if len(problems) > 0 {
-		return plan.Found(plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "%s is not ready: %s", s.Instance, strings.Join(problems, "; "))
+		return notReady("%s", strings.Join(problems, "; ")), advice
 	}
-	return plan.Found(plan.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", s.Instance)
-}
-
-// advice returns the fix for an instance that has stayed unhealthy.
-func (s *Snapshot) advice() string {
-	switch {
-	case s.Instance == nil && !s.operatorCreates():
-		return "create it, or correct argoCD.name and argoCD.namespace"
-	case s.Instance == nil && !s.ServiceFound:
-		return fmt.Sprintf("GitopsService %s is gone too; restart the operator's pod, which creates both", foreign.GitopsServiceName)
-	case s.Instance == nil || s.Instance.DeletionTimestamp != nil || len(s.Instance.missing()) > 0:
-		return "check that the operator is running, and read its log"
-	}
-	return "see kubectl describe pods -n " + s.Instance.Namespace
+	return plan.Found(plan.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", i), ""
 }
 
 // missing returns the components that Argo CD needs, that are turned on, and that have no workload.

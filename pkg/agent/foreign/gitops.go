@@ -10,6 +10,8 @@ const (
 	GitopsServiceName = "cluster"
 	// DisableDefaultInstanceEnv makes the operator delete the default Argo CD instance, and create none.
 	DisableDefaultInstanceEnv = "DISABLE_DEFAULT_ARGOCD_INSTANCE"
+	// ReconciledCondition is false on an ArgoCD whose last reconciliation ended in an error.
+	ReconciledCondition = "Reconciled"
 	// ClusterVersionCRD is present on every OpenShift cluster, and on no other.
 	ClusterVersionCRD = "clusterversions.config.openshift.io"
 )
@@ -20,11 +22,18 @@ type ArgoCD struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 	// Spec is never omitted: a merge patch would then delete the fields that this type leaves out.
-	Spec ArgoCDSpec `json:"spec"`
+	Spec   ArgoCDSpec   `json:"spec"`
+	Status ArgoCDStatus `json:"status,omitzero"`
 }
 
-// ArgoCDSpec says which components an instance has, and where they run.
+// ArgoCDStatus is what the operator says of an instance. Older operators set no conditions.
+type ArgoCDStatus struct {
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ArgoCDSpec says which components an instance has, what they run, and where.
 type ArgoCDSpec struct {
+	ImageOverride  `json:",inline"`
 	NodePlacement  NodePlacement   `json:"nodePlacement,omitzero"`
 	ApplicationSet *ApplicationSet `json:"applicationSet,omitempty"`
 	Controller     Component       `json:"controller,omitzero"`
@@ -32,6 +41,28 @@ type ArgoCDSpec struct {
 	Repo           Component       `json:"repo,omitzero"`
 	Redis          Component       `json:"redis,omitzero"`
 	HA             HA              `json:"ha,omitzero"`
+	Notifications  Notifications   `json:"notifications,omitzero"`
+	SSO            SSO             `json:"sso,omitzero"`
+}
+
+// ImageOverride takes the place of the operator's own choice of an image.
+type ImageOverride struct {
+	Image   string `json:"image,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+// Overrides reports whether either part of the image is chosen.
+func (o ImageOverride) Overrides() bool { return o != ImageOverride{} }
+
+// Notifications configures the notifications controller.
+type Notifications struct {
+	ImageOverride `json:",inline"`
+	Enabled       bool `json:"enabled,omitempty"`
+}
+
+// SSO configures single sign-on.
+type SSO struct {
+	Dex *ImageOverride `json:"dex,omitempty"`
 }
 
 // NodePlacement is what the operator copies into pod templates.
@@ -42,7 +73,8 @@ type NodePlacement struct {
 
 // Component is a part of Argo CD that runs unless it is turned off.
 type Component struct {
-	Enabled *bool `json:"enabled,omitempty"`
+	ImageOverride `json:",inline"`
+	Enabled       *bool `json:"enabled,omitempty"`
 	// Remote is the address of a service that is used instead.
 	Remote string `json:"remote,omitempty"`
 }
@@ -50,19 +82,23 @@ type Component struct {
 // Runs reports whether the operator keeps a workload for the component.
 func (c Component) Runs() bool { return (c.Enabled == nil || *c.Enabled) && c.Remote == "" }
 
-// HA says whether Redis is highly available.
+// HA says whether Redis is highly available, behind a proxy.
 type HA struct {
-	Enabled bool `json:"enabled,omitempty"`
+	Enabled           bool   `json:"enabled,omitempty"`
+	RedisProxyImage   string `json:"redisProxyImage,omitempty"`
+	RedisProxyVersion string `json:"redisProxyVersion,omitempty"`
 }
 
 // ApplicationSet configures the ApplicationSet controller.
 type ApplicationSet struct {
+	ImageOverride    `json:",inline"`
 	Enabled          *bool           `json:"enabled,omitempty"`
 	Env              []corev1.EnvVar `json:"env,omitempty"`
 	ExtraCommandArgs []string        `json:"extraCommandArgs,omitempty"`
 }
 
-// Runs reports whether the operator keeps the controller. For nil it keeps none.
+// Runs reports whether the operator keeps the controller. For nil it creates none, but may
+// leave one running.
 func (a *ApplicationSet) Runs() bool { return a != nil && (a.Enabled == nil || *a.Enabled) }
 
 // ArgoCDList is a list of ArgoCDs.

@@ -38,6 +38,8 @@ type namespaceRecord struct {
 	Claim *claim `json:"selector,omitempty"`
 	// Retired are the key=value pairs that the agent has withdrawn, and that pods may still carry.
 	Retired []string `json:"retired,omitempty"`
+	// Withdrawn are the tolerations that the agent has taken off a carrier, and that templates may still have.
+	Withdrawn []corev1.Toleration `json:"withdrawnTolerations,omitempty"`
 	// Since is when the latest move began, which also identifies it.
 	Since metav1.Time `json:"since"`
 	// Done is true once that move has ended with every workload in place.
@@ -116,7 +118,11 @@ func (m *mover) begin() namespaceRecord {
 		retired.Insert(strings.Split(held.Applied, ",")...)
 	}
 	retired.Delete(pairs(m.target.selector)...)
-	return namespaceRecord{Claim: m.memory.Claim, Retired: sets.List(retired), Since: metav1.NewTime(m.Now.Truncate(time.Second))}
+	withdrawn := m.memory.Withdrawn
+	for _, c := range m.carriers {
+		withdrawn = slices.Concat(withdrawn, without(c.have.Tolerations, slices.Concat(c.want.Tolerations, withdrawn)))
+	}
+	return namespaceRecord{Claim: m.memory.Claim, Retired: sets.List(retired), Withdrawn: withdrawn, Since: metav1.NewTime(m.Now.Truncate(time.Second))}
 }
 
 // claimed returns the claim on the policy's selector.

@@ -156,7 +156,7 @@ func (m *mover) foresee(w workload.Workload) *corev1.PodSpec {
 		if !c.governs(w) {
 			continue
 		}
-		kept := without(spec.Tolerations, without(c.have.Tolerations, c.want.Tolerations))
+		kept := without(spec.Tolerations, without(slices.Concat(c.have.Tolerations, m.memory.Withdrawn), c.want.Tolerations))
 		spec.Tolerations = slices.Concat(kept, without(c.asked, kept))
 		if c.kind != serviceKind {
 			continue

@@ -12,13 +12,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
-func alive(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
-}
-
-func (m *mover) podsOf(w workload.Workload) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(m.Pods), func(pod *corev1.Pod) bool { return !alive(pod) || !w.Owns(pod) })
-}
+func (m *mover) podsOf(w workload.Workload) []*corev1.Pod { return w.Pods(m.Pods) }
 
 // elsewhere reports whether a pod runs on a node that the target does not select.
 func (m *mover) elsewhere(pod *corev1.Pod) bool {
@@ -75,7 +69,7 @@ func (m *mover) homeless(w workload.Workload) bool {
 func (m *mover) strays() []string {
 	var names []string
 	for _, pod := range m.Pods {
-		if m.target.ours && alive(pod) && m.elsewhere(pod) {
+		if m.target.ours && workload.Alive(pod) && m.elsewhere(pod) {
 			names = append(names, fmt.Sprintf("%s on %s", pod.Name, pod.Spec.NodeName))
 		}
 	}
@@ -88,17 +82,14 @@ func (m *mover) trouble(w workload.Workload) string {
 		return w.Failure
 	}
 	for _, pod := range m.podsOf(w) {
-		for _, c := range pod.Status.Conditions {
-			if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-				return fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message)
-			}
+		if c := workload.Unscheduled(pod); c != nil {
+			return fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message)
 		}
-		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			// The kubelet's own reasons alternate for as long as either of these lasts.
-			switch waiting := c.State.Waiting; {
+		for _, c := range workload.Containers(pod) {
+			switch {
 			case c.Ready:
-			case waiting != nil && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff"):
-				return fmt.Sprintf("pod %s cannot pull the image of container %s", pod.Name, c.Name)
+			case workload.CannotPull(c):
+				return fmt.Sprintf("pod %s cannot pull image %s", pod.Name, c.Image)
 			case c.RestartCount > 0:
 				return fmt.Sprintf("container %s of pod %s keeps stopping", c.Name, pod.Name)
 			}

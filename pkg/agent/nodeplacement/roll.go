@@ -42,7 +42,7 @@ func (m *mover) roll() {
 		return
 	}
 	busy := slices.DeleteFunc(m.running(), func(w workload.Workload) bool { return !m.busy(w) })
-	next, stranded := m.next(misplaced), m.stranded(m.admitted())
+	next, stranded, straggler := m.next(misplaced), m.stranded(m.admitted()), m.straggler(busy)
 	switch {
 	case len(busy) == 0 && next == nil && stranded == nil:
 		m.finish(misplaced)
@@ -50,6 +50,12 @@ func (m *mover) roll() {
 	case stranded != nil:
 		m.do(plan.Delete(stranded, "delete pod %s, which is Pending with an outdated placement", stranded.Name))
 		m.moving()
+	case straggler != nil:
+		// One that does not serve has nothing to lose, and may be Pending for want of these very settings.
+		if !straggler.Serving || m.inWindow() {
+			m.do(m.catchUp(*straggler))
+			m.moving()
+		}
 	case len(busy) > 0:
 		m.await(busy)
 	case m.inWindow():
@@ -59,9 +65,10 @@ func (m *mover) roll() {
 }
 
 // watch starts a move if pods are out of place although the settings are right: they were right
-// before the policy came, or a node has lost its label.
+// before the policy came, a node has lost its label, or the operator has passed a workload over.
 func (m *mover) watch(misplaced []workload.Workload) {
-	movable := slices.ContainsFunc(misplaced, func(w workload.Workload) bool { return !w.Manual }) || m.stranded(m.Now) != nil
+	movable := slices.ContainsFunc(misplaced, func(w workload.Workload) bool { return !w.Manual }) || m.stranded(m.Now) != nil ||
+		slices.ContainsFunc(m.running(), m.passedOver)
 	switch {
 	case (movable || (m.target.ours && slices.ContainsFunc(m.running(), m.homeless))) && !m.fits():
 	case movable:
@@ -136,9 +143,15 @@ func (m *mover) restartMark(count int) string {
 	return fmt.Sprintf("%d since %s", count, m.memory.Since.UTC().Format(time.RFC3339))
 }
 
-func (m *mover) restart(w workload.Workload) plan.Action {
+// counted returns a copy of a workload that has one more restart on record.
+func (m *mover) counted(w workload.Workload) workload.Workload {
 	after := w.Copy()
 	after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{RestartsAnnotation: m.restartMark(m.restarts(w) + 1)}))
+	return after
+}
+
+func (m *mover) restart(w workload.Workload) plan.Action {
+	after := m.counted(w)
 	// With whole seconds, a second restart could leave the template as it is.
 	metav1.SetMetaDataAnnotation(&after.Template.ObjectMeta, RestartedAt, m.Now.UTC().Format(time.RFC3339Nano))
 	return plan.Patch(w.Object, after.Object, "restart %s", w).AsIrreversible()
@@ -156,7 +169,7 @@ func (m *mover) finish(misplaced []workload.Workload) {
 	}
 
 	next := m.memory
-	next.Done = true
+	next.Done, next.Withdrawn = true, nil
 	switch {
 	case !namespaceKey.On(m.Namespace):
 	case !m.named:

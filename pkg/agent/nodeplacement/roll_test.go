@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -113,8 +114,8 @@ func TestStopsAtAWorkloadThatDoesNotComeBack(t *testing.T) {
 		"pod server-0 cannot be scheduled: Insufficient cpu": {
 			Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}},
 		},
-		"pod server-0 cannot pull the image of container main": {
-			ContainerStatuses: []corev1.ContainerStatus{{Name: "main", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}},
+		"pod server-0 cannot pull image argocd:v2": {
+			ContainerStatuses: []corev1.ContainerStatus{{Image: "argocd:v2", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}},
 		},
 		"container init of pod server-0 keeps stopping": {InitContainerStatuses: []corev1.ContainerStatus{{Name: "init", RestartCount: 3}}},
 	} {
@@ -122,7 +123,7 @@ func TestStopsAtAWorkloadThatDoesNotComeBack(t *testing.T) {
 		w.expect(v1alpha1.ReasonMoving, restartServer)
 		pod := w.run("server", "", zoneA)
 		pod.Status = status
-		TrimPod(pod)
+		workload.TrimPod(pod)
 		deadline := w.plan().RecheckAt
 		assert.WithinDuration(t, w.Now.Add(w.Patience), deadline, 0)
 

@@ -6,19 +6,56 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// TrimTemplate keeps what decides where a pod runs, and the named environment variables. The agent
-// patches only a template's annotations, so the lists that this shortens are never written back.
+// TrimTemplate keeps what decides where a pod runs, what its containers run, and the named environment
+// variables. The agent gives a workload only strategic merge patches, which keep what this drops.
 func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	spec := &template.Spec
-	var containers []corev1.Container
-	for _, c := range spec.Containers {
-		env := slices.DeleteFunc(c.Env, func(e corev1.EnvVar) bool { return !slices.Contains(keepEnv, e.Name) })
-		if len(env) > 0 {
-			containers = append(containers, corev1.Container{Name: c.Name, Env: slices.Clone(env)})
+	containers := make([]corev1.Container, len(spec.Containers))
+	for i, c := range spec.Containers {
+		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Command: c.Command}
+		for _, variable := range c.Env {
+			if slices.Contains(keepEnv, variable.Name) {
+				containers[i].Env = append(containers[i].Env, variable)
+			}
 		}
 	}
 	*spec = corev1.PodSpec{
 		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, Affinity: spec.Affinity,
 		Containers: containers,
 	}
+}
+
+// TrimPod keeps where a pod runs, where it asked to, and what is wrong with it.
+func TrimPod(pod *corev1.Pod) {
+	pod.Annotations = nil
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
+	var conditions []corev1.PodCondition
+	if c := Unscheduled(pod); c != nil {
+		conditions = []corev1.PodCondition{*c}
+	}
+	pod.Status = corev1.PodStatus{
+		Phase:                 pod.Status.Phase,
+		Conditions:            conditions,
+		InitContainerStatuses: trimContainers(pod.Status.InitContainerStatuses),
+		ContainerStatuses:     trimContainers(pod.Status.ContainerStatuses),
+	}
+}
+
+func trimContainers(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	var troubled []corev1.ContainerStatus
+	for _, s := range statuses {
+		if s.Ready && s.RestartCount == 0 {
+			continue
+		}
+		kept := corev1.ContainerStatus{Name: s.Name, Image: s.Image, Ready: s.Ready, RestartCount: s.RestartCount}
+		kept.State.Running = s.State.Running
+		if waiting := s.State.Waiting; waiting != nil {
+			kept.State.Waiting = &corev1.ContainerStateWaiting{Reason: waiting.Reason}
+		}
+		if last := s.LastTerminationState.Terminated; last != nil {
+			kept.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{StartedAt: last.StartedAt, FinishedAt: last.FinishedAt}
+		}
+		troubled = append(troubled, kept)
+	}
+	return troubled
 }

@@ -75,6 +75,14 @@ func FromStatefulSet(s *appsv1.StatefulSet) Workload {
 // String returns the kind and the name.
 func (w Workload) String() string { return w.Kind + " " + w.GetName() }
 
+// Main returns the first container, which is where the operator puts the component itself.
+func (w Workload) Main() *corev1.Container {
+	if containers := w.Template.Spec.Containers; len(containers) > 0 {
+		return &containers[0]
+	}
+	return &corev1.Container{}
+}
+
 // Owns reports whether a pod is one of the workload's.
 func (w Workload) Owns(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)

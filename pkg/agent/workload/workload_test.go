@@ -50,6 +50,6 @@ func TestTrimTemplateKeepsOnlyTheNamedVariables(t *testing.T) {
 	TrimTemplate(template, "KEPT")
 	assert.Equal(t, corev1.PodSpec{
 		NodeSelector: map[string]string{"zone": "a"},
-		Containers:   []corev1.Container{{Name: "main", Env: []corev1.EnvVar{{Name: "KEPT"}}}},
+		Containers:   []corev1.Container{{Name: "proxy"}, {Name: "main", Image: "argocd", Env: []corev1.EnvVar{{Name: "KEPT"}}}},
 	}, template.Spec)
 }

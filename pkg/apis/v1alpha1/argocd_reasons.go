@@ -23,6 +23,7 @@ const (
 const (
 	ReasonWorkloadsReady     = "WorkloadsReady"
 	ReasonWorkloadsNotReady  = "WorkloadsNotReady"
+	ReasonReconcileFailed    = "ReconcileFailed"
 	ReasonNoInstanceExpected = "NoInstanceExpected"
 	ReasonArgoCDNotFound     = "ArgoCDNotFound"
 )

@@ -25,7 +25,7 @@ const (
 	ConditionNodePlacementReady = "NodePlacementReady"
 	// ConditionApplicationSetReady is true when the ApplicationSet controller has the policy asked for.
 	ConditionApplicationSetReady = "ApplicationSetReady"
-	// ConditionArgoCDReady is true when the instance's workloads are ready at their current generation.
+	// ConditionArgoCDReady is true when the present operator has reconciled the instance, and its workloads have rolled and stay up.
 	ConditionArgoCDReady = "ArgoCDReady"
 	// ConditionObjectsReady covers the extra objects, and the pruning of those that the policy has dropped.
 	ConditionObjectsReady = "ObjectsReady"

@@ -55,6 +55,7 @@ func TestHealthDoesNotTrustThePhase(t *testing.T) {
 	c.Settle()
 
 	for _, request := range c.Requests(began) {
-		assert.NotContains(t, []string{"pods", "nodes"}, request.Resource, "with no placement, the agent has no need to %s", request)
+		needless := request.Resource == "nodes" || request.Resource == "pods" && request.Namespace != gitops
+		assert.False(t, needless, "with no placement, the agent has no need to %s", request)
 	}
 }

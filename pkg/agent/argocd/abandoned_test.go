@@ -1,0 +1,61 @@
+package argocd
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
+)
+
+// settle applies the planner's actions until there are none, and returns its finding.
+func settle(t *testing.T, s *Snapshot) plan.Finding {
+	t.Helper()
+	for range 2 {
+		for _, action := range PlanApplicationSet(s).Actions {
+			switch obj := action.Object.(type) {
+			case *foreign.ArgoCD:
+				s.Instance.ArgoCD = obj
+			case *appsv1.Deployment:
+				s.Instance.Workloads[appSetAt] = workload.FromDeployment(obj)
+			}
+		}
+	}
+	result := PlanApplicationSet(s)
+	require.Empty(t, result.Actions)
+	return result.Findings[appSetReady]
+}
+
+func TestAnAbandonedControllerGetsThePolicy(t *testing.T) {
+	s := healthy()
+	controller := func() *corev1.Container { return s.Instance.Workloads[appSetAt].Main() }
+	s.Instance.Workloads[appSetAt].Template.Spec.Containers = []corev1.Container{{Env: env(PolicyEnv, "sync")}}
+	s.Instance.Spec.ApplicationSet, s.Spec.ApplicationSet.Policy = nil, v1alpha1.SyncPolicyCreateOnly
+
+	s.Window = window.State{Opens: now.Add(time.Hour)}
+	assert.Equal(t, v1alpha1.ReasonWaitingForWindow, settle(t, s).Reason)
+	assert.Equal(t, env(PolicyEnv, "sync"), controller().Env)
+
+	s.Window.Open = true
+	finding := settle(t, s)
+	assert.Equal(t, v1alpha1.ReasonPolicyApplied, finding.Reason)
+	assert.Contains(t, finding.Message, "still runs")
+	assert.Equal(t, env(PolicyEnv, "create-only", OverrideEnv, "false"), controller().Env)
+	assert.Nil(t, s.Instance.Spec.ApplicationSet)
+
+	controller().Command = []string{"entrypoint.sh", "--policy", "sync"}
+	assert.Equal(t, v1alpha1.ReasonOverriddenByFlag, settle(t, s).Reason)
+
+	s.Spec.ApplicationSet.Policy = ""
+	assert.Zero(t, settle(t, s))
+	assert.Equal(t, env(PolicyEnv, "sync"), controller().Env)
+	assert.Empty(t, s.Instance.Annotations)
+}

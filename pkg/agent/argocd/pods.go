@@ -1,0 +1,61 @@
+package argocd
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+)
+
+// PullFailure is an image that a workload's pod could not pull.
+type PullFailure struct {
+	Workload, Image string
+	// Template is the image that the workload's main container had at the time.
+	Template string
+}
+
+// pullFailures returns the images that cannot be pulled. The operator deletes a StatefulSet whose pod
+// has one and creates it again, every few seconds, so a failure stands until something disproves it.
+func (s *Snapshot) pullFailures() []PullFailure {
+	failures := slices.DeleteFunc(slices.Clone(s.Unpullable), s.disproved)
+	for _, w := range s.Instance.Workloads {
+		for _, pod := range w.Pods(s.Pods) {
+			for _, c := range workload.Containers(pod) {
+				failure := PullFailure{w.GetName(), c.Image, w.Main().Image}
+				if !w.Ready && workload.CannotPull(c) && !slices.Contains(failures, failure) {
+					failures = append(failures, failure)
+				}
+			}
+		}
+	}
+	return failures
+}
+
+// disproved reports whether the failure's workload has changed, or has a pod that can speak for itself.
+func (s *Snapshot) disproved(failure PullFailure) bool {
+	i := slices.IndexFunc(s.Instance.Workloads, func(w workload.Workload) bool { return w.GetName() == failure.Workload })
+	if i < 0 {
+		return len(s.Instance.missing()) == 0
+	}
+	w := s.Instance.Workloads[i]
+	return w.Ready || w.Failure != "" || w.Main().Image != failure.Template || slices.ContainsFunc(w.Pods(s.Pods), func(pod *corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodRunning || workload.Unscheduled(pod) != nil ||
+			slices.ContainsFunc(workload.Containers(pod), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
+	})
+}
+
+// restarting names the containers that keep restarting, and returns when each that is up will have recovered.
+func (s *Snapshot) restarting() (names []string, recoveries []time.Time) {
+	for _, w := range s.Instance.Workloads {
+		for _, pod := range w.Pods(s.Pods) {
+			for _, c := range workload.Containers(pod) {
+				if restarting, until := workload.Restarting(c, s.Now); restarting {
+					names, recoveries = append(names, c.Name+" of "+w.String()), append(recoveries, until)
+				}
+			}
+		}
+	}
+	return names, recoveries
+}
