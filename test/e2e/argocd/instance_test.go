@@ -42,8 +42,8 @@ func TestHealthDoesNotTrustThePhase(t *testing.T) {
 	resume := c.OpenShift.Suspend()
 	c.Kubelet.Break("broken")
 	c.Run("set", "image", "-n", gitops, "deployment/"+gitops+"-server", "*=broken")
-	assert.Equal(t, v1alpha1.Pending, c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonWorkloadsNotReady, gitops+"-server").Compliant)
-	assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "kubectl describe").Compliant)
+	assert.Equal(t, v1alpha1.Pending, c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonWorkloadsNotReady, "cannot pull image broken").Compliant)
+	assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "the pull secret").Compliant)
 	assert.Equal(t, "Available", c.Run("get", "argocd", "-n", gitops, gitops, "-o", "jsonpath={.status.phase}"))
 
 	t.Log("The next release may be the fix, so it is not held.")
