@@ -21,7 +21,7 @@ linters:
           files:
           - "**/pkg/agent/{plan,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
           - "**/pkg/hub/{resolve,templates,rollout,status,feedback}/*.go"
-          - "**/pkg/cli/{attachment,preview,doctor}/*.go"
+          - "**/pkg/cli/{attachment,channels,preview,doctor}/*.go"
           deny:
           - pkg: sigs.k8s.io/controller-runtime
             desc: decisions are pure functions

@@ -33,13 +33,13 @@ func newApproveCommand(e *env) *cobra.Command {
 		Long: `Show who would move, then set the policy's upgradeApproval to Automatic and its maxVersion to VERSION.
 
 Exits with 3, and changes nothing, if that could not take the clusters to VERSION.`,
-		Example:           "  " + e.name + " approve prod-apps/prod --version 1.14.2",
+		Example:           "  " + e.name + " approve prod-apps/prod --version 1.21.2",
 		Args:              oneArgument("POLICY"),
 		ValidArgsFunction: e.completePolicy,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
 	}
 	o.output.addFlag(cmd)
-	cmd.Flags().StringVar(&o.version, "version", "", "The highest version to allow, such as 1.14.2.")
+	cmd.Flags().StringVar(&o.version, "version", "", "The highest version to allow, such as 1.21.2.")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Do not ask on a terminal.")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Print the change for Git, and write nothing.")
 	cobra.CheckErr(cmd.MarkFlagRequired("version"))

@@ -5,23 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
 // previewRows is how many clusters a preview shows, unless it is wide.
 const previewRows = 20
-
-// minorChannel matches Red Hat's channels that end at one minor version.
-var minorChannel = regexp.MustCompile(`^gitops-(\d+\.\d+)$`)
 
 // approvalEffect is what an approval does to one cluster.
 type approvalEffect string
@@ -46,12 +43,16 @@ type approvalReview struct {
 }
 
 type approvalCluster struct {
-	Name      string         `json:"name"`
-	Canary    bool           `json:"canary"`
-	Installed string         `json:"installedVersion,omitempty"`
-	Offered   string         `json:"offeredVersion,omitempty"`
-	Effect    approvalEffect `json:"effect"`
-	Detail    string         `json:"detail,omitempty"`
+	Name      string `json:"name"`
+	Canary    bool   `json:"canary"`
+	Installed string `json:"installedVersion,omitempty"`
+	Offered   string `json:"offeredVersion,omitempty"`
+	// Destination is where the approval lets the cluster go, once any promotion has got as far.
+	Destination string         `json:"destinationVersion,omitempty"`
+	Effect      approvalEffect `json:"effect"`
+	Detail      string         `json:"detail,omitempty"`
+	// knows means that the cluster runs the approved version, or that its channel has it.
+	knows bool
 }
 
 // reviewApproval says who would move, canaries first. Its error is why the approval could not work.
@@ -79,11 +80,18 @@ func reviewApproval(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarg
 		},
 	}
 	review.Change.Spec.Operator = v1alpha1.OperatorSpec{UpgradeApproval: v1alpha1.UpgradeAutomatic, MaxVersion: version.String()}
+	approved, reports := *op, make([]*v1alpha1.GitOpsTarget, len(targets))
+	approved.MaxVersion = version.String()
 	for i := range targets {
-		s := summariseCluster(&targets[i])
-		c := approvalCluster{Name: s.Name, Canary: canaries.Has(s.Name), Installed: s.Installed, Offered: s.Offered}
-		c.Effect, c.Detail = effectOn(op, &targets[i], version)
-		review.Clusters[i] = c
+		reports[i] = &targets[i]
+	}
+	known := channels.NewIndex(reports)
+	if misfit := known.Misfit(nil, &approved); len(targets) == 0 && misfit != nil {
+		return approvalReview{}, errors.New(misfit.Message)
+	}
+	for i, target := range reports {
+		review.Clusters[i] = effectOn(target, resolvedLimits(approved, target.Spec.Install), known, version)
+		review.Clusters[i].Canary = canaries.Has(target.Namespace)
 	}
 	slices.SortFunc(review.Clusters, func(a, b approvalCluster) int {
 		return cmp.Or(cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.Name, b.Name))
@@ -99,11 +107,8 @@ func holdsTemplate(value string) bool { return strings.Contains(value, "{{") }
 
 // checkReachable says what in a spec rules a version out. Templates are judged once they are resolved.
 func checkReachable(op *v1alpha1.OperatorSpec, version release.Version) error {
-	if m := minorChannel.FindStringSubmatch(op.Channel); m != nil {
-		later, err := semver.NewConstraint(">" + m[1])
-		if asked, askedErr := semver.NewVersion(strings.Split(version.String(), "-")[0]); err == nil && askedErr == nil && later.Check(asked) {
-			return fmt.Errorf("channel %s ends at %s.x: change operator.channel first", op.Channel, m[1])
-		}
+	if name := channels.NameOf(op.Channel); name.EndsBefore(version) {
+		return fmt.Errorf("channel %s ends at %s.x: change operator.channel first", op.Channel, name.Minor())
 	}
 	if start, err := release.FromCSV(op.StartingCSV); err == nil && !start.Within(version) {
 		return fmt.Errorf("operator.startingCSV is the newer %s, so a new cluster could install nothing", start)
@@ -119,54 +124,6 @@ func checkReachable(op *v1alpha1.OperatorSpec, version release.Version) error {
 		return fmt.Errorf("operator.versions allows only %s: add the version there first", limits)
 	}
 	return nil
-}
-
-func effectOn(policy *v1alpha1.OperatorSpec, target *v1alpha1.GitOpsTarget, version release.Version) (approvalEffect, string) {
-	op := resolvedLimits(*policy, target.Spec.Install)
-	s := summariseCluster(target)
-	// Text that is no version reads as none.
-	installed, _ := release.Parse(s.Installed)
-	offered, _ := release.Parse(s.Offered)
-	offeredOne := offered.Compare(installed) > 0
-	limits, limitsErr := release.NewLimits(op.Versions, op.StartingCSV, version.String())
-
-	switch unreachable := checkReachable(&op, version); {
-	case !installed.Within(version):
-		return effectCannot, fmt.Sprintf("it runs the newer %s, and nothing is ever downgraded", installed)
-	case installed.Compare(version) >= 0 && (!offeredOne || !offered.Within(version)):
-		return effectThere, ""
-	case unreachable != nil:
-		return effectCannot, unreachable.Error()
-	case limitsErr != nil || s.Stalled || s.Compliant == v1alpha1.ComplianceUnknown:
-		return effectLater, s.Reason + ": " + s.Message
-	case installed.IsZero():
-		return effectLater, "it has no operator yet"
-	case !offeredOne:
-		return effectLater, "its catalog offers no upgrade yet"
-	case limits.AllowsVersion(offered):
-		return effectMoves, ""
-	case op.AllowReinstall:
-		return effectMoves, "by a reinstall, if its catalog has an allowed version"
-	}
-	return effectCannot, fmt.Sprintf("OLM's next step is %s, and the policy would allow %s: allow that step, or set operator.allowReinstall", offered, limits)
-}
-
-// resolvedLimits fills a policy's templated limits from what a cluster was given. The others stay,
-// since the cluster may still hold an older spec.
-func resolvedLimits(op v1alpha1.OperatorSpec, given *v1alpha1.GitOpsInstallSpec) v1alpha1.OperatorSpec {
-	if given == nil {
-		return op
-	}
-	if holdsTemplate(op.Channel) {
-		op.Channel = given.Operator.Channel
-	}
-	if holdsTemplate(op.StartingCSV) {
-		op.StartingCSV = given.Operator.StartingCSV
-	}
-	if slices.ContainsFunc(op.Versions, holdsTemplate) {
-		op.Versions = given.Operator.Versions
-	}
-	return op
 }
 
 func (c approvalCluster) turn() int {
@@ -194,36 +151,23 @@ func (r *approvalReview) warnings(policy *v1alpha1.GitOpsPolicy, version release
 			warnings = append(warnings, clean(fmt.Sprintf(format, args...)))
 		}
 	}
-	seen := slices.ContainsFunc(r.Clusters, func(c approvalCluster) bool { return c.Installed == r.Version || c.Offered == r.Version })
-	warn(!seen, "no cluster runs or is offered %s yet: check the number, since every upgrade up to it will be approved", version)
+	seen := slices.ContainsFunc(r.Clusters, func(c approvalCluster) bool { return c.knows })
+	warn(!seen, "no cluster runs %s, or reports it in its catalog: check the number, since every upgrade up to it will be approved", version)
 	warn(policy.Status.ObservedGeneration != policy.Generation, "the manager has not yet seen the policy's last edit, so this preview may be out of date")
 	warn(len(policy.Spec.MaintenanceWindows) > 0, "each cluster waits for its maintenance window")
-	rollout := policy.Spec.Rollout
-	if rollout == nil {
+	rules := policy.Spec.Rollout
+	if rules == nil {
 		warn(r.count(effectMoves) > 1, "the policy has no rollout, so all clusters move at once")
 		return warnings
 	}
-	warn(rollout.Paused, "the rollout is paused, so no cluster moves until it is resumed")
+	warn(rules.Paused, "the rollout is paused, so no cluster moves until it is resumed")
 	if status := policy.Status.Rollout; status != nil {
 		warn(status.State == v1alpha1.RolloutHalted, "the rollout is halted: %s", status.Message)
 	}
 	if source, promotes := policy.Source(); promotes {
-		warn(version.Compare(promotedVersion(policy, policy.Spec.Operator.Track())) > 0, "no cluster takes %s until it is promoted from %s", version, source)
+		warn(version.Compare(rollout.PromotedVersion(policy, policy.Spec.Operator.Track())) > 0, "no cluster takes %s until it is promoted from %s", version, source)
 	}
 	return warnings
-}
-
-// promotedVersion returns the highest version that promoteFrom has let through, if any.
-func promotedVersion(policy *v1alpha1.GitOpsPolicy, track v1alpha1.Track) release.Version {
-	var version release.Version
-	if policy.Status.Rollout != nil {
-		for _, promoted := range policy.Status.Rollout.Promoted {
-			if promoted.Track == track {
-				version, _ = release.Parse(promoted.Version)
-			}
-		}
-	}
-	return version
 }
 
 func (r *approvalReview) write(w io.Writer, wide bool) {
@@ -232,9 +176,9 @@ func (r *approvalReview) write(w io.Writer, wide bool) {
 	if !wide {
 		shown = shown[:min(len(shown), previewRows)]
 	}
-	rows := [][]string{{"CLUSTER", "CANARY", "INSTALLED", "OFFERED", "EFFECT", "DETAIL"}}
+	rows := [][]string{{"CLUSTER", "CANARY", "INSTALLED", "DESTINATION", "OFFERED", "EFFECT", "DETAIL"}}
 	for _, c := range shown {
-		rows = append(rows, []string{c.Name, fmt.Sprint(c.Canary), c.Installed, c.Offered, string(c.Effect), c.Detail})
+		rows = append(rows, []string{c.Name, fmt.Sprint(c.Canary), c.Installed, c.Destination, c.Offered, string(c.Effect), c.Detail})
 	}
 	if len(shown) > 0 {
 		printTable(w, rows)

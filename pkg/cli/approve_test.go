@@ -67,3 +67,34 @@ func TestAPreviewHasTheCanariesFirstAndWhatWouldDelayThem(t *testing.T) {
 	review.write(&out, false)
 	assert.Regexp(t, `^2 of 5 .*\n.*\ne .*Moves.*\nd .*Moves.*\nc .*Later.*\nb .*Cannot.*\na .*AlreadyThere.*\n.*paused.*\n.*promoted from apps/dev\n.*Argo CD manages`, out.String())
 }
+
+func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
+	const all = "1.21.0 1.21.1 1.21.2 1.21.4"
+	for name, tc := range map[string]struct {
+		installed, offered, channel, listed, version string
+		// want matches the preview, or the refusal.
+		want string
+	}{
+		"under the head":        {"1.21.0", "1.21.4", all, "", "1.21.2", `1.21.0 +1.21.2 +1.21.4 +Moves +-\n$`},
+		"from the minor before": {"1.20.3", "1.21.0", all, "", "1.21.2", `1.20.3 +1.21.2 +1.21.0 +Moves +-\n$`},
+		"a version it lacks":    {"1.21.0", "1.21.4", all, "", "1.21.3", `1.21.2 +1.21.4 +Moves +its channel does not have 1.21.3\nwarning: no cluster runs 1.21.3`},
+		"nothing allowed yet":   {"1.21.2", "1.21.4", all, "", "1.21.3", `Later +its catalog has no allowed upgrade`},
+		"a rebuild":             {"1.21.2", "", "1.21.2 1.21.2-0.17.p", "", "1.21.2", `1.21.2-0.17.p +- +Moves +-\n$`},
+		"an unlisted hop":       {"1.20.3", "1.21.0", all, "1.21.4", "1.21.4", `no cluster could take it.*leads through 1.21.0`},
+		"under the channel":     {"1.20.3", "1.21.0", all, "", "1.20.3", `no cluster could take it.*begins at 1.21.0`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			policy, target := readyPolicy(), offeredTarget("a", tc.installed, tc.offered)
+			policy.Spec.Operator.Versions, target.Status.ChannelVersions = strings.Fields(tc.listed), tc.channel
+			version, err := release.Parse(tc.version)
+			require.NoError(t, err)
+			var out strings.Builder
+			if review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); err != nil {
+				out.WriteString(err.Error())
+			} else {
+				review.write(&out, false)
+			}
+			assert.Regexp(t, tc.want, out.String())
+		})
+	}
+}

@@ -27,7 +27,8 @@ func newPlanCommand(e *env) *cobra.Command {
 		Long: `Show what applying GitOpsPolicies, and the ConfigMaps that their templates read, would do: the difference in each
 cluster's resolved spec, the rollout's order, and who would install, upgrade, restart or be removed. It writes nothing.
 
-It exits with 3 if a policy cannot be resolved for a cluster.`,
+It exits with 3 if a policy cannot be resolved for a cluster, or if its channel does not fit its maxVersion or the
+installed version.`,
 		Example:           fmt.Sprintf("  %[1]s plan -f prod.yaml\n  kustomize build policies | %[1]s plan -f - -o json", e.name),
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,

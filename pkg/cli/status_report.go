@@ -41,8 +41,18 @@ type clusterSummary struct {
 	Stalled   bool                `json:"stalled"`
 	Installed string              `json:"installedVersion,omitempty"`
 	Offered   string              `json:"offeredVersion,omitempty"`
-	Reason    string              `json:"reason"`
-	Message   string              `json:"message"`
+	clusterRoute
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// clusterRoute is where a cluster is going, and how far behind its catalog it is.
+type clusterRoute struct {
+	Destination    string `json:"destinationVersion,omitempty"`
+	PassingThrough bool   `json:"passingThrough,omitempty"`
+	Channel        string `json:"channel,omitempty"`
+	ChannelHead    string `json:"channelHead,omitempty"`
+	NewestChannel  string `json:"newestChannel,omitempty"`
 }
 
 func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget) fleetReport {
@@ -116,6 +126,10 @@ func summariseCluster(target *v1alpha1.GitOpsTarget) clusterSummary {
 	status := &target.Status
 	s := clusterSummary{
 		Name: target.Namespace, Installed: clean(status.InstalledVersion), Offered: clean(status.OfferedVersion),
+		clusterRoute: clusterRoute{
+			Destination: clean(status.DestinationVersion), PassingThrough: status.PassingThrough,
+			Channel: clean(status.Channel), ChannelHead: clean(status.ChannelHead), NewestChannel: clean(status.NewestChannel),
+		},
 		Compliant: v1alpha1.ComplianceUnknown, Reason: reasonStaleStatus, Message: "the manager has not yet reported on what the cluster was last given",
 	}
 	if target.Spec.Policy.Name != "" {
@@ -146,12 +160,14 @@ func (r fleetReport) write(w io.Writer, wide bool, limit uint) {
 	if limit > 0 && limit < uint(len(shown)) {
 		shown = shown[:limit]
 	}
-	rows := [][]string{{"CLUSTER", "POLICY", "STATE", "INSTALLED", "OFFERED", "REASON", "MESSAGE"}}
+	rows := [][]string{{"CLUSTER", "POLICY", "STATE", "INSTALLED", "DESTINATION", "OFFERED", "REASON", "CHANNEL", "HEAD", "NEWEST CHANNEL", "MESSAGE"}}
 	for _, c := range shown {
-		rows = append(rows, []string{c.Name, c.Policy, stateText(c.Compliant, c.Stalled), c.Installed, c.Offered, c.Reason, c.Message})
+		rows = append(rows, []string{
+			c.Name, c.Policy, stateText(c.Compliant, c.Stalled), c.Installed, c.Destination, c.Offered, c.Reason, c.Channel, c.ChannelHead, c.NewestChannel, c.Message,
+		})
 	}
 	printf(w, "\n")
-	printTable(w, lastColumnIf(wide, rows))
+	printTable(w, upToReasonUnless(wide, rows))
 	if more := len(r.Clusters) - len(shown); more > 0 {
 		printf(w, "... and %d more; --limit 0 shows all\n", more)
 	}
@@ -165,7 +181,7 @@ func (r fleetReport) writePolicies(w io.Writer, wide bool) {
 			p.versionsText(), p.rolloutText(), p.Reason, p.Message,
 		})
 	}
-	printTable(w, lastColumnIf(wide, rows))
+	printTable(w, upToReasonUnless(wide, rows))
 	for _, p := range r.Policies {
 		if p.Rollout != nil && p.Rollout.Message != "" {
 			printf(w, "%s\n", clean(fmt.Sprintf("The rollout of %s is %s: %s", p.Policy, p.Rollout.State, p.Rollout.Message)))
@@ -173,10 +189,11 @@ func (r fleetReport) writePolicies(w io.Writer, wide bool) {
 	}
 }
 
-func lastColumnIf(keep bool, rows [][]string) [][]string {
-	for i, row := range rows {
-		if !keep {
-			rows[i] = row[:len(row)-1]
+// upToReasonUnless drops the columns after REASON from a table that is not wide.
+func upToReasonUnless(wide bool, rows [][]string) [][]string {
+	if columns := slices.Index(rows[0], "REASON") + 1; !wide {
+		for i, row := range rows {
+			rows[i] = row[:columns]
 		}
 	}
 	return rows

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -31,6 +32,25 @@ func TestTheWorstOfALargeFleetComeFirst(t *testing.T) {
 	assert.Regexp(t, `\nstalled .*\nwrong .*\nstale .*Unknown.*\nupgrading .*\nqueued .*\na0 .*\n... and 9999 more`, out.String())
 	assert.NotContains(t, out.String(), "\x1b")
 	assert.False(t, report.well())
+}
+
+func TestStatusShowsDestinations(t *testing.T) {
+	target := offeredTarget("a", "1.20.0", "1.20.7")
+	target.Status.UpgradeStatus = v1alpha1.UpgradeStatus{
+		DestinationVersion: "1.20.5", PassingThrough: true, Channel: "gitops-1.20", ChannelHead: "1.20.7", NewestChannel: "gitops-1.21",
+	}
+	report := summariseFleet(nil, []v1alpha1.GitOpsTarget{target})
+	for wide, want := range map[bool]string{
+		false: `1.20.0 +1.20.5 +1.20.7 +Compliant\n$`,
+		true:  `1.20.0 +1.20.5 +1.20.7 +Compliant +gitops-1.20 +1.20.7 +gitops-1.21 +from the`,
+	} {
+		var out strings.Builder
+		report.write(&out, wide, 0)
+		assert.Regexp(t, want, out.String())
+	}
+	encoded, err := json.Marshal(report)
+	require.NoError(t, err)
+	assert.Contains(t, string(encoded), `"offeredVersion":"1.20.7","destinationVersion":"1.20.5","passingThrough":true,"channel":"gitops-1.20"`)
 }
 
 func TestProgressBar(t *testing.T) {

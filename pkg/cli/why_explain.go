@@ -12,7 +12,6 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -52,7 +51,8 @@ type explanation struct {
 	Cluster   string `json:"cluster"`
 	Policy    string `json:"policy,omitempty"`
 	Installed string `json:"installedVersion,omitempty"`
-	Blocked   bool   `json:"blocked"`
+	clusterRoute
+	Blocked bool `json:"blocked"`
 	chainCause
 }
 
@@ -68,7 +68,7 @@ func explainCluster(chain *clusterChain, plugin string) explanation {
 	answer := explanation{Cluster: chain.cluster.Name, Blocked: true}
 	if chain.target != nil {
 		s := summariseCluster(chain.target)
-		answer.Policy, answer.Installed = s.Policy, s.Installed
+		answer.Policy, answer.Installed, answer.clusterRoute = s.Policy, s.Installed, s.clusterRoute
 	}
 	cause := chain.hubCause(plugin)
 	switch {
@@ -191,23 +191,6 @@ func (chain *clusterChain) reportedCause(plugin string) *chainCause {
 	return chain.causeOf(stageAgent, s.Reason, s.Message)
 }
 
-// heldUpgrade says why a Compliant cluster does not take what it is offered, or returns nil.
-func (chain *clusterChain) heldUpgrade(plugin string) *chainCause {
-	status, given := &chain.target.Status, chain.target.Spec.Install
-	if !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionOperatorUpToDate) || given == nil {
-		return nil
-	}
-	held := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionOperatorUpToDate)
-	offered, err := release.Parse(status.OfferedVersion)
-	if err != nil || held.Reason != v1alpha1.ReasonUpgradeHeld && held.Reason != v1alpha1.ReasonUpgradeNotAllowed {
-		return chain.causeOf(stageOLM, held.Reason, held.Message)
-	}
-	if _, promotes := chain.policy.Source(); promotes && offered.Compare(promotedVersion(chain.policy, given.Operator.Track())) > 0 {
-		return chain.promotionCause(offered.String(), plugin)
-	}
-	return &chainCause{stageOLM, held.Reason, held.Message, fmt.Sprintf("to take it: %s approve %s --version %s", plugin, policyRef(chain.policy), offered)}
-}
-
 // causeOf adds the fix to a reason, which was found at a stage unless it is known to belong to another.
 func (chain *clusterChain) causeOf(stage chainStage, reason, message string) *chainCause {
 	known := knownReasons[reason]
@@ -224,9 +207,12 @@ func (a explanation) write(w io.Writer) {
 	default:
 		printf(w, "%s is Compliant, and nothing blocks it.\n", a.Cluster)
 	}
-	for _, field := range [][2]string{{"Policy", a.Policy}, {"Installed", a.Installed}, {"Reason", a.Reason}, {"Cause", a.Message}, {"Fix", a.Fix}} {
+	for _, field := range [][2]string{
+		{"Policy", a.Policy}, {"Installed", a.Installed}, {"Destination", a.destinationText()}, {"Channel", a.channelText()},
+		{"Reason", a.Reason}, {"Cause", a.Message}, {"Fix", a.Fix},
+	} {
 		if field[1] != "" {
-			printf(w, "  %-11s%s\n", field[0]+":", clean(field[1]))
+			printf(w, "  %-13s%s\n", field[0]+":", clean(field[1]))
 		}
 	}
 }

@@ -44,6 +44,25 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 		c.target.Status.OfferedVersion = "1.14.2"
 		concern(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
 	}
+	behind := func(c *clusterChain) {
+		c.target.Status.InstalledVersion, c.target.Status.OfferedVersion = "1.19.3", "1.20.0"
+		c.target.Status.UpgradeStatus = v1alpha1.UpgradeStatus{
+			Channel: "gitops-1.20", ChannelHead: "1.20.7", ChannelVersions: "1.20.0 1.20.5 1.20.7", NewestChannel: "gitops-1.21",
+		}
+		concern(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
+	}
+	onAHop := func(c *clusterChain) {
+		c.target.Status.InstalledVersion, c.target.Status.DestinationVersion, c.target.Status.PassingThrough = "1.20.0", "1.20.5", true
+	}
+	lists := func(versions ...string) edit {
+		return func(c *clusterChain) { c.target.Spec.Install.Operator.Versions = versions }
+	}
+	promoted := func(version string) edit {
+		return func(c *clusterChain) {
+			c.policy.Status.Rollout = &v1alpha1.RolloutStatus{Promoted: []v1alpha1.TrackVersion{{Track: c.policy.Spec.Operator.Track(), Version: version}}}
+		}
+	}
+	blocked := func(reason string) edits { return edits{reports(v1alpha1.ConditionOperatorUpToDate, reason)} }
 	offline := func(c *clusterChain) { c.cluster.Status.Conditions = nil }
 	queued := held(v1alpha1.ReasonWaitingForRollout)
 
@@ -74,6 +93,17 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 		"Argo CD":           {edits{offered, reports(v1alpha1.ConditionArgoCDReady, v1alpha1.ReasonWorkloadsNotReady)}, "at: ArgoCD.*Fix"},
 		"upgrade held":      {edits{offered}, "is Compliant.*approve apps/prod --version 1.14.2"},
 		"upgrade soaking":   {edits{offered, promotes}, "is Compliant.*1.14.2 waits to be promoted"},
+		"past the offer":    {edits{behind}, "gitops-1.20, whose head is 1.20.7; the catalog's newest is gitops-1.21.*--version 1.20.7"},
+		"up to the list":    {edits{behind, lists("<=1.20.5")}, "--version 1.20.5"},
+		"not listed":        {edits{behind, lists("1.19.x")}, "to take 1.20.7, add it to the policy's operator.versions"},
+		"promoted":          {edits{behind, promotes, promoted("1.20.5")}, "--version 1.20.5"},
+		"not mirrored":      {edits{behind, promotes, promoted("1.20.6")}, "1.20.6 has been promoted, but.*mirror"},
+		"on a hop":          {edits{onAHop, reports(v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgrading)}, "Destination: 1.20.5; .* only a hop.*under way"},
+		"hop not allowed":   {blocked(v1alpha1.ReasonHopNotAllowed), "at: OLM.*add the hop"},
+		"no path":           {blocked(v1alpha1.ReasonNoUpgradePath), "at: OLM.*mirror the releases"},
+		"no such channel":   {blocked(v1alpha1.ReasonChannelNotFound), "at: OLM.*one that the message lists"},
+		"an old channel":    {blocked(v1alpha1.ReasonChannelTooOld), "at: OLM.*has the installed version"},
+		"a low ceiling":     {blocked(v1alpha1.ReasonCeilingBelowChannel), "at: OLM.*raise operator.maxVersion"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			chain := &clusterChain{

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
@@ -18,6 +19,10 @@ type move struct {
 	current bool
 	// unpromoted means that next does not yet show the cap that a promotion will put on it.
 	unpromoted bool
+	promoted   release.Version
+	// view is what the cluster could take under next, and misfit that its agent would refuse the channel.
+	view   channels.View
+	misfit bool
 }
 
 func newMove(target *v1alpha1.GitOpsTarget, next *v1alpha1.GitOpsInstallSpec) *move {
@@ -42,7 +47,7 @@ func (m *move) consequences() []Consequence {
 		return m.removal(installed, absent)
 	case installed:
 		return append(m.upgrade(), m.restarts()...)
-	case m.next.Hold == v1alpha1.HoldInstalls:
+	case m.next.Hold == v1alpha1.HoldInstalls, m.misfit:
 		return nil
 	case absent:
 		return []Consequence{{Install, !m.unpromoted, "the operator, at a version that depends on the cluster's catalog"}}
@@ -74,30 +79,36 @@ func (m *move) removal(installed, absent bool) []Consequence {
 }
 
 func (m *move) upgrade() []Consequence {
-	was, op := &m.held.Operator, &m.next.Operator
-	if op.UpgradeApproval != v1alpha1.UpgradeAutomatic {
+	op, view := &m.next.Operator, m.view
+	if op.UpgradeApproval != v1alpha1.UpgradeAutomatic || m.misfit {
 		return nil
 	}
-	from := m.status.InstalledVersion
-	if was.Channel != op.Channel || was.Source != op.Source || was.SourceNamespace != op.SourceNamespace {
-		return []Consequence{{Upgrade, false, fmt.Sprintf("from %s, if the new channel or catalog offers an allowed version", from)}}
+	may := func(format string, args ...any) []Consequence {
+		return []Consequence{{Upgrade, false, "from " + m.status.InstalledVersion + fmt.Sprintf(format, args...)}}
 	}
-	// A version that cannot be read is zero, and no upgrade. The resolver has checked the limits.
-	installed, _ := release.Parse(from)
-	offered, _ := release.Parse(m.status.OfferedVersion)
-	limits, _ := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits, _ := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion) // The resolver has checked them.
+	destination := view.Under(m.next)
+	if m.unpromoted && !m.promoted.IsZero() {
+		destination = view.Promoted(limits, m.promoted)
+	}
+	offers, hop := view.Offered.Compare(view.Installed) > 0, view.BarredHop(limits, destination)
 	switch {
-	case offered.Compare(installed) <= 0 && m.held.Enforced():
+	case !hop.IsZero():
+		return may(" to %s, but only once operator.versions lists the hop %s", destination, hop)
+	case !destination.IsZero() && view.Own:
+		return []Consequence{{Upgrade, m.current && !m.unpromoted, fmt.Sprintf("from %s to %s", view.Installed, destination)}}
+	case !destination.IsZero():
+		return may(" to %s, going by what other clusters report of the new channel", destination)
+	case view.Listed():
 		return nil
-	case offered.Compare(installed) <= 0:
-		return []Consequence{{Upgrade, false, fmt.Sprintf("from %s, if OLM offers an allowed version once the Subscription is enforced", from)}}
-	case limits.AllowsVersion(offered) && m.next.Hold == "":
-		return []Consequence{{Upgrade, m.current && !m.unpromoted, fmt.Sprintf("from %s to %s", from, offered)}}
-	case op.AllowReinstall && m.next.Hold == "":
-		return []Consequence{{Upgrade, false, fmt.Sprintf("from %s by a reinstall, if the catalog has an allowed version below %s", from, offered)}}
-	default:
-		return nil
+	case !view.Own:
+		return may(", if the new channel or catalog offers an allowed version")
+	case !offers && !m.held.Enforced():
+		return may(", if OLM offers an allowed version once the Subscription is enforced")
+	case offers && op.AllowReinstall && m.next.Hold == "":
+		return may(" by a reinstall, if the catalog has an allowed version below %s", view.Offered)
 	}
+	return nil
 }
 
 func (m *move) restarts() []Consequence {

@@ -61,7 +61,7 @@ func (p *planner) notes(members []rollout.Member, out *Policy) []string {
 		"the manager's flags overrule objects.syncPolicy %s with %s", own, p.hub.Manager.Rules.SyncPolicy(own))
 	note(!spec.Enforced(), "the policy only informs, so the agents change nothing on their clusters")
 	note(len(out.Effects) > 0 && len(spec.MaintenanceWindows) > 0, "upgrades and restarts wait for a maintenance window")
-	note(len(out.Effects) > 0, "the hub knows only each agent's last report: not the catalogs, upgrades past the next hop, or whether pods fit their nodes")
+	note(len(out.Effects) > 0, "the hub knows only each agent's last report: not the hops on the way to a version, or whether pods fit their nodes")
 	return notes
 }
 

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
 // forecast is a rollout played to its end.
@@ -19,12 +20,30 @@ type forecast struct {
 	given map[string]*v1alpha1.GitOpsInstallSpec
 	// held has the clusters that still wait at the end.
 	held map[string]bool
+	// shown has the stages that each cluster has been listed in. One that changes its channel is
+	// admitted again once it has reported on that, which is no further turn.
+	shown map[turn]bool
+}
+
+type turn struct {
+	cluster string
+	stage   Stage
+}
+
+// promote gives the input's policy the promotions that the manager's first pass would record. A
+// policy that joins its source's channel is promoted at once, if the source has soaked.
+func promote(in *rollout.Input) {
+	if _, promotes := in.Policy.Source(); promotes {
+		promoted := rollout.Plan(in).Status.Promoted
+		in.Policy.Status.Rollout = cmp.Or(in.Policy.Status.Rollout, &v1alpha1.RolloutStatus{})
+		in.Policy.Status.Rollout.Promoted = promoted
+	}
 }
 
 // play runs the manager's planner pass after pass, letting every online cluster that it admits succeed.
-func play(in rollout.Input) forecast {
+func play(in rollout.Input, known channels.Index) forecast {
 	in.Members = slices.Clone(in.Members)
-	f := forecast{given: map[string]*v1alpha1.GitOpsInstallSpec{}, held: map[string]bool{}}
+	f := forecast{given: map[string]*v1alpha1.GitOpsInstallSpec{}, held: map[string]bool{}, shown: map[turn]bool{}}
 	rules := in.Policy.Spec.Rollout
 	var outcome rollout.Outcome
 	// A cluster is admitted at most twice: to the change, and to the release that it then may take.
@@ -35,7 +54,7 @@ func play(in rollout.Input) forecast {
 		for i := range outcome.Decisions {
 			d := &outcome.Decisions[i]
 			running = running || d.Online && inProgress(d.Spec.Admission)
-			in.Members[i].Target = answered(d, in.Now)
+			in.Members[i].Target = answered(d, known, in.Now)
 		}
 		if !running {
 			break
@@ -65,7 +84,10 @@ func (f *forecast) record(decisions []rollout.Decision, rules *v1alpha1.Rollout)
 	for i := range decisions {
 		if d := &decisions[i]; d.Delivers() {
 			f.given[d.Cluster] = d.Spec.Install
-			stages.add(stageOf(d, rules), d.Cluster)
+			if t := (turn{d.Cluster, stageOf(d, rules)}); !f.shown[t] {
+				f.shown[t] = true
+				stages.add(t.stage, t.cluster)
+			}
 		}
 	}
 	for _, stage := range []Stage{AtOnce, Canaries, Batch} {
@@ -94,7 +116,7 @@ func stageOf(d *rollout.Decision, rules *v1alpha1.Rollout) Stage {
 }
 
 // answered returns a cluster's target once the decision is written, and its agent has reported.
-func answered(d *rollout.Decision, now time.Time) *v1alpha1.GitOpsTarget {
+func answered(d *rollout.Decision, known channels.Index, now time.Time) *v1alpha1.GitOpsTarget {
 	target := &v1alpha1.GitOpsTarget{}
 	if d.Target != nil {
 		*target = *d.Target
@@ -106,28 +128,23 @@ func answered(d *rollout.Decision, now time.Time) *v1alpha1.GitOpsTarget {
 	}
 	if d.Delivers() {
 		target.Status.Revision = d.Spec.Install.Revision
+		if view := known.View(d.Target, &d.Spec.Install.Operator); !view.Own {
+			target.Status.OfferedVersion, target.Status.UpgradeStatus = "", v1alpha1.UpgradeStatus{ChannelVersions: view.Channel.String()}
+		}
 	}
 	if inProgress(d.Spec.Admission) {
 		// What it will be offered next is not known.
+		installed := target.Status.InstalledVersion
+		if d.Spec.Install.Enforced() {
+			installed = cmp.Or(d.Spec.Admission.Destination, installed)
+		}
 		target.Status = v1alpha1.GitOpsTargetStatus{
-			Compliant: v1alpha1.Compliant, InstalledVersion: taken(target), Revision: d.Spec.Install.Revision,
+			Compliant: v1alpha1.Compliant, InstalledVersion: installed, Revision: d.Spec.Install.Revision,
 			HealthySince: &metav1.Time{Time: now}, ObservedGeneration: target.Generation,
+			UpgradeStatus: v1alpha1.UpgradeStatus{ChannelVersions: target.Status.ChannelVersions},
 		}
 	}
 	return target
-}
-
-// taken returns the version that a cluster runs once it has succeeded on its target's spec.
-func taken(target *v1alpha1.GitOpsTarget) string {
-	install, ceiling := target.Spec.Install, target.Spec.Ceiling
-	if ceiling != nil && install.Enforced() && install.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic {
-		offered, offerErr := release.Parse(target.Status.OfferedVersion)
-		limit, limitErr := release.Parse(ceiling.Version)
-		if offerErr == nil && limitErr == nil && offered.Compare(limit) <= 0 {
-			return target.Status.OfferedVersion
-		}
-	}
-	return target.Status.InstalledVersion
 }
 
 func whyHeld(d *rollout.Decision, status *v1alpha1.RolloutStatus) string {

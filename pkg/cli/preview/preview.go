@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,6 +15,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
@@ -22,8 +24,9 @@ import (
 // Plan returns what applying a proposal to a hub would do. It changes neither.
 func Plan(hub *Hub, proposal *Proposal) (*Report, error) {
 	report := &Report{Policies: []Policy{}, Notes: hubNotes(hub, proposal)}
+	known := channels.NewIndex(slices.Collect(maps.Values(hub.Targets)))
 	for _, ref := range hub.affected(proposal) {
-		policy, err := newPlanner(hub, proposal, ref).plan()
+		policy, err := newPlanner(hub, proposal, known, ref).plan()
 		if err != nil {
 			return nil, fmt.Errorf("planning GitOpsPolicy %s: %w", ref, err)
 		}
@@ -38,22 +41,23 @@ func Plan(hub *Hub, proposal *Proposal) (*Report, error) {
 type planner struct {
 	hub      *Hub
 	proposal *Proposal
+	known    channels.Index
 	ref      v1alpha1.PolicyReference
 	// before is nil if the policy is new.
 	before, after *resolve.Policy
 	addOns        []*addonv1beta1.ManagedClusterAddOn
 }
 
-func newPlanner(hub *Hub, proposal *Proposal, ref v1alpha1.PolicyReference) *planner {
+func newPlanner(hub *Hub, proposal *Proposal, known channels.Index, ref v1alpha1.PolicyReference) *planner {
 	live := hub.Policies[ref]
 	next := cmp.Or(proposal.Policies[ref], live).DeepCopy()
 	next.Status = v1alpha1.GitOpsPolicyStatus{}
 	if live != nil {
-		next.Status = live.Status
+		live.Status.DeepCopyInto(&next.Status)
 		next.Labels, next.Annotations = labels.Merge(live.Labels, next.Labels), labels.Merge(live.Annotations, next.Annotations)
 	}
 	return &planner{
-		hub: hub, proposal: proposal, ref: ref, addOns: hub.followers(ref),
+		hub: hub, proposal: proposal, known: known, ref: ref, addOns: hub.followers(ref),
 		before: hub.equip(live, nil), after: hub.equip(next, proposal.ConfigMaps),
 	}
 }
@@ -84,8 +88,9 @@ func (p *planner) plan() (*Policy, error) {
 	}
 	// What is already under way is not the doing of a file that changes nothing.
 	if out.Action != Unchanged {
-		f := play(in)
-		out.Order, out.Effects = f.steps, effects(&in, f)
+		promote(&in)
+		f := play(in, p.known)
+		out.Order, out.Effects = f.steps, p.effects(&in, f)
 	}
 	out.Notes = p.notes(in.Members, out)
 	return out, nil
@@ -176,6 +181,8 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	for _, member := range members {
 		if member.Wanted.Hold != nil {
 			holds.add(*member.Wanted.Hold, member.Cluster)
+		} else if misfit := p.known.Misfit(member.Target, &member.Wanted.Install.Operator); misfit != nil {
+			holds.add(*misfit, member.Cluster)
 		}
 	}
 	var failures []Failure
@@ -188,7 +195,12 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	// With no cluster to try it on, what would be wrong for any cluster can still be found.
 	err := p.after.Resolver.Err()
 	if encoded, _ := json.Marshal(&p.after.Object.Spec); err == nil && !templates.Present(encoded) {
-		_, err = p.after.Resolver.Resolve(&clusterv1.ManagedCluster{}, nil)
+		var install *v1alpha1.GitOpsInstallSpec
+		if install, err = p.after.Resolver.Resolve(&clusterv1.ManagedCluster{}, nil); err == nil {
+			if misfit := p.known.Misfit(nil, &install.Operator); misfit != nil {
+				return []Failure{{Hold: *misfit}}
+			}
+		}
 	}
 	if err != nil {
 		return []Failure{{Hold: *resolve.HoldFor(p.ref, err)}}
@@ -197,7 +209,7 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 }
 
 // effects groups the consequences for the clusters that take the change, now or once they are let.
-func effects(in *rollout.Input, f forecast) []Effect {
+func (p *planner) effects(in *rollout.Input, f forecast) []Effect {
 	_, promotes := in.Policy.Source()
 	var all groups[Consequence]
 	for _, member := range in.Members {
@@ -209,7 +221,8 @@ func effects(in *rollout.Input, f forecast) []Effect {
 			continue
 		}
 		m := newMove(member.Target, next)
-		m.unpromoted = promotes && f.held[member.Cluster]
+		m.view, m.misfit = p.known.View(member.Target, &next.Operator), !next.ExactMaxVersion && p.known.Misfit(member.Target, &next.Operator) != nil
+		m.unpromoted, m.promoted = promotes && f.held[member.Cluster], rollout.PromotedVersion(in.Policy, next.Operator.Track())
 		for _, consequence := range m.consequences() {
 			all.add(consequence, member.Cluster)
 		}

@@ -109,7 +109,8 @@ type Effect struct {
 	Clusters    []string `json:"clusters"`
 }
 
-// Failure is why the policy cannot be resolved for some clusters, which keep the spec that they have.
+// Failure is why the policy cannot be resolved for some clusters, which keep the spec that they have,
+// or why their agents would find its channel unusable.
 type Failure struct {
 	v1alpha1.Hold `json:",inline"`
 	Clusters      []string `json:"clusters,omitempty"`

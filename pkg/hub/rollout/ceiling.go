@@ -82,7 +82,7 @@ func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceil
 	return limited, recorded
 }
 
-// shutOut reports whether the policy's own maxVersion is under the whole of a cluster's channel.
+// shutOut reports whether the policy's own maxVersion keeps a cluster from ever entering its channel.
 func (p *planner) shutOut(c *cluster) bool {
 	op := &c.Wanted.Install.Operator
 	if op.MaxVersion == "" {
@@ -90,7 +90,7 @@ func (p *planner) shutOut(c *cluster) bool {
 	}
 	choices, _ := p.channels.choicesOf(c.Target, op)
 	limits, err := release.NewLimits(nil, "", op.MaxVersion)
-	return err == nil && limits.BelowChannel(choices.Channel)
+	return err == nil && limits.BelowChannel(choices.Channel) && choices.Installed.Compare(choices.Channel[0].Version) < 0
 }
 
 // stages reports whether the rollout controls the version of a spec.

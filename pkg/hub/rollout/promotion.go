@@ -39,6 +39,14 @@ func FollowSources(policy *v1alpha1.GitOpsPolicy, lookUp func(v1alpha1.PolicyRef
 	}
 }
 
+// PromotedVersion returns the highest version that a policy's promoteFrom has let through, or zero.
+func PromotedVersion(policy *v1alpha1.GitOpsPolicy, track v1alpha1.Track) release.Version {
+	if policy.Status.Rollout == nil {
+		return release.Version{}
+	}
+	return readVersions(policy.Status.Rollout.Promoted)[track]
+}
+
 // promote returns the promoted versions, raised by whatever has now soaked, and reports on them.
 func (p *planner) promote() versions {
 	promoted := maps.Clone(p.promoted)

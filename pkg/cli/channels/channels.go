@@ -1,0 +1,120 @@
+// Package channels says what the hub can tell about a channel that a cluster follows, or is about
+// to. The hub has no catalog, so it goes by the cluster's own report, then by other clusters'
+// reports, and last by the channel's name. None of this decides a rollout: it only informs a preview.
+package channels
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+)
+
+// Index holds what most clusters report of each channel. The zero value knows none.
+type Index struct{ versions map[key]release.Channel }
+
+type key struct {
+	v1alpha1.Track
+	source, sourceNamespace string
+}
+
+func keyOf(op *v1alpha1.OperatorSpec, channel string) key {
+	return key{
+		Track:  v1alpha1.Track{Package: op.PackageName(), Channel: channel},
+		source: cmp.Or(op.Source, v1alpha1.DefaultSource), sourceNamespace: cmp.Or(op.SourceNamespace, v1alpha1.DefaultSourceNamespace),
+	}
+}
+
+// NewIndex reads the reports of some clusters, in any order.
+func NewIndex(targets []*v1alpha1.GitOpsTarget) Index {
+	reports := map[key]map[string]int{}
+	for _, t := range targets {
+		if given := t.Spec.Install; given != nil && t.Status.Revision == given.Revision && t.Status.Channel != "" && t.Status.ChannelVersions != "" {
+			k := keyOf(&given.Operator, t.Status.Channel)
+			if reports[k] == nil {
+				reports[k] = map[string]int{}
+			}
+			reports[k][t.Status.ChannelVersions]++
+		}
+	}
+	index := Index{versions: map[key]release.Channel{}}
+	for k, counts := range reports {
+		var commonest string
+		for versions, count := range counts {
+			if cmp.Or(cmp.Compare(count, counts[commonest]), cmp.Compare(versions, commonest)) > 0 {
+				commonest = versions
+			}
+		}
+		index.versions[k] = release.ParseChannel(commonest)
+	}
+	return index
+}
+
+// View is one cluster's choices under a spec.
+type View struct {
+	rollout.Choices
+	// Own means that they are from its own report. Otherwise the channel is as others report it, if any do.
+	Own bool
+}
+
+// View returns what a cluster could upgrade to under a spec. The target may be nil.
+func (ix Index) View(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) View {
+	choices, own := rollout.ChoicesOf(target, op)
+	if !own {
+		choices.Channel = ix.versions[keyOf(op, op.Channel)]
+	}
+	return View{choices, own}
+}
+
+// BarredHop returns OLM's next step if the way to a destination leads through it, and limits allow
+// neither that nor anything before it. Otherwise it returns zero.
+func (v View) BarredHop(limits release.Limits, destination release.Version) release.Version {
+	if v.Offered.Compare(v.Installed) <= 0 || v.Offered.Compare(destination) >= 0 {
+		return release.Version{}
+	}
+	if _, allowed := limits.Destination(v.Installed, v.Channel.UpTo(v.Offered)); allowed {
+		return release.Version{}
+	}
+	return v.Offered
+}
+
+// Misfit returns why a cluster's agent would find a spec's channel unusable, or nil. The target may be nil.
+func (ix Index) Misfit(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) *v1alpha1.Hold {
+	if op.Unwanted() {
+		return nil
+	}
+	view, named := ix.View(target, op), NameOf(op.Channel)
+	if target != nil && target.Spec.Install != nil && target.Spec.Install.Operator.PackageName() != op.PackageName() {
+		view.Installed = release.Version{}
+	}
+	// Another cluster's catalog may only be behind, so its head proves nothing.
+	tooOld := named.EndsBefore(view.Installed)
+	if view.Own && view.Listed() {
+		tooOld = !view.Installed.Within(view.Channel.Head().Version)
+	}
+	if tooOld {
+		return &v1alpha1.Hold{Reason: v1alpha1.ReasonChannelTooOld,
+			Message: fmt.Sprintf("%s ends below the installed %s, so it would never bring a patch: choose a newer operator.channel", describe(op), view.Installed)}
+	}
+
+	channel := view.Channel
+	if len(channel) == 0 {
+		channel = release.NewChannel([]release.Release{{Version: named.Start()}})
+	}
+	limits, err := release.NewLimits(nil, "", op.MaxVersion)
+	if err != nil || !limits.BelowChannel(channel) || view.Installed.Compare(channel[0].Version) >= 0 {
+		return nil
+	}
+	return &v1alpha1.Hold{Reason: v1alpha1.ReasonCeilingBelowChannel,
+		Message: fmt.Sprintf("%s begins at %s, so a maxVersion of %s excludes all of it: raise that, or choose another operator.channel",
+			describe(op), channel[0].Version, op.MaxVersion)}
+}
+
+func describe(op *v1alpha1.OperatorSpec) string {
+	if op.Channel == "" {
+		return "the cluster's channel"
+	}
+	return "channel " + op.Channel
+}
