@@ -19,8 +19,8 @@ type ClusterOptions struct {
 	Name string
 	// OLM runs OLM, with no catalog until one is published.
 	OLM bool
-	// OpenShift adds the config.openshift.io API and OpenShift's node-selector admission, and
-	// gives OLM the namespaces that it has on OpenShift.
+	// OpenShift adds the APIs that the GitOps operator needs and OpenShift's node-selector
+	// admission, and gives OLM the namespaces that it has on OpenShift.
 	OpenShift bool
 	// Audit records every request, for AuditEvents.
 	Audit bool
@@ -40,25 +40,31 @@ type Cluster struct {
 	Kubelet *kubelet.Kubelet
 	// OLM is nil unless ClusterOptions.OLM was set.
 	OLM *olm.OLM
-	// OpenShift simulates the GitOps operator on any cluster with OLM, and the platform on an
-	// OpenShift one. It is nil on a cluster that is neither.
+	// OpenShift is nil unless ClusterOptions.OpenShift was set.
 	OpenShift *openshift.Simulator
 
 	opts ClusterOptions
 }
 
 func (c *Cluster) start(ctx context.Context, s *Sandbox) (err error) {
-	crdPaths := slices.Clone(c.opts.CRDPaths)
-	if c.opts.OLM {
-		dir, err := olm.CRDDir(ctx)
+	dir, crdPaths := filepath.Join(s.Dir, c.opts.Name), slices.Clone(c.opts.CRDPaths)
+	if c.opts.OpenShift {
+		paths, err := openshift.CRDPaths(ctx, dir)
 		if err != nil {
 			return err
 		}
-		crdPaths = append(crdPaths, dir)
+		crdPaths = append(paths, crdPaths...)
+	}
+	if c.opts.OLM {
+		path, err := olm.CRDDir(ctx)
+		if err != nil {
+			return err
+		}
+		crdPaths = append(crdPaths, path)
 	}
 	c.Cluster, err = kube.Start(ctx, s.Etcd, kube.Options{
 		Name:        c.opts.Name,
-		Dir:         filepath.Join(s.Dir, c.opts.Name),
+		Dir:         dir,
 		Controllers: true,
 		Scheduler:   true,
 		Audit:       c.opts.Audit,
@@ -75,8 +81,8 @@ func (c *Cluster) start(ctx context.Context, s *Sandbox) (err error) {
 	if c.Kubelet, err = kubelet.Start(ctx, c.Cluster, nodes...); err != nil {
 		return err
 	}
-	if c.opts.OLM || c.opts.OpenShift {
-		if c.OpenShift, err = openshift.Start(ctx, c.Cluster, openshift.Options{Platform: c.opts.OpenShift}); err != nil {
+	if c.opts.OpenShift {
+		if c.OpenShift, err = openshift.Start(ctx, c.Cluster, c.Kubelet); err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,7 @@ func (c *Cluster) Dump(ctx context.Context, resources ...string) string {
 	for _, resource := range resources {
 		get(resource, resource, "--output=yaml")
 	}
-	for _, program := range c.Kubelet.Programs() {
+	for _, program := range append(c.Kubelet.Programs(), c.Kubelet.Operators()...) {
 		fmt.Fprintf(&out, "--- %s\n", program.LogTail(dumpLogLines))
 	}
 	return out.String()

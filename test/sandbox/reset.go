@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +26,11 @@ var systemNamespaces = []string{
 	metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease, olm.Namespace,
 }
 
+// operatorGroups are the API groups in which only the operator and its users make objects.
+var operatorGroups = []string{"argoproj.io", "pipelines.openshift.io", "console.openshift.io"}
+
 // Reset makes the cluster fit for the next test. It removes every namespace but the system's and
-// those named, OLM's objects in all namespaces, and the CRDs and cluster RBAC that OLM installed.
+// those named, OLM's objects in all namespaces, and what OLM and the operator installed.
 // It restores the nodes, the broken images and every switch.
 //
 // Other cluster-scoped objects stay. Delete first any that would make a controller put things back.
@@ -38,9 +42,8 @@ func (c *Cluster) Reset(ctx context.Context, keepNamespaces ...string) error {
 }
 
 func (c *Cluster) reset(ctx context.Context, keep []string) error {
-	if c.OpenShift != nil {
-		defer c.OpenShift.Suspend()()
-	}
+	// The operator would put back what is deleted.
+	c.Kubelet.SetStandby(true)
 	if err := kube.Await(ctx, resetTimeout, "objects to go", func(ctx context.Context) error { return c.sweep(ctx, keep) }); err != nil {
 		return err
 	}
@@ -146,12 +149,20 @@ func (r resource) isLeftover(object metav1.Object, keep []string) bool {
 	switch {
 	case r.name.Group == operatorsv1alpha1.GroupName:
 		return true
-	case r.name.Group == "argoproj.io" || r.name.Group == "pipelines.openshift.io":
+	case slices.Contains(operatorGroups, r.name.Group):
 		return true
 	case r.name.Resource == "namespaces":
 		return false
 	case r.namespaced && !slices.Contains(keep, object.GetNamespace()):
 		return true
+	}
+	if object.GetLabels()["app.kubernetes.io/part-of"] == "argocd" {
+		return true
+	}
+	for _, owner := range object.GetOwnerReferences() {
+		if slices.Contains(operatorGroups, path.Dir(owner.APIVersion)) {
+			return true
+		}
 	}
 	for key := range object.GetLabels() {
 		if key == "olm.managed" || key == "olm.owner" || strings.HasPrefix(key, operatorsv1alpha1.GroupName+"/") {

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox"
-	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kubelet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
 )
@@ -33,6 +32,7 @@ spec: {name: %[1]s, installPlanApproval: %[2]s, source: redhat-operators, source
 func TestOpenShiftCluster(t *testing.T) {
 	c := startCluster(t, sandbox.ClusterOptions{Name: "managed", OLM: true, OpenShift: true})
 	c.run(t, "GitOps", c.testGitOps)
+	c.run(t, "hollow GitOps", c.testHollowGitOps)
 	c.run(t, "catalog", c.testCatalog)
 	c.run(t, "admission", c.testAdmission)
 	c.run(t, "clean after reset", c.testClean)
@@ -41,72 +41,6 @@ func TestOpenShiftCluster(t *testing.T) {
 func (c cluster) subscribe(t *testing.T, pkg, approval string) {
 	t.Helper()
 	require.NoError(t, c.Apply(t.Context(), fmt.Sprintf(subscription, pkg, approval, c.OLM.OperatorsNamespace, c.OLM.CatalogNamespace)))
-}
-
-func (c cluster) testGitOps(t *testing.T) {
-	ctx := t.Context()
-	require.NoError(t, c.Kubelet.AddNodes(ctx, kubelet.Infra("infra-1")))
-	require.NoError(t, c.OLM.Publish(ctx, olm.RedHatCatalog(olm.GitOps(olm.Chain("latest", "1.14.0")))))
-	c.subscribe(t, olm.GitOpsPackage, "Manual")
-	approve := func() {
-		c.expect(t, plans, operators, `{.items[?(@.spec.approved==false)].status.phase}`, "RequiresApproval")
-		name := c.kubectl(t, "get", "installplan", "-n", operators, "-o", `jsonpath={.items[?(@.spec.approved==false)].metadata.name}`)
-		c.kubectl(t, "patch", "installplan", "-n", operators, name, "--type=merge", "-p", `{"spec":{"approved":true}}`)
-	}
-	approve()
-	c.expect(t, csvs, operators, "{.items[*].status.phase}", "Succeeded")
-	c.expect(t, deployments, gitops, "{.items[*].status.readyReplicas}", "1 1 1 1 1 1")
-
-	t.Log("outside changes are undone")
-	c.kubectl(t, "patch", "deployment", "-n", gitops, "openshift-gitops-server", "-p",
-		`{"spec":{"template":{"metadata":{"annotations":{"example.com/a":"b","kubectl.kubernetes.io/restartedAt":"now"}}}}}`)
-	c.expect(t, deployments, gitops, "{.items[*].spec.template.metadata.annotations}", `{"kubectl.kubernetes.io/restartedAt":"now"}`)
-	c.kubectl(t, "patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"nodePlacement":{"tolerations":[{"operator":"Exists"}]}}}`)
-	c.expect(t, argoCDs, gitops, "{.items[*].spec.nodePlacement}", "")
-
-	t.Log("runOnInfra goes to the templates when released, and to the namespace when newest")
-	const annotation = `{.items[*].metadata.annotations.openshift\.io/node-selector}`
-	c.kubectl(t, "patch", "gitopsservice", "cluster", "--type=merge", "-p", `{"spec":{"runOnInfra":true}}`)
-	c.expect(t, pods, gitops, "{.items[*].spec.nodeName}", "infra-1 infra-1 infra-1 infra-1 infra-1 infra-1 infra-1")
-	c.expect(t, namespaces, "", annotation, "")
-	c.OpenShift.SetBehaviour(openshift.Newest)
-	c.expect(t, namespaces, "", annotation, kubelet.InfraLabel+"=")
-	c.expect(t, argoCDs, gitops, "{.items[*].spec.nodePlacement}", "")
-
-	t.Log("a release breaks Argo CD, and the next one mends it")
-	c.Kubelet.Break(olm.ArgoCDImage("1.14.1"))
-	require.NoError(t, c.OLM.Publish(ctx, olm.RedHatCatalog(olm.GitOps(olm.Chain("latest", "1.14.0", "1.14.1", "1.14.2")))))
-	approve()
-	const controller = `{.items[?(@.metadata.name=="openshift-gitops-application-controller-0")].status.containerStatuses[0]['image','ready']}`
-	c.expect(t, pods, gitops, controller, olm.ArgoCDImage("1.14.1")+" false")
-	approve()
-	c.expect(t, pods, gitops, controller, olm.ArgoCDImage("1.14.2")+" true")
-	c.expect(t, csvs, operators, "{.items[*].status.phase}", "Succeeded")
-	require.NoError(t, c.AwaitQuiet(ctx, 2*time.Second, timeout))
-
-	t.Log("a deleted GitopsService takes Argo CD with it, until the operator restarts")
-	c.kubectl(t, "delete", "gitopsservice", "cluster")
-	c.expect(t, pods, gitops, "{.items[*].metadata.name}", "")
-	c.kubectl(t, "delete", "pods", "--all", "-n", operators)
-	c.expect(t, argoCDs, gitops, "{.items[*].status.phase}", "Available")
-
-	c.kubectl(t, "patch", "subscription", "-n", operators, olm.GitOpsPackage, "--type=merge", "-p",
-		`{"spec":{"config":{"env":[{"name":"DISABLE_DEFAULT_ARGOCD_INSTANCE","value":"true"}]}}}`)
-	c.expect(t, deployments, gitops, "{.items[*].status.readyReplicas}", "1 1")
-}
-
-func (c cluster) testCommunity(t *testing.T) {
-	require.NoError(t, c.OLM.Publish(t.Context(), olm.RedHatCatalog(olm.ArgoCD("0.18.0"))))
-	c.subscribe(t, olm.ArgoCDPackage, "Automatic")
-	c.expect(t, csvs, c.OLM.OperatorsNamespace, "{.items[*].status.phase}", "Succeeded")
-	require.NoError(t, c.Apply(t.Context(), `
-apiVersion: argoproj.io/v1beta1
-kind: ArgoCD
-metadata: {namespace: default, name: own}
-spec: {ha: {enabled: true}, applicationSet: {env: [{name: A, value: b}]}}`))
-	c.expect(t, statefulSets, "default", `{.items[?(@.metadata.name=="own-redis-ha-server")].status.readyReplicas}`, "3")
-	c.expect(t, deployments, "default", "{.items[*].spec.template.spec.containers[0].env[*].value}", "b")
-	require.NoError(t, c.AwaitQuiet(t.Context(), time.Second, timeout))
 }
 
 func (c cluster) testCatalog(t *testing.T) {
@@ -172,7 +106,7 @@ func (c cluster) testClean(t *testing.T) {
 		c.kubectl(t, "get", "namespaces,nodes,csv,subscriptions,installplans,catalogsources,operators,packagemanifests", "-A",
 			"-o", "jsonpath={.items[*].metadata.name}"))
 	c.expect(t, pods, "", "{.items[*].metadata.name}", "")
-	require.NotContains(t, c.kubectl(t, "get", "crds,clusterroles", "-o", "name"), "argo")
+	require.NotRegexp(t, "argo|gitops", c.kubectl(t, "get", "crds,clusterroles,clusterrolebindings,consolelinks,consoleplugins", "-o", "name"))
 	require.NoError(t, c.AwaitQuiet(t.Context(), time.Second, timeout))
 
 	ctx, cancel := context.WithCancel(t.Context())

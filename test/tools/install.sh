@@ -12,7 +12,7 @@ readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12
 readonly crd_ref_docs_version=0.3.0
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
-  etcd olm catalog packageserver catalogserver governance-policy-propagator config-policy-controller)
+  etcd olm catalog packageserver catalogserver gitopsoperator governance-policy-propagator config-policy-controller)
 
 bin=${SANDBOX_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gitops-policy-addon/bin}
 mkdir -p "$bin/.state"
@@ -28,16 +28,21 @@ sha256() {
   if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -d' ' -f1
 }
 
-# go_package prints the package of a tool that is built from this module, and nothing for any other.
+# go_package prints the package of a tool that is built from Go source, and nothing for any other.
 go_package() {
   case $1 in
     etcd) echo go.etcd.io/etcd/server/v3 ;;
     olm | catalog) echo "$olm/cmd/$1" ;;
     catalogserver | packageserver) echo "./$1" ;;
+    gitopsoperator) echo ./ ;;
     controller-gen) echo sigs.k8s.io/controller-tools/cmd/controller-gen ;;
     config-policy-controller | governance-policy-propagator) echo "open-cluster-management.io/$1" ;;
   esac
 }
+
+# go_module prints the directory of the module that builds a tool. The GitOps operator has its own,
+# because it needs older Kubernetes libraries than OLM does.
+go_module() { if [[ -f $1/go.mod ]]; then echo "$1"; else echo .; fi; }
 
 # conda_package prints NAME=VERSION for a tool that is installed prebuilt, and nothing for any other.
 conda_package() {
@@ -64,7 +69,7 @@ stamp() {
   local package
   package=$(go_package "$1")
   if [[ $package == ./* ]]; then
-    cat go.mod "$package"/*.go | sha256
+    (cd "$(go_module "$1")" && cat go.mod "$package"/*.go) | sha256
   elif [[ -n $package ]]; then
     sha256 <go.mod
   elif in_assets "$1"; then
@@ -147,7 +152,7 @@ install_tool() {
   package=$(go_package "$tool")
   if [[ -n $package ]]; then
     say "building $tool (the first build can take minutes)"
-    CGO_ENABLED=0 go build -o "$out" "$package"
+    CGO_ENABLED=0 go build -C "$(go_module "$tool")" -o "$out" "$package"
   elif in_assets "$tool"; then
     say "linking $tool from $assets"
     ln -s "$assets/$tool" "$out"

@@ -65,6 +65,7 @@ type Cluster struct {
 	APIServer *process.Process
 
 	port              int
+	egress            egress
 	controllerManager *process.Process
 	scheduler         *process.Process
 }
@@ -97,6 +98,9 @@ func (c *Cluster) start(ctx context.Context, etcd *Etcd, opts Options) (err erro
 		return err
 	}
 	if err := c.connect(opts.AddToScheme); err != nil {
+		return err
+	}
+	if err := c.startEgress(ctx); err != nil {
 		return err
 	}
 	if err := c.launchAPIServer(ctx, etcd, opts); err != nil {
@@ -147,6 +151,9 @@ func (c *Cluster) Stop() {
 		if p != nil {
 			p.Kill()
 		}
+	}
+	if c.egress.server != nil {
+		_ = c.egress.server.Close() // Nothing depends on a clean shutdown.
 	}
 }
 

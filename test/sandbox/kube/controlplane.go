@@ -44,6 +44,7 @@ func (c *Cluster) launchAPIServer(ctx context.Context, etcd *Etcd, opts Options)
 		"--secure-port=" + strconv.Itoa(c.port),
 		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=10.96.0.0/16",
+		"--egress-selector-config-file=" + egressFile,
 		"--tls-cert-file=pki/apiserver.crt",
 		"--tls-private-key-file=pki/apiserver.key",
 		"--client-ca-file=pki/ca.crt",

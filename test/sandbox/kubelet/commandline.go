@@ -20,14 +20,6 @@ var (
 	mapFieldRef = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.*)'\]$`)
 )
 
-// programName returns the add-on's program that a container runs, or "" if it runs none.
-func programName(spec *corev1.Container) string {
-	if len(spec.Command) > 0 && (spec.Command[0] == "/manager" || spec.Command[0] == "/agent") {
-		return spec.Command[0][1:]
-	}
-	return ""
-}
-
 // commandLine is a container's arguments and environment, made fit for a local process.
 type commandLine struct {
 	args, env []string
@@ -96,6 +88,15 @@ func (l *commandLine) relocate(address string) (string, error) {
 		l.addresses[port] = process.Address(free)
 	}
 	return l.addresses[port], nil
+}
+
+// replaceValue changes every --flag=from argument to --flag=to.
+func (l *commandLine) replaceValue(from, to string) {
+	for i, arg := range l.args {
+		if flag, value, _ := strings.Cut(arg, "="); value == from {
+			l.args[i] = flag + "=" + to
+		}
+	}
 }
 
 // expand replaces $(NAME) as Kubernetes does: an unknown name stays, and $$ is a dollar sign.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -93,6 +92,10 @@ func (c *container) run(ctx context.Context) {
 			if c.probe(ctx, p) {
 				backOff = minBackOff
 			}
+			if c.kubelet.isOutdated(p) && ctx.Err() == nil {
+				p.Kill()
+				continue
+			}
 			c.restarts++
 			c.report(state{waiting: reasonCrash})
 			p.Stop()
@@ -105,13 +108,16 @@ func (c *container) run(ctx context.Context) {
 	}
 }
 
-// launch starts the program. After the first time it keeps its ports, token and log.
+// launch starts the program. After a crash it keeps its ports, token and log.
 func (c *container) launch(ctx context.Context) (*Program, error) {
-	if p := c.program.Load(); p != nil {
+	if err := c.mount(ctx); err != nil {
+		return nil, err
+	}
+	if p := c.program.Load(); p != nil && !c.kubelet.isOutdated(p) {
 		return p, p.Start()
 	}
 	cluster, name := c.kubelet.cluster, programName(c.spec)
-	path, err := tools.Program(ctx, name)
+	path, err := programPath(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -119,11 +125,18 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	for mountPath := range c.secretMounts() {
+		line.replaceValue(mountPath, c.localPath(mountPath))
+	}
+	standby := name == operatorProgram && c.kubelet.standby.Load()
+	if standby {
+		line.args = append(line.args, "--standby")
+	}
 	kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, c.pod.Namespace, cmp.Or(c.pod.Spec.ServiceAccountName, "default"))
 	if err != nil {
 		return nil, err
 	}
-	if server := c.kubelet.server.Load(); server != nil {
+	if server := c.kubelet.server.Load(); server != nil && name != operatorProgram {
 		if err := kube.Redirect(kubeconfig, *server); err != nil {
 			return nil, err
 		}
@@ -133,23 +146,30 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 		Path: path,
 		Args: append(line.args, "--kubeconfig="+kubeconfig),
 		Env:  line.env,
-		Dir:  filepath.Join(cluster.Dir, "pods", c.pod.Namespace),
+		Dir:  c.dir(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Process: started, Name: name, Pod: client.ObjectKeyFromObject(c.pod), addresses: line.addresses}
+	p := &Program{Process: started, Name: name, Pod: client.ObjectKeyFromObject(c.pod), addresses: line.addresses, standby: standby}
 	c.program.Store(p)
 	return p, nil
 }
 
-// probe reports the program's readiness until it or the context ends, and returns whether it
-// was ever ready.
+func programPath(ctx context.Context, name string) (string, error) {
+	if name == operatorProgram {
+		return tools.Find(name)
+	}
+	return tools.Program(ctx, name)
+}
+
+// probe reports the program's readiness and refreshes its volumes, until it or the context ends.
+// It returns whether the program was ever ready.
 func (c *container) probe(ctx context.Context, p *Program) (wasReady bool) {
 	exited, probe := p.Done(), c.spec.ReadinessProbe
-	var ready bool
+	ready := c.currentState().ready
 	var failures int32
-	for {
+	for !c.kubelet.isOutdated(p) {
 		var next <-chan time.Time
 		if probe == nil {
 			ready = true
@@ -172,20 +192,16 @@ func (c *container) probe(ctx context.Context, p *Program) (wasReady bool) {
 		case <-exited:
 			return wasReady
 		case <-next:
+			c.kubelet.loop.Log(c.mount(ctx))
 		}
 	}
+	return wasReady
 }
 
 func (c *container) check(ctx context.Context, p *Program, probe *corev1.Probe) error {
-	port := probe.HTTPGet.Port.IntValue()
-	for _, named := range c.spec.Ports {
-		if named.Name != "" && named.Name == probe.HTTPGet.Port.StrVal {
-			port = int(named.ContainerPort)
-		}
-	}
-	address := p.Address(port)
+	address := c.address(p, probe.HTTPGet.Port)
 	if address == "" {
-		return fmt.Errorf("no argument makes the program listen on port %d", port)
+		return fmt.Errorf("no argument makes the program listen on port %s", &probe.HTTPGet.Port)
 	}
 	probeClient := &http.Client{Timeout: time.Duration(probe.TimeoutSeconds) * time.Second}
 	return process.Healthy(probeClient, "http://"+address+probe.HTTPGet.Path)(ctx)

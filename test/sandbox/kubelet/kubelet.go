@@ -1,5 +1,5 @@
 // Package kubelet simulates the nodes of a cluster. Most pods only get a status; those of the
-// add-on's manager and agent really run, as local processes.
+// add-on's manager and agent, and of the GitOps operator, really run, as local processes.
 package kubelet
 
 import (
@@ -27,8 +27,9 @@ type Kubelet struct {
 	mu         sync.Mutex
 	faults     map[string]fault
 	containers map[types.UID]*container
-	// server, if set, is the URL at which programs reach the API server.
-	server atomic.Pointer[string]
+	// server, if set, is the URL at which the add-on's programs reach the API server.
+	server  atomic.Pointer[string]
+	standby atomic.Bool
 }
 
 // Start registers the nodes and runs their pods until Stop.
@@ -41,6 +42,7 @@ func Start(ctx context.Context, cluster *kube.Cluster, nodes ...Node) (*Kubelet,
 	if k.loop, err = loop.New(ctx, cluster, "kubelet", &corev1.Pod{}, &corev1.Node{}); err != nil {
 		return nil, err
 	}
+	cluster.RouteServices(k.routeService)
 	k.loop.Run(k.syncPods)
 	return k, nil
 }
@@ -55,14 +57,15 @@ func (k *Kubelet) Stop() {
 	}
 }
 
-// Route makes the programs of new pods reach the API server through a proxy at that URL.
+// Route makes the add-on's programs in new pods reach the API server through a proxy at that URL.
 func (k *Kubelet) Route(url string) { k.server.Store(&url) }
 
-// Reset fixes every image and puts the nodes back as they were at the start.
+// Reset fixes every image, ends a standby and puts the nodes back as they were at the start.
 func (k *Kubelet) Reset(ctx context.Context) error {
 	k.mu.Lock()
 	clear(k.faults)
 	k.mu.Unlock()
+	k.SetStandby(false)
 	k.loop.Wake()
 	return k.SetNodes(ctx, k.initialNodes...)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
@@ -17,25 +18,71 @@ import (
 // programTimeout allows for building the program first.
 const programTimeout = 5 * time.Minute
 
+// OperatorCommand, as a container's command, runs the real operator.
+const OperatorCommand = "/" + operatorProgram
+
+const operatorProgram = "gitopsoperator"
+
+// programName returns the program that a container runs, or "" if it runs none. Other projects
+// call their command /manager too, so the add-on's programs are also known by the container's name.
+func programName(spec *corev1.Container) string {
+	switch {
+	case len(spec.Command) == 0:
+		return ""
+	case spec.Command[0] == OperatorCommand:
+		return operatorProgram
+	case spec.Command[0] == "/"+spec.Name && (spec.Name == "manager" || spec.Name == "agent"):
+		return spec.Name
+	}
+	return ""
+}
+
 // Program is the process of a pod. If it is killed, the kubelet starts it again.
 type Program struct {
 	*process.Process
 
-	// Name is "manager" or "agent".
+	// Name is "manager", "agent" or "gitopsoperator".
 	Name string
 	// Pod is the pod that it runs for.
 	Pod types.NamespacedName
 
 	addresses map[int]string
+	standby   bool
 }
 
 // Address returns the loopback host:port that stands for one of the pod's ports, or "" if no
 // argument of the pod names that port.
 func (p *Program) Address(podPort int) string { return p.addresses[podPort] }
 
-// Programs returns the processes of all pods, ready or not, ordered by pod.
+// Programs returns the processes of the add-on's pods, ready or not, ordered by pod.
 func (k *Kubelet) Programs() []*Program {
-	return k.programs(func(*Program, state) bool { return true })
+	return k.programs(func(p *Program, _ state) bool { return p.Name != operatorProgram })
+}
+
+// Operators returns the processes of the operator's pods, ready or not, ordered by pod.
+func (k *Kubelet) Operators() []*Program {
+	return k.programs(func(p *Program, _ state) bool { return p.Name == operatorProgram })
+}
+
+// OperatorIsActive reports whether a pod of the operator is ready, and not on standby.
+func (k *Kubelet) OperatorIsActive() bool {
+	return !k.standby.Load() && len(k.programs(func(p *Program, s state) bool { return p.Name == operatorProgram && s.ready })) > 0
+}
+
+// SetStandby restarts the operator without its reconcilers, or with them again. Its pods do not
+// show the restart, and its webhook answers either way.
+func (k *Kubelet) SetStandby(standby bool) {
+	k.standby.Store(standby)
+	for _, p := range k.Operators() {
+		if k.isOutdated(p) {
+			p.Kill()
+		}
+	}
+}
+
+// isOutdated reports whether a process was started before the last change by SetStandby.
+func (k *Kubelet) isOutdated(p *Program) bool {
+	return p.Name == operatorProgram && p.standby != k.standby.Load()
 }
 
 // AwaitProgram waits for a running and ready pod of "manager" or "agent", and returns its process.

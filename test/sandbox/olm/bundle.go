@@ -3,7 +3,6 @@ package olm
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,76 +17,89 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 )
 
-// manifests returns the objects of a release's bundle.
-func (p Package) manifests(version string) ([]runtime.Object, error) {
-	release := p.release(version)
-	csv, err := p.csv(version)
-	if err != nil {
+// bundle is the content of a release.
+type bundle struct {
+	csv *operatorsv1alpha1.ClusterServiceVersion
+	// objects are all the others. Releases share them.
+	objects []runtime.Object
+}
+
+func operatorPod(csv *operatorsv1alpha1.ClusterServiceVersion) *corev1.PodTemplateSpec {
+	return &csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Spec.Template
+}
+
+// bundle returns a release's content: a real or a hollow bundle, with what the release says added.
+func (p Package) bundle(version string) (*bundle, error) {
+	release, base := p.release(version), p.hollowBundle()
+	if release.real != nil {
+		var err error
+		if base, err = release.real(); err != nil {
+			return nil, err
+		}
+	}
+	b := &bundle{csv: base.csv.DeepCopy(), objects: slices.Clone(base.objects)}
+	if err := p.describe(b.csv, version); err != nil {
 		return nil, err
 	}
-	objects := []runtime.Object{csv}
 	for _, crd := range release.CRDs {
-		objects = append(objects, crd.Definition())
+		b.objects = append(b.objects, crd.Definition())
 	}
 	extras, err := kube.Decode(release.Manifests)
 	if err != nil {
 		return nil, err
 	}
 	for _, extra := range extras {
-		objects = append(objects, extra)
+		b.objects = append(b.objects, extra)
 	}
-	return objects, nil
+	return b, nil
 }
 
-func (p Package) csv(version string) (*operatorsv1alpha1.ClusterServiceVersion, error) {
-	release, deployment := p.release(version), p.deployment(version)
-	csv := &operatorsv1alpha1.ClusterServiceVersion{
-		TypeMeta:   metav1.TypeMeta{APIVersion: operatorsv1alpha1.SchemeGroupVersion.String(), Kind: operatorsv1alpha1.ClusterServiceVersionKind},
-		ObjectMeta: metav1.ObjectMeta{Name: p.CSVName(version)},
+// describe makes a CSV that of one release.
+func (p Package) describe(csv *operatorsv1alpha1.ClusterServiceVersion, version string) error {
+	release := p.release(version)
+	csv.Name, csv.Spec.InstallModes = p.CSVName(version), release.installModes()
+	apis := &csv.Spec.CustomResourceDefinitions
+	apis.Owned = append(apis.Owned, describeCRDs(release.CRDs)...)
+	apis.Required = append(apis.Required, describeCRDs(release.RequiredAPIs)...)
+	if release.SuggestedNamespace != "" {
+		metav1.SetMetaDataAnnotation(&csv.ObjectMeta, "operatorframework.io/suggested-namespace", release.SuggestedNamespace)
+	}
+	manager := &operatorPod(csv).Spec.Containers[0]
+	manager.Image = cmp.Or(release.Image, OperatorImage(p.Name, version))
+	for _, variable := range release.Env {
+		variable.Value = strings.ReplaceAll(variable.Value, VersionPlaceholder, tag(version))
+		manager.Env = append(manager.Env, variable)
+	}
+	if err := csv.Spec.Version.UnmarshalJSON(fmt.Appendf(nil, "%q", version)); err != nil {
+		return fmt.Errorf("parsing the version: %w", err)
+	}
+	return nil
+}
+
+// hollowBundle has one Deployment, whose pod runs nothing.
+func (p Package) hollowBundle() *bundle {
+	name, labels := p.Name+"-controller-manager", map[string]string{"app.kubernetes.io/name": p.Name}
+	deployment := operatorsv1alpha1.StrategyDeploymentSpec{Name: name, Spec: appsv1.DeploymentSpec{
+		Replicas: new(int32(1)),
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{ServiceAccountName: name, Containers: []corev1.Container{{Name: "manager"}}},
+		},
+	}}
+	return &bundle{csv: &operatorsv1alpha1.ClusterServiceVersion{
+		TypeMeta: metav1.TypeMeta{APIVersion: operatorsv1alpha1.SchemeGroupVersion.String(), Kind: operatorsv1alpha1.ClusterServiceVersionKind},
 		Spec: operatorsv1alpha1.ClusterServiceVersionSpec{
-			DisplayName:  p.Name,
-			InstallModes: release.installModes(),
-			CustomResourceDefinitions: operatorsv1alpha1.CustomResourceDefinitions{
-				Owned:    describeCRDs(release.CRDs),
-				Required: describeCRDs(release.RequiredAPIs),
-			},
+			DisplayName: p.Name,
 			InstallStrategy: operatorsv1alpha1.NamedInstallStrategy{
 				StrategyName: operatorsv1alpha1.InstallStrategyNameDeployment,
 				StrategySpec: operatorsv1alpha1.StrategyDetailsDeployment{
 					DeploymentSpecs: []operatorsv1alpha1.StrategyDeploymentSpec{deployment},
 					ClusterPermissions: []operatorsv1alpha1.StrategyDeploymentPermissions{{
-						ServiceAccountName: deployment.Name,
+						ServiceAccountName: name,
 						Rules:              []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get"}}},
 					}},
 				},
-			},
-		},
-	}
-	if release.SuggestedNamespace != "" {
-		csv.Annotations = map[string]string{"operatorframework.io/suggested-namespace": release.SuggestedNamespace}
-	}
-	if err := csv.Spec.Version.UnmarshalJSON(fmt.Appendf(nil, "%q", version)); err != nil {
-		return nil, fmt.Errorf("parsing the version: %w", err)
-	}
-	return csv, nil
-}
-
-func (p Package) deployment(version string) operatorsv1alpha1.StrategyDeploymentSpec {
-	release, name := p.release(version), p.Name+"-controller-manager"
-	labels := map[string]string{"app.kubernetes.io/name": p.Name}
-	maps.Copy(labels, release.PodLabels)
-	env := slices.Clone(release.Env)
-	for i := range env {
-		env[i].Value = strings.ReplaceAll(env[i].Value, VersionPlaceholder, tag(version))
-	}
-	return operatorsv1alpha1.StrategyDeploymentSpec{Name: name, Spec: appsv1.DeploymentSpec{
-		Replicas: new(int32(1)),
-		Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": p.Name}},
-		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec: corev1.PodSpec{
-				ServiceAccountName: name,
-				Containers:         []corev1.Container{{Name: "manager", Image: cmp.Or(release.Image, OperatorImage(p.Name, version)), Env: env}},
 			},
 		},
 	}}

@@ -60,21 +60,20 @@ type Entry struct {
 	SkipRange string
 }
 
-// Release describes a bundle. Its zero value is an all-namespaces operator with no API.
+// Release describes a bundle. Its zero value is a hollow one: an all-namespaces operator with no
+// API, whose pod runs nothing.
 type Release struct {
 	// CSVName defaults to PACKAGE.vVERSION.
 	CSVName string
 	// Image is the operator's image. It defaults to OperatorImage.
 	Image string
-	// PodLabels are added to the operator's pods.
-	PodLabels map[string]string
-	// Env is the operator's environment. VersionPlaceholder in a value becomes the release's image tag.
+	// Env is added to the operator's environment. VersionPlaceholder in a value becomes the release's image tag.
 	Env []corev1.EnvVar
 	// SuggestedNamespace is where the bundle asks to be installed.
 	SuggestedNamespace string
 	// InstallModes are the supported modes. The default is AllNamespaces only.
 	InstallModes []operatorsv1alpha1.InstallModeType
-	// CRDs are the APIs that it owns and installs.
+	// CRDs are APIs that it owns and installs, beside those of a real bundle.
 	CRDs []CRD
 	// RequiredAPIs must be provided by another operator.
 	RequiredAPIs []CRD
@@ -84,6 +83,9 @@ type Release struct {
 	Manifests string
 	// Deprecated holds the bundle's deprecation message, if it has one.
 	Deprecated string
+
+	// real reads the bundle that the release is made from, unless it is hollow.
+	real func() (*bundle, error)
 }
 
 // CRD describes an API with one version, a status subresource and any fields.
@@ -110,7 +112,7 @@ type Requirement struct {
 // WithRelease returns a copy of the package in which one release is changed.
 func (p Package) WithRelease(version string, change func(*Release)) Package {
 	release := p.release(version)
-	release.PodLabels, release.Env, release.CRDs = maps.Clone(release.PodLabels), slices.Clone(release.Env), slices.Clone(release.CRDs)
+	release.Env, release.CRDs = slices.Clone(release.Env), slices.Clone(release.CRDs)
 	change(&release)
 	releases := map[string]Release{}
 	maps.Copy(releases, p.Releases)

@@ -54,42 +54,34 @@ func Jump(name string, versions ...string) Channel {
 	return channel
 }
 
-// GitOps describes the OpenShift GitOps operator. The first channel is the default.
+// GitOps describes the OpenShift GitOps operator. The first channel is the default. Every release
+// is the one real bundle under another version, with images of its own, and runs the real operator.
 func GitOps(channels ...Channel) Package {
-	return Package{Name: GitOpsPackage, Channels: channels, Template: Release{
-		PodLabels:          map[string]string{"control-plane": "gitops-operator"},
-		SuggestedNamespace: GitOpsPackage,
-		Env: []corev1.EnvVar{
-			{Name: "ARGOCD_CLUSTER_CONFIG_NAMESPACES", Value: "openshift-gitops"},
-			{Name: "ARGOCD_IMAGE", Value: "argocd:" + VersionPlaceholder},
-			{Name: "BACKEND_IMAGE", Value: "gitops-backend:" + VersionPlaceholder},
-			{Name: "GITOPS_CONSOLE_PLUGIN_IMAGE", Value: "gitops-console-plugin:" + VersionPlaceholder},
-		},
-		CRDs: append(argoCRDs(), CRD{Group: "pipelines.openshift.io", Version: "v1alpha1", Kind: "GitopsService", ClusterScoped: true}),
-	}}
+	return Package{Name: GitOpsPackage, Channels: channels, Template: Release{real: gitOpsBundle, Env: []corev1.EnvVar{
+		{Name: "ARGOCD_IMAGE", Value: "argocd:" + VersionPlaceholder},
+		{Name: "BACKEND_IMAGE", Value: "gitops-backend:" + VersionPlaceholder},
+		{Name: "GITOPS_CONSOLE_PLUGIN_IMAGE", Value: "gitops-console-plugin:" + VersionPlaceholder},
+	}}}
 }
 
-// ArgoCD describes the community's Argo CD operator, with its one channel, "alpha".
+// HollowGitOps is GitOps for tests of OLM alone. Its releases have no CRD and no operator behind
+// them, so they install in a moment, and there is never an Argo CD.
+func HollowGitOps(channels ...Channel) Package {
+	return Package{Name: GitOpsPackage, Channels: channels, Template: Release{SuggestedNamespace: GitOpsPackage}}
+}
+
+// ArgoCD describes the community's Argo CD operator, with its one channel, "alpha". It is real in
+// the way that GitOps is.
 func ArgoCD(versions ...string) Package {
 	return Package{Name: ArgoCDPackage, Channels: []Channel{Chain("alpha", versions...)}, Template: Release{
-		PodLabels: map[string]string{"control-plane": "argocd-operator"},
-		Env:       []corev1.EnvVar{{Name: "ARGOCD_IMAGE", Value: "argocd:" + VersionPlaceholder}},
-		CRDs:      argoCRDs(),
+		real: argoCDBundle,
+		Env:  []corev1.EnvVar{{Name: "ARGOCD_IMAGE", Value: "argocd:" + VersionPlaceholder}},
 	}}
 }
 
 // Neighbour describes an unrelated operator with one channel, "stable".
 func Neighbour(name string, versions ...string) Package {
 	return Package{Name: name, Channels: []Channel{Chain("stable", versions...)}}
-}
-
-func argoCRDs() []CRD {
-	return []CRD{
-		{Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"},
-		{Group: "argoproj.io", Version: "v1alpha1", Kind: "Application"},
-		{Group: "argoproj.io", Version: "v1alpha1", Kind: "ApplicationSet"},
-		{Group: "argoproj.io", Version: "v1alpha1", Kind: "AppProject"},
-	}
 }
 
 // CSVName returns the usual name of a release's ClusterServiceVersion.

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // blob is a document of a file-based catalog. Its schema says which fields it has.
@@ -109,9 +112,14 @@ func (p Package) channelBlob(channel Channel) blob {
 // bundleBlob has the manifests inline and no image, so that OLM needs no Job to unpack it.
 func (p Package) bundleBlob(version string) (blob, error) {
 	release := p.release(version)
+	content, err := p.bundle(version)
+	if err != nil {
+		return blob{}, err
+	}
 	properties := []property{{"olm.package", packageValue{p.Name, version}}}
-	for _, crd := range release.CRDs {
-		properties = append(properties, property{"olm.gvk", gvkValue{crd.Group, crd.Version, crd.Kind}})
+	for _, crd := range content.csv.Spec.CustomResourceDefinitions.Owned {
+		_, group, _ := strings.Cut(crd.Name, ".")
+		properties = append(properties, property{"olm.gvk", gvkValue{group, crd.Version, crd.Kind}})
 	}
 	for _, crd := range release.RequiredAPIs {
 		properties = append(properties, property{"olm.gvk.required", gvkValue{crd.Group, crd.Version, crd.Kind}})
@@ -119,11 +127,7 @@ func (p Package) bundleBlob(version string) (blob, error) {
 	for _, requirement := range release.RequiredPackages {
 		properties = append(properties, property{"olm.package.required", requirement})
 	}
-	objects, err := p.manifests(version)
-	if err != nil {
-		return blob{}, err
-	}
-	for _, object := range objects {
+	for _, object := range append([]runtime.Object{content.csv}, content.objects...) {
 		data, err := json.Marshal(object)
 		if err != nil {
 			return blob{}, err

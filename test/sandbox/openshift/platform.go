@@ -9,7 +9,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -27,25 +26,15 @@ import (
 const (
 	platformTimeout = time.Minute
 
-	configCRD = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[2]s.config.openshift.io}
-spec:
-  group: config.openshift.io
-  scope: Cluster
-  names: {kind: %[1]s, plural: %[2]s}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
----`
-
 	configObjects = `
 apiVersion: config.openshift.io/v1
 kind: ClusterVersion
 metadata: {name: version}
+status: {desired: {version: 4.21.0}}
+---
+apiVersion: config.openshift.io/v1
+kind: Authentication
+metadata: {name: cluster}
 ---
 apiVersion: config.openshift.io/v1
 kind: APIServer
@@ -62,7 +51,7 @@ spec: {defaultNodeSelector: %q}
 
 var schedulerKind = schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: "Scheduler"}
 
-// platform serves OpenShift's configuration API and its admission webhook.
+// platform has OpenShift's configuration, its admission webhook and its router.
 type platform struct {
 	cluster *kube.Cluster
 	loop    *loop.Loop
@@ -71,21 +60,12 @@ type platform struct {
 }
 
 func startPlatform(ctx context.Context, cluster *kube.Cluster) (*platform, error) {
-	// Where OLM finds this API group, it waits for Proxies and APIServers.
-	manifests := strings.Join([]string{
-		fmt.Sprintf(configCRD, "ClusterVersion", "clusterversions"),
-		fmt.Sprintf(configCRD, "Scheduler", "schedulers"),
-		fmt.Sprintf(configCRD, "Proxy", "proxies"),
-		fmt.Sprintf(configCRD, "APIServer", "apiservers"),
-		configObjects,
-		fmt.Sprintf(schedulerConfig, ""),
-	}, "")
-	err := cluster.Apply(ctx, manifests)
+	err := cluster.Apply(ctx, configObjects+fmt.Sprintf(schedulerConfig, ""))
 	if err != nil {
 		return nil, err
 	}
 	p := &platform{cluster: cluster}
-	if p.loop, err = loop.New(ctx, cluster, "admission", &corev1.Namespace{}, newObject(schedulerKind)); err != nil {
+	if p.loop, err = loop.New(ctx, cluster, "platform", &corev1.Namespace{}, newObject(schedulerKind), newObject(routeKind)); err != nil {
 		return nil, err
 	}
 	p.server = &http.Server{Handler: p, ReadHeaderTimeout: platformTimeout, ErrorLog: log.New(io.Discard, "", 0)}
@@ -93,6 +73,7 @@ func startPlatform(ctx context.Context, cluster *kube.Cluster) (*platform, error
 		p.stop()
 		return nil, fmt.Errorf("starting the admission webhook: %w", err)
 	}
+	p.loop.Run(p.admitRoutes)
 	return p, nil
 }
 
@@ -148,9 +129,6 @@ func (p *platform) stop() {
 
 // SetDefaultNodeSelector sets the selector for namespaces that have none of their own.
 func (s *Simulator) SetDefaultNodeSelector(ctx context.Context, selector string) error {
-	if s.platform == nil {
-		return errors.New("only OpenShift has a default node selector")
-	}
 	if err := s.cluster.Apply(ctx, fmt.Sprintf(schedulerConfig, selector)); err != nil {
 		return err
 	}

@@ -1,11 +1,7 @@
 package openshift
 
 import (
-	"fmt"
-
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -44,44 +40,4 @@ func newObject(kind schema.GroupVersionKind) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(kind)
 	return object
-}
-
-type nodePlacement struct {
-	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
-	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
-}
-
-type gitopsServiceSpec struct {
-	RunOnInfra   bool                `json:"runOnInfra"`
-	NodeSelector map[string]string   `json:"nodeSelector"`
-	Tolerations  []corev1.Toleration `json:"tolerations"`
-}
-
-type toggle struct {
-	Enabled bool `json:"enabled"`
-}
-
-// argoCDSpec has the fields of an ArgoCD object that the simulation acts on.
-type argoCDSpec struct {
-	NodePlacement  nodePlacement `json:"nodePlacement"`
-	HA             toggle        `json:"ha"`
-	Notifications  toggle        `json:"notifications"`
-	ApplicationSet *struct {
-		Enabled          *bool           `json:"enabled"`
-		Env              []corev1.EnvVar `json:"env"`
-		ExtraCommandArgs []string        `json:"extraCommandArgs"`
-	} `json:"applicationSet"`
-	SSO struct {
-		Provider string `json:"provider"`
-	} `json:"sso"`
-}
-
-func readSpec[T any](object *unstructured.Unstructured) (T, error) {
-	var typed struct {
-		Spec T `json:"spec"`
-	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
-		return typed.Spec, fmt.Errorf("reading %s %s: %w", object.GetKind(), object.GetName(), err)
-	}
-	return typed.Spec, nil
 }

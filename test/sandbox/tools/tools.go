@@ -78,6 +78,11 @@ func ToolModuleDir(ctx context.Context, module string) (string, error) {
 	return moduleDir(ctx, filepath.Join("test", "tools"), module)
 }
 
+// OperatorModuleDir returns the source directory of a module that the GitOps operator is built from.
+func OperatorModuleDir(ctx context.Context, module string) (string, error) {
+	return moduleDir(ctx, filepath.Join("test", "tools", "gitopsoperator"), module)
+}
+
 func moduleDir(ctx context.Context, from, module string) (string, error) {
 	out, err := runGo(ctx, from, "mod", "download", "-json", module)
 	if err != nil {
