@@ -63,6 +63,11 @@ rules:
   - gitopsservices.pipelines.openshift.io
   - notificationsconfigurations.argoproj.io
   verbs: [delete]
+# With no operator to serve it, this CRD's conversion webhook keeps OLM from installing one.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [argocds.argoproj.io]
+  verbs: [patch]
 # RBAC cannot limit create by name.
 - apiGroups: [""]
   resources: [configmaps]

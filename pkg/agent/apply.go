@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,13 @@ func (r *reconciler) apply(ctx context.Context, p *pass, result *plan.Result) (b
 		}
 	}
 	return true, nil
+}
+
+// cleanUp makes those actions that are made even when the spec is not enforced.
+func (r *reconciler) cleanUp(ctx context.Context, p *pass, actions []plan.Action) error {
+	result := plan.Result{Actions: slices.DeleteFunc(slices.Clone(actions), func(a plan.Action) bool { return !a.Cleanup })}
+	_, err := r.apply(ctx, p, &result)
+	return err
 }
 
 // noteDone adds a write to the pass's Event, or begins another if that one is full.

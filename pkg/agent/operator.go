@@ -3,15 +3,12 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
@@ -20,19 +17,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-const (
-	subscriptionCRD = "subscriptions.operators.coreos.com"
-	indexTimeout    = 15 * time.Second
-)
+const subscriptionCRD = "subscriptions.operators.coreos.com"
 
 // originalCSVs leaves out the copies that OLM makes in every namespace.
 var originalCSVs = watch.Query{Labels: "!" + operatorsv1alpha1.CopiedLabelKey}
-
-// indexCache keeps the last answer of the PackageManifest API, which cannot be watched.
-type indexCache struct {
-	key   string
-	index *olm.Index
-}
 
 func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
 	if !p.has(subscriptionCRD) {
@@ -46,17 +34,27 @@ func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p 
 		result.Report(v1alpha1.ConditionOperatorReady, finding)
 		return result, nil
 	}
-	snapshot := &olm.Snapshot{Now: p.now, Window: p.window, Patience: r.Patience}
+	snapshot := &olm.Snapshot{Now: p.now, Window: p.window, Patience: r.Patience, Reported: p.install.Status.UpgradeStatus}
+	snapshot.Owner = metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall", Name: p.install.Name, UID: p.install.UID}
 	if err := gatherOLM(ctx, reader, p, snapshot); err != nil {
 		return plan.Result{}, err
 	}
 	if err := gatherSurroundings(ctx, reader, p, snapshot); err != nil {
 		return plan.Result{}, err
 	}
+	if !p.spec.Operator.Unwanted() {
+		snapshot.Index = r.readIndex(ctx, reader, p, snapshot)
+	}
 	decision := olm.Decide(p.spec, snapshot)
-	if decision.NeedsIndex {
-		snapshot.Index = r.readIndex(ctx, p, snapshot)
+	if decision.NeedsCRD && p.has(foreign.ArgoCDCRD) {
+		var err error
+		if snapshot.ArgoCDCRD, err = watch.Get[foreign.CustomResourceDefinition](ctx, reader, "", foreign.ArgoCDCRD); err != nil {
+			return plan.Result{}, err
+		}
 		decision = olm.Decide(p.spec, snapshot)
+	}
+	if !p.spec.Operator.Unwanted() {
+		decision.Recheck(r.index.expires)
 	}
 	p.operator = decision.Summary
 	return decision.Result, nil
@@ -141,17 +139,15 @@ func gatherLeftovers(ctx context.Context, reader watch.Reader, p *pass, home str
 	return nil
 }
 
-func (r *reconciler) readIndex(ctx context.Context, p *pass, s *olm.Snapshot) *olm.Index {
-	key := fmt.Sprint(p.install.UID, p.install.Generation, s.Home, olm.CatalogEpoch(s.Catalogs))
-	if r.index.key == key && p.now.Before(r.index.index.Expires) {
-		return r.index.index
+// withdrawRequests deletes the agent's own short-lived Subscriptions when the spec is invalid, and
+// so no planner is asked.
+func (r *reconciler) withdrawRequests(ctx context.Context, p *pass) error {
+	if !p.has(subscriptionCRD) {
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
-	defer cancel()
-	packages, err := watch.List[foreign.PackageManifest](ctx, r.watches.Live(), watch.Query{Namespace: s.Home, Name: p.spec.Operator.PackageName()})
+	subscriptions, err := watch.List[operatorsv1alpha1.Subscription](ctx, r.watches.Cached(), watch.Query{})
 	if err != nil {
-		log.FromContext(ctx).Info("Going on without the PackageManifest API", "cause", err.Error())
+		return err
 	}
-	r.index = indexCache{key, &olm.Index{Available: err == nil, Packages: packages, Expires: olm.IndexExpiry(s.Catalogs, p.now)}}
-	return r.index.index
+	return r.cleanUp(ctx, p, olm.Withdraw(subscriptions))
 }

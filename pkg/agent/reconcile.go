@@ -140,12 +140,12 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 
 // settleAll goes on after a concern fails, so that the others are still kept and reported.
 func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result, failure error) {
-	p.operator.Installed = p.install.Status.InstalledVersion
+	p.operator.Installed, p.operator.Upgrade = p.install.Status.InstalledVersion, p.install.Status.UpgradeStatus
 	schedule, err := window.Parse(p.spec.MaintenanceWindows)
 	if invalid := cmp.Or(validation.Spec(p.spec), err); invalid != nil {
 		total.Report(v1alpha1.ConditionOperatorReady,
 			plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", invalid))
-		return total, nil
+		return total, r.withdrawRequests(ctx, p)
 	}
 	p.schedule = schedule
 	for _, c := range r.concerns() {
@@ -177,7 +177,7 @@ func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Resul
 			return result, err
 		case !p.spec.Enforced():
 			reportNotEnforced(&result)
-			return result, nil
+			return result, r.cleanUp(ctx, p, result.Actions)
 		case len(result.Actions) == 0:
 			return result, nil
 		}

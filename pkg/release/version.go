@@ -74,6 +74,9 @@ func (v Version) Compare(other Version) int {
 	return cmp.Or(v.base.Compare(other.base), cmp.Compare(v.rebuild, other.rebuild))
 }
 
+// Base returns the version that v is a rebuild of, or v itself.
+func (v Version) Base() Version { return Version{base: v.base} }
+
 // Within reports whether v is at or under a ceiling. A rebuild counts as its base, unless the
 // ceiling itself names a rebuild.
 func (v Version) Within(ceiling Version) bool {

@@ -270,7 +270,7 @@ spec:
                   allowReinstall:
                     description: |-
                       AllowReinstall lets the agent replace a live ClusterServiceVersion to get past a broken
-                      release, or to reach an allowed version that OLM jumps over. It counts as an upgrade.
+                      release, or to reach an allowed version to which the catalog has no way. It counts as an upgrade.
                     type: boolean
                   channel:
                     description: |-
@@ -3712,8 +3712,8 @@ spec:
                         to Automatic, or to None for what OLM calls Manual'
                       rule: "false"
                   maxVersion:
-                    description: 'MaxVersion is a ceiling: upgrades go up to this
-                      version, hop by hop, and never past it.'
+                    description: 'MaxVersion is a ceiling: upgrades go to the highest
+                      allowed version at or under it.'
                     maxLength: 1024
                     type: string
                   namespace:
@@ -3800,7 +3800,7 @@ spec:
                   versions:
                     description: |-
                       Versions is an allow list of ClusterServiceVersion names, versions and ranges such as
-                      ">=1.14.0 <1.15.0". When it is absent, any version is allowed.
+                      ">=1.21.0 <1.22.0". When it is absent, any version is allowed.
                     items:
                       maxLength: 1024
                       type: string

@@ -1,6 +1,7 @@
 package olm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ import (
 // approvedAnnotation is when the agent approved a plan. It tells its approvals from a person's.
 const approvedAnnotation = v1alpha1.Group + "/approved-at"
 
+const notListed = "OLM offers %s, which waits until it is seen to be in channel %s"
+
 // approve approves the newest current plan in which every CSV passes, or says what holds the
 // package's own. An older plan may pass where a newer does not, since it lacks a neighbour's CSV.
 func (s *situation) approve() bool {
@@ -24,7 +27,7 @@ func (s *situation) approve() bool {
 		if !p.pending() || !s.current(p) || p.ours != nil && s.staleness(p) != "" {
 			continue
 		}
-		if (p.ours == nil || s.refusal(p.ours.Release) == nil) && len(s.obstacles(p)) == 0 {
+		if (p.ours == nil || s.due(p)) && len(s.obstacles(p)) == 0 {
 			return s.approvePlan(p)
 		}
 		if refused == nil || refused.ours == nil && p.ours != nil {
@@ -38,24 +41,44 @@ func (s *situation) approve() bool {
 		s.report(s.progress(), plan.Noted, v1alpha1.ReasonBlockedByNeighbour,
 			"InstallPlan %s is left for a person to approve, as it holds %s", name(refused), text.List(s.obstacles(refused)))
 		return carryOn
+	case s.next.CSV != "" && !s.due(refused):
+		return carryOn
 	}
 	s.hold(refused)
 	return stop
+}
+
+// due reports whether the package's CSV in a plan is the one to install now.
+func (s *situation) due(p *installPlan) bool {
+	return s.refusal(p.ours.Release) == nil && s.inChannel(p) && (len(s.csvs) == 0 || p.ours.CSV == s.next.CSV)
 }
 
 func (s *situation) approvePlan(p *installPlan) bool {
 	approved := p.DeepCopy()
 	approved.Spec.Approved = true
 	metav1.SetMetaDataAnnotation(&approved.ObjectMeta, approvedAnnotation, s.Now.UTC().Format(time.RFC3339))
+	var way string
 	var csvs []string
 	for _, b := range p.others {
 		csvs = append(csvs, b.CSV)
 	}
 	if p.ours != nil {
-		csvs = append(csvs, p.ours.CSV)
-		s.record.propose(p.ours.Release)
+		csvs, way = append(csvs, p.ours.CSV), s.onTheWay(p.ours.Release)
+		s.recordApproval(p.ours.Release)
 	}
-	return s.do(s.progress(), plan.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s", text.List(csvs)).AsIrreversible())
+	return s.do(s.progress(), plan.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s%s", text.List(csvs), way).AsIrreversible())
+}
+
+func (s *situation) recordApproval(r release.Release) {
+	if s.record.CSV == "" || s.record.FirstInstall != "" {
+		s.record.FirstInstall = r.CSV
+	}
+	if r.CSV != s.record.CSV || s.record.Unconfirmed {
+		if s.record.Hops = filter(s.record.Hops, s.hasCSV); s.isHop(r) {
+			s.record.Hops = append(s.record.Hops, r.CSV)
+		}
+	}
+	s.record.propose(r)
 }
 
 // refusal returns why a release of the package may not be installed now, or nil if it may.
@@ -70,15 +93,27 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 	if newest := s.newest(); newest != nil {
 		base = newest.Release
 	}
+	is, how := r.Version.String()+" is available", ""
+	if r.Version.String() == s.out.Summary.Offered {
+		is, how = r.Version.String()+" is offered", ", or approve the InstallPlan on the cluster"
+	}
+	goal, more := s.highestAllowed(r.Version)
+	if more {
+		how = " to reach " + goal.Version.String() + how
+	} else {
+		goal = r
+	}
 	switch {
 	case r.Version.IsZero():
 		return refuse(plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
 	case len(s.csvs) == 0 && r.CSV == base.CSV && !s.record.Unconfirmed && s.limits.Lists(r), s.reinstalling(r):
 		return nil
-	case !s.limits.Allows(r) && s.limits.Lists(r) && s.spec.ExactMaxVersion:
+	case !s.allows(r) && s.limits.Lists(r) && s.spec.ExactMaxVersion:
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s by the policy's rollout and maxVersion", r.Version, s.limits)
-	case !s.limits.Allows(r):
+	case !s.allows(r):
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s; change operator.versions or operator.maxVersion to take it", r.Version, s.limits)
+	case s.offChannel:
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s, and waits until the Subscription can follow the policy's channel", is)
 	case first && s.op.StartingCSV != "" && r.CSV != s.op.StartingCSV:
 		return refuse(plan.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
 	case first && s.spec.Hold == v1alpha1.HoldInstalls:
@@ -88,15 +123,21 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 	case !above(r, base) && !s.record.proposed(r):
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, which is not newer than %s, and nothing is ever downgraded; check the channel", r.Version, base.CSV)
 	case !s.automatic() && s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic:
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits for the policy's rollout on the hub", r.Version)
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s, and waits for the policy's rollout on the hub", is)
 	case !s.automatic():
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered and upgradeApproval is None; set it to Automatic, or approve the InstallPlan on the cluster", r.Version)
+		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s and upgradeApproval is None; set it to Automatic%s", is, how)
 	case len(s.csvs) > 0 && !s.settled():
-		return refuse(plan.Held, v1alpha1.ReasonUpgrading, "%s is offered, and waits until %s has finished installing", r.Version, base.CSV)
+		return refuse(plan.Held, v1alpha1.ReasonUpgrading, "%s, and waits until %s has finished installing", is, base.CSV)
 	case !s.Window.Open:
-		return refuse(plan.Held, v1alpha1.ReasonWaitingForWindow, "the upgrade to %s %s", r.Version, s.Window.Waiting())
+		return refuse(plan.Held, v1alpha1.ReasonWaitingForWindow, "the upgrade to %s %s", goal.Version, s.Window.Waiting())
 	}
 	return nil
+}
+
+// allows is for a release whose CSV name may not be known.
+func (s *situation) allows(r release.Release) bool {
+	_, allowed := s.limits.Destination(release.Version{}, release.Channel{r})
+	return allowed
 }
 
 // obstacles names the other operators' CSVs in a plan that the agent has no right to approve.
@@ -122,30 +163,30 @@ func (s *situation) obstacles(p *installPlan) []string {
 	return obstacles
 }
 
-// hold says why the package's plan is not approved, unless there is a way round.
+// hold says why the package's plan is not approved.
 func (s *situation) hold(p *installPlan) {
 	finding := s.refusal(p.ours.Release)
-	if finding == nil {
-		finding = new(plan.Found(plan.Blocked, v1alpha1.ReasonBlockedByNeighbour,
+	switch newest := s.newest(); {
+	case s.unstarted:
+		return
+	case s.due(p):
+		s.report(s.progress(), plan.Blocked, v1alpha1.ReasonBlockedByNeighbour,
 			"InstallPlan %s would install %s together with %s; approve it on the cluster, or make that Subscription Automatic",
-			name(p), p.ours.CSV, text.List(s.obstacles(p))))
-	} else if len(s.neighbours) > 0 {
+			name(p), p.ours.CSV, text.List(s.obstacles(p)))
+		return
+	case finding == nil && newest == nil:
+		s.await(operatorReady, p.CreationTimestamp.Time, v1alpha1.ReasonResolving, "check OLM's package server", notListed, p.ours.CSV, channelName(s.sub.Spec))
+		return
+	case finding == nil:
+		finding = new(plan.Found(plan.Held, v1alpha1.ReasonUpgradeHeld, notListed, p.ours.CSV, channelName(s.sub.Spec)))
+	case newest != nil && finding.Reason == v1alpha1.ReasonUpgradeNotAllowed:
+		// The offer jumps over a release that is allowed, so what holds that one is the news.
+		if lower, ok := s.highestAllowed(newest.Version); ok {
+			finding = cmp.Or(s.refusal(lower), finding)
+		}
+	}
+	if len(s.neighbours) > 0 {
 		finding.Message += "; this also holds back the upgrades of " + text.List(names(s.neighbours))
 	}
-	if finding.Reason == v1alpha1.ReasonWaitingForWindow {
-		s.out.Recheck(s.Window.Opens)
-	}
-
-	// OLM does not look at the catalog again while a plan waits, so this one may hide a better release.
-	if why := s.outdatedBy(p, 0); why != "" && s.spec.Enforced() && p.deletable() &&
-		s.passed(connectedAt(s.catalog(s.sub.Spec)).Add(settleTime)) {
-		s.deletePlan(p, why)
-		return
-	}
-	if finding.Reason == v1alpha1.ReasonUpgradeNotAllowed && s.reachJumpedRelease(p.ours.Release) {
-		return
-	}
-	if !s.unstarted {
-		s.out.Report(s.progress(), *finding)
-	}
+	s.reportRefusal(*finding)
 }

@@ -9,20 +9,16 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-const (
-	minIndexAge = 2 * time.Second
-	maxIndexAge = 10 * time.Minute
-)
+// globalCatalogNamespaces hold the catalogs that every namespace sees, on OpenShift and elsewhere.
+var globalCatalogNamespaces = []string{v1alpha1.DefaultSourceNamespace, "olm"}
 
-// connectedAt is when OLM's connection to a catalog last changed. New content means a new pod, and
-// so a new connection.
+// connectedAt is when OLM's connection to any catalog last changed: it keeps one time for all. So
+// the time says that this catalog may have changed, and never that it has.
 func connectedAt(catalog *operatorsv1alpha1.CatalogSource) time.Time {
 	if state := catalog.Status.GRPCConnectionState; state != nil && !state.LastConnectTime.IsZero() {
 		return state.LastConnectTime.Time
@@ -30,51 +26,27 @@ func connectedAt(catalog *operatorsv1alpha1.CatalogSource) time.Time {
 	return catalog.CreationTimestamp.Time
 }
 
-func connected(catalog *operatorsv1alpha1.CatalogSource) bool {
-	if catalog == nil || catalog.Status.GRPCConnectionState == nil {
-		return false
-	}
-	state := catalog.Status.GRPCConnectionState.LastObservedState
-	return state == "READY" || state == "IDLE"
+// down reports whether OLM cannot reach a catalog. A healthy connection goes through IDLE and
+// CONNECTING about every half hour.
+func down(catalog *operatorsv1alpha1.CatalogSource) bool {
+	return catalog == nil || catalog.Status.GRPCConnectionState == nil ||
+		!slices.Contains([]string{"READY", "IDLE", "CONNECTING"}, catalog.Status.GRPCConnectionState.LastObservedState)
 }
 
-// CatalogEpoch returns a value that changes whenever the content of a catalog may have.
+// CatalogEpoch returns a value that changes whenever the content of a catalog may have. It tells
+// when to read the [Index] again.
 func CatalogEpoch(catalogs []*operatorsv1alpha1.CatalogSource) string {
 	var epoch strings.Builder
 	for _, catalog := range catalogs {
-		if connected(catalog) {
+		if !down(catalog) {
 			fmt.Fprintln(&epoch, name(catalog), catalog.Generation, connectedAt(catalog).Unix())
 		}
 	}
 	return epoch.String()
 }
 
-// IndexExpiry returns how long an index that is read now holds. OLM's package server lags behind
-// the catalogs, so that is briefly after one has changed, and longer as time passes.
-func IndexExpiry(catalogs []*operatorsv1alpha1.CatalogSource, now time.Time) time.Time {
-	age := maxIndexAge
-	for _, catalog := range catalogs {
-		age = min(age, now.Sub(connectedAt(catalog))/2)
-	}
-	return now.Add(max(age, minIndexAge))
-}
-
-// index returns the snapshot's index, and asks for it if it has not been read.
-func (s *situation) index() *Index {
-	if s.Index == nil {
-		s.out.NeedsIndex = true
-		return &Index{}
-	}
-	s.out.Recheck(s.Index.Expires)
-	return s.Index
-}
-
 func catalogName(spec *operatorsv1alpha1.SubscriptionSpec) string {
 	return spec.CatalogSourceNamespace + "/" + spec.CatalogSource
-}
-
-func sourceName(p *foreign.PackageManifest) string {
-	return p.Status.CatalogSourceNamespace + "/" + p.Status.CatalogSource
 }
 
 // catalog returns the CatalogSource that a Subscription names, or nil.
@@ -96,54 +68,53 @@ func (s *situation) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool
 	if !isNew {
 		return true
 	}
-	// While the preferred catalog is down, another that has the package is no stand-in for it.
-	if preferred := s.catalog(spec); !s.index().Available || preferred != nil && !connected(preferred) {
+	// While the preferred catalog is down or starting, another that has the package is no stand-in for it.
+	if preferred := s.catalog(spec); !s.Index.Available || preferred != nil && down(preferred) {
 		return s.usable(spec)
+	} else if preferred != nil && s.packageOf(spec) == nil && preferred.Status.GRPCConnectionState.LastObservedState == "CONNECTING" {
+		s.report(catalogReady, plan.Failing, v1alpha1.ReasonCatalogUnavailable, "OLM is still connecting to CatalogSource %s", catalogName(spec))
+		return false
 	}
 
-	offers := filter(s.Index.Packages, func(p *foreign.PackageManifest) bool {
-		return (s.op.Source == "" || s.op.Source == p.Status.CatalogSource) &&
-			(s.op.SourceNamespace == "" || s.op.SourceNamespace == p.Status.CatalogSourceNamespace)
+	offers := filter(s.Index.Packages, func(p *Package) bool {
+		return (s.op.Source == "" || s.op.Source == p.Catalog) && (s.op.SourceNamespace == "" || s.op.SourceNamespace == p.CatalogNamespace)
 	})
-	if preferred := find(offers, func(p *foreign.PackageManifest) bool { return sourceName(p) == catalogName(spec) }); preferred != nil {
-		offers = []*foreign.PackageManifest{preferred}
+	if preferred := s.packageOf(spec); preferred != nil {
+		offers = []*Package{preferred}
 	}
 	switch {
 	case len(offers) == 1:
-		spec.CatalogSourceNamespace, spec.CatalogSource = offers[0].Status.CatalogSourceNamespace, offers[0].Status.CatalogSource
-		spec.Channel = cmp.Or(spec.Channel, offers[0].Status.DefaultChannel)
+		spec.CatalogSourceNamespace, spec.CatalogSource = offers[0].CatalogNamespace, offers[0].Catalog
+		spec.Channel = cmp.Or(spec.Channel, offers[0].DefaultChannel)
 		return true
 	case len(offers) > 1:
 		sources := make([]string, len(offers))
 		for i, offer := range offers {
-			sources[i] = sourceName(offer)
+			sources[i] = offer.source()
 		}
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonAmbiguousCatalog,
 			"package %s is in catalogs %s; choose one with operator.source and operator.sourceNamespace", s.pkg, text.List(sources))
-	case s.op.Source == "" || s.usable(spec):
-		where := "any catalog"
-		if s.op.Source != "" {
-			where = "catalog " + catalogName(spec)
-		}
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonPackageNotFound,
-			"package %s is not in %s that namespace %s can use; check operator.package and operator.source, or mirror the package", s.pkg, where, s.Home)
+	case s.op.Source == "":
+		s.reportMissingPackage("any catalog")
+	case s.usable(spec):
+		s.reportMissingPackage("catalog " + catalogName(spec))
 	}
 	return false
 }
 
+func (s *situation) reportMissingPackage(where string) {
+	s.report(operatorReady, plan.Failing, v1alpha1.ReasonPackageNotFound,
+		"package %s is not in %s that namespace %s can use; check operator.package and operator.source, or mirror the package", s.pkg, where, s.Home)
+}
+
 // usable reports whether OLM can reach a catalog, and says why not.
 func (s *situation) usable(spec *operatorsv1alpha1.SubscriptionSpec) bool {
-	// A running operator needs its catalog only for upgrades.
-	outage := plan.Held
-	if s.sub == nil || len(s.csvs) == 0 {
-		outage = plan.Failing
-	}
 	switch catalog := s.catalog(spec); {
 	case catalog == nil:
 		s.report(catalogReady, plan.Failing, v1alpha1.ReasonCatalogNotFound,
 			"CatalogSource %s does not exist; create it, or set operator.source and operator.sourceNamespace", catalogName(spec))
-	case !connected(catalog):
-		s.report(catalogReady, outage, v1alpha1.ReasonCatalogUnavailable,
+	case down(catalog):
+		s.report(catalogReady, s.outageOutcome(), v1alpha1.ReasonCatalogUnavailable,
 			"OLM cannot reach CatalogSource %s, so it can offer nothing; check the catalog's pod and image", catalogName(spec))
 	default:
 		s.report(catalogReady, plan.Met, v1alpha1.ReasonCatalogConnected, "OLM is connected to CatalogSource %s", catalogName(spec))
@@ -152,27 +123,37 @@ func (s *situation) usable(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	return false
 }
 
-func (s *situation) reportCatalog() {
-	if s.sub != nil {
-		s.usable(s.sub.Spec)
+// outageOutcome is how bad it is that a catalog is down. A running operator needs none, except for upgrades.
+func (s *situation) outageOutcome() plan.Outcome {
+	if s.sub == nil || len(s.csvs) == 0 {
+		return plan.Failing
 	}
+	return plan.Held
 }
 
-// releases lists a Subscription's channel. It reports false if that cannot be done.
-func (s *situation) releases(spec *operatorsv1alpha1.SubscriptionSpec) ([]release.Release, bool) {
-	manifest := find(s.index().Packages, func(p *foreign.PackageManifest) bool { return sourceName(p) == catalogName(spec) })
-	if manifest == nil {
-		return nil, false
-	}
-	i := slices.IndexFunc(manifest.Status.Channels, func(c foreign.PackageChannel) bool {
-		return c.Name == cmp.Or(spec.Channel, manifest.Status.DefaultChannel)
+// catalogsDown returns the catalogs that the namespace sees and OLM cannot reach. OLM reads them
+// all for each resolution, so any one of them can make it fail.
+func (s *situation) catalogsDown() []*operatorsv1alpha1.CatalogSource {
+	return filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
+		return down(c) && (c.Namespace == s.Home || slices.Contains(globalCatalogNamespaces, c.Namespace) || slices.Contains(s.failure.catalogs, c))
 	})
-	if i < 0 {
-		return nil, true
+}
+
+// outage reports whether OLM is known to be unable to resolve, because a catalog is down.
+func (s *situation) outage() bool {
+	return down(s.catalog(s.sub.Spec)) || slices.ContainsFunc(s.failure.catalogs, down)
+}
+
+func (s *situation) reportCatalogs() {
+	if s.sub == nil || !s.usable(s.sub.Spec) {
+		return
 	}
-	var releases []release.Release
-	for _, entry := range manifest.Status.Channels[i].Entries {
-		releases = append(releases, newRelease(entry.Name, entry.Version))
+	if others := s.catalogsDown(); len(others) > 0 {
+		outcome := plan.Held
+		if s.outage() {
+			outcome = s.outageOutcome()
+		}
+		s.report(catalogReady, outcome, v1alpha1.ReasonCatalogUnavailable,
+			"OLM cannot reach CatalogSource %s, and plans no install or upgrade while any catalog is down; repair or delete it", text.List(names(others)))
 	}
-	return releases, len(releases) > 0
 }

@@ -38,21 +38,26 @@ var guards = []rule{
 var rulebook = []rule{
 	(*situation).keepGroup,
 	(*situation).keepSubscription,
+	(*situation).dropDeadWebhook,
 	(*situation).awaitRunningPlan,
-	(*situation).raiseFence,
+	(*situation).noteChannel,
+	(*situation).planRoute,
 	(*situation).relink,
 	(*situation).replaceBrokenRelease,
 	(*situation).retryFailedPlan,
 	(*situation).deleteStalePlans,
+	(*situation).noteAnswer,
+	(*situation).reportDeadEnd,
 	(*situation).approve,
 	(*situation).retryUnpack,
+	(*situation).ask,
 	(*situation).retryResolution,
 	(*situation).awaitOLM,
 }
 
 // situation is a snapshot as it bears on one package, and the decision so far.
 type situation struct {
-	*Snapshot
+	Snapshot
 	spec   *v1alpha1.GitOpsInstallSpec
 	op     *v1alpha1.OperatorSpec
 	pkg    string
@@ -65,8 +70,12 @@ type situation struct {
 	csvs []*installed
 	// neighbours are the other Subscriptions of the home namespace.
 	neighbours []*operatorsv1alpha1.Subscription
+	// requests are the agent's own short-lived Subscriptions. The snapshot's list leaves them out.
+	requests []*operatorsv1alpha1.Subscription
 	// plans are newest first.
 	plans []*installPlan
+	// failure is why OLM last failed to resolve sub.
+	failure failure
 
 	// records is what the namespace holds. record and notes are as they should be written.
 	records map[string]record
@@ -74,6 +83,15 @@ type situation struct {
 	notes   notes
 	// unstarted means that there is no CSV, and no version that may be installed.
 	unstarted bool
+	// following is the Subscription's spec as it should be, or nil if there is to be none yet.
+	following *operatorsv1alpha1.SubscriptionSpec
+	// offChannel means that the policy's channel cannot be followed, so nothing may be upgraded.
+	offChannel bool
+	// routed means that an upgrade may begin now, and next is the release to approve or to ask for.
+	routed bool
+	next   release.Release
+	// wantsRequest means that OLM could answer a request for next.
+	wantsRequest bool
 
 	out Decision
 }
@@ -92,14 +110,17 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) Decision {
 		s.recall()
 		s.follow(rulebook)
 		s.remember()
-		s.reportCatalog()
+		s.reportCatalogs()
 		s.reportHealth()
+		s.summariseUpgrade()
 	}
+	s.withdrawRequests()
 	return s.out
 }
 
 func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situation, *plan.Finding) {
-	s := &situation{Snapshot: snapshot, spec: spec, op: &spec.Operator, pkg: spec.Operator.PackageName()}
+	s := &situation{Snapshot: *snapshot, spec: spec, op: &spec.Operator, pkg: spec.Operator.PackageName()}
+	s.requests, s.Subscriptions = filter(s.Subscriptions, isRequest), slices.DeleteFunc(slices.Clone(s.Subscriptions), isRequest)
 	if s.subs = subscriptionsOf(s.pkg, s.Subscriptions); len(s.subs) > 0 {
 		s.sub = s.subs[0]
 	}
@@ -108,7 +129,7 @@ func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situat
 		return sub.Namespace == s.Home && sub.Spec != nil && sub.Spec.Package != s.pkg
 	})
 	s.plans = s.readPlans()
-	s.notes = readNotes(s.sub)
+	s.notes, s.failure = readNotes(s.sub), s.readFailure(s.sub)
 
 	var err error
 	if s.limits, err = release.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
@@ -177,6 +198,17 @@ func (s *situation) newest() *installed {
 	return s.csvs[len(s.csvs)-1]
 }
 
+// running returns the CSV whose operator runs, or nil. Until a new CSV has succeeded, that is the
+// one that it is replacing.
+func (s *situation) running() (running *installed) {
+	for i, csv := range s.csvs {
+		if i == 0 || csv.succeeded() {
+			running = csv
+		}
+	}
+	return running
+}
+
 // settled reports whether the last install or hop has finished.
 func (s *situation) settled() bool { return len(s.csvs) == 1 && s.csvs[0].succeeded() }
 
@@ -190,7 +222,7 @@ func (s *situation) deleting() bool {
 
 // automatic reports whether the agent may approve upgrades.
 func (s *situation) automatic() bool {
-	return s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic && s.spec.Hold == ""
+	return s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic && s.spec.Hold == "" && !s.offChannel
 }
 
 // windowOpen reports whether a disruption may begin. If not, it says what is waiting.

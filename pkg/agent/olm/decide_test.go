@@ -27,19 +27,23 @@ func TestApproval(t *testing.T) {
 			s.offer(v1)
 		}, "", api.ReasonWaitingForPromotion},
 		{"a deleted operator before any promotion", func(s *scene) { s.wipe(); s.spec.Hold = api.HoldInstalls }, "create Subscription", ""},
-		{"a downgrade", func(s *scene) { s.run(v2); s.offer(v1) }, "", api.ReasonUpgradeNotAllowed},
-		{"a CSV not named after its package", func(s *scene) { s.offer(rel{pkg: gitops, rank: 110, prefix: "other"}) }, "approve", ""},
+		{"a downgrade", func(s *scene) { s.run(v3); s.offer(v1) }, "", api.ReasonUpgradeNotAllowed},
+		{"a CSV not named after its package", func(s *scene) {
+			other := rel{pkg: gitops, rank: 110, prefix: "other"}
+			s.list(v1, other)
+			s.offer(other)
+		}, "approve", ""},
 		{"a needed dependency", func(s *scene) { s.offer(rel{pkg: gitops, rank: 110, needy: true}, dependency) }, "approve", ""},
 		{"an operator that is not needed", func(s *scene) { s.offer(v2, dependency) }, "", api.ReasonBlockedByNeighbour},
 		{"an Automatic neighbour's deleted CSV", func(s *scene) { s.offer(v2, s.addNeighbour(ops.ApprovalAutomatic)) }, "approve", ""},
 		{"a Manual neighbour's deleted CSV", func(s *scene) { s.offer(v2, s.addNeighbour(ops.ApprovalManual)) }, "", api.ReasonBlockedByNeighbour},
-		{"an unreadable offer", func(s *scene) { s.offer(rel{pkg: gitops, rank: -100}) }, "", api.ReasonUnreadableVersion},
+		{"an unreadable offer", func(s *scene) { s.list(v1); s.offer(rel{pkg: gitops, rank: -100}) }, "", api.ReasonUnreadableVersion},
 		{"an unreadable record", func(s *scene) {
 			s.offer(v2)
 			s.Namespace.Annotations = map[string]string{olm.RecordLabel: "{"}
 		}, "", api.ReasonUnreadableRecord},
 		{"two catalogs, neither preferred", func(s *scene) {
-			s.Subscriptions, s.CSVs, s.Index.Packages = nil, nil, []*foreign.PackageManifest{newManifest("a", nil), newManifest("b", nil)}
+			s.Subscriptions, s.CSVs, s.Index.Packages = nil, nil, []*olm.Package{newPackage("a", nil), newPackage("b", nil)}
 		}, "", api.ReasonAmbiguousCatalog},
 	})
 }
@@ -61,6 +65,11 @@ func TestRecovery(t *testing.T) {
 		{"a failed plan's first retry", failed(1), "delete the failed InstallPlan", api.ReasonInstallPlanFailed},
 		{"a failed plan's last retry", failed(3), "delete the failed InstallPlan", api.ReasonInstallPlanFailed},
 		{"a failed plan with no retries left", failed(4), "", api.ReasonInstallPlanFailed},
+		{"a failed plan that would bring back a lost operator is never given up", func(s *scene) {
+			s.keepBooks()
+			s.sub.Spec.StartingCSV = v1.csv()
+			failed(5)(s)
+		}, "delete the failed InstallPlan", api.ReasonInstallPlanFailed},
 		{"a failed unpack", func(s *scene) { setCondition(&s.sub.Status, ops.SubscriptionBundleUnpackFailed, "timeout") }, "retry failed unpacks", api.ReasonBundleUnpackFailed},
 		{"a deleted version that is no longer listed", func(s *scene) {
 			s.wipe()
@@ -78,7 +87,8 @@ func TestRecovery(t *testing.T) {
 		}, "", api.ReasonCannotRestore},
 		{"a reinstall", broken, "reinstall the operator at 1.1.2", ""},
 		{"no reinstall under None", func(s *scene) { broken(s); s.op.UpgradeApproval = api.UpgradeNone }, "", api.ReasonOperatorFailed},
-		{"no reinstall with no index", func(s *scene) { broken(s); s.Index = &olm.Index{} }, "", api.ReasonOperatorFailed},
+		{"no reinstall with no index", func(s *scene) { broken(s); s.Index = olm.Index{} }, "", api.ReasonOperatorFailed},
+		{"no reinstall while another catalog is down", func(s *scene) { broken(s); s.addBrokenCatalog() }, "", api.ReasonOperatorFailed},
 		{"no reinstall outside the window", func(s *scene) { broken(s); s.Window.Open = false }, "", api.ReasonWaitingForWindow},
 		{"no reinstall beside an unsettled neighbour", func(s *scene) { broken(s); s.addNeighbour(ops.ApprovalManual) }, "", api.ReasonBlockedByNeighbour},
 	})

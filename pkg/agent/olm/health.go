@@ -16,11 +16,8 @@ import (
 func (s *situation) summarise() {
 	summary := &s.out.Summary
 	summary.Namespace, summary.Ready = s.Home, s.settled()
-	// Until a new CSV has succeeded, the version is that of the one that it is replacing.
-	for i, csv := range s.csvs {
-		if i == 0 || csv.succeeded() {
-			summary.Installed, summary.CSV = csv.Version.String(), csv.CSV
-		}
+	if running := s.running(); running != nil {
+		summary.Installed, summary.CSV = running.Version.String(), running.CSV
 	}
 	if offer := s.offer(); offer != nil {
 		summary.Offered = offer.ours.Version.String()
@@ -37,6 +34,9 @@ func (s *situation) reportHealth() {
 	}
 	csv, status := name(newest.object), &newest.object.Status
 	fix := "look at the operator's pod in namespace " + s.Home
+	if s.neverRan() {
+		fix += ", or exclude the version with operator.maxVersion or operator.versions to have it replaced"
+	}
 	if !s.op.AllowReinstall {
 		fix += ", or set operator.allowReinstall to go on to a later release"
 	}
@@ -61,10 +61,8 @@ func (s *situation) reportHealth() {
 	}
 	s.report(operatorReady, plan.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
 
-	if offered := s.out.Summary.Offered; offered != "" {
-		s.report(upToDate, plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is in order", offered)
-	} else if s.sub != nil {
-		s.report(upToDate, plan.Met, v1alpha1.ReasonUpToDate, "OLM offers no upgrade from %s in channel %s", newest.Version, cmp.Or(s.sub.Spec.Channel, "(default)"))
+	if s.sub != nil {
+		s.reportUpgrade()
 	}
 }
 

@@ -2,7 +2,6 @@ package olm_test
 
 import (
 	"slices"
-	"time"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
@@ -36,16 +35,12 @@ func (w *world) decide(view store) olm.Decision {
 	snapshot := &olm.Snapshot{
 		Now: w.now, Window: window.State{Open: !w.policy.closed}, Patience: patience, Home: home, Namespace: named(view.namespaces, home),
 		Subscriptions: view.subs, CSVs: view.csvs, Plans: view.plans, Groups: view.groups, Catalogs: view.catalogs,
+		Reported: w.agent.last.Summary.Upgrade,
 	}
-	decision := olm.Decide(&w.policy.spec, snapshot)
-	if decision.NeedsIndex {
-		snapshot.Index = &olm.Index{Available: w.content.indexed, Expires: w.now.Add(time.Hour)}
-		if w.content.indexed {
-			snapshot.Index.Packages = w.content.manifests()
-		}
-		decision = olm.Decide(&w.policy.spec, snapshot)
+	if snapshot.Index.Available = w.content.indexed; w.content.indexed {
+		snapshot.Index.Packages = w.content.index
 	}
-	return decision
+	return olm.Decide(&w.policy.spec, snapshot)
 }
 
 // reconcile makes one round of the driver, and reports whether it had anything to write. With
@@ -55,11 +50,9 @@ func (w *world) reconcile(faults int) bool {
 	view := w.cached()
 	decision := w.decide(view)
 	if !w.policy.enforce {
-		w.agent.last = decision
 		w.judgeInform(decision)
-		return false
-	}
-	if slices.ContainsFunc(decision.Actions, func(a plan.Action) bool { return a.Irreversible }) {
+		decision.Actions = slices.DeleteFunc(decision.Actions, func(a plan.Action) bool { return !a.Cleanup })
+	} else if slices.ContainsFunc(decision.Actions, func(a plan.Action) bool { return a.Irreversible }) {
 		live := w.store
 		live.groups, live.catalogs = view.groups, view.catalogs
 		view, decision = live, w.decide(live)
@@ -84,6 +77,8 @@ func (w *world) reconcile(faults int) bool {
 		w.agent.seen[kind] = len(w.history) - 1
 		w.judgeWrite(action, &before, &knew)
 	}
-	w.witness(&view)
+	if w.policy.enforce {
+		w.witness(&view)
+	}
 	return len(decision.Actions) > 0
 }

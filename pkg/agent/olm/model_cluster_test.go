@@ -82,12 +82,14 @@ func named[T plan.Object](list []T, name string) (found T) {
 
 func (s *store) subscription(pkg string) *ops.Subscription {
 	for _, sub := range s.subs {
-		if sub.Spec.Package == pkg {
+		if sub.Spec.Package == pkg && !isRequest(sub) {
 			return sub
 		}
 	}
 	return nil
 }
+
+func isRequest(sub *ops.Subscription) bool { return len(sub.OwnerReferences) > 0 }
 
 // write applies a verb with the API server's preconditions, and reports whether it was accepted.
 func write[T plan.Object](w *world, list *[]T, verb plan.Verb, object T) bool {

@@ -1,7 +1,6 @@
 package olm_test
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 )
 
@@ -18,17 +18,21 @@ type olmState struct {
 	// queued means that the namespace is due to be resolved, and writes are what is left of the last time.
 	queued bool
 	writes []func()
+	// indexBehind means that the package server has yet to look at the catalogs.
+	indexBehind bool
 	// changes are what each plan really holds.
 	changes map[string][]change
 	// flaky is the chance that a plan fails, a resolution fails or a plan is made twice.
 	flaky int
+	// slow is the chance that a resolution's writes are still to come after time has passed.
+	slow int
 }
 
 func same[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
 
 // controllers each make at most one step, and report whether there was anything to do.
 var controllers = []func(*world) bool{
-	(*world).syncNamespace, (*world).syncPlanConditions, (*world).runPlans, (*world).runCSVs, (*world).collectGarbage,
+	(*world).syncNamespace, (*world).syncPlanConditions, (*world).runPlans, (*world).runCSVs, (*world).collectGarbage, (*world).refreshIndex,
 }
 
 func (w *world) syncNamespace() bool {
@@ -63,111 +67,6 @@ func (w *world) syncNamespace() bool {
 		w.resolve()
 	}
 	return true
-}
-
-// target returns the release that a Subscription resolves to, and the CSV that it has.
-func (w *world) target(sub *ops.Subscription) (to rel, installed, failure string) {
-	entries := w.content.channel(sub.Spec.Package, sub.Spec.CatalogSource, sub.Spec.Channel)
-	switch start := sub.Spec.StartingCSV; {
-	case len(entries) == 0:
-		return to, "", "no operators found in channel " + sub.Spec.Channel
-	case named(w.csvs, sub.Status.InstalledCSV) != nil:
-		from := w.content.byCSV[sub.Status.InstalledCSV]
-		if next, ok := w.content.successor(entries, from); ok {
-			return next, from.csv(), ""
-		}
-		return from, from.csv(), ""
-	case start == "":
-		return entries[len(entries)-1], "", ""
-	case slices.Contains(entries, w.content.byCSV[start]):
-		return w.content.byCSV[start], "", ""
-	default:
-		return to, "", "no operators found with name " + start + " in channel " + sub.Spec.Channel
-	}
-}
-
-// solve returns every pending change of the namespace, or why there is no solution.
-func (w *world) solve() (changes []change, failure string) {
-	needy := false
-	for _, sub := range w.subs {
-		to, installed, failure := w.target(sub)
-		if failure != "" {
-			return nil, failure
-		}
-		for _, csv := range w.csvs {
-			if w.content.byCSV[csv.Name].pkg == to.pkg && csv.Name != installed {
-				return nil, "CSV " + csv.Name + ", an orphan, is in the way"
-			}
-		}
-		if needy = needy || to.needy; to.csv() != installed {
-			changes = append(changes, change{rel: to, replaces: installed, source: sub.Spec.CatalogSource, channel: sub.Spec.Channel})
-		}
-	}
-	if dependency := (rel{pkg: library, rank: 100}); needy && w.subscription(library) == nil && named(w.csvs, dependency.csv()) == nil {
-		changes = append(changes, change{rel: dependency, source: redhat, generated: true})
-	}
-	return changes, ""
-}
-
-// resolve decides at once, and leaves its writes to later steps: the plan, its status, and then
-// each Subscription.
-func (w *world) resolve() {
-	changes, failure := w.solve()
-	if failure == "" && w.chance(w.olm.flaky/3) {
-		failure = "the catalog did not answer"
-	}
-	generation := 0
-	for _, p := range w.plans {
-		generation = max(generation, p.Spec.Generation)
-	}
-	for _, sub := range w.subs {
-		generation = max(generation, sub.Status.InstallPlanGeneration)
-	}
-	var planned string
-	var updates []func()
-	for _, sub := range w.subs {
-		status := *sub.Status.DeepCopy()
-		i := slices.IndexFunc(changes, func(c change) bool { return c.pkg == sub.Spec.Package && c.csv() != status.CurrentCSV })
-		if failure != "" {
-			setCondition(&status, ops.SubscriptionResolutionFailed, failure)
-		} else {
-			status.RemoveConditions(ops.SubscriptionResolutionFailed)
-		}
-		if failure == "" && i >= 0 {
-			if planned == "" {
-				planned = w.createPlan(generation+1, changes)
-				if w.chance(w.olm.flaky) {
-					planned = pick(w, planned, w.createPlan(generation+1, changes))
-				}
-			}
-			status.CurrentCSV, status.State = changes[i].csv(), ops.SubscriptionStateUpgradePending
-			status.InstallPlanRef, status.InstallPlanGeneration = &corev1.ObjectReference{Namespace: home, Name: planned}, generation+1
-		}
-		if !same(&status, &sub.Status) {
-			updates = append(updates, func() { w.setStatus(sub.Name, status) })
-		}
-	}
-	w.olm.writes = append(w.olm.writes, updates...)
-}
-
-func (w *world) createPlan(generation int, changes []change) string {
-	p := newPlan(fmt.Sprint("install-", len(w.olm.changes)), generation, w.olm.form, changes, w.subs, w.now)
-	w.olm.changes[p.Name] = changes
-	if !slices.ContainsFunc(w.subs, func(sub *ops.Subscription) bool { return sub.Spec.InstallPlanApproval == ops.ApprovalManual }) {
-		p.Spec.Approval, p.Spec.Approved, p.Status.Phase = ops.ApprovalAutomatic, true, ops.InstallPlanPhaseInstalling
-	}
-	status := p.Status
-	p.Status = ops.InstallPlanStatus{}
-	w.olm.writes = append(w.olm.writes, func() {
-		w.submit(plan.VerbCreate, p)
-		w.logf("olm: creates %s, %s, for %v", p.Name, p.Spec.Approval, changes)
-	}, func() {
-		if created := named(w.plans, p.Name).DeepCopy(); created != nil {
-			created.Status = status
-			w.submit(plan.VerbPatchStatus, created)
-		}
-	})
-	return p.Name
 }
 
 // syncPlanConditions tells a Subscription how its plan is doing. The reset after a plan is deleted
@@ -274,6 +173,17 @@ func (w *world) runCSVs() bool {
 		}
 	}
 	return false
+}
+
+// refreshIndex is the package server, which catches up with the catalogs in its own time.
+func (w *world) refreshIndex() bool {
+	if !w.olm.indexBehind {
+		return false
+	}
+	w.olm.indexBehind, w.agent.idleAt = false, 0
+	w.content.index = slices.DeleteFunc(w.content.packages(), func(p *olm.Package) bool { return slices.Contains(w.catalogsDown(), p.Catalog) })
+	w.logf("olm: refreshes the index")
+	return true
 }
 
 // collectGarbage deletes a plan whose owners have all gone, or the oldest of more than five.

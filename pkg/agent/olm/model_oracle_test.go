@@ -3,8 +3,10 @@ package olm_test
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
@@ -20,6 +22,8 @@ type oracle struct {
 	sanctioned []int
 	// upgrades are the plans that the agent approved as upgrades.
 	upgrades []string
+	// firstInstalls are the releases that the agent approved while it had seen none come up.
+	firstInstalls []rel
 	// reinstalling means that the agent has deleted a CSV, and no other has been created since.
 	reinstalling bool
 }
@@ -38,8 +42,12 @@ func (w *world) healthy(s *store) bool {
 // CSVs has gone back to the older by their own hand.
 func (w *world) witness(view *store) {
 	seen, there := w.ours(view), w.ours(&w.store)
-	if len(seen) > 0 && slices.Equal(seen, there) {
-		w.oracle.floor = seen[len(seen)-1].rank
+	if len(seen) == 0 || !slices.Equal(seen, there) {
+		return
+	}
+	// A first install sets no floor until it has come up.
+	if len(seen) > 1 || !slices.Contains(w.oracle.firstInstalls, seen[0]) || w.healthy(view) {
+		w.oracle.floor, w.oracle.firstInstalls = seen[len(seen)-1].rank, nil
 	}
 }
 
@@ -57,7 +65,7 @@ func (w *world) installed(r rel, planName string) {
 // which the driver would not report.
 func (w *world) judgeInform(decision olm.Decision) {
 	for _, action := range decision.Actions {
-		w.require(!action.Bookkeeping, "inform wants to %s", action.What)
+		w.require(!action.Bookkeeping || action.Cleanup, "inform wants to %s", action.What)
 	}
 }
 
@@ -77,14 +85,41 @@ func (w *world) judgeWrite(action plan.Action, was *store, knew *oracle) {
 			w.judgeApproval(o.Name, was, knew)
 		}
 	case *ops.ClusterServiceVersion:
-		w.require(w.content.byCSV[o.Name].pkg == gitops && p.reinstall && p.automatic && !p.closed, "CSV %s was touched without leave", o.Name)
+		r := w.content.byCSV[o.Name]
+		if slices.Contains(knew.firstInstalls, r) && len(w.ours(was)) == 1 && !w.healthy(was) && !w.stillFirstChoice(r, was) {
+			return
+		}
+		w.require(r.pkg == gitops && p.reinstall && p.automatic && !p.closed, "CSV %s was touched without leave", o.Name)
 		w.oracle.reinstalling = true
 	case *ops.Subscription:
+		if isRequest(o) {
+			w.require(action.Verb == plan.VerbDelete || action.Verb == plan.VerbCreate && o.Spec.InstallPlanApproval == ops.ApprovalManual,
+				"a request could let OLM upgrade: %s", action.What)
+			return
+		}
 		w.require(o.Spec.Package == gitops && action.Verb != plan.VerbDelete, "Subscription %s was touched: %s", o.Name, action.What)
 		w.require(o.Spec.InstallPlanApproval == ops.ApprovalManual, "the Subscription was written, and is not Manual")
 	default:
 		w.require(action.Verb != plan.VerbDelete, "musthave went on to %s", action.What)
 	}
+}
+
+// stillFirstChoice reports whether the policy leaves a first install as it is.
+func (w *world) stillFirstChoice(r rel, was *store) bool {
+	p := &w.policy
+	return p.allows(r) && (p.start == rel{} || p.start == r) && w.inChannel(r, was.subscription(gitops))
+}
+
+// inChannel goes by the index where there is one, which is all that the agent can know.
+func (w *world) inChannel(r rel, sub *ops.Subscription) bool {
+	for _, p := range w.content.index {
+		if w.content.indexed && p.Catalog == sub.Spec.CatalogSource {
+			return p.Channels[cmp.Or(sub.Spec.Channel, p.DefaultChannel)].Has(r.csv())
+		}
+	}
+	unpruned := w.content
+	unpruned.pruned = 0
+	return slices.Contains(unpruned.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel), r)
 }
 
 // judgeResumption lets a failed plan run again only if that brings in no release of the package.
@@ -101,8 +136,10 @@ func (w *world) judgeApproval(planName string, was *store, knew *oracle) {
 	for _, c := range changes {
 		switch sub := was.subscription(c.pkg); {
 		case c.pkg == gitops:
-			w.require(c.source == sub.Spec.CatalogSource && c.channel == sub.Spec.Channel &&
-				c.source == cmp.Or(w.policy.source, c.source) && c.channel == cmp.Or(w.policy.channel, c.channel),
+			// What was deleted is put back even while the policy names a channel that cannot be followed.
+			following := c.source == cmp.Or(w.policy.source, c.source) && sub.Spec.Channel == cmp.Or(w.policy.channel, sub.Spec.Channel)
+			restoring := len(w.ours(was)) == 0 && slices.Contains(knew.sanctioned, c.rank)
+			w.require(c.source == sub.Spec.CatalogSource && w.inChannel(c.rel, sub) && (following || restoring),
 				"approved from the wrong channel or catalog: %v", c)
 			w.judgeRelease(c.rel, planName, was, knew)
 		case sub == nil:
@@ -127,6 +164,9 @@ func (w *world) judgeRelease(r rel, planName string, was *store, knew *oracle) {
 		floor = ours[len(ours)-1].rank
 	}
 	w.require(r.rank >= floor, "downgraded from rank %d to %s", floor, r.csv())
+	if floor == 0 {
+		w.oracle.firstInstalls = append(slices.Clone(w.oracle.firstInstalls), r)
+	}
 	switch {
 	case len(ours) == 0 && slices.Contains(knew.sanctioned, r.rank):
 		w.require(p.lists(r), "put back what is not listed: %s", r.csv())
@@ -154,17 +194,36 @@ func (w *world) judgeRest() {
 		// The model's OLM is never slow, so whatever has stalled was the agent's to mend.
 		w.require(finding.Reason != v1alpha1.ReasonInstallStalled || len(ours) > 1, "stalled, although OLM works: %s", finding.Message)
 	}
+	// A request stays while its plan waits for a person, who would otherwise be approving the head.
+	awaitsPerson := ready.Reason == v1alpha1.ReasonBlockedByNeighbour || upToDate.Reason == v1alpha1.ReasonBlockedByNeighbour
+	w.require(!slices.ContainsFunc(w.subs, isRequest) || awaitsPerson, "a request is left behind")
+	sub := w.subscription(gitops)
+	if upToDate.Reason == v1alpha1.ReasonHopNotAllowed || upToDate.Reason == v1alpha1.ReasonNoUpgradePath {
+		next := w.content.successors(w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel), ours[0])
+		w.require(!slices.ContainsFunc(next, p.allows), "blocked, although an allowed hop exists")
+	}
 	if worst >= plan.Failing {
 		return
 	}
-	sub := w.subscription(gitops)
 	if w.require(sub != nil && w.healthy(&w.store) && p.lists(ours[0]), "compliant with no healthy, listed operator"); w.violation != "" {
 		return
 	}
 	w.require(sub.Spec.InstallPlanApproval == ops.ApprovalManual && sub.Spec.Channel == cmp.Or(p.channel, sub.Spec.Channel) &&
 		sub.Spec.CatalogSource == cmp.Or(p.source, sub.Spec.CatalogSource), "compliant with a Subscription that differs")
-	if next, ok := w.content.successor(w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel), ours[0]); ok {
-		w.require(upToDate.Outcome == plan.Held, "an offer is not reported: %s", next.csv())
-		w.require(!p.automatic || p.closed || !p.allows(next) || next.rank < ours[0].rank, "compliant, short of the allowed %s", next.csv())
+	w.require(sub.Status.GetCondition(ops.SubscriptionResolutionFailed).Status != corev1.ConditionTrue ||
+		!strings.Contains(sub.Status.GetCondition(ops.SubscriptionResolutionFailed).Message, "request"), "the refusal of a request is left behind")
+	w.require(!w.agent.last.Summary.Upgrade.PassingThrough || !p.automatic || p.closed, "at rest, and still passing through")
+
+	// With an index, every allowed release is a destination. Without, only what OLM offers is.
+	entries := w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel)
+	next := w.content.successors(entries, ours[0])
+	w.require(len(next) == 0 || upToDate.Outcome == plan.Held, "an offer is not reported")
+	if w.content.indexed {
+		w.require(entries[len(entries)-1].rank/10 >= ours[0].rank/10, "compliant on a channel that has ended")
+	} else {
+		entries = next[:min(len(next), 1)]
+	}
+	for _, r := range entries {
+		w.require(!p.automatic || p.closed || !p.allows(r) || r.rank <= ours[0].rank, "compliant, short of the allowed %s", r.csv())
 	}
 }

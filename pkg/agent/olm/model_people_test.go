@@ -94,13 +94,17 @@ func (w *world) editPolicy(edits ...func(*world, *policy)) {
 
 // subscribe is a person's install, before the agent came or beside it.
 func (w *world) subscribe(r rel) {
+	w.subscribeWith(r, pick(w, ops.ApprovalManual, ops.ApprovalAutomatic))
+}
+
+func (w *world) subscribeWith(r rel, approval ops.Approval) {
 	if len(w.namespaces) == 0 {
 		w.submit(plan.VerbCreate, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}})
 	}
 	if len(w.groups) == 0 {
 		w.submit(plan.VerbCreate, newGroup(w.now))
 	}
-	sub := newSubscription(r.pkg, channels[0], pick(w, ops.ApprovalManual, ops.ApprovalAutomatic), w.now)
+	sub := newSubscription(r.pkg, channels[0], approval, w.now)
 	sub.Name = "my-" + r.pkg
 	sub.Status = ops.SubscriptionStatus{InstalledCSV: r.csv(), CurrentCSV: r.csv(), State: ops.SubscriptionStateAtLatest}
 	w.submit(plan.VerbCreate, sub)
@@ -108,13 +112,21 @@ func (w *world) subscribe(r rel) {
 	w.logf("person: has installed %s, %s", r.csv(), sub.Spec.InstallPlanApproval)
 }
 
-func (w *world) reconnectCatalogs() {
+// connectCatalogs has OLM connect to every catalog but the one that is named. With no index, the
+// agent can see new content only if the CatalogSource is edited.
+func (w *world) connectCatalogs(edited bool, down string) {
 	for _, old := range w.catalogs {
 		catalog := old.DeepCopy()
-		catalog.Status = newCatalog(old.Name, w.stamp()).Status
+		if catalog.Status = newCatalog(old.Name, w.stamp()).Status; old.Name == down {
+			catalog.Status.GRPCConnectionState.LastObservedState = "TRANSIENT_FAILURE"
+		}
+		if edited {
+			catalog.Generation++
+		}
 		w.submit(plan.VerbPatchStatus, catalog)
 	}
-	w.logf("catalog: published %v, pruned %d", w.content.published, w.content.pruned)
+	w.olm.indexBehind = true
+	w.logf("catalog: published %v, pruned %d, down %q", w.content.published, w.content.pruned, down)
 }
 
 func deleteOne[T plan.Object](w *world, list []T) {
@@ -151,8 +163,9 @@ var meddling = []func(*world){
 		if w.chance(10) {
 			w.content.pruned = 100
 		}
-		w.reconnectCatalogs()
+		w.connectCatalogs(!w.content.indexed, "")
 	},
+	func(w *world) { w.connectCatalogs(false, pick(w, "", "", unrelated, redhat)) },
 	func(w *world) {
 		if sub := w.subscription(gitops).DeepCopy(); sub != nil {
 			sub.Spec.Channel = pick(w, channels...)

@@ -20,6 +20,7 @@ const (
 	redhat      = v1alpha1.DefaultSource
 	marketplace = v1alpha1.DefaultSourceNamespace
 	mirror      = "mirror"
+	unrelated   = "certified-operators"
 	neighbour   = "pipelines"
 	library     = "library"
 	patience    = 10 * time.Minute

@@ -2,6 +2,7 @@ package olm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +13,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
+
+// settleTime is how long OLM usually needs to finish what it has begun. It saves work, and no
+// approval depends on it.
+const settleTime = 3 * time.Second
 
 // installPlan is an InstallPlan and what it would install. OLM puts every pending change of a
 // namespace into one plan.
@@ -71,6 +76,21 @@ func holds(sub *operatorsv1alpha1.Subscription, condition operatorsv1alpha1.Subs
 	return sub.Status.GetCondition(condition).Status == corev1.ConditionTrue
 }
 
+func (p *installPlan) ownedBy(sub *operatorsv1alpha1.Subscription) bool {
+	return slices.ContainsFunc(p.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == sub.UID })
+}
+
+// answers reports whether OLM made the plan for a request.
+func (p *installPlan) answers(request *operatorsv1alpha1.Subscription) bool {
+	ref := request.Status.InstallPlanRef
+	return request.Spec != nil && p.ours.CSV == request.Spec.StartingCSV && (p.ownedBy(request) || ref != nil && ref.Name == p.Name)
+}
+
+// stepFailing reports whether a step of the plan has failed. OLM retries it for a minute.
+func (p *installPlan) stepFailing() bool {
+	return p.Status.GetCondition(operatorsv1alpha1.InstallPlanInstalled).Reason == operatorsv1alpha1.InstallPlanReasonComponentFailed
+}
+
 // failure is OLM's account of what is wrong with the plan.
 func (p *installPlan) failure() string {
 	return cmp.Or(p.Status.GetCondition(operatorsv1alpha1.InstallPlanInstalled).Message, p.Status.Message, "OLM gives no cause")
@@ -88,6 +108,10 @@ func (s *situation) runningPlan() *installPlan {
 	return find(s.plans, func(p *installPlan) bool { return p.running() && p.ours != nil })
 }
 
+func (s *situation) lastApprovedPlan() *installPlan {
+	return find(s.plans, func(p *installPlan) bool { return p.Spec.Approved && p.ours != nil })
+}
+
 func (s *situation) planRunning() bool { return s.runningPlan() != nil }
 
 func (s *situation) awaitRunningPlan() bool {
@@ -95,7 +119,7 @@ func (s *situation) awaitRunningPlan() bool {
 	if p == nil {
 		return carryOn
 	}
-	if p.Status.GetCondition(operatorsv1alpha1.InstallPlanInstalled).Reason == operatorsv1alpha1.InstallPlanReasonComponentFailed {
+	if p.stepFailing() {
 		s.report(operatorReady, plan.Failing, v1alpha1.ReasonInstallPlanFailed, "the InstallPlan for %s failed: %s; it is being retried", p.ours.CSV, p.failure())
 		return stop
 	}
@@ -111,7 +135,7 @@ func (s *situation) awaitRunningPlan() bool {
 		// An unreadable time is the zero time, and only makes the report come early.
 		since, _ = time.Parse(time.RFC3339, p.Annotations[approvedAnnotation])
 	}
-	s.await(s.progress(), since, reason, p.failure(), "OLM is installing %s", p.ours.CSV)
+	s.await(s.progress(), since, reason, p.failure(), "OLM is installing %s%s", p.ours.CSV, s.onTheWay(p.ours.Release))
 	return stop
 }
 
@@ -120,10 +144,10 @@ func (s *situation) awaitRunningPlan() bool {
 func (s *situation) staleness(p *installPlan) string {
 	newest, start := s.newest(), s.sub.Spec.StartingCSV
 	switch {
-	case !slices.ContainsFunc(p.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == s.sub.UID }):
+	case !p.ownedBy(s.sub):
 		return "it was resolved for an earlier Subscription"
-	case s.predates(p):
-		return "it was resolved before the Subscription changed"
+	case slices.Contains(s.notes.Channel.Outdated, p.Name):
+		return "it was resolved before the channel or its entries changed"
 	case p.ours.catalog != catalogName(s.sub.Spec):
 		return "it is from another catalog"
 	case s.hasCSV(p.ours.CSV):
@@ -138,7 +162,7 @@ func (s *situation) staleness(p *installPlan) string {
 
 // current reports whether the Subscriptions are still waiting for the very CSVs in a plan.
 func (s *situation) current(p *installPlan) bool {
-	if len(p.referrers) == 0 || p.ours != nil && p.ours.CSV != s.sub.Status.CurrentCSV {
+	if len(p.referrers) == 0 || p.ours != nil && (p.ours.CSV != s.sub.Status.CurrentCSV || s.lostPlan(s.sub)) {
 		return false
 	}
 	return !slices.ContainsFunc(p.others, func(b bundle) bool {
@@ -149,9 +173,16 @@ func (s *situation) current(p *installPlan) bool {
 		// OLM never clears installedCSV, and plans a neighbour's deleted CSV again along with ours.
 		exists := slices.ContainsFunc(s.otherBundles(), func(other bundle) bool { return other.CSV == b.CSV })
 		return slices.ContainsFunc(subs, func(sub *operatorsv1alpha1.Subscription) bool {
-			return sub.Status.CurrentCSV != b.CSV || sub.Status.InstalledCSV == b.CSV && exists
+			return sub.Status.CurrentCSV != b.CSV || sub.Status.InstalledCSV == b.CSV && exists || s.lostPlan(sub)
 		})
 	})
+}
+
+// lostPlan reports whether a Subscription waits for a plan that has been deleted. OLM is about to
+// reset it, and it would not know a CSV that another plan installed meanwhile.
+func (s *situation) lostPlan(sub *operatorsv1alpha1.Subscription) bool {
+	return sub.Status.State == operatorsv1alpha1.SubscriptionStateUpgradePending && noticedPlan(sub) &&
+		!slices.ContainsFunc(s.plans, func(p *installPlan) bool { return slices.Contains(p.referrers, sub) })
 }
 
 func (s *situation) subscriptionsFor(b bundle) []*operatorsv1alpha1.Subscription {
@@ -167,12 +198,17 @@ func (s *situation) deleteStalePlans() bool {
 			continue
 		}
 		why := s.staleness(p)
-		// A young plan's Subscriptions may not have been updated yet.
-		if why == "" && !s.current(p) && s.passed(p.CreationTimestamp.Add(settleTime)) {
-			why = "it has been superseded"
-		}
-		if why == "" {
-			why = s.outdatedBy(p, time.Second)
+		switch request := s.request(); {
+		case why != "", request != nil && p.answers(request):
+		case !s.current(p):
+			// A young plan's Subscriptions may not have been updated yet.
+			if s.passed(p.CreationTimestamp.Add(settleTime)) {
+				why = "it has been superseded"
+			}
+		case s.outsideChannel(p):
+			return s.replaceOnce(p)
+		case s.failure.byRequest && !s.wantsRequest && len(s.requests) == 0:
+			why = "OLM keeps its refusal of a request on the Subscription until it resolves again"
 		}
 		if why != "" && s.deletePlan(p, why) {
 			found = true
@@ -181,14 +217,15 @@ func (s *situation) deleteStalePlans() bool {
 	return found
 }
 
-// outdatedBy says that the catalog has changed since a plan was resolved, or returns "". The times
-// have whole seconds, so a margin of zero includes the plans for which it cannot be told.
-func (s *situation) outdatedBy(p *installPlan, margin time.Duration) string {
-	catalog := s.catalog(s.sub.Spec)
-	if !connected(catalog) || connectedAt(catalog).Before(p.CreationTimestamp.Add(margin)) {
-		return ""
+// replaceOnce has the plan for a CSV that the channel lacks deleted. If OLM then plans the same
+// again, the index is behind the catalog, and that plan waits for it.
+func (s *situation) replaceOnce(p *installPlan) bool {
+	note, id := &s.notes.Channel, digest(p.ours.CSV, fmt.Sprint(s.sub.Generation))
+	if note.Replaced == id || !s.spec.Enforced() {
+		return carryOn
 	}
-	return "the catalog changed at " + connectedAt(catalog).UTC().Format(time.RFC3339)
+	note.Replaced, note.Outdated = id, append(slices.Clone(note.Outdated), p.Name)
+	return s.do(s.progress(), s.writeNotes("note that the channel lacks %s", p.ours.CSV))
 }
 
 // deletePlan reports whether the plan is being deleted, or will be as soon as that is safe.
@@ -196,21 +233,32 @@ func (s *situation) deletePlan(p *installPlan, why string) bool {
 	if !s.spec.Enforced() {
 		return false
 	}
-	// Waiting makes sure that the next plan is not taken for outdated too.
-	if catalog := s.catalog(s.sub.Spec); p.deletable() && (!connected(catalog) || s.passed(connectedAt(catalog).Add(settleTime))) {
-		s.do(s.progress(), plan.Delete(p.InstallPlan, "delete the InstallPlan for %s, as %s", p.ours.CSV, why))
+	if p.deletable() {
+		// On a way of many hops the same offer comes after each, which must not look like a fight.
+		s.do(s.progress(), plan.Delete(p.InstallPlan, "delete the InstallPlan for %s%s, as %s", p.ours.CSV, s.from(), why))
 	}
 	s.awaitResolution()
 	return true
 }
 
+func (s *situation) from() string {
+	if newest := s.newest(); newest != nil {
+		return " from " + newest.Version.String()
+	}
+	return ""
+}
+
 func (s *situation) lastChange() time.Time {
-	return slices.MaxFunc([]time.Time{s.sub.CreationTimestamp.Time, s.sub.Status.LastUpdated.Time, s.notes.Fence.Since.Time}, time.Time.Compare)
+	times := []time.Time{s.sub.CreationTimestamp.Time, s.sub.Status.LastUpdated.Time, s.notes.Channel.Changed.Time}
+	if newest := s.newest(); newest != nil && newest.object.Status.LastTransitionTime != nil {
+		times = append(times, newest.object.Status.LastTransitionTime.Time)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 func (s *situation) awaitResolution() {
 	since := s.lastChange()
-	if catalog := s.catalog(s.sub.Spec); connected(catalog) && connectedAt(catalog).After(since) {
+	if catalog := s.catalog(s.sub.Spec); !down(catalog) && connectedAt(catalog).After(since) {
 		since = connectedAt(catalog)
 	}
 	s.await(s.progress(), since, v1alpha1.ReasonResolving, "check that OLM's catalog operator is running", "OLM is resolving Subscription %s", name(s.sub))

@@ -22,7 +22,7 @@ const (
 	quietTime = 25 * time.Minute
 	resync    = 15 * time.Minute
 	// maxSettling is far more rounds than the longest chain of upgrades and retries takes.
-	maxSettling = 600
+	maxSettling = 1500
 )
 
 func TestRandomHistoriesKeepThePolicyAndSettle(t *testing.T) {
@@ -37,14 +37,23 @@ func TestRandomHistoriesKeepThePolicyAndSettle(t *testing.T) {
 	}
 }
 
-func newWorld(seed uint64) *world {
+func emptyWorld(seed uint64) *world {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), now: epoch.Add(-time.Hour), history: []store{{}}}
-	w.content = w.randomContent()
-	w.olm = olmState{form: planForm(w.rand.IntN(int(planForms))), changes: map[string][]change{}, flaky: pick(w, 0, 5, 20)}
-	w.logf("releases %v, skipping from %v, published %v, index %t", w.content.releases, w.content.skipsFrom, w.content.published, w.content.indexed)
-	w.submit(plan.VerbCreate, newCatalog(redhat, w.now))
-	w.submit(plan.VerbCreate, newCatalog(mirror, w.now))
+	w.olm = olmState{form: planForm(w.rand.IntN(int(planForms))), changes: map[string][]change{}}
+	for _, catalog := range []string{redhat, mirror, unrelated} {
+		w.submit(plan.VerbCreate, newCatalog(catalog, w.now))
+	}
 	w.now = epoch
+	return w
+}
+
+// newWorld gives every second seed a catalog of Red Hat's shape.
+func newWorld(seed uint64) *world {
+	w := emptyWorld(seed)
+	w.content = w.randomContent(seed%2 == 0)
+	w.olm.flaky, w.olm.slow = pick(w, 0, 5, 20), pick(w, 0, 0, 70)
+	w.logf("releases %v, Red Hat's shape %t, skipping from %v, published %v, index %t",
+		w.content.releases, w.content.redHat, w.content.skipsFrom, w.content.published, w.content.indexed)
 	if w.chance(50) {
 		w.subscribe(pick(w, w.content.channel(gitops, redhat, "")...))
 	}
@@ -56,9 +65,9 @@ func newWorld(seed uint64) *world {
 	return w
 }
 
-// tick lets time pass. OLM finishes the writes of a resolution within the second.
+// tick lets time pass. Unless OLM is slow, it finishes the writes of a resolution first.
 func (w *world) tick(d time.Duration) {
-	for len(w.olm.writes) > 0 {
+	for slow := w.chance(w.olm.slow); !slow && len(w.olm.writes) > 0; {
 		w.syncNamespace()
 	}
 	before := w.now
@@ -89,7 +98,7 @@ func (w *world) wakeAgent(faults int) bool {
 // misbehave interleaves everyone at random.
 func (w *world) misbehave() {
 	faults, meddlers := pick(w, 0, 5, 15), pick(w, 2, 4, 10)
-	for steps := w.rand.IntN(200); steps > 0 && w.violation == ""; steps-- {
+	for steps := w.rand.IntN(300); steps > 0 && w.violation == ""; steps-- {
 		switch n := w.rand.IntN(100); {
 		case n < meddlers:
 			pick(w, meddling...)(w)
@@ -117,7 +126,10 @@ func (w *world) stepOLM() bool {
 // settle ends the faults, and runs until nothing has been written for a long time. The agent wakes
 // only for a change, or when it has asked to.
 func (w *world) settle() {
-	w.olm.flaky = 0
+	w.olm.flaky, w.olm.slow = 0, 0
+	if len(w.catalogsDown()) > 0 {
+		w.connectCatalogs(false, "")
+	}
 	w.editPolicy(func(_ *world, p *policy) { p.enforce = true })
 	written, quietSince := 0, w.now
 	for range maxSettling {

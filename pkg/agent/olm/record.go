@@ -3,6 +3,7 @@ package olm
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -28,7 +29,13 @@ type record struct {
 	// Nothing older may be installed, but the release itself is still an upgrade.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Reinstall is the CSV for which the agent has begun to delete the installed ones.
-	Reinstall    string                `json:"reinstall,omitempty"`
+	Reinstall string `json:"reinstall,omitempty"`
+	// FirstInstall is the CSV that the agent approved as a first install, until it has come up.
+	// Discarded means that the agent has begun to delete it.
+	FirstInstall string `json:"firstInstall,omitempty"`
+	Discarded    bool   `json:"discarded,omitempty"`
+	// Hops are the CSVs that were approved only to get to a later one.
+	Hops         []string              `json:"hops,omitempty"`
 	Subscription *recordedSubscription `json:"subscription,omitempty"`
 }
 
@@ -104,10 +111,15 @@ func (s *situation) recall() {
 	if s.sub != nil {
 		s.record.setSubscription(s.sub)
 	}
+	if slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.CSV != s.record.FirstInstall || i.hasRun() }) {
+		s.record.FirstInstall = ""
+	}
 	switch newest := s.newest(); {
 	case newest != nil && !s.deleting():
 		s.record.setRelease(newest.Release)
-		s.record.Reinstall = ""
+		s.record.Reinstall, s.record.Discarded = "", false
+	case s.firstInstallGone():
+		s.record.setRelease(release.Release{})
 	case newest != nil && s.record.CSV == "":
 		s.record.setRelease(newest.Release)
 	case s.sub != nil && s.sub.Status.InstalledCSV != "":

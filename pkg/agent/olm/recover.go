@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,14 +75,17 @@ func (s *situation) referredPlan() *installPlan {
 
 // retryFailedPlan gives the package's last approved plan a few more tries, since to OLM Failed is final.
 func (s *situation) retryFailedPlan() bool {
-	p := find(s.plans, func(p *installPlan) bool { return p.Spec.Approved && p.ours != nil })
+	p := s.lastApprovedPlan()
 	if p == nil || p.Status.Phase != operatorsv1alpha1.InstallPlanPhaseFailed {
 		return carryOn
 	}
 	halfDone := s.hasCSV(p.ours.CSV)
-	if p != s.referredPlan() && (!halfDone || s.settled()) {
+	// A plan that was requested loses its Subscription when the request is withdrawn.
+	wanted := s.next.CSV != "" && s.settled() && p.ours.replaces == s.newest().CSV && s.limits.Allows(p.ours.Release)
+	if p != s.referredPlan() && !wanted && (!halfDone || s.settled()) {
 		return carryOn
 	}
+	s.wantsRequest = false
 
 	if !halfDone && !p.deletable() {
 		s.awaitResolution()
@@ -92,6 +94,11 @@ func (s *situation) retryFailedPlan() bool {
 	// An attempt takes OLM a minute, so the wait runs from its end.
 	if failed := p.Status.GetCondition(operatorsv1alpha1.InstallPlanInstalled).LastUpdateTime; failed != nil && failed.After(s.notes.Plan.Last.Time) {
 		s.notes.Plan.Last = *failed
+	}
+	// A cluster that has lost its operator is never given up on.
+	lost := s.record.CSV != "" && !s.neverRan() && !slices.ContainsFunc(s.csvs, deployed)
+	if r := &s.notes.Plan; lost && r.spent() && s.passed(r.Last.Add(2*s.Patience)) {
+		r.Count = len(retryShares) - 1
 	}
 	if (!halfDone || s.limits.Lists(p.ours.Release)) && s.retry(&s.notes.Plan, s.cause(p.ours.CSV), "the InstallPlan for "+p.ours.CSV) {
 		if halfDone {
@@ -105,7 +112,7 @@ func (s *situation) retryFailedPlan() bool {
 	}
 	outcome, next := plan.Failing, "enforce retries it a few times"
 	if s.notes.Plan.spent() {
-		outcome, next = plan.Blocked, "remove the cause, and any change to the policy or the catalog retries it"
+		outcome, next = plan.Blocked, "remove the cause, and any change to the policy or the channel retries it"
 	}
 	s.report(operatorReady, outcome, v1alpha1.ReasonInstallPlanFailed, "the InstallPlan for %s failed: %s; %s", p.ours.CSV, p.failure(), next)
 	return stop
@@ -125,37 +132,6 @@ func (s *situation) retryUnpack() bool {
 		s.do(s.progress(), plan.Patch(s.Groups[0], group, "have OLM retry failed unpacks in namespace %s every %s", s.Home, unpackRetryInterval))
 	}
 	s.retry(&s.notes.Resolution, s.cause("unpack"), "an unpack")
-	return stop
-}
-
-// retryResolution makes OLM resolve again, which any write to the Subscription does. By itself, it
-// would keep a failure for 15 minutes after the cause has gone.
-func (s *situation) retryResolution() bool {
-	r := &s.notes.Resolution
-	switch failed := holds(s.sub, operatorsv1alpha1.SubscriptionResolutionFailed); {
-	case !failed && r.Cause != "":
-		*r = retries{}
-		return s.do(s.progress(), s.writeNotes("note that Subscription %s resolves", name(s.sub)))
-	case !failed:
-		return carryOn
-	case s.unstarted, len(s.csvs) > 0 && !s.settled(), !connected(s.catalog(s.sub.Spec)):
-		// These are reported already, and the old CSV fails every resolution during an upgrade.
-		return stop
-	}
-
-	inputs := append(names(filter(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool { return csv.Namespace == s.Home })), fmt.Sprint(s.sub.Generation))
-	for _, n := range s.neighbours {
-		inputs = append(inputs, fmt.Sprint(n.Name, n.Generation, n.Status.InstalledCSV))
-	}
-	s.retry(r, s.cause(inputs...), "a resolution")
-	if s.spec.Enforced() && r.Count == 0 {
-		s.awaitResolution()
-		return stop
-	}
-	// OLM gives the same clauses in a new order each time.
-	clauses := strings.Split(strings.TrimPrefix(s.sub.Status.GetCondition(operatorsv1alpha1.SubscriptionResolutionFailed).Message, "constraints not satisfiable: "), ", ")
-	slices.Sort(clauses)
-	s.report(s.progress(), plan.Failing, v1alpha1.ReasonResolutionFailed,
-		"OLM cannot resolve namespace %s, so check the channel and source of each Subscription there: %s", s.Home, strings.Join(clauses, ", "))
-	return stop
+	// The bundle may be that of a release above the next hop.
+	return !s.wantsRequest || s.request() != nil
 }

@@ -14,34 +14,25 @@ import (
 // replaceBrokenRelease gets past a CSV that does not come up. OLM upgrades only from one that does.
 func (s *situation) replaceBrokenRelease() bool {
 	newest := s.newest()
-	if newest == nil || newest.succeeded() || !s.op.AllowReinstall || !s.passed(unhealthySince(newest.object).Add(s.Patience)) {
+	if newest == nil || newest.succeeded() {
 		return carryOn
 	}
-	// OLM offers nothing now, and a rollout raises the ceiling only for an offer.
-	releases, _ := s.releases(s.sub.Spec)
-	if fix, ok := (release.Limits{}).Highest(filter(releases, s.limits.Lists)); ok && above(fix, newest.Release) {
-		s.out.Summary.Offered = fix.Version.String()
+	stuck := func() bool { return s.passed(unhealthySince(newest.object).Add(s.Patience)) }
+	if s.neverRan() && s.firstInstallUnwanted() && (newest.object.Status.Phase == operatorsv1alpha1.CSVPhaseFailed || stuck()) {
+		s.record.Discarded = true
+		return s.do(operatorReady, plan.Delete(newest.object, "delete CSV %s, which never came up, to install an allowed version", newest.CSV))
 	}
-	return s.reinstall(func(release.Release) bool { return true })
+	return s.op.AllowReinstall && stuck() && s.reinstall()
 }
 
-// reachJumpedRelease goes to an allowed release that lies between the installed one and an offer
-// that is not allowed. OLM cannot be asked for a version, other than a first one.
-func (s *situation) reachJumpedRelease(offer release.Release) bool {
-	return s.op.AllowReinstall && s.settled() && s.reinstall(func(r release.Release) bool { return above(offer, r) })
-}
-
-// reinstall deletes the CSVs, so that the highest suitable release can be installed afresh, and
-// reports whether it has something to say. The target is recorded first, and from then on the
-// rules for a deleted CSV finish the job. Argo CD keeps running, as no CSV owns it or its CRDs.
-func (s *situation) reinstall(suitable func(release.Release) bool) bool {
-	if !s.automatic() || !connected(s.catalog(s.sub.Spec)) {
-		return false
-	}
+// reinstall deletes the CSVs, so that the destination can be installed afresh, and reports whether
+// it has something to say. The target is recorded first, and from then on the rules for a deleted
+// CSV finish the job. Argo CD keeps running, as no CSV owns it or its CRDs.
+func (s *situation) reinstall() bool {
 	// Only a listing shows that there is something to install once the CSVs are gone.
-	releases, _ := s.releases(s.sub.Spec)
-	target, ok := s.limits.Highest(filter(releases, func(r release.Release) bool { return above(r, s.newest().Release) && suitable(r) }))
-	if !ok {
+	channel, _ := s.channelOf(s.sub.Spec)
+	target, ok := s.limits.Destination(s.newest().Version, channel)
+	if !ok || !s.automatic() || s.newest().Version.IsZero() || s.outage() || len(s.catalogsDown()) > 0 {
 		return false
 	}
 	// A neighbour can keep the new plan from being made or approved, and so leave no operator at all.

@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -35,11 +35,20 @@ func newScene(form planForm) *scene {
 	s.Snapshot = olm.Snapshot{
 		Now: epoch.Add(time.Hour), Patience: patience, Home: home, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}},
 		Subscriptions: []*ops.Subscription{s.sub}, Groups: []*operatorsv1.OperatorGroup{newGroup(epoch)}, Catalogs: []*ops.CatalogSource{newCatalog(redhat, epoch)},
-		Index: &olm.Index{Available: true, Packages: []*foreign.PackageManifest{newManifest(redhat, map[string][]rel{"latest": {v1, v2, v3}})}},
 	}
 	s.Window.Open = true
 	s.run(v1)
+	s.list(v1, v2, v3)
 	return s
+}
+
+// list gives the latest channel its entries, and has the agent take note of them.
+func (s *scene) list(entries ...rel) {
+	s.Index = olm.Index{Available: true, Packages: []*olm.Package{newPackage(redhat, map[string][]rel{"latest": entries})}}
+	namespace, now := s.Namespace, s.Now
+	s.Now = epoch
+	s.keepBooks()
+	s.Namespace, s.Now = namespace, now
 }
 
 func (s *scene) run(r rel) {
@@ -57,6 +66,18 @@ func (s *scene) offer(r rel, others ...change) *ops.InstallPlan {
 	return p
 }
 
+// ask lets the agent create its request, and returns it.
+func (s *scene) ask() *ops.Subscription {
+	for _, action := range olm.Decide(&s.spec, &s.Snapshot).Actions {
+		if request, ok := action.Object.(*ops.Subscription); ok && action.Verb == plan.VerbCreate {
+			request.CreationTimestamp = metav1.NewTime(s.Now)
+			s.Subscriptions = append(s.Subscriptions, request)
+			return request
+		}
+	}
+	return nil
+}
+
 // addNeighbour adds a Subscription whose CSV has been deleted.
 func (s *scene) addNeighbour(approval ops.Approval) change {
 	r, sub := otherReleases[0], newSubscription(neighbour, "latest", approval, epoch)
@@ -70,7 +91,7 @@ func (s *scene) keepBooks() {
 	for _, action := range olm.Decide(&s.spec, &s.Snapshot).Actions {
 		if namespace, ok := action.Object.(*corev1.Namespace); ok && action.Bookkeeping {
 			s.Namespace = namespace
-		} else if sub, ok := action.Object.(*ops.Subscription); ok && action.Bookkeeping {
+		} else if sub, ok := action.Object.(*ops.Subscription); ok && action.Bookkeeping && action.Verb == plan.VerbPatch {
 			*s.sub = *sub
 		}
 	}

@@ -36,8 +36,13 @@ type Snapshot struct {
 	Groups    []*operatorsv1.OperatorGroup
 	Plans     []*operatorsv1alpha1.InstallPlan
 
-	// Index is nil until a decision asks for it.
-	Index *Index
+	Index Index
+	// ArgoCDCRD is read only if a decision asks for it, and is nil if it does not exist.
+	ArgoCDCRD *foreign.CustomResourceDefinition
+
+	// Owner refers to the GitOpsInstall, and Reported is from its status.
+	Owner    metav1.OwnerReference
+	Reported v1alpha1.UpgradeStatus
 
 	OperatorPolicies []*foreign.OperatorPolicy
 	// ArgoCDs are those of every namespace. ArgoCDsErr is why they could not be listed, which must
@@ -47,15 +52,6 @@ type Snapshot struct {
 
 	// Leftovers is read only for mustnothave.
 	Leftovers Leftovers
-}
-
-// Index is what the catalogs have of the package.
-type Index struct {
-	// Available is false if the PackageManifest API is absent or failing.
-	Available bool
-	Packages  []*foreign.PackageManifest
-	// Expires is when to ask again, since PackageManifests cannot be watched.
-	Expires time.Time
 }
 
 // Leftovers is what a removal has to look at besides OLM's objects.
@@ -73,8 +69,8 @@ type Leftovers struct {
 type Decision struct {
 	plan.Result
 	Summary Summary
-	// NeedsIndex means that there is no answer yet: fill in the snapshot's Index and ask again.
-	NeedsIndex bool
+	// NeedsCRD means that the answer depends on the snapshot's ArgoCDCRD: fill it in and ask again.
+	NeedsCRD bool
 }
 
 // Summary is what the status and the other concerns need to know of the operator.
@@ -84,7 +80,8 @@ type Summary struct {
 	// Installed and Offered are versions, or empty.
 	Installed, Offered string
 	// CSV is the name of the CSV whose version is Installed.
-	CSV string
+	CSV     string
+	Upgrade v1alpha1.UpgradeStatus
 	// Ready means that the operator's only CSV has succeeded.
 	Ready bool
 	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
@@ -113,7 +110,9 @@ func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscr
 }
 
 func subscriptionsOf(pkg string, all []*operatorsv1alpha1.Subscription) []*operatorsv1alpha1.Subscription {
-	return filter(all, func(sub *operatorsv1alpha1.Subscription) bool { return sub.Spec != nil && sub.Spec.Package == pkg })
+	return filter(all, func(sub *operatorsv1alpha1.Subscription) bool {
+		return sub.Spec != nil && sub.Spec.Package == pkg && !isRequest(sub)
+	})
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {

@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -23,6 +21,9 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	if s.record.CSV != "" {
 		return s.chooseRestore(sub.Spec)
 	}
+	if s.offChannel {
+		return false
+	}
 	if s.spec.Hold == v1alpha1.HoldInstalls {
 		s.out.Report(operatorReady, awaitingPromotion)
 		return false
@@ -36,16 +37,15 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 		sub.Spec.StartingCSV = start
 		return true
 	}
-	releases, listed := s.releases(sub.Spec)
+	releases, listed := s.channelOf(sub.Spec)
 	if !listed {
 		return s.probe(sub)
 	}
-	highest, ok := s.limits.Highest(releases)
+	highest, ok := s.limits.Destination(release.Version{}, releases)
 	if !ok {
-		newest, _ := release.Limits{}.Highest(releases)
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
 			"channel %s of catalog %s has no allowed version: offered %s, allowed %s; change operator.channel, operator.versions or operator.maxVersion",
-			sub.Spec.Channel, catalogName(sub.Spec), cmp.Or(newest.Version.String(), "nothing"), s.limits)
+			sub.Spec.Channel, catalogName(sub.Spec), cmp.Or(releases.Head().Version.String(), "nothing"), s.limits)
 		return false
 	}
 	sub.Spec.StartingCSV = highest.CSV
@@ -60,12 +60,12 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 		return true
 	}
 	was := s.record.release()
-	releases, listed := s.releases(spec)
+	releases, listed := s.channelOf(spec)
 	var obstacle string
 	switch {
 	case !s.limits.Lists(was):
 		obstacle = "operator.versions does not allow it"
-	case listed && !slices.ContainsFunc(releases, func(r release.Release) bool { return r.CSV == was.CSV }):
+	case listed && !releases.Has(was.CSV):
 		obstacle = "channel " + spec.Channel + " does not have it"
 	case s.record.Unconfirmed:
 		obstacle = "the upgrade to it may never have finished"
@@ -112,7 +112,7 @@ func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
 	if !slices.Contains(p.Tried, current) {
 		p.Tried = append(p.Tried, current)
 	}
-	metav1.SetMetaDataAnnotation(&sub.ObjectMeta, notesAnnotation, encode(s.notes))
+	s.annotate(sub)
 
 	candidates := []string{head}
 	for _, r := range s.limits.Exact(s.pkg) {
@@ -130,12 +130,14 @@ func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
 
 // leadsNowhere reports whether OLM has answered this very spec with no allowed version.
 func (s *situation) leadsNowhere(spec *operatorsv1alpha1.SubscriptionSpec) bool {
-	if s.sub == nil || !s.fenced() || spec.Channel != s.sub.Spec.Channel || catalogName(spec) != catalogName(s.sub.Spec) {
+	if s.sub == nil || !sameChannel(spec, s.sub.Spec) {
 		return false
 	}
-	if offer := s.offer(); offer != nil && s.staleness(offer) == "" {
+	if _, changed := s.observeChannel(spec); changed && s.spec.Enforced() {
+		return false
+	}
+	if offer := s.validOffer(); offer != nil {
 		return !s.limits.Allows(offer.ours.Release)
 	}
-	failure := s.sub.Status.GetCondition(operatorsv1alpha1.SubscriptionResolutionFailed)
-	return spec.StartingCSV != "" && failure.Status == corev1.ConditionTrue && strings.Contains(failure.Message, spec.StartingCSV+" ")
+	return spec.StartingCSV != "" && strings.Contains(s.failure.message, "with name "+spec.StartingCSV+" in channel "+spec.Channel+" ")
 }

@@ -39,6 +39,14 @@ func (s *situation) keepSubscription() bool {
 	if !s.chooseCatalog(want.Spec) {
 		return stop
 	}
+	if s.offChannel = !s.checkChannel(base.Spec, want.Spec); s.offChannel {
+		if base.Spec.CatalogSource == "" {
+			return stop
+		}
+		want.Spec.Channel, want.Spec.CatalogSource, want.Spec.CatalogSourceNamespace = base.Spec.Channel, base.Spec.CatalogSource, base.Spec.CatalogSourceNamespace
+	}
+	s.following = want.Spec
+	s.checkCeiling()
 	s.applyConfig(want)
 	if newest := s.newest(); newest == nil && !s.planRunning() {
 		s.unstarted = !s.chooseStart(want)
@@ -51,13 +59,24 @@ func (s *situation) keepSubscription() bool {
 		return stop
 	case s.sub == nil:
 		s.record.setSubscription(want)
-		return s.do(operatorReady, plan.Create(want, "create Subscription %s (%s)", name(want), s.changes(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec)))
+		s.notes.Channel, _ = s.observeChannel(want.Spec)
+		s.annotate(want)
+		return s.do(operatorReady, plan.Create(want, "create Subscription %s (%s)%s", name(want), s.changes(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec), s.toReach()))
 	case equality.Semantic.DeepEqual(s.sub, want):
 		return carryOn
 	}
-	action := plan.Patch(s.sub, want, "update Subscription %s (%s)", name(want), s.changes(s.sub.Spec, want.Spec))
+	action := plan.Patch(s.sub, want, "update Subscription %s (%s)%s", name(want), s.changes(s.sub.Spec, want.Spec), s.toReach())
 	action.Bookkeeping = s.equivalent(want.Spec)
 	return s.do(operatorReady, action)
+}
+
+// toReach completes inform's account of a change to the Subscription.
+func (s *situation) toReach() string {
+	destination := s.destination().Version
+	if newest := s.newest(); s.spec.Enforced() || destination.IsZero() || newest != nil && destination.Compare(newest.Version) == 0 {
+		return ""
+	}
+	return ", and reach " + destination.String()
 }
 
 // newSubscription returns the Subscription that was deleted, or an empty one.

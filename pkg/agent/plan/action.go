@@ -53,6 +53,8 @@ type Action struct {
 	Irreversible bool
 	// Bookkeeping actions change nothing that a user asked for, so inform does not report them.
 	Bookkeeping bool
+	// Cleanup actions delete what the agent made for its own use, and are made even in inform.
+	Cleanup bool
 	// Independent actions do not stop those after them by failing.
 	Independent bool
 	// Manager is the field manager of an apply.

@@ -31,6 +31,9 @@ type Reader struct {
 // Cached returns a reader for what need not be fresh, even before an irreversible action.
 func (r Reader) Cached() Reader { return Reader{set: r.set} }
 
+// IsLive reports whether the reader asks the API server.
+func (r Reader) IsLive() bool { return r.live }
+
 // Wide returns a reader whose queries share one informer, of every object of the kind. Live reads
 // stay narrow.
 func (r Reader) Wide() Reader {

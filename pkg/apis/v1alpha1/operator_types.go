@@ -63,7 +63,7 @@ type OperatorSpec struct {
 	StartingCSV string `json:"startingCSV,omitempty"`
 
 	// Versions is an allow list of ClusterServiceVersion names, versions and ranges such as
-	// ">=1.14.0 <1.15.0". When it is absent, any version is allowed.
+	// ">=1.21.0 <1.22.0". When it is absent, any version is allowed.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -72,13 +72,13 @@ type OperatorSpec struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.trim() != ''",message="an entry of versions must not be blank; leave versions out to allow any version"
 	Versions []string `json:"versions,omitempty"`
 
-	// MaxVersion is a ceiling: upgrades go up to this version, hop by hop, and never past it.
+	// MaxVersion is a ceiling: upgrades go to the highest allowed version at or under it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	MaxVersion string `json:"maxVersion,omitempty"`
 
 	// AllowReinstall lets the agent replace a live ClusterServiceVersion to get past a broken
-	// release, or to reach an allowed version that OLM jumps over. It counts as an upgrade.
+	// release, or to reach an allowed version to which the catalog has no way. It counts as an upgrade.
 	// +optional
 	AllowReinstall bool `json:"allowReinstall,omitempty"`
 

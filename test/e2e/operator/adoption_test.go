@@ -78,7 +78,7 @@ func TestTheDefaultInstanceIsNotDeletedWithoutConsent(t *testing.T) {
 }
 
 func TestBadOperatorGroupsAreReported(t *testing.T) {
-	c := begin(t, latest("1.14.0"))
+	c := begin(t, hollow("1.14.0"))
 	const group = "{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {namespace: %s, name: %s}, spec: {%s}}"
 	c.Create("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", home)
 	c.Create(group, home, "narrow", "targetNamespaces: [default]")
@@ -94,7 +94,7 @@ func TestBadOperatorGroupsAreReported(t *testing.T) {
 }
 
 func TestNeighboursInASharedNamespace(t *testing.T) {
-	c := begin(t, latest("1.14.0"), olm.Neighbour("logging", "1.0.0"))
+	c := begin(t, hollow("1.14.0"), olm.Neighbour("logging", "1.0.0"))
 	logging := func(version string) string { return olm.CSVName("logging", version) }
 	c.subscribe(shared, "logging", logging("1.0.0"), "name: logging, installPlanApproval: Automatic")
 	c.subscribe(shared, "gitops", csv("1.14.0"), "name: "+pkg+", channel: latest, installPlanApproval: Automatic")
@@ -105,10 +105,10 @@ func TestNeighboursInASharedNamespace(t *testing.T) {
 	// Our Manual holds the neighbour's plan, so the agent approves it.
 	c.enforce("acknowledge: [SharedNamespace]")
 	c.AwaitCompliant("1.14.0")
-	c.Publish(latest("1.14.0"), olm.Neighbour("logging", "1.0.0", "1.1.0"))
+	c.Publish(hollow("1.14.0"), olm.Neighbour("logging", "1.0.0", "1.1.0"))
 	c.awaitCSV(shared, logging("1.1.0"))
 
-	c.Publish(latest("1.14.0", "1.14.1"), olm.Neighbour("logging", "1.0.0", "1.1.0", "1.2.0"))
+	c.Publish(hollow("1.14.0", "1.14.1"), olm.Neighbour("logging", "1.0.0", "1.1.0", "1.2.0"))
 	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeHeld, "holds back the upgrades of "+shared+"/logging")
 
 	c.Run("patch", "subscription", "logging", "-n", shared, "--type=merge", "-p", `{"spec": {"installPlanApproval": "Manual"}}`)
@@ -122,7 +122,7 @@ func TestNeighboursInASharedNamespace(t *testing.T) {
 }
 
 func TestANewDependencyIsInstalled(t *testing.T) {
-	needy := latest("1.14.0", "1.14.1").WithRelease("1.14.1", func(r *olm.Release) {
+	needy := hollow("1.14.0", "1.14.1").WithRelease("1.14.1", func(r *olm.Release) {
 		r.RequiredPackages = []olm.Requirement{{Package: "certs", Range: ">=1.0.0"}}
 	})
 	c := begin(t, needy, olm.Neighbour("certs", "1.0.0"))
@@ -132,7 +132,7 @@ func TestANewDependencyIsInstalled(t *testing.T) {
 }
 
 func TestBacksOffFromRivalOwners(t *testing.T) {
-	c := begin(t, olm.GitOps(olm.Chain("latest", "1.14.0"), olm.Chain("gitops-1.14", "1.14.0")))
+	c := begin(t, olm.HollowGitOps(olm.Chain("latest", "1.14.0"), olm.Chain("gitops-1.14", "1.14.0")))
 	definition := olm.CRD{Group: "policy.open-cluster-management.io", Version: "v1beta1", Kind: "OperatorPolicy"}.Definition()
 	definition.Name, definition.Spec.Names.Plural = "operatorpolicies."+definition.Spec.Group, "operatorpolicies"
 	definition.APIVersion, definition.Kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
@@ -167,7 +167,7 @@ func TestBacksOffFromRivalOwners(t *testing.T) {
 }
 
 func TestTwoInstallsAreLeftAlone(t *testing.T) {
-	c := begin(t, latest("1.14.0"))
+	c := begin(t, hollow("1.14.0"))
 	c.enforce("")
 	c.AwaitCompliant("1.14.0")
 	c.Create(`{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {namespace: %s, name: second},

@@ -52,7 +52,7 @@ func TestInformThenEnforceThenRepairDrift(t *testing.T) {
 }
 
 func TestNoneHoldsAndAutomaticGoesHopByHopToTheCeiling(t *testing.T) {
-	c := begin(t, latest("1.14.0", "1.14.1", "1.14.2", "1.14.3", "1.14.4"))
+	c := begin(t, hollow("1.14.0", "1.14.1", "1.14.2", "1.14.3", "1.14.4"))
 	c.enforce("startingCSV: " + csv("1.14.0"))
 	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeHeld, "1.14.1 is offered")
 	assert.Equal(t, "1.14.1", c.AwaitCompliant("1.14.0").OfferedVersion)
@@ -76,7 +76,7 @@ func TestNoneHoldsAndAutomaticGoesHopByHopToTheCeiling(t *testing.T) {
 
 func TestFirstInstallTakesTheHighestAllowedRebuildAndNoJump(t *testing.T) {
 	const rebuild = "1.14.3-0.1746016855.p"
-	c := begin(t, olm.GitOps(olm.Channel{Name: "latest", Entries: []olm.Entry{
+	c := begin(t, olm.HollowGitOps(olm.Channel{Name: "latest", Entries: []olm.Entry{
 		{Version: "1.14.2"},
 		{Version: "1.14.3", Replaces: "1.14.2"},
 		{Version: "1.14.3+0.1746016855.p", Replaces: "1.14.3"},
@@ -94,7 +94,7 @@ func TestFirstInstallTakesTheHighestAllowedRebuildAndNoJump(t *testing.T) {
 func TestWithoutThePackageAPIExactVersionsAreTriedByName(t *testing.T) {
 	for _, state := range []olm.PackageAPI{olm.PackageAPIAbsent, olm.PackageAPIFailing} {
 		t.Run(string(state), func(t *testing.T) {
-			c := begin(t, latest("1.14.0", "1.14.1", "1.15.0"))
+			c := begin(t, hollow("1.14.0", "1.14.1", "1.15.0"))
 			require.NoError(t, c.OLM.SetPackageAPI(c.Ctx, state))
 			c.enforce(`versions: [">=1.14.0 <1.15.0"]`)
 			c.AwaitReason(ready, v1alpha1.ReasonNoAllowedVersion, "offered 1.15.0", "a range cannot be placed")
@@ -107,7 +107,7 @@ func TestWithoutThePackageAPIExactVersionsAreTriedByName(t *testing.T) {
 }
 
 func TestAPlanFromTheOldChannelIsNeverApproved(t *testing.T) {
-	c := begin(t, olm.GitOps(olm.Chain("latest", "1.14.0", "1.15.0"), olm.Chain("gitops-1.14", "1.14.0", "1.14.1")))
+	c := begin(t, olm.HollowGitOps(olm.Chain("latest", "1.14.0", "1.15.0"), olm.Chain("gitops-1.14", "1.14.0", "1.14.1")))
 	c.enforce("channel: latest, startingCSV: " + csv("1.14.0"))
 	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeHeld, "1.15.0 is offered")
 
@@ -124,7 +124,7 @@ func TestCatalogTroubleIsReported(t *testing.T) {
 	c.enforce("")
 	c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonPackageNotFound, pkg)
 
-	deprecated := latest("1.14.0")
+	deprecated := hollow("1.14.0")
 	deprecated.Channels[0].Deprecated = "use gitops-1.15"
 	mirror := olm.Catalog{Name: "mirror", Packages: []olm.Package{deprecated}}
 	require.NoError(t, c.OLM.Publish(c.Ctx, mirror))
@@ -137,7 +137,7 @@ func TestCatalogTroubleIsReported(t *testing.T) {
 }
 
 func TestAWindowGatesUpgradesAndRestartsButNoInstall(t *testing.T) {
-	c := begin(t, latest("1.14.0", "1.14.1"))
+	c := begin(t, hollow("1.14.0", "1.14.1"))
 	const spec = `{remediationAction: enforce, maintenanceWindows: [{schedule: "0 %d * * *", duration: 2h}],
   operator: {upgradeApproval: Automatic, startingCSV: %s, config: {env: [{name: A, value: %q}]}}}`
 	closed, open := (time.Now().UTC().Hour()+12)%24, time.Now().UTC().Hour()
@@ -160,7 +160,7 @@ func TestAWindowGatesUpgradesAndRestartsButNoInstall(t *testing.T) {
 }
 
 func TestAnInvalidSpecChangesNothing(t *testing.T) {
-	c := begin(t, latest("1.14.0"))
+	c := begin(t, hollow("1.14.0"))
 	start := time.Now()
 	c.enforce(`versions: [">=1.14.0 <"]`)
 	c.AwaitReason(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec, "spec.operator.versions[0]")

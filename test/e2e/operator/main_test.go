@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
 	"testing"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -38,8 +38,7 @@ func TestMain(m *testing.M) {
 // cluster is a test's turn, and a record of every CSV that existed during it.
 type cluster struct {
 	*agenttest.Case
-	mu   sync.Mutex
-	seen []string
+	installed func() []string
 }
 
 func begin(t *testing.T, packages ...olm.Package) *cluster {
@@ -48,20 +47,12 @@ func begin(t *testing.T, packages ...olm.Package) *cluster {
 	if len(packages) > 0 {
 		c.Publish(packages...)
 	}
-	watcher, err := c.Client.Watch(c.Ctx, &operatorsv1alpha1.ClusterServiceVersionList{})
-	require.NoError(t, err)
-	t.Cleanup(watcher.Stop)
-	go func() {
-		for event := range watcher.ResultChan() {
-			if csv, ok := event.Object.(*operatorsv1alpha1.ClusterServiceVersion); ok && !csv.IsCopied() {
-				c.mu.Lock()
-				if !slices.Contains(c.seen, csv.Name) {
-					c.seen = append(c.seen, csv.Name)
-				}
-				c.mu.Unlock()
-			}
+	c.installed = history(c, &operatorsv1alpha1.ClusterServiceVersionList{}, func(_ watch.EventType, csv *operatorsv1alpha1.ClusterServiceVersion) string {
+		if csv.IsCopied() {
+			return ""
 		}
-	}()
+		return csv.Name
+	})
 	return c
 }
 
@@ -69,9 +60,12 @@ func begin(t *testing.T, packages ...olm.Package) *cluster {
 func (c *cluster) endsHavingInstalled(csvs ...string) {
 	c.T.Helper()
 	c.Settle()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	require.ElementsMatch(c.T, csvs, c.seen)
+	require.ElementsMatch(c.T, csvs, c.installed())
+}
+
+// hollow is like latest with no operator behind its releases, for the tests that are about OLM alone.
+func hollow(versions ...string) olm.Package {
+	return olm.HollowGitOps(olm.Chain("latest", versions...))
 }
 
 func latest(versions ...string) olm.Package { return olm.GitOps(olm.Chain("latest", versions...)) }

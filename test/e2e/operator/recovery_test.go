@@ -56,17 +56,17 @@ func TestWhatWasDeletedComesBackAtTheSameVersion(t *testing.T) {
 }
 
 func TestARefusedPlanDoesNotHideAnAllowedRelease(t *testing.T) {
-	c := begin(t, latest("1.14.0", "1.14.1"))
+	c := begin(t, hollow("1.14.0", "1.14.1"))
 	c.enforce("upgradeApproval: Automatic, versions: [1.14.0, 1.14.2]")
 	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeNotAllowed, "offered 1.14.1")
 
-	c.Publish(olm.GitOps(olm.Jump("latest", "1.14.0", "1.14.1", "1.14.2")))
+	c.Publish(olm.HollowGitOps(olm.Jump("latest", "1.14.0", "1.14.1", "1.14.2")))
 	c.AwaitCompliant("1.14.2")
 	c.endsHavingInstalled(csv("1.14.0"), csv("1.14.2"))
 }
 
 func TestADuplicatePlanIsDeleted(t *testing.T) {
-	c := begin(t, latest("1.14.0", "1.14.1"))
+	c := begin(t, hollow("1.14.0", "1.14.1"))
 	c.enforce("startingCSV: " + csv("1.14.0"))
 	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeHeld)
 	c.Settle()
@@ -86,7 +86,7 @@ func TestADuplicatePlanIsDeleted(t *testing.T) {
 }
 
 func TestAFailedPlanIsRetriedOnceItsCauseHasGone(t *testing.T) {
-	withConfig := latest("1.14.0").WithRelease("1.14.0", func(r *olm.Release) {
+	withConfig := hollow("1.14.0").WithRelease("1.14.0", func(r *olm.Release) {
 		r.Manifests = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {a: new}}"
 	})
 	c := begin(t, withConfig)
@@ -102,13 +102,14 @@ func TestAFailedPlanIsRetriedOnceItsCauseHasGone(t *testing.T) {
 }
 
 func TestAResolutionFailureDoesNotOutliveItsCause(t *testing.T) {
-	c := begin(t, latest("1.14.0"), olm.Neighbour("logging", "1.0.0"))
+	c := begin(t, hollow("1.14.0"), olm.Neighbour("logging", "1.0.0"))
 	c.enforce("")
 	c.AwaitCompliant("1.14.0")
-	c.enforce("channel: lastest")
-	c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonResolutionFailed, "no operators found in channel lastest")
+	c.Create(`{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {namespace: %s, name: logging},
+  spec: {name: logging, channel: stabel, source: redhat-operators, sourceNamespace: openshift-marketplace}}`, home)
+	c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonResolutionFailed, "no operators found in channel stabel")
 
-	c.Publish(olm.GitOps(olm.Chain("latest", "1.14.0"), olm.Chain("lastest", "1.14.0")))
+	c.Run("delete", "subscription", "logging", "-n", home)
 	c.AwaitCompliant("1.14.0")
 	c.endsHavingInstalled(csv("1.14.0"))
 }
@@ -131,16 +132,52 @@ func TestABrokenUpgradeIsReplacedOnlyWithAllowReinstall(t *testing.T) {
 	assert.Equal(t, operands, c.operands())
 }
 
-func TestAJumpedVersionIsReachedOnlyWithAllowReinstall(t *testing.T) {
-	c := begin(t, olm.GitOps(olm.Jump("latest", "1.14.0", "1.14.1", "1.16.0")))
+// A plan that runs after the CSVs are gone leaves the CRD like this, and OLM then fails every later plan.
+func TestADeadConversionWebhookDoesNotKeepTheOperatorAway(t *testing.T) {
+	c := begin(t, latest("1.14.0"))
+	c.enforce("")
+	c.AwaitCompliant("1.14.0")
+	const crd = "crd/argocds.argoproj.io"
+	strategy := []string{"get", crd, "-o=jsonpath={.spec.conversion.strategy}"}
+	operands, old, webhook := c.operands(), c.awaitCSV(home, csv("1.14.0")), c.Run("get", crd, "-o=jsonpath={.spec.conversion}")
+
+	c.inform("")
+	c.AwaitCompliant("1.14.0")
+	c.Run("delete", "csv", csv("1.14.0"), "-n", home)
+	c.awaitOutput("None", strategy...)
+	c.awaitOutput("", "get", "pods", "-n", home, "-o=name")
+	c.Run("patch", crd, "--type=merge", "-p", `{"spec": {"conversion": `+webhook+`}}`)
+
+	c.enforce("")
+	c.awaitCSV(home, csv("1.14.0"), old)
+	c.AwaitCompliant("1.14.0")
+	c.awaitOutput("Webhook", strategy...)
+	assert.Equal(t, operands, c.operands())
+}
+
+func TestAVersionWithNoEdgeIsReachedOnlyWithAllowReinstall(t *testing.T) {
+	c := begin(t, olm.GitOps(olm.Channel{Name: "latest", Entries: []olm.Entry{
+		{Version: "1.14.0"}, {Version: "1.14.1"}, {Version: "1.16.0", Replaces: "1.14.0", Skips: []string{"1.14.1"}},
+	}}))
 	const limits = "upgradeApproval: Automatic, maxVersion: 1.14.9, startingCSV: openshift-gitops-operator.v1.14.0"
 	c.enforce(limits)
-	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeNotAllowed, "offered 1.16.0, allowed up to 1.14.9")
-	c.AwaitCompliant("1.14.0")
+	c.AwaitReason(upToDate, v1alpha1.ReasonNoUpgradePath, "no way from 1.14.0 to 1.14.1")
+	c.awaitOnly(home, pkg)
 	operands := c.operands()
 
 	c.enforce(limits + ", allowReinstall: true")
 	c.AwaitCompliant("1.14.1")
 	c.endsHavingInstalled(csv("1.14.0"), csv("1.14.1"))
 	assert.Equal(t, operands, c.operands())
+}
+
+func TestAFirstInstallThatNeverCameUpGivesWayToAnOlderVersion(t *testing.T) {
+	c := begin(t, latest("1.14.0", "1.14.1"))
+	c.Kubelet.Break(olm.OperatorImage(pkg, "1.14.1"))
+	c.enforce("")
+	c.AwaitReason(ready, v1alpha1.ReasonInstallStalled, csv("1.14.1"), "operator.maxVersion")
+
+	c.enforce("maxVersion: 1.14.0")
+	c.AwaitCompliant("1.14.0")
+	c.endsHavingInstalled(csv("1.14.1"), csv("1.14.0"))
 }

@@ -1,0 +1,57 @@
+package olm
+
+import (
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+)
+
+// dropDeadWebhook turns off the ArgoCD CRD's conversion webhook while no operator serves it.
+//
+// OLM reads every ArgoCD in each version before it updates the CRD, so with a dead webhook every
+// plan fails, including the one that would bring the operator back. OLM makes this same change when
+// a CSV is deleted, but a plan that runs afterwards can undo it. The new CSV turns the webhook on.
+func (s *situation) dropDeadWebhook() bool {
+	if !s.spec.Enforced() || s.unstarted || len(s.csvs) > 0 && !s.planFailing() || slices.ContainsFunc(s.csvs, deployed) {
+		return carryOn
+	}
+	s.out.NeedsCRD = true
+	crd := s.ArgoCDCRD
+	if crd == nil || crd.Spec.Conversion == nil || crd.Spec.Conversion.Strategy != foreign.WebhookConversion || s.sharedWithAnother(crd) {
+		return carryOn
+	}
+	without := crd.DeepCopy()
+	without.Spec.Conversion = &foreign.Conversion{Strategy: foreign.NoConversion}
+	return s.do(operatorReady, plan.Patch(crd, without, "turn off the conversion webhook of CRD %s, which no operator serves", crd.Name).AsIrreversible())
+}
+
+// deployed reports whether a CSV may have a pod. One that waits for its plan to finish has none.
+func deployed(csv *installed) bool {
+	status := &csv.object.Status
+	waiting := func(phase operatorsv1alpha1.ClusterServiceVersionPhase) bool {
+		return phase == operatorsv1alpha1.CSVPhaseNone || phase == operatorsv1alpha1.CSVPhasePending
+	}
+	return !waiting(status.Phase) || slices.ContainsFunc(status.Conditions, func(c operatorsv1alpha1.ClusterServiceVersionCondition) bool { return !waiting(c.Phase) })
+}
+
+// planFailing reports whether the package's last approved plan has failed, or has a step that OLM keeps retrying.
+func (s *situation) planFailing() bool {
+	p := s.lastApprovedPlan()
+	return p != nil && (p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseFailed || p.running() && p.stepFailing())
+}
+
+// sharedWithAnother reports whether another installed operator has the CRD, and so may serve its webhook.
+func (s *situation) sharedWithAnother(crd *foreign.CustomResourceDefinition) bool {
+	return slices.ContainsFunc(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool {
+		for label := range csv.Labels {
+			if _, shared := crd.Labels[label]; shared && strings.HasPrefix(label, operatorLabelPrefix) && !s.hasCSV(csv.Name) {
+				return true
+			}
+		}
+		return false
+	})
+}

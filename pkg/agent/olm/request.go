@@ -1,0 +1,133 @@
+package olm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// A request asks OLM for one exact CSV. It is a short-lived copy of the package's Subscription whose
+// startingCSV is that CSV. OLM has to satisfy both, so it plans an ordinary upgrade to the CSV if
+// the channel has an edge to it, and otherwise fails to resolve and changes nothing.
+//
+// The request stays until OLM has created the CSV. In a namespace with other operators, OLM would
+// otherwise point the Subscription back at the channel's head, and start the new CSV without its config.
+const (
+	requestLabel  = v1alpha1.Group + "/request"
+	requestPrefix = "gitops-policy-request-"
+)
+
+func isRequest(sub *operatorsv1alpha1.Subscription) bool {
+	return sub.Labels[requestLabel] == "true" && strings.HasPrefix(sub.Name, requestPrefix)
+}
+
+// requestName is new for each question, because OLM writes a late answer to whichever Subscription
+// has the name by then.
+func (s *situation) requestName() string {
+	return requestPrefix + digest(s.routeCause(), string(s.sub.UID), fmt.Sprint(s.sub.Generation), s.next.CSV)
+}
+
+// request returns the request for the next hop, or nil.
+func (s *situation) request() *operatorsv1alpha1.Subscription {
+	if s.next.CSV == "" {
+		return nil
+	}
+	return find(s.requests, func(r *operatorsv1alpha1.Subscription) bool {
+		return r.Namespace == s.Home && r.Name == s.requestName() && r.Spec != nil && r.Spec.StartingCSV == s.next.CSV && sameChannel(r.Spec, s.sub.Spec)
+	})
+}
+
+// refused reports whether OLM has said that it cannot install a request's CSV.
+func (s *situation) refused(request *operatorsv1alpha1.Subscription) bool {
+	failure := s.readFailure(request)
+	if !slices.Contains(failure.subscriptions, request.Name) || failure.namesWhatIsGone {
+		return false
+	}
+	// If the index lists a CSV that OLM does not find, one of them has yet to see a change of the catalog.
+	_, listed := s.channelOf(s.sub.Spec)
+	return !listed || !strings.Contains(failure.message, "no operators found") || s.passed(request.CreationTimestamp.Add(s.Patience/10))
+}
+
+// ask has OLM plan the next hop, which it has not done by itself.
+func (s *situation) ask() bool {
+	request := s.request()
+	switch {
+	case !s.wantsRequest:
+	case request != nil:
+		s.await(s.progress(), request.CreationTimestamp.Time, v1alpha1.ReasonResolving,
+			"check that OLM's catalog operator is running"+parenthesis(s.readFailure(request).message), "OLM is planning %s%s", s.next.CSV, s.onTheWay(s.next))
+	case !s.spec.Enforced() && len(s.csvs) > 0:
+		s.do(upToDate, plan.Create(s.newRequest(), "upgrade the operator to %s", s.destination().Version))
+	case !s.spec.Enforced():
+	case s.offer() == nil && (holds(s.sub, operatorsv1alpha1.SubscriptionBundleUnpacking) || !s.passed(s.lastChange().Add(settleTime))):
+		// OLM's own offer may be on its way, and would save asking for the releases above it.
+		s.awaitResolution()
+	default:
+		action := plan.Create(s.newRequest(), "ask OLM for %s with Subscription %s", s.next.CSV, s.requestName())
+		return s.do(s.progress(), action.AsBookkeeping())
+	}
+	return carryOn
+}
+
+func (s *situation) newRequest() *operatorsv1alpha1.Subscription {
+	request := &operatorsv1alpha1.Subscription{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.Home, Name: s.requestName(), Labels: map[string]string{requestLabel: "true"},
+			// If the add-on is removed while the agent is down, the garbage collector deletes the request.
+			OwnerReferences: []metav1.OwnerReference{s.Owner},
+		},
+		// OLM may take the operator's config from either Subscription.
+		Spec: s.sub.Spec.DeepCopy(),
+	}
+	request.Spec.StartingCSV = s.next.CSV
+	return request
+}
+
+// needed reports whether a request still has a job to do.
+func (s *situation) needed(request *operatorsv1alpha1.Subscription) bool {
+	running := s.runningPlan()
+	if running != nil && request.Spec != nil && running.ours.CSV == request.Spec.StartingCSV && !s.hasCSV(running.ours.CSV) && s.sub != nil {
+		return true
+	}
+	return s.spec.Enforced() && s.wantsRequest && request == s.request()
+}
+
+// withdrawRequests deletes the requests that are done with, and the unapproved plans that OLM made
+// for them. Nothing else is done until they are gone, so that a waiting plan is either the answer
+// to the present request or OLM's own offer.
+func (s *situation) withdrawRequests() {
+	spent := filter(s.requests, func(r *operatorsv1alpha1.Subscription) bool { return r.DeletionTimestamp == nil && !s.needed(r) })
+	if len(spent) == 0 {
+		return
+	}
+	actions := Withdraw(spent)
+	if !s.spec.Enforced() {
+		s.out.Actions = append(actions, s.out.Actions...)
+		return
+	}
+	for _, p := range s.plans {
+		if p.pending() && p.ours != nil && p.deletable() && slices.ContainsFunc(spent, p.answers) {
+			action := plan.Delete(p.InstallPlan, "delete InstallPlan %s, whose request has been withdrawn", name(p)).AsBookkeeping()
+			action.Condition = upToDate
+			actions = append(actions, action)
+		}
+	}
+	s.out.Actions = actions
+}
+
+// Withdraw returns the deletions of the agent's requests among some Subscriptions.
+func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []plan.Action {
+	var result plan.Result
+	for _, request := range filter(subscriptions, isRequest) {
+		action := plan.Delete(request, "delete the agent's own Subscription %s", name(request)).AsBookkeeping()
+		action.Cleanup = true
+		result.Do(upToDate, action)
+	}
+	return result.Actions
+}

@@ -1,0 +1,114 @@
+package olm
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// These find the objects that OLM's resolver names in its message.
+var (
+	namedCSV          = regexp.MustCompile(`(?:clusterserviceversion |@existing/[^/ ]+//)([^\s,]+)`)
+	namedSubscription = regexp.MustCompile(`(?:^|: |, |by )subscription ([^\s,]+)`)
+	namedSource       = regexp.MustCompile(`[^\s:,\[]+/[^\s:,]+`)
+)
+
+// failure is a Subscription's ResolutionFailed condition. OLM sets it on every Subscription of the
+// namespace, and leaves it there until it next resolves, which may be long after the cause has gone.
+type failure struct {
+	message string
+	// subscriptions are the names in the message, and catalogs are those that OLM could not read.
+	subscriptions []string
+	catalogs      []*operatorsv1alpha1.CatalogSource
+	// namesWhatIsGone means that a CSV or a Subscription in the message no longer exists.
+	namesWhatIsGone bool
+	// byRequest means that one of the agent's requests caused it.
+	byRequest bool
+	// current means that it is about the namespace as it is, and not about a request or a catalog.
+	current bool
+}
+
+func (s *situation) readFailure(sub *operatorsv1alpha1.Subscription) failure {
+	if sub == nil || !holds(sub, operatorsv1alpha1.SubscriptionResolutionFailed) {
+		return failure{}
+	}
+	condition := sub.Status.GetCondition(operatorsv1alpha1.SubscriptionResolutionFailed)
+	// OLM gives the same clauses in a new order each time.
+	clauses := strings.Split(strings.TrimPrefix(condition.Message, "constraints not satisfiable: "), ", ")
+	slices.Sort(clauses)
+	f := failure{message: strings.Join(clauses, ", ")}
+
+	exists := func(list []string, name string) bool { return slices.Contains(list, s.Home+"/"+name) }
+	for _, match := range namedCSV.FindAllStringSubmatch(condition.Message, -1) {
+		f.namesWhatIsGone = f.namesWhatIsGone || !exists(names(s.CSVs), match[1])
+	}
+	for _, match := range namedSubscription.FindAllStringSubmatch(condition.Message, -1) {
+		f.subscriptions = append(f.subscriptions, match[1])
+		f.byRequest = f.byRequest || strings.HasPrefix(match[1], requestPrefix)
+		f.namesWhatIsGone = f.namesWhatIsGone || !exists(names(slices.Concat(s.Subscriptions, s.requests)), match[1])
+	}
+	if condition.Reason == "ErrorPreventedResolution" {
+		sources := namedSource.FindAllString(condition.Message, -1)
+		// OLM's releases differ in the order in which they write a catalog's name and namespace.
+		f.catalogs = filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
+			return slices.Contains(sources, name(c)) || slices.Contains(sources, c.Name+"/"+c.Namespace)
+		})
+	}
+	f.current = !f.namesWhatIsGone && !f.byRequest && len(f.catalogs) == 0
+	return f
+}
+
+// aboutBundles returns what the failure says of a bundle itself, such as a dependency that is missing.
+func (f failure) aboutBundles() string {
+	clauses := filter(strings.Split(f.message, ", "), func(clause string) bool { return strings.HasPrefix(clause, "bundle ") })
+	return text.Clean(strings.Join(clauses, ", "), v1alpha1.MaxMessageLength/2)
+}
+
+// retryResolution makes OLM resolve again, which any write to the Subscription does. By itself, it
+// would keep a failure for 15 minutes after the cause has gone.
+func (s *situation) retryResolution() bool {
+	r, f := &s.notes.Resolution, s.failure
+	switch failed := holds(s.sub, operatorsv1alpha1.SubscriptionResolutionFailed); {
+	case !failed && r.Cause != "":
+		was := r.Cause
+		*r = retries{}
+		return s.do(s.progress(), s.writeNotes("note that Subscription %s resolves, after failure %s", name(s.sub), was))
+	case !failed:
+		return carryOn
+	case s.unstarted, len(s.csvs) > 0 && !s.settled(), s.outage():
+		// These are reported already, and the old CSV fails every resolution during an upgrade.
+		return stop
+	}
+
+	inputs := append(names(filter(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool { return csv.Namespace == s.Home })),
+		fmt.Sprint(s.sub.Generation, names(s.requests)))
+	for _, n := range s.neighbours {
+		inputs = append(inputs, fmt.Sprint(n.Name, n.Generation, n.Status.InstalledCSV))
+	}
+	// OLM does not resolve while the Subscription waits for a plan.
+	if offer := s.offer(); s.retry(r, s.cause(inputs...), "a resolution") && offer != nil && f.current {
+		s.deletePlan(offer, "OLM has to resolve again")
+	}
+	switch {
+	case len(f.catalogs) > 0:
+		outcome := s.outageOutcome()
+		if len(s.csvs) == 0 && s.spec.Enforced() && r.Count == 0 {
+			outcome = plan.Progressing
+		}
+		s.report(catalogReady, outcome, v1alpha1.ReasonCatalogUnavailable,
+			"OLM could not read CatalogSource %s, and plans no install or upgrade until it can; check the catalog's pod", text.List(names(f.catalogs)))
+	case s.spec.Enforced() && (r.Count == 0 || !f.current):
+		s.awaitResolution()
+	case f.current:
+		s.report(s.progress(), plan.Failing, v1alpha1.ReasonResolutionFailed,
+			"OLM cannot resolve namespace %s, so check the channel and source of each Subscription there: %s", s.Home, f.message)
+	}
+	return stop
+}
