@@ -101,9 +101,9 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 	case plan.VerbCreate:
 		err = r.client.Create(ctx, obj)
 	case plan.VerbPatch:
-		err = r.client.Patch(ctx, obj, patchFrom(action.Before))
+		err = r.client.Patch(ctx, obj, patchOf(action))
 	case plan.VerbPatchStatus:
-		err = r.client.Status().Patch(ctx, obj, patchFrom(action.Before))
+		err = r.client.Status().Patch(ctx, obj, patchOf(action))
 	case plan.VerbApply:
 		manifest, ok := obj.(*unstructured.Unstructured)
 		if !ok {
@@ -111,7 +111,7 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 		}
 		err = r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.FieldOwner(action.Manager), client.ForceOwnership)
 	case plan.VerbDelete:
-		err = r.delete(ctx, obj)
+		err = r.delete(ctx, action, obj)
 	}
 	switch {
 	case err == nil:
@@ -125,9 +125,13 @@ func (r *reconciler) write(ctx context.Context, action plan.Action) (err error) 
 	return err
 }
 
-// patchFrom returns a patch that fails if the object has changed. A workload's is strategic, since the
+// patchOf returns a patch that fails if the object has changed. A workload's is strategic, since the
 // cache holds only a part of each of its containers.
-func patchFrom(before client.Object) client.Patch {
+func patchOf(action plan.Action) client.Patch {
+	before := action.Before
+	if action.Unconditional {
+		return client.MergeFrom(before)
+	}
 	switch before.(type) {
 	case *appsv1.Deployment, *appsv1.StatefulSet:
 		return client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})
@@ -137,7 +141,7 @@ func patchFrom(before client.Object) client.Patch {
 
 // delete goes through the untyped client. The API server answers with the object if a finalizer holds
 // it, and the typed client takes an answer of a kind outside the scheme for a failure.
-func (r *reconciler) delete(ctx context.Context, obj client.Object) error {
+func (r *reconciler) delete(ctx context.Context, action plan.Action, obj client.Object) error {
 	kind, err := r.client.GroupVersionKindFor(obj)
 	if err != nil {
 		return err
@@ -146,8 +150,11 @@ func (r *reconciler) delete(ctx context.Context, obj client.Object) error {
 	target.SetGroupVersionKind(kind)
 	target.SetNamespace(obj.GetNamespace())
 	target.SetName(obj.GetName())
-	return r.client.Delete(ctx, target, client.PropagationPolicy(metav1.DeletePropagationBackground),
-		client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
+	preconditions := client.Preconditions{UID: new(obj.GetUID())}
+	if !action.Unconditional {
+		preconditions.ResourceVersion = new(obj.GetResourceVersion())
+	}
+	return r.client.Delete(ctx, target, client.PropagationPolicy(metav1.DeletePropagationBackground), preconditions)
 }
 
 // reportNotEnforced turns a result's actions into findings.

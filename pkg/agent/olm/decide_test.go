@@ -71,6 +71,10 @@ func TestRecovery(t *testing.T) {
 			failed(5)(s)
 		}, "delete the failed InstallPlan", api.ReasonInstallPlanFailed},
 		{"a failed unpack", func(s *scene) { setCondition(&s.sub.Status, ops.SubscriptionBundleUnpackFailed, "timeout") }, "retry failed unpacks", api.ReasonBundleUnpackFailed},
+		{"a plan that OLM failed to write", func(s *scene) {
+			s.sub.Status.SetCondition(ops.SubscriptionCondition{Type: ops.SubscriptionBundleUnpackFailed, Status: corev1.ConditionTrue, Reason: "EnsureInstallPlanFailed"})
+			s.sub.Status.LastUpdated = metav1.NewTime(s.Now)
+		}, "", api.ReasonResolving},
 		{"a deleted version that is no longer listed", func(s *scene) {
 			s.wipe()
 			s.op.UpgradeApproval, s.op.Versions = api.UpgradeNone, []string{v2.base()}

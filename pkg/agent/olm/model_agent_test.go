@@ -3,8 +3,11 @@ package olm_test
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
@@ -43,6 +46,19 @@ func (w *world) decide(view store) olm.Decision {
 	return olm.Decide(&w.policy.spec, snapshot)
 }
 
+// rebased returns the object of an action, laid over the present one if the action is unconditional.
+func (w *world) rebased(action plan.Action) plan.Object {
+	present := named(w.subs, action.Object.GetName()).DeepCopy()
+	if !action.Unconditional || present == nil {
+		return action.Object
+	}
+	if action.Verb == plan.VerbPatch {
+		const notes = v1alpha1.Group + "/notes"
+		metav1.SetMetaDataAnnotation(&present.ObjectMeta, notes, action.Object.GetAnnotations()[notes])
+	}
+	return present
+}
+
 // reconcile makes one round of the driver, and reports whether it had anything to write. With
 // faults, its informers lag, OLM gets in between its writes, and it may die before any of them.
 func (w *world) reconcile(faults int) bool {
@@ -68,7 +84,7 @@ func (w *world) reconcile(faults int) bool {
 		if w.chance(faults) {
 			pick(w, controllers...)(w)
 		}
-		kind, ok := w.submit(action.Verb, action.Object)
+		kind, ok := w.submit(action.Verb, w.rebased(action))
 		if !ok {
 			w.logf("agent: conflict, so cannot %s", action.What)
 			return true

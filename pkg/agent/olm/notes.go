@@ -59,7 +59,9 @@ func (s *situation) annotate(sub *operatorsv1alpha1.Subscription) {
 func (s *situation) writeNotes(what string, args ...any) plan.Action {
 	sub := s.sub.DeepCopy()
 	s.annotate(sub)
-	return plan.Patch(s.sub, sub, what, args...).AsBookkeeping()
+	action := plan.Patch(s.sub, sub, what, args...).AsBookkeeping()
+	action.Unconditional = true
+	return action
 }
 
 // retry counts an attempt when one is due, and reports whether it did. The count is written ahead

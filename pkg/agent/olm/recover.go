@@ -123,9 +123,15 @@ func (s *situation) retryUnpack() bool {
 	if !holds(s.sub, operatorsv1alpha1.SubscriptionBundleUnpackFailed) {
 		return carryOn
 	}
+	failure := s.sub.Status.GetCondition(operatorsv1alpha1.SubscriptionBundleUnpackFailed)
+	// OLM also uses this condition when it could not write a plan, which a mere conflict causes. It then tries again.
+	if failure.Reason == "EnsureInstallPlanFailed" {
+		s.await(s.progress(), s.lastChange(), v1alpha1.ReasonResolving, failure.Message, "OLM is making a plan for Subscription %s", name(s.sub))
+		s.retry(&s.notes.Resolution, s.cause("plan"), "OLM's write of a plan")
+		return stop
+	}
 	s.report(s.progress(), plan.Failing, v1alpha1.ReasonBundleUnpackFailed,
-		"OLM could not unpack a bundle: %s; check that the cluster can pull its image",
-		s.sub.Status.GetCondition(operatorsv1alpha1.SubscriptionBundleUnpackFailed).Message)
+		"OLM could not unpack a bundle: %s; check that the cluster can pull its image", failure.Message)
 	if len(s.Groups) == 1 && s.Groups[0].Annotations[unpackRetryAnnotation] == "" {
 		group := s.Groups[0].DeepCopy()
 		metav1.SetMetaDataAnnotation(&group.ObjectMeta, unpackRetryAnnotation, unpackRetryInterval)

@@ -126,7 +126,7 @@ func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []plan.Action {
 	var result plan.Result
 	for _, request := range filter(subscriptions, isRequest) {
 		action := plan.Delete(request, "delete the agent's own Subscription %s", name(request)).AsBookkeeping()
-		action.Cleanup = true
+		action.Cleanup, action.Unconditional = true, true
 		result.Do(upToDate, action)
 	}
 	return result.Actions

@@ -55,6 +55,9 @@ type Action struct {
 	Bookkeeping bool
 	// Cleanup actions delete what the agent made for its own use, and are made even in inform.
 	Cleanup bool
+	// Unconditional patches and deletions are made even if the object has changed since it was read.
+	// They are for what only the agent writes, on objects that OLM may rewrite many times a second.
+	Unconditional bool
 	// Independent actions do not stop those after them by failing.
 	Independent bool
 	// Manager is the field manager of an apply.
