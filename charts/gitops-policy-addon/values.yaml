@@ -39,7 +39,7 @@ environments:
       remediationAction: inform
       severity: critical
       operator:
-        channel: gitops-1.14
+        channel: gitops-1.21
         upgradeApproval: None
 
 # Placements only. Placements that you keep yourself, as NAMESPACE/NAME, each with a GitOpsPolicy of

@@ -16,4 +16,4 @@ environments:
     policy:
       remediationAction: inform
       severity: critical
-      operator: {channel: gitops-1.14, upgradeApproval: None}
+      operator: {channel: gitops-1.21, upgradeApproval: None}

@@ -11,9 +11,9 @@ environments:
     policy:
       remediationAction: enforce
       severity: high
-      operator: {channel: gitops-1.14, upgradeApproval: Automatic}
+      operator: {channel: gitops-1.21, upgradeApproval: Automatic}
   - name: prod
     policy:
       remediationAction: inform
       severity: critical
-      operator: {channel: gitops-1.14, upgradeApproval: None}
+      operator: {channel: gitops-1.21, upgradeApproval: None}

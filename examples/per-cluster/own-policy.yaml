@@ -9,7 +9,7 @@ metadata:
 spec:
   remediationAction: enforce
   operator:
-    channel: gitops-1.14
+    channel: gitops-1.21
     upgradeApproval: None
   nodePlacement:
     runOnInfra: true

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
@@ -129,7 +131,7 @@ func TestPlacements(t *testing.T) {
 	for _, p := range all[*v1alpha1.GitOpsPolicy](objects) {
 		policies = append(policies, fmt.Sprintf("%s %s %s %s %s", p.Name, p.Spec.RemediationAction, p.Spec.Operator.Channel, p.Spec.Operator.UpgradeApproval, p.Spec.Severity))
 	}
-	assert.Subset(t, policies, []string{"dev enforce latest Automatic high", "prod inform gitops-1.14 None critical"})
+	assert.Subset(t, policies, []string{"dev enforce latest Automatic high", "prod inform gitops-1.21 None critical"})
 
 	require.Len(t, all[*clusterv1beta1.Placement](objects), 3)
 	for _, placement := range all[*clusterv1beta1.Placement](objects) {
@@ -163,6 +165,31 @@ func TestEnvironments(t *testing.T) {
 			assert.Len(t, all[*clusterv1beta2.ManagedClusterSetBinding](objects), tt.bindings)
 			assert.Len(t, all[*v1alpha1.GitOpsPolicy](objects), tt.policies)
 		})
+	}
+}
+
+// Promotion needs the source to be on the same channel.
+func TestThePromotionExamplesFitTheChartsOwnDev(t *testing.T) {
+	named := func(objects []runtime.Object, name string) *v1alpha1.GitOpsPolicy {
+		policies := all[*v1alpha1.GitOpsPolicy](objects)
+		i := slices.IndexFunc(policies, func(p *v1alpha1.GitOpsPolicy) bool { return p.Name == name })
+		require.GreaterOrEqual(t, i, 0, name)
+		return policies[i]
+	}
+	dev, example := named(render(t, placements), "dev"), render(t, "--values="+examples+"/promotion/values.yaml")
+	assert.Equal(t, dev, named(example, "dev"))
+
+	page, err := os.ReadFile("../../docs/rollouts.md")
+	require.NoError(t, err)
+	_, block, _ := strings.Cut(string(page), "```yaml\n")
+	block, _, _ = strings.Cut(block, "```")
+	documented := &v1alpha1.GitOpsPolicy{}
+	require.NoError(t, yaml.UnmarshalStrict([]byte(block), documented))
+
+	for _, prod := range []*v1alpha1.GitOpsPolicy{named(example, "prod"), documented} {
+		source, _ := prod.Source()
+		assert.Equal(t, v1alpha1.PolicyReference{Namespace: dev.Namespace, Name: dev.Name}, source)
+		assert.Equal(t, dev.Spec.Operator.Track(), prod.Spec.Operator.Track())
 	}
 }
 

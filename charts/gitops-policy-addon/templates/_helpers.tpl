@@ -40,6 +40,24 @@ app.kubernetes.io/component: manager
 {{- end }}
 {{- end }}
 
+{{/*
+Stops an upgrade that would change the channel of a policy that informs in the values, but has been switched to enforce
+on the hub. A client-side apply keeps that edit, so the clusters would be sent to the new channel although no values ask
+for it. Takes a dict of namespace, name and spec.
+*/}}
+{{- define "gitops.guardChannel" -}}
+{{- $live := lookup "gitops.open-cluster-management.io/v1alpha1" "GitOpsPolicy" .namespace .name }}
+{{- $from := dig "spec" "operator" "channel" "" $live }}
+{{- $to := dig "channel" "" (.spec.operator | default dict) }}
+{{- if and (ne $from $to) (eq (dig "spec" "remediationAction" "" $live | lower) "enforce") (ne (.spec.remediationAction | default "" | lower) "enforce") }}
+{{- range dig "metadata" "managedFields" list $live }}
+{{- if and (ne .manager "helm") (hasKey (dig "fieldsV1" "f:spec" dict .) "f:remediationAction") }}
+{{- fail (printf "GitOpsPolicy %s/%s was switched to enforce by %s, and this upgrade would change its channel from %q to %q: copy its spec into environments in your values, with the channel that you want, or switch it back to inform first" $.namespace $.name .manager $from $to) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* Without these, a cluster that goes offline leaves its Placement and loses the add-on. */}}
 {{- define "gitops.placementTolerations" -}}
 - key: cluster.open-cluster-management.io/unreachable

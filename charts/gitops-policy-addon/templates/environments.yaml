@@ -79,6 +79,9 @@ spec:
     {{- include "gitops.placementTolerations" . | nindent 4 }}
 {{- $delivery := include "gitops.delivery" (dict "root" $ "environment" .) | fromYaml }}
 {{- if not $delivery.policies.enabled }}
+{{- if $.Release.IsUpgrade }}
+{{- include "gitops.guardChannel" (dict "namespace" $namespace "name" .name "spec" (.policy | default dict)) }}
+{{- end }}
 ---
 apiVersion: gitops.open-cluster-management.io/v1alpha1
 kind: GitOpsPolicy

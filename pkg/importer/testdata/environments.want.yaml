@@ -39,7 +39,7 @@ spec:
         name: openshift-gitops-operator
     syncPolicy: create-update
   operator:
-    channel: gitops-1.14
+    channel: gitops-1.21
     namespace: openshift-gitops-operator
     source: redhat-operators
     sourceNamespace: openshift-marketplace

@@ -22,7 +22,7 @@ import (
 
 func TestStatusShowsTheWorstFirst(t *testing.T) {
 	begin(t)
-	assert.Regexp(t, `(?s)prod-apps/prod +inform +NonCompliant +0/1.*dev-apps/dev +enforce +Compliant +1/1 +1.15.0 \(1\).*prod-1 .*NotEnforced.*dev-1 `,
+	assert.Regexp(t, `(?s)prod-apps/prod +inform +NonCompliant +0/1.*dev-apps/dev +enforce +Compliant +1/1 +`+fleet.LatestVersion+` \(1\).*prod-1 .*NotEnforced.*dev-1 `,
 		run(t, "status").exits(t, cli.ExitBadAnswer).stdout)
 	assert.NotContains(t, run(t, "status", "-n", "dev-apps", "-o", "wide").exits(t, cli.ExitOK).stdout, prodCluster)
 
@@ -103,8 +103,8 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	assert.Contains(t, run(t, "pause", prod).exits(t, cli.ExitBadAnswer).stderr, "no spec.rollout")
 
 	uninstallFromProd(t)
-	patchPolicy(t, prodPolicy, `{"remediationAction":"enforce","operator":{"maxVersion":"1.14.0"},"rollout":{"minSuccessTime":"2s"}}`)
-	assert.Contains(t, run(t, "wait", prod).exits(t, cli.ExitOK).stdout, "1.14.0 (1)")
+	patchPolicy(t, prodPolicy, `{"remediationAction":"enforce","operator":{"maxVersion":"`+fleet.PinnedFirstVersion+`"},"rollout":{"minSuccessTime":"2s"}}`)
+	assert.Contains(t, run(t, "wait", prod).exits(t, cli.ExitOK).stdout, fleet.PinnedFirstVersion+" (1)")
 	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Compliant), fleet.Offered(fleet.PinnedVersion))
 	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitOK).stdout, strings.Join(approve, " "))
 
@@ -113,7 +113,7 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	dry := run(t, append(approve, "--dry-run")...).exits(t, cli.ExitOK)
 	assert.Contains(t, dry.stderr, "1 of 1 clusters would move")
 	assert.YAMLEq(t, `{apiVersion: gitops.open-cluster-management.io/v1alpha1, kind: GitOpsPolicy, metadata: {name: prod, namespace: prod-apps},
-		spec: {operator: {upgradeApproval: Automatic, maxVersion: 1.14.1}}}`, dry.stdout)
+		spec: {operator: {upgradeApproval: Automatic, maxVersion: `+fleet.PinnedVersion+`}}}`, dry.stdout)
 	answer := func(reply string, meanwhile func()) int {
 		cmd := command(t, plugin, approve...)
 		terminal := onTerminal(t, cmd)
@@ -129,12 +129,12 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 
 	t.Log("nor does a yes to a policy that has been edited since the preview")
 	assert.Equal(t, cli.ExitFailed, answer("y", func() { run(t, "pause", prod).exits(t, cli.ExitOK) }))
-	assert.Equal(t, "1.14.0", awaitPolicy(t, prodPolicy).Spec.Operator.MaxVersion)
+	assert.Equal(t, fleet.PinnedFirstVersion, awaitPolicy(t, prodPolicy).Spec.Operator.MaxVersion)
 
 	t.Log("the pause holds the approved upgrade")
 	assert.Equal(t, cli.ExitOK, answer("y", func() {}))
 	assert.Contains(t, run(t, approve...).exits(t, cli.ExitOK).stdout, "already approved")
-	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Installed("1.14.0"))
+	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Installed(fleet.PinnedFirstVersion))
 	awaitPolicy(t, prodPolicy, fleet.RolloutIs(v1alpha1.RolloutPaused))
 	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitBadAnswer).stdout, "resume "+prod)
 	run(t, "wait", prod, "--timeout", "2s").exits(t, cli.ExitTimeout)

@@ -39,7 +39,7 @@ func TestPlanShowsChangesAndWritesNothing(t *testing.T) {
 	assert.Contains(t, out, "+ spec.nodePlacement.runOnInfra: true")
 	assert.Contains(t, out, "held, 1 cluster: dev-1\n    the rollout is paused")
 	assert.Contains(t, out, "would restart Argo CD, for nodePlacement\n    1 cluster: dev-1")
-	assert.Contains(t, out, `~ spec.operator.channel: "gitops-1.14" -> "latest"`)
+	assert.Contains(t, out, `~ spec.operator.channel: "gitops-1.21" -> "latest"`)
 	assert.Contains(t, out, "at once, 1 cluster: prod-1")
 	assert.Contains(t, out, "would install the operator")
 	runWithInput(t, input, "plan", "-f", "-", "--kubeconfig", kubeconfig, "--fail-on-change").exits(t, cli.ExitBadAnswer)

@@ -73,7 +73,7 @@ func (s *story) installed(t *testing.T) {
 // informed has prod report that the cluster is on dev's channel.
 func (s *story) informed(t *testing.T) {
 	require.NoError(t, s.MoveToSet(t.Context(), cluster, "prod"))
-	s.awaitMirror(t, "prod", "NonCompliant", "gitops-1.14")
+	s.awaitMirror(t, "prod", "NonCompliant", fleet.PinnedChannel)
 	require.NoError(t, s.MoveToSet(t.Context(), cluster, "dev"))
 	s.awaitMirror(t, "dev", "Compliant", "found as specified")
 }

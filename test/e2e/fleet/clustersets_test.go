@@ -29,6 +29,7 @@ func TestClusterSets(t *testing.T) {
 		step{"OCM deletes a hand-made add-on", handMadeAddOn},
 		step{"the hub opts in and manages itself", optIn},
 		step{"a cluster that OCM holds takes no change until it is released", heldByOCM},
+		step{"a helm upgrade does not move a policy that was switched to enforce by hand", guardedChannel},
 		step{"dev takes a new release and prod holds it", newRelease},
 		step{"staging is one more list entry", staging},
 		step{"a selected cluster's add-on names its own policy", ownPolicyInPlacement},
@@ -102,6 +103,16 @@ func heldByOCM(t *testing.T) {
 	require.NoError(t, cluster2.Managed.Release(t.Context()))
 	awaitCompliant(t, cluster2, prodPolicy, fleet.PinnedVersion)
 	awaitPolicy(t, prodPolicy, sumsUp(v1alpha1.Compliant, v1alpha1.ClusterCounts{Total: 1, Compliant: 1}))
+}
+
+// guardedChannel stands for a release of the chart whose prod has a newer channel. It applies as
+// Helm 3 does, which keeps the edit that the step before has made.
+func guardedChannel(t *testing.T) {
+	before := awaitPolicy(t, prodPolicy)
+	err := f.InstallChart(t.Context(), "--server-side=false", "--set=installStrategy=Placements",
+		`--set-json=environments=[{"name":"prod","policy":{"remediationAction":"inform","operator":{"channel":"latest"}}}]`)
+	require.ErrorContains(t, err, `GitOpsPolicy prod-apps/prod was switched to enforce by kubectl-patch`)
+	assert.Equal(t, before.Spec, awaitPolicy(t, prodPolicy).Spec)
 }
 
 func newRelease(t *testing.T) {

@@ -3,66 +3,86 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 )
 
-// The channels that the chart's environments follow. Latest is the catalog's default.
+// The channels that the chart's environments follow. Latest is the catalog's default. It has a
+// made-up minor version after the pinned one, so that the two differ.
 const (
-	LatestChannel = "latest"
-	PinnedChannel = "gitops-1.14"
+	LatestChannel = olm.LatestChannel
+	PinnedChannel = "gitops-1.21"
+)
+
+// The first releases of the two minor versions. The only way from the pinned one to the latest is
+// through LatestFirstVersion.
+const (
+	PinnedFirstVersion = "1.21.0"
+	LatestFirstVersion = "1.22.0"
 )
 
 // The heads of the two channels in the [InitialCatalog], and in the [NextCatalog].
 const (
-	LatestVersion     = "1.15.0"
-	PinnedVersion     = "1.14.1"
-	NextLatestVersion = "1.15.1"
-	NextPinnedVersion = "1.14.2"
+	LatestVersion     = "1.22.1"
+	PinnedVersion     = "1.21.1"
+	NextLatestVersion = "1.22.2"
+	NextPinnedVersion = "1.21.2"
 )
 
 // The releases of the latest channel that follow the [NextCatalog].
 const (
 	// BrokenVersion installs, but its Argo CD never gets ready.
-	BrokenVersion = "1.15.2"
+	BrokenVersion = "1.22.3"
 	// FixedVersion works, and skips the broken one.
-	FixedVersion = "1.15.3"
+	FixedVersion = "1.22.4"
 )
 
-// InitialCatalog is what every cluster with OLM offers at the start.
-func InitialCatalog() olm.Catalog {
-	return olm.RedHatCatalog(olm.GitOps(
-		olm.Chain(LatestChannel, "1.14.0", PinnedVersion, LatestVersion),
-		olm.Chain(PinnedChannel, "1.14.0", PinnedVersion),
-	))
+// Catalog has the releases that every fleet starts with, and some more, in the shape of Red Hat's.
+func Catalog(more ...string) olm.Catalog { return olm.RedHatCatalog(olm.GitOps(channels(more...)...)) }
+
+func channels(more ...string) []olm.Channel {
+	versions := append([]string{PinnedFirstVersion, PinnedVersion, LatestFirstVersion, LatestVersion}, more...)
+	slices.Sort(versions)
+	return olm.RedHatChannels(slices.Compact(versions)...)
 }
 
+// InitialCatalog is what every cluster with OLM offers at the start.
+func InitialCatalog() olm.Catalog { return Catalog() }
+
+// HollowCatalog is the [InitialCatalog] with bundles that run no operator, and so no Argo CD. They
+// install in seconds, for tests that are only about the hub.
+func HollowCatalog() olm.Catalog { return olm.RedHatCatalog(olm.HollowGitOps(channels()...)) }
+
 // NextCatalog has one more release in each channel.
-func NextCatalog() olm.Catalog {
-	return olm.RedHatCatalog(olm.GitOps(
-		olm.Chain(LatestChannel, "1.14.0", PinnedVersion, LatestVersion, NextLatestVersion),
-		olm.Chain(PinnedChannel, "1.14.0", PinnedVersion, NextPinnedVersion),
-	))
-}
+func NextCatalog() olm.Catalog { return Catalog(NextPinnedVersion, NextLatestVersion) }
 
 // PublishBroken adds the [BrokenVersion] to the [NextCatalog] of every cluster.
 func (f *Fleet) PublishBroken(ctx context.Context) error {
-	for _, c := range f.Clusters {
-		c.Kubelet.Break(olm.ArgoCDImage(BrokenVersion))
-	}
-	return f.publishLatest(ctx)
+	f.Break(BrokenVersion)
+	return f.Publish(ctx, Catalog(NextPinnedVersion, NextLatestVersion, BrokenVersion))
 }
 
 // PublishFixed adds the [FixedVersion] after that.
 func (f *Fleet) PublishFixed(ctx context.Context) error {
-	return f.publishLatest(ctx, olm.Entry{Version: FixedVersion, Replaces: BrokenVersion, SkipRange: ">=" + NextLatestVersion + " <" + FixedVersion})
+	return f.Publish(ctx, Catalog(NextPinnedVersion, NextLatestVersion, BrokenVersion, FixedVersion))
 }
 
-func (f *Fleet) publishLatest(ctx context.Context, more ...olm.Entry) error {
-	catalog := NextCatalog()
-	latest := &catalog.Packages[0].Channels[0]
-	latest.Entries = append(append(latest.Entries, olm.Entry{Version: BrokenVersion, Replaces: NextLatestVersion}), more...)
-	return f.Publish(ctx, catalog)
+// Break keeps the Argo CD of a release from being ready on any cluster, also where it runs already.
+func (f *Fleet) Break(version string) {
+	for _, c := range f.Clusters {
+		c.Kubelet.Break(olm.ArgoCDImage(version))
+	}
+}
+
+// CheckVersion returns an error unless [Catalog] can hold a version.
+func CheckVersion(version string) error {
+	if v, err := semver.StrictNewVersion(version); err != nil || v.Major() != 1 || v.Prerelease() != "" || v.Metadata() != "" {
+		return fmt.Errorf("%q is not a version of the form 1.Y.Z, such as %s", version, NextLatestVersion)
+	}
+	return nil
 }
 
 // Publish serves a catalog on every cluster that has OLM.

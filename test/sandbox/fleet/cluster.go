@@ -10,6 +10,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kubelet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 )
 
 // ClusterSpec describes a managed cluster. Each has two workers and one infra node.
@@ -67,11 +68,11 @@ func (f *Fleet) startCluster(ctx context.Context, c *Cluster, crds ocm.CRDs) (er
 	return nil
 }
 
-func (f *Fleet) join(ctx context.Context, c *Cluster) (err error) {
+func (f *Fleet) join(ctx context.Context, c *Cluster, catalog olm.Catalog) (err error) {
 	if c.spec.isHub() {
 		c.Cluster = f.Hub
 	}
-	if err := c.Publish(ctx, InitialCatalog()); err != nil {
+	if err := c.Publish(ctx, catalog); err != nil {
 		return err
 	}
 	options := ocm.JoinOptions{Name: c.Name, Labels: c.spec.Labels, APIServerURL: c.APIServerURL()}

@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
 
@@ -30,6 +32,8 @@ type Options struct {
 	Dir string
 	// Clusters are the managed clusters.
 	Clusters []ClusterSpec
+	// Catalog is what the clusters offer at the start. It defaults to the [InitialCatalog].
+	Catalog *olm.Catalog
 	// Audit records every request to the hub.
 	Audit bool
 	// Progress, if set, is told of each step of the start, one call at a time.
@@ -52,7 +56,7 @@ type Fleet struct {
 	progressMu sync.Mutex
 }
 
-// Start returns a fleet whose clusters have joined the hub and offer the [InitialCatalog]. The
+// Start returns a fleet whose clusters have joined the hub and offer their catalog. The
 // chart is not installed yet. The fleet runs until Stop; ctx bounds only its start.
 //
 // From then on, what Kubernetes libraries log in this process goes to a file in the fleet's directory.
@@ -99,7 +103,8 @@ func (f *Fleet) start(ctx context.Context, opts Options) (err error) {
 	if err := together(steps); err != nil {
 		return err
 	}
-	return f.each(func(c *Cluster) error { return f.join(ctx, c) })
+	catalog := cmp.Or(opts.Catalog, new(InitialCatalog()))
+	return f.each(func(c *Cluster) error { return f.join(ctx, c, *catalog) })
 }
 
 func (f *Fleet) startHub(ctx context.Context, opts Options, crds ocm.CRDs) (err error) {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
 // RolloutIs checks the state of a policy's rollout.
@@ -15,6 +16,13 @@ func RolloutIs(state v1alpha1.RolloutState) Check[v1alpha1.GitOpsPolicy] {
 			return errors.New("it has no rollout")
 		}
 		return Expect("the rollout's state", p.Status.Rollout.State, state)
+	}
+}
+
+// Promoted checks that a policy's promoteFrom has let a version through, and no later one of its channel.
+func Promoted(version string) Check[v1alpha1.GitOpsPolicy] {
+	return func(p *v1alpha1.GitOpsPolicy) error {
+		return Expect("the promoted version", rollout.PromotedVersion(p, p.Spec.Operator.Track()).String(), version)
 	}
 }
 

@@ -69,6 +69,18 @@ func Offered(version string) Check[v1alpha1.GitOpsTarget] {
 	}
 }
 
+// Destination checks the version that a target says it is going to.
+func Destination(version string) Check[v1alpha1.GitOpsTarget] {
+	return func(t *v1alpha1.GitOpsTarget) error {
+		return Expect("destinationVersion", t.Status.DestinationVersion, version)
+	}
+}
+
+// ChannelHead checks the highest version that a target reports in its channel.
+func ChannelHead(version string) Check[v1alpha1.GitOpsTarget] {
+	return func(t *v1alpha1.GitOpsTarget) error { return Expect("channelHead", t.Status.ChannelHead, version) }
+}
+
 // AwaitOperator waits until a version of the GitOps operator has succeeded in its default namespace.
 func (c *Cluster) AwaitOperator(ctx context.Context, version string) (*operatorsv1alpha1.ClusterServiceVersion, error) {
 	key := client.ObjectKey{Namespace: v1alpha1.DefaultOperatorNamespace, Name: olm.CSVName(olm.GitOpsPackage, version)}

@@ -19,7 +19,7 @@ kind: Subscription
 metadata: {name: openshift-gitops-operator, namespace: openshift-gitops-operator}
 spec:
   name: openshift-gitops-operator
-  channel: gitops-1.14
+  channel: gitops-1.21
   installPlanApproval: Manual
   source: redhat-operators
   sourceNamespace: openshift-marketplace

@@ -13,7 +13,7 @@ environments:
   policy:
     remediationAction: enforce
     operator:
-      channel: gitops-1.14
+      channel: gitops-1.21
       upgradeApproval: None
       config:
         env: [{name: ARGOCD_CLUSTER_CONFIG_NAMESPACES, value: openshift-gitops}]

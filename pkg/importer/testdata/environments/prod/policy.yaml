@@ -43,7 +43,7 @@ spec:
               namespace: openshift-gitops-operator
             spec:
               name: openshift-gitops-operator
-              channel: gitops-1.14
+              channel: gitops-1.21
               installPlanApproval: Manual
               source: redhat-operators
               sourceNamespace: openshift-marketplace
