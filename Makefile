@@ -19,7 +19,7 @@ BUILDER ?= $(notdir $(shell command -v buildah || command -v podman || echo dock
 
 .PHONY: help
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: demo
 demo: tools ## Play the add-on's story on a local fleet.
@@ -28,6 +28,16 @@ demo: tools ## Play the add-on's story on a local fleet.
 .PHONY: sandbox-up
 sandbox-up: tools ## Leave the demo's fleet running, and print its kubeconfigs.
 	@go build -o bin/demo ./test/demo && exec bin/demo up
+
+.PHONY: sandbox-publish sandbox-break sandbox-offline sandbox-online
+sandbox-publish: ## Add RELEASE, such as 1.22.2, to that fleet's catalog.
+	@go build -o bin/demo ./test/demo && exec bin/demo publish $(RELEASE)
+sandbox-break: ## Keep the Argo CD of RELEASE from getting ready, and publish it if it is new.
+	@go build -o bin/demo ./test/demo && exec bin/demo break $(RELEASE)
+sandbox-offline: ## Cut CLUSTER off from the hub.
+	@go build -o bin/demo ./test/demo && exec bin/demo offline $(CLUSTER)
+sandbox-online: ## Bring CLUSTER back.
+	@go build -o bin/demo ./test/demo && exec bin/demo online $(CLUSTER)
 
 .PHONY: sandbox-down
 sandbox-down: ## Remove that fleet.

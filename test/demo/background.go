@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
@@ -114,6 +115,9 @@ func serve(ctx context.Context) error {
 	d := &demo{narrator: newNarrator(progress)}
 	err = d.setUp(ctx, s.fleetDir())
 	if err == nil {
+		err = acceptCommands(ctx, s, d.fleet)
+	}
+	if err == nil {
 		err = d.announce(s)
 	}
 	if err == nil {
@@ -140,6 +144,8 @@ func (d *demo) announce(s state) error {
 		fmt.Fprintf(&text, "  %-7s %s\n", c.Name, c.Kubeconfig)
 	}
 	fmt.Fprintf(&text, "\nTry:\n  export KUBECONFIG=%q PATH=\"$PATH:%s\"\n  kubectl get gitopstargets -A\n", d.fleet.Hub.Kubeconfig, toolsDir)
+	fmt.Fprintf(&text, "  make sandbox-publish RELEASE=%s\n  make sandbox-break RELEASE=%s\n", fleet.NextLatestVersion, fleet.BrokenVersion)
+	fmt.Fprintf(&text, "  make sandbox-offline CLUSTER=%[1]s\n  make sandbox-online CLUSTER=%[1]s\n", devClusters[1])
 	fmt.Fprint(&text, "\nLogs are next to each kubeconfig. `make sandbox-down` removes the fleet.\n")
 	return os.WriteFile(s.summaryPath(), []byte(text.String()), 0o600)
 }

@@ -10,11 +10,15 @@ import (
 	"syscall"
 )
 
-const usage = `Usage: go run ./test/demo [up|down]
+const usage = `Usage: go run ./test/demo [COMMAND]
 
-  (nothing)  start a fleet, show the add-on at work on it, and remove it
-  up         leave the same fleet running in the background, and print its kubeconfigs
-  down       remove that fleet
+  (nothing)        start a fleet, show the add-on at work on it, and remove it
+  up               leave the same fleet running in the background, and print its kubeconfigs
+  publish RELEASE  add a release, such as 1.22.2, to that fleet's catalog
+  break RELEASE    keep a release's Argo CD from getting ready, and publish it if it is new
+  offline CLUSTER  cut a cluster off from the hub
+  online CLUSTER   bring it back
+  down             remove that fleet
 `
 
 const (
@@ -43,8 +47,12 @@ func run(command string) int {
 	case "help", "-h", "--help":
 		fmt.Print(usage)
 	default:
-		fmt.Fprint(os.Stderr, usage)
-		return exitUsage
+		words := strings.Fields(command)
+		if len(words) != 2 || controlMethods[words[0]] == "" {
+			fmt.Fprint(os.Stderr, usage)
+			return exitUsage
+		}
+		err = control(ctx, controlMethods[words[0]], words[1])
 	}
 	switch {
 	case err == nil:

@@ -28,10 +28,11 @@ func openState() (state, error) {
 func (s state) fleetDir() string    { return filepath.Join(string(s), "clusters") }
 func (s state) logPath() string     { return filepath.Join(string(s), "serve.log") }
 func (s state) summaryPath() string { return filepath.Join(string(s), "summary.txt") }
+func (s state) socketPath() string  { return filepath.Join(string(s), "control.sock") }
 
 // clear removes all but the lock.
 func (s state) clear() error {
-	if err := errors.Join(os.RemoveAll(s.summaryPath()), os.RemoveAll(s.fleetDir()), os.RemoveAll(s.logPath())); err != nil {
+	if err := errors.Join(os.RemoveAll(s.summaryPath()), os.RemoveAll(s.socketPath()), os.RemoveAll(s.fleetDir()), os.RemoveAll(s.logPath())); err != nil {
 		return fmt.Errorf("removing the fleet's files: %w", err)
 	}
 	return nil
