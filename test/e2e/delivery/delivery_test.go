@@ -20,27 +20,25 @@ import (
 
 const (
 	argoCD = "openshift-gitops"
-	// argoCDModule is read for its CRDs alone, so it is in no go.mod.
-	argoCDModule = "github.com/argoproj-labs/argocd-operator@v0.15.0"
 
 	asApplicationController    = "--as=system:serviceaccount:openshift-gitops:openshift-gitops-argocd-application-controller"
 	asApplicationSetController = "--as=system:serviceaccount:openshift-gitops:openshift-gitops-applicationset-controller"
 )
 
-// installRealCRDs also replaces the sandbox's Argo CD CRDs, which accept any fields.
+// installRealCRDs also gives Argo CD's own CRDs their whole schemas, which the sandbox's bundle trims.
 func (s *story) installRealCRDs(t *testing.T) {
-	for module, pattern := range map[string]string{
-		argoCDModule:               "config/crd/bases/argoproj.io_a*.yaml",
-		"github.com/openshift/api": "console/v1/zz_generated.crd-manifests/*_consolenotifications.crd.yaml",
-		"open-cluster-management.io/multicloud-operators-subscription": "deploy/olm-catalog/*/manifests/*_gitopsclusters_crd_v1beta1.yaml",
-	} {
-		dir, err := tools.ToolModuleDir(t.Context(), module)
+	install := func(locate func(context.Context, string) (string, error), module, pattern string) {
+		dir, err := locate(t.Context(), module)
 		require.NoError(t, err)
 		paths, err := filepath.Glob(filepath.Join(dir, pattern))
 		require.NoError(t, err)
 		require.NotEmpty(t, paths, module)
 		require.NoError(t, s.Hub.InstallCRDs(t.Context(), paths...))
 	}
+	install(tools.OperatorModuleDir, "github.com/redhat-developer/gitops-operator", "bundle/manifests/argoproj.io_app*.yaml")
+	install(tools.ToolModuleDir, "github.com/openshift/api", "console/v1/zz_generated.crd-manifests/*_consolenotifications.crd.yaml")
+	install(tools.ToolModuleDir, "open-cluster-management.io/multicloud-operators-subscription",
+		"deploy/olm-catalog/*/manifests/*_gitopsclusters_crd_v1beta1.yaml")
 }
 
 func (s *story) deliver(t *testing.T) {
@@ -107,12 +105,16 @@ func (s *story) policyFromGit(t *testing.T) {
 	for _, args := range [][]string{
 		{"delete", "gitopspolicy/dev", "-n", "dev-apps"},
 		{"delete", "placement/gitops-policy-dev", "-n", "dev-apps"},
-		{"delete", "namespace/dev-apps"},
 		{"patch", "gitopspolicy/default", "-n", fleet.Namespace, "--type=merge", "-p", "{}"},
 	} {
 		_, err := s.Hub.Kubectl(ctx, append(args, asApplicationController, "--dry-run=server")...)
 		assert.ErrorContains(t, err, "Forbidden", args)
 	}
+
+	// The operator lets its default instance delete any namespace, so there the project is the only guard.
+	s.kubectl(t, "delete", "namespace/dev-apps", asApplicationController, "--dry-run=server")
+	assert.Equal(t, "GitOpsPolicy ConfigMap", s.kubectl(t, "get", "appproject", "gitops-policy-dev", "-n", argoCD,
+		"-o=jsonpath={.spec.clusterResourceWhitelist}{.spec.namespaceResourceWhitelist[*].kind}"))
 }
 
 func (s *story) healthCheck(t *testing.T) {
