@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,6 +38,8 @@ func kubectl(t *testing.T, c *kube.Cluster, args ...string) string {
 func pods(t *testing.T, c *fleet.Cluster) []string {
 	t.Helper()
 	require.NoError(t, c.AwaitArgoCDOn(t.Context(), corev1.LabelOSStable))
+	// The operator rolls Dex once more, just after it has created it.
+	require.NoError(t, c.AwaitQuiet(t.Context(), 5*time.Second, fleet.Timeout))
 	var found []string
 	for _, namespace := range []string{home, v1alpha1.DefaultArgoCD} {
 		list := &corev1.PodList{}
