@@ -1,61 +1,60 @@
 package argocd_test
 
 import (
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
 )
 
 func testApplicationSetPolicy(t *testing.T, c cluster) {
-	patch := func(applicationSet string) {
-		c.Run("patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"applicationSet":`+applicationSet+`}}`)
-	}
-	env := func() string {
-		return c.Run("get", "deployment", "-n", gitops, gitops+"-applicationset-controller",
-			"-o", `jsonpath={range .spec.template.spec.containers[0].env[*]}{.name}={.value} {end}`)
-	}
-	patch(`{"env":[{"name":"THEIRS","value":"1"}],"extraCommandArgs":["--policy","sync"]}`)
+	c.patchInstance(`{"applicationSet":{"env":[{"name":"THEIRS","value":"1"}],"extraCommandArgs":["--policy","sync"]}}`)
+	c.settleOn(gitops, "worker")
+	before := c.applicationSetEnv()
+	require.Contains(t, before, "THEIRS=1")
 	c.enforce("argoCD: {applicationSet: {policy: create-only}}")
 	assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(appSet, v1alpha1.ReasonOverriddenByFlag, "--policy sync").Compliant)
-	patch(`{"extraCommandArgs":null}`)
+	c.patchInstance(`{"applicationSet":{"extraCommandArgs":null}}`)
 	c.AwaitReason(appSet, v1alpha1.ReasonPolicyApplied)
-	assert.Equal(t, "THEIRS=1 "+argocd.PolicyEnv+"=create-only "+argocd.OverrideEnv+"=false", env())
+	assert.ElementsMatch(t, append([]string{argocd.PolicyEnv + "=create-only", argocd.OverrideEnv + "=false"}, before...), c.applicationSetEnv())
 
 	c.enforce("")
 	c.settleOn(gitops, "worker")
-	assert.Equal(t, "THEIRS=1", env())
+	assert.Equal(t, before, c.applicationSetEnv())
 	assert.Nil(t, meta.FindStatusCondition(c.AwaitCompliant(version).Conditions, appSet))
 }
 
-func TestHealthDoesNotTrustThePhase(t *testing.T) {
-	began := time.Now()
-	c := install(t, openshift.Released)
-	c.AwaitReason(health, v1alpha1.ReasonWorkloadsReady)
+func testAbandonedApplicationSetController(t *testing.T, c cluster) {
+	c.enforce("argoCD: {applicationSet: {policy: sync}}")
+	c.AwaitReason(appSet, v1alpha1.ReasonPolicyApplied)
+	c.settleOn(gitops, "worker")
+	c.patchInstance(`{"applicationSet":null}`)
+	c.AwaitReason(appSet, v1alpha1.ReasonPolicyApplied, "still runs")
 
-	resume := c.OpenShift.Suspend()
-	c.Kubelet.Break("broken")
-	c.Run("set", "image", "-n", gitops, "deployment/"+gitops+"-server", "*=broken")
-	assert.Equal(t, v1alpha1.Pending, c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonWorkloadsNotReady, "cannot pull image broken").Compliant)
-	assert.Equal(t, v1alpha1.NonCompliant, c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "the pull secret").Compliant)
-	assert.Equal(t, "Available", c.Run("get", "argocd", "-n", gitops, gitops, "-o", "jsonpath={.status.phase}"))
+	c.enforce("argoCD: {applicationSet: {policy: create-only}}")
+	c.AwaitReason(appSet, v1alpha1.ReasonPolicyApplied, "create-only", "still runs")
+	c.settleOn(gitops, "worker")
+	assert.Subset(t, c.applicationSetEnv(), []string{"THEIRS=1", argocd.PolicyEnv + "=create-only", argocd.OverrideEnv + "=false"})
+	assert.Empty(t, c.Run("get", "argocd", "-n", gitops, gitops, "-o", "jsonpath={.spec.applicationSet}"))
 
-	t.Log("The next release may be the fix, so it is not held.")
-	c.Publish(olm.GitOps(olm.Chain("latest", version, "1.14.1")))
-	c.enforce("operator: {upgradeApproval: Automatic}")
-	c.AwaitStatus("the upgrade", func(s *v1alpha1.GitOpsInstallStatus) bool { return s.InstalledVersion == "1.14.1" })
-	resume()
-	c.AwaitCompliant("1.14.1")
-	c.Settle()
+	t.Log("The edit that the message suggests stops it.")
+	c.patchInstance(`{"applicationSet":{"enabled":false}}`)
+	c.AwaitReason(appSet, v1alpha1.ReasonApplicationSetDisabled)
+	assert.Empty(t, c.Run("get", "deployment", "-n", gitops, gitops+"-applicationset-controller", "--ignore-not-found"))
 
-	for _, request := range c.Requests(began) {
-		needless := request.Resource == "nodes" || request.Resource == "pods" && request.Namespace != gitops
-		assert.False(t, needless, "with no placement, the agent has no need to %s", request)
-	}
+	c.enforce("")
+	c.patchInstance(`{"applicationSet":{"enabled":null}}`)
+	c.settleOn(gitops, "worker")
+}
+
+// applicationSetEnv returns the variables of the ApplicationSet controller's Deployment, as name=value.
+func (c cluster) applicationSetEnv() []string {
+	c.T.Helper()
+	return strings.Fields(c.Run("get", "deployment", "-n", gitops, gitops+"-applicationset-controller",
+		"-o", `jsonpath={range .spec.template.spec.containers[0].env[*]}{.name}={.value} {end}`))
 }

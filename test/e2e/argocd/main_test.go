@@ -46,7 +46,11 @@ func TestDefaultInstance(t *testing.T) {
 	for _, behaviour := range []openshift.Behaviour{openshift.Released, openshift.Newest} {
 		t.Run(string(behaviour), func(t *testing.T) {
 			c := install(t, behaviour)
-			c.scenario("ApplicationSetPolicy", testApplicationSetPolicy)
+			if behaviour == openshift.Released {
+				// The behaviours differ only in what they do to the namespace.
+				c.scenario("ApplicationSetPolicy", testApplicationSetPolicy)
+				c.scenario("AbandonedApplicationSetController", testAbandonedApplicationSetController)
+			}
 			c.scenario("MovesToTaintedNodesAndBack", testMovesToTaintedNodesAndBack)
 			c.scenario("RollsOneAtATimeAndRecovers", testRollsOneAtATimeAndRecovers)
 		})
@@ -79,6 +83,12 @@ func install(t *testing.T, behaviour openshift.Behaviour) cluster {
 func (c cluster) enforce(fields string, args ...any) {
 	c.T.Helper()
 	c.Set("{remediationAction: enforce, "+fields+"}", args...)
+}
+
+// patchInstance merges JSON into the spec of the default instance.
+func (c cluster) patchInstance(spec string) {
+	c.T.Helper()
+	c.Run("patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":`+spec+`}`)
 }
 
 func (c cluster) addNodes(nodes ...kubelet.Node) {

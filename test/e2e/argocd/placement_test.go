@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/e2e/agenttest"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kubelet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
@@ -22,6 +23,10 @@ func zoned(name, zone string) kubelet.Node { return kubelet.Node{Name: name}.Wit
 
 func testMovesToTaintedNodesAndBack(t *testing.T, c cluster) {
 	const onInfra = "nodePlacement: {runOnInfra: true, " + tolerations + "}"
+	const notifications = gitops + "-notifications-controller"
+	c.patchInstance(`{"notifications":{"enabled":true}}`)
+	c.Run("wait", "--for=create", "-n", gitops, "deployment/"+notifications, "--timeout="+agenttest.Timeout.String())
+	c.settleOn(gitops, "worker")
 	c.Run("annotate", "namespace", gitops, openshift.NodeSelectorAnnotation+"="+kubelet.WorkerLabel+"=")
 	c.addNodes(reserved(kubelet.Infra("infra-1")))
 	pods, began := c.nodesOfPods(gitops), time.Now()
@@ -43,7 +48,7 @@ func testMovesToTaintedNodesAndBack(t *testing.T, c cluster) {
 	c.settleOn(gitops, "infra-1")
 	assert.Equal(t, kubelet.InfraLabel+"=", c.annotations(gitops)[openshift.NodeSelectorAnnotation])
 	assert.Equal(t, "true", c.Run("get", "gitopsservice", "cluster", "-o", "jsonpath={.spec.runOnInfra}"))
-	assert.Empty(t, c.restarts(began), "the operator has rolled them")
+	assert.Equal(t, []string{notifications}, c.restarts(began), "the operator has rolled the others")
 
 	t.Log("A preferred placement stays put, and moves once a node appears.")
 	c.enforce("nodePlacement: {runOnInfra: true, nodeSelector: {zone: a}, mode: Preferred, " + tolerations + "}")
@@ -62,7 +67,12 @@ func testMovesToTaintedNodesAndBack(t *testing.T, c cluster) {
 	c.settleOn(gitops, "worker")
 	assert.Equal(t, map[string]string{openshift.NodeSelectorAnnotation: kubelet.WorkerLabel + "="}, c.annotations(gitops))
 	assert.Empty(t, c.Run("get", "gitopsservice", "cluster", "-o", "jsonpath={.spec.*}{.metadata.annotations.*}"))
+	assert.Empty(t, c.Run("get", "deployment", "-n", gitops, notifications, "-o", "jsonpath={.spec.template.spec.tolerations}"))
 	require.NoError(t, c.Kubelet.RemoveNodes(c.Ctx, "infra-1", "infra-2"))
+	// The operator would not look at a section with nothing but zero values, and so not delete the Deployment.
+	c.patchInstance(`{"notifications":{"enabled":false,"logLevel":"info"}}`)
+	c.Run("wait", "--for=delete", "-n", gitops, "deployment/"+notifications, "--timeout="+agenttest.Timeout.String())
+	c.settleOn(gitops, "worker")
 }
 
 func testRollsOneAtATimeAndRecovers(t *testing.T, c cluster) {
@@ -80,14 +90,18 @@ func testRollsOneAtATimeAndRecovers(t *testing.T, c cluster) {
 	c.Kubelet.Fix(backend)
 	c.settleOn(gitops, "a-1")
 	assert.Equal(t, []string{
-		"cluster", "gitops-plugin", gitops + "-applicationset-controller", gitops + "-redis", gitops + "-repo-server", gitops + "-server",
-		gitops + "-application-controller",
+		"cluster", "gitops-plugin", gitops + "-applicationset-controller", gitops + "-dex-server", gitops + "-redis", gitops + "-repo-server",
+		gitops + "-server", gitops + "-application-controller",
 	}, c.restarts(began))
 
 	t.Log("Pods that lose their nodes are freed once the selector is fixed, whatever the window says.")
 	require.NoError(t, c.Kubelet.RemoveNodes(c.Ctx, "a-1"))
 	c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "no node has the labels zone=a")
-	c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "StatefulSet "+gitops+"-application-controller")
+	c.AwaitReason(health, v1alpha1.ReasonWorkloadsNotReady, "Deployment "+gitops+"-server and 1 more")
+	c.Eventually("the StatefulSet's pod to be Pending", func() error {
+		_, err := c.Kubectl(c.Ctx, "wait", "-n", gitops, "pod/"+gitops+"-application-controller-0", "--for=condition=PodScheduled=false", "--timeout=5s")
+		return err
+	})
 	c.enforce("nodePlacement: {nodeSelector: {zone: b}}, %s", closedWindow())
 	c.settleOn(gitops, "b-1")
 }
@@ -113,6 +127,9 @@ func TestPlacesAnotherInstanceWithHARedis(t *testing.T) {
 	c.AwaitReason(placement, v1alpha1.ReasonSelectorConflict, "zone=home")
 	c.Run("patch", "argocd", "-n", "team", "main", "--type=merge", "-p", `{"spec":{"nodePlacement":null}}`)
 	c.AwaitReason(placement, v1alpha1.ReasonNoFittingNodes, "needs 3 nodes", "has 2")
+	spec := func() string { return c.Run("get", "argocd", "-n", "team", "main", "-o", "jsonpath={.spec}") }
+	unplaced := spec()
+	require.Contains(t, unplaced, `"extraConfig":{"kept":"yes"}`)
 	c.addNodes(reserved(zoned("a-3", "a")))
 	c.settleOn("team", "a-")
 	assert.Equal(t, "zone=a", c.annotations("team")[openshift.AlphaNodeSelectorAnnotation])
@@ -122,5 +139,5 @@ func TestPlacesAnotherInstanceWithHARedis(t *testing.T) {
 	c.enforce("operator: {package: argocd-operator}")
 	c.settleOn("team", "worker")
 	assert.Equal(t, map[string]string{openshift.AlphaNodeSelectorAnnotation: ""}, c.annotations("team"))
-	assert.JSONEq(t, `{"ha": {"enabled": true}, "extraConfig": {"kept": "yes"}}`, c.Run("get", "argocd", "-n", "team", "main", "-o", "jsonpath={.spec}"))
+	assert.JSONEq(t, unplaced, spec())
 }

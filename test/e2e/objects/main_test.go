@@ -40,6 +40,7 @@ func TestObjects(t *testing.T) {
 		test func(*testing.T, cluster)
 	}{
 		{"AroundTheInstall", testAroundTheInstall},
+		{"TheDefaultInstance", testTheDefaultInstance},
 		{"DriftAndSyncPolicies", testDriftAndSyncPolicies},
 		{"Pruning", testPruning},
 		{"TroubleStopsNoOtherItem", testTroubleStopsNoOtherItem},

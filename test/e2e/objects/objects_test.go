@@ -24,7 +24,8 @@ func testAroundTheInstall(t *testing.T, c cluster) {
 		argoCD   = "{apiVersion: argoproj.io/v1beta1, kind: ArgoCD, metadata: {namespace: openshift-gitops, name: openshift-gitops}, spec: {%s}}"
 	)
 	items := []string{
-		"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: openshift-gitops, name: root, finalizers: [example.com/a]}}",
+		`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: openshift-gitops, name: root, finalizers: [example.com/a]},
+  spec: {project: default, destination: {}}}`,
 		"{apiVersion: operators.coreos.com/v1alpha1, kind: CatalogSource, metadata: {namespace: mirror, name: mirror}, spec: {sourceType: grpc}}",
 		namespace("mirror"),
 		"{apiVersion: v1, kind: Namespace, metadata: {name: openshift-gitops-operator, labels: {team: a, environment: other}}}",
