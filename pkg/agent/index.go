@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
@@ -29,8 +31,8 @@ type indexCache struct {
 	// age is how long the answer holds, and expires is when that ends.
 	age     time.Duration
 	expires time.Time
-	// behind is the digest of the last answer from before the catalogs changed, until one differs.
-	behind string
+	// suspect is the digest of an answer that may be out of date, because the catalogs have changed since.
+	suspect string
 }
 
 func (c *indexCache) holds(key, epoch string, now time.Time) bool {
@@ -44,16 +46,16 @@ func (c *indexCache) store(key, epoch string, index olm.Index, now time.Time) {
 	case c.key != key:
 		*c = indexCache{key: key, age: minIndexAge}
 	case c.epoch != epoch:
-		c.age, c.behind = minIndexAge, c.index.Digest()
+		c.age, c.suspect = minIndexAge, c.index.Digest()
 	case !now.Before(c.expires):
 		c.age = min(c.age*indexBackoff, maxIndexAge)
 	}
 	if len(index.Packages) < len(c.index.Packages) {
-		c.age, c.behind = minIndexAge, index.Digest() // A catalog has dropped out, and will be back.
+		c.age, c.suspect = minIndexAge, index.Digest() // A catalog has dropped out, and will be back.
 	}
 	c.epoch, c.index, c.expires = epoch, index, now.Add(c.age)
-	if len(index.Packages) > 0 && index.Digest() != c.behind {
-		c.behind, c.expires = "", now.Add(maxIndexAge)
+	if len(index.Packages) > 0 && index.Digest() != c.suspect {
+		c.suspect, c.expires = "", now.Add(maxIndexAge)
 	}
 }
 
@@ -71,6 +73,9 @@ func (r *reconciler) readIndex(ctx context.Context, reader watch.Reader, p *pass
 		log.FromContext(ctx).Info("Going on without the PackageManifest API", "cause", err.Error())
 	}
 	index := olm.Index{Available: err == nil}
+	if err != nil && !apierrors.IsNotFound(err) {
+		index.FailingSince = cmp.Or(r.index.index.FailingSince, p.now)
+	}
 	for _, manifest := range manifests {
 		index.Packages = append(index.Packages, olm.NewPackage(manifest))
 	}

@@ -1,7 +1,6 @@
 package olm
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,8 +20,8 @@ func sameChannel(a, b *operatorsv1alpha1.SubscriptionSpec) bool {
 // says why not. OLM would accept any channel, and then never offer anything.
 func (s *situation) checkChannel(have, want *operatorsv1alpha1.SubscriptionSpec) bool {
 	moving, p := have.CatalogSource != "" && !sameChannel(have, want), s.packageOf(want)
-	if p == nil {
-		return !moving || s.mayMoveUnchecked(have, want)
+	if p == nil && moving {
+		return s.mayMoveUnchecked(have, want)
 	}
 	// A channel that is followed already may be only briefly missing from the index.
 	outcome, kept := plan.Blocked, ""
@@ -31,15 +30,15 @@ func (s *situation) checkChannel(have, want *operatorsv1alpha1.SubscriptionSpec)
 	} else if have.CatalogSource != "" {
 		outcome = plan.Failing
 	}
-	wanted := cmp.Or(want.Channel, p.DefaultChannel)
-	switch channel, exists := p.Channels[wanted]; {
-	case !exists:
+	_, listed := s.channelOf(want)
+	switch channel, newest := s.lastListing(want); {
+	case listed && len(channel) == 0:
 		s.report(s.progress(), outcome, v1alpha1.ReasonChannelNotFound, "catalog %s has no channel %s%s; set operator.channel to one of %s",
-			p.source(), wanted, kept, strings.Join(p.channelNames(), ", "))
+			p.source(), channelName(want), kept, strings.Join(p.channelNames(), ", "))
 	case len(channel) > 0 && endsBelow(channel, s.floor()):
 		s.report(s.progress(), outcome, v1alpha1.ReasonChannelTooOld,
 			"channel %s of catalog %s ends at %s, below the installed %s, and would never bring an upgrade%s; choose another operator.channel or operator.source (that catalog's newest channel is %s)",
-			wanted, p.source(), channel.Head().Version, s.floor(), kept, p.channelNames()[0])
+			channelName(want), catalogName(want), channel.Head().Version, s.floor(), kept, newest)
 	default:
 		return true
 	}
@@ -57,8 +56,10 @@ func (s *situation) mayMoveUnchecked(have, want *operatorsv1alpha1.SubscriptionS
 	switch channel := channelName(want); {
 	case !s.usable(want):
 		s.report(s.progress(), plan.Progressing, v1alpha1.ReasonCatalogUnavailable, waits, channel, catalogName(want))
-	case !s.Index.Available:
+	case s.indexGone():
 		return true
+	case !s.Index.Available:
+		s.report(s.progress(), plan.Progressing, v1alpha1.ReasonResolving, waits, channel, catalogName(want))
 	case catalogName(have) != catalogName(want):
 		s.reportMissingPackage("catalog " + catalogName(want))
 	default:
@@ -107,7 +108,7 @@ func (s *situation) observeChannel(spec *operatorsv1alpha1.SubscriptionSpec) (ch
 	if listed {
 		now.Entries = digest(channel.String())
 	}
-	unlistable := !listed && (!s.Index.Available || s.packageOf(spec) != nil)
+	unlistable := !listed && (s.indexGone() || s.packageOf(spec) != nil)
 	if now.Name == was.Name && (!listed || now.Entries == was.Entries) && (!unlistable || now.Source == was.Source) {
 		return was, false
 	}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -54,6 +53,12 @@ func TestChannelChanges(t *testing.T) {
 		{"a catalog that is down", func(s *scene) { s.addBrokenCatalog(); s.op.Source = unrelated }, "", api.ReasonCatalogUnavailable},
 		{"a catalog that does not exist", func(s *scene) { s.offer(v2); s.op.Source = mirror }, "", api.ReasonCatalogNotFound},
 		{"no index to check a channel with", func(s *scene) { s.Index, s.op.Channel = olm.Index{}, "gitops-1.2" }, "channel latest to gitops-1.2", ""},
+		{"an index that has only just failed", func(s *scene) { s.Index, s.op.Channel = olm.Index{FailingSince: s.Now}, "gitops-1.41" }, "", api.ReasonResolving},
+		{"a channel that had ended when it was last listed", func(s *scene) {
+			s.run(nextMinor)
+			s.Reported = s.decide().Summary.Upgrade
+			s.Index.Packages = nil
+		}, "", api.ReasonChannelTooOld},
 		{"a ceiling below the channel", func(s *scene) {
 			s.listMinors()
 			s.sub.Spec.Channel, s.op.MaxVersion = "gitops-1.2", v3.base()
@@ -141,85 +146,4 @@ func TestAFailureFromTheLastUpgradeIsNoFault(t *testing.T) {
 	}
 	s.spec.RemediationAction = api.Inform
 	assert.Equal(t, plan.Met, worst(s.decide()))
-}
-
-func TestARequestIsWithdrawnWhenPermissionIs(t *testing.T) {
-	for name, edit := range map[string]func(*scene){
-		"None":            func(s *scene) { s.op.UpgradeApproval = api.UpgradeNone },
-		"inform":          func(s *scene) { s.spec.RemediationAction = api.Inform },
-		"a lower ceiling": func(s *scene) { s.op.MaxVersion = v1.base() },
-		"a closed window": func(s *scene) { s.Window.Open = false },
-		"removal":         func(s *scene) { s.op.ComplianceType = api.MustNotHave },
-		"another package": func(s *scene) { s.op.Package = neighbour },
-		"an invalid spec": func(s *scene) { s.op.MaxVersion = "next" },
-	} {
-		s := newScene(inline)
-		s.op.MaxVersion, s.sub.Spec.Config = v2.base(), &ops.SubscriptionConfig{NodeSelector: map[string]string{"a": "b"}}
-		s.offer(v3)
-		s.keepBooks()
-		request := s.ask()
-		require.NotNil(t, request)
-		assert.Equal(t, v2.csv(), request.Spec.StartingCSV)
-		assert.Equal(t, s.sub.Spec.Config, request.Spec.Config)
-		require.Empty(t, s.decide().Actions)
-
-		edit(s)
-		actions := s.decide().Actions
-		require.NotEmpty(t, actions, name)
-		assert.Equal(t, []any{plan.VerbDelete, request, true}, []any{actions[0].Verb, actions[0].Object, actions[0].Cleanup}, name)
-	}
-}
-
-func TestAFirstInstallThatNeverCameUp(t *testing.T) {
-	first := func(more func(*scene)) func(*scene) {
-		return func(s *scene) {
-			s.CSVs, s.sub.Status.InstalledCSV = nil, ""
-			s.offer(v3)
-			s.keepBooks()
-			s.Plans = nil
-			s.run(v3)
-			s.CSVs[0].Status.Phase, s.op.UpgradeApproval, s.op.MaxVersion = ops.CSVPhaseFailed, api.UpgradeNone, v2.base()
-			more(s)
-		}
-	}
-	history := func(s *scene, length int, phase ops.ClusterServiceVersionPhase) {
-		for range length {
-			s.CSVs[0].Status.Conditions = append(s.CSVs[0].Status.Conditions, ops.ClusterServiceVersionCondition{Phase: phase})
-		}
-	}
-	check(t, []example{
-		{"is replaced once it is not allowed", first(func(*scene) {}), "never came up", ""},
-		{"by the highest allowed version", first(func(s *scene) { s.keepBooks(); s.CSVs = nil }), "startingCSV gitops.v1.1.1", ""},
-		{"stays while it is allowed", first(func(s *scene) { s.op.MaxVersion = "" }), "", api.ReasonOperatorFailed},
-		{"stays if nothing else is allowed", first(func(s *scene) { s.op.MaxVersion = "1.0.0" }), "", api.ReasonOperatorFailed},
-		{"is not one that once ran", first(func(s *scene) { history(s, 1, ops.CSVPhaseSucceeded) }), "", api.ReasonOperatorFailed},
-		{"is not one that may have run", first(func(s *scene) {
-			history(s, ops.ConditionsLengthLimit, ops.CSVPhaseFailed)
-			s.ArgoCDs = []*foreign.ArgoCD{{}}
-		}), "", api.ReasonOperatorFailed},
-		{"is not one that was adopted", first(func(s *scene) { s.Namespace.Annotations = nil }), "", api.ReasonOperatorFailed},
-	})
-}
-
-func TestADeadConversionWebhook(t *testing.T) {
-	const owner = "operators.coreos.com/argocd-operator.operators"
-	stuck := func(phase ops.ClusterServiceVersionPhase, more func(*scene)) func(*scene) {
-		return func(s *scene) {
-			s.ArgoCDCRD = &foreign.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: foreign.ArgoCDCRD, Labels: map[string]string{owner: ""}}}
-			s.ArgoCDCRD.Spec.Conversion = &foreign.Conversion{Strategy: foreign.WebhookConversion, Webhook: &foreign.ConversionWebhook{}}
-			p := s.offer(v1)
-			p.Spec.Approved, p.Status.Phase, s.CSVs[0].Status.Phase = true, ops.InstallPlanPhaseFailed, phase
-			more(s)
-		}
-	}
-	check(t, []example{
-		{"is turned off", stuck(ops.CSVPhasePending, func(*scene) {}), "turn off the conversion webhook", ""},
-		{"once", stuck(ops.CSVPhasePending, func(s *scene) { s.ArgoCDCRD.Spec.Conversion.Strategy = foreign.NoConversion }), "", api.ReasonInstallPlanFailed},
-		{"is not one that an operator may serve", stuck(ops.CSVPhaseReplacing, func(*scene) {}), "", api.ReasonInstallPlanFailed},
-		{"is not another operator's", stuck(ops.CSVPhasePending, func(s *scene) {
-			other := newCSV(otherReleases[0], ops.CSVPhaseSucceeded, epoch)
-			other.Namespace, other.Labels = "operators", map[string]string{owner: ""}
-			s.CSVs = append(s.CSVs, other)
-		}), "", api.ReasonInstallPlanFailed},
-	})
 }

@@ -41,7 +41,7 @@ func deployed(csv *installed) bool {
 // planFailing reports whether the package's last approved plan has failed, or has a step that OLM keeps retrying.
 func (s *situation) planFailing() bool {
 	p := s.lastApprovedPlan()
-	return p != nil && (p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseFailed || p.running() && p.stepFailing())
+	return p != nil && (p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseFailed || p.running() && (p.stepFailing() || p.Status.Message != ""))
 }
 
 // sharedWithAnother reports whether another installed operator has the CRD, and so may serve its webhook.

@@ -87,9 +87,11 @@ type situation struct {
 	following *operatorsv1alpha1.SubscriptionSpec
 	// offChannel means that the policy's channel cannot be followed, so nothing may be upgraded.
 	offChannel bool
-	// routed means that an upgrade may begin now, and next is the release to approve or to ask for.
-	routed bool
-	next   release.Release
+	// mayUpgrade means that an upgrade may begin now, and next is the release to approve or to ask for.
+	mayUpgrade bool
+	next       release.Release
+	// deadEnd means that no allowed release is left to try as the next hop.
+	deadEnd bool
 	// wantsRequest means that OLM could answer a request for next.
 	wantsRequest bool
 

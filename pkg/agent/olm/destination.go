@@ -4,24 +4,26 @@ import (
 	"cmp"
 	"slices"
 
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
-// lastListing returns the channel that is followed, for reports only. While the index lacks a
-// catalog that is restarting, that is the channel as it was last reported.
-func (s *situation) lastListing() (channel release.Channel, newest string) {
-	if s.following == nil {
+// lastListing returns a Subscription's channel, for reports only. While a catalog or the package
+// server restarts, that is the channel as it was last reported.
+func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (channel release.Channel, newest string) {
+	if spec == nil {
 		return nil, ""
 	}
-	if p := s.packageOf(s.following); p != nil {
-		if channel, _ = s.channelOf(s.following); len(p.Channels) > 0 {
+	if p := s.packageOf(spec); p != nil {
+		if channel, _ = s.channelOf(spec); len(p.Channels) > 0 {
 			newest = p.channelNames()[0]
 		}
 		return channel, newest
 	}
-	if s.Index.Available && s.Reported.Channel == cmp.Or(s.following.Channel, s.Reported.Channel) {
+	if !s.indexGone() && s.Reported.Channel == cmp.Or(spec.Channel, s.Reported.Channel) {
 		return release.ParseChannel(s.Reported.ChannelVersions), s.Reported.NewestChannel
 	}
 	return nil, ""
@@ -30,7 +32,7 @@ func (s *situation) lastListing() (channel release.Channel, newest string) {
 // highestAllowed returns the highest release above a version that versions and maxVersion allow,
 // whether or not the agent may approve it.
 func (s *situation) highestAllowed(from release.Version) (release.Release, bool) {
-	channel, _ := s.lastListing()
+	channel, _ := s.lastListing(s.following)
 	if len(channel) == 0 && s.sub != nil {
 		// With no listing, only what OLM offers is known to exist.
 		if offer := s.validOffer(); offer != nil {
@@ -80,7 +82,7 @@ func (s *situation) isHop(r release.Release) bool {
 
 func (s *situation) summariseUpgrade() {
 	status := &s.out.Summary.Upgrade
-	channel, newest := s.lastListing()
+	channel, newest := s.lastListing(s.following)
 	status.DestinationVersion = s.destination().Version.String()
 	status.ChannelHead, status.NewestChannel = channel.Head().Version.String(), newest
 	status.ChannelVersions = channel[max(len(channel)-v1alpha1.MaxChannelVersions, 0):].String()
@@ -89,7 +91,9 @@ func (s *situation) summariseUpgrade() {
 	}
 	if running := s.running(); running != nil && slices.Contains(s.record.Hops, running.CSV) {
 		_, more := s.highestAllowed(running.Version)
-		status.PassingThrough = more || !s.settled() || len(channel) == 0 && s.sub != nil && s.validOffer() == nil && s.outage()
+		// A hop stays one until nothing higher is seen to be allowed.
+		cannotTell := len(channel) == 0 && s.sub != nil && s.validOffer() == nil && s.outage()
+		status.PassingThrough = more || !s.settled() || cannotTell
 	}
 }
 
@@ -97,14 +101,16 @@ func (s *situation) summariseUpgrade() {
 // that their account of a cause takes precedence.
 func (s *situation) reportUpgrade() {
 	installed := s.newest().Version
-	channel, _ := s.lastListing()
+	channel, _ := s.lastListing(s.following)
 	higher, exists := s.highestAllowed(installed)
 	switch offered := s.out.Summary.Offered; {
 	case exists && s.refusal(higher) != nil:
 		s.reportRefusal(*s.refusal(higher))
 	case exists && s.outage():
 		s.report(upToDate, plan.Held, v1alpha1.ReasonCatalogUnavailable, "the upgrade to %s waits until OLM can reach every catalog", higher.Version)
-	case exists && s.routed:
+	case exists && s.wantsRequest:
+		s.report(upToDate, plan.Progressing, v1alpha1.ReasonResolving, "OLM has yet to plan the upgrade to %s", higher.Version)
+	case exists && s.mayUpgrade:
 		s.awaitResolution()
 	case exists || offered != "":
 		s.report(upToDate, plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is in order", cmp.Or(offered, higher.Version.String()))
@@ -125,7 +131,7 @@ func (s *situation) reportRefusal(finding plan.Finding) {
 // checkCeiling reports a maxVersion under the whole channel. A cluster that has yet to enter the
 // channel would never be patched again, unless the ceiling is the rollout's and will rise.
 func (s *situation) checkCeiling() {
-	channel, _ := s.lastListing()
+	channel, _ := s.lastListing(s.following)
 	if newest := s.newest(); newest != nil && !s.neverRan() && s.limits.BelowChannel(channel) {
 		outcome := plan.Blocked
 		if s.spec.ExactMaxVersion || !above(channel[0], newest.Release) {

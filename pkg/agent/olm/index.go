@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
@@ -17,6 +18,8 @@ import (
 type Index struct {
 	// Available is false if the API is absent or failing.
 	Available bool
+	// FailingSince is when an API that exists began to fail.
+	FailingSince time.Time
 	// Packages has nothing of a catalog that is down, and lags behind one that has changed.
 	Packages []*Package
 }
@@ -66,6 +69,11 @@ func (p *Package) channelNames() []string {
 			trueFirst(strings.ContainsAny(a, "0123456789"), strings.ContainsAny(b, "0123456789")),
 			cmp.Compare(a, b))
 	})
+}
+
+// indexGone reports whether the API is absent, or has been failing for too long to wait for it.
+func (s *situation) indexGone() bool {
+	return !s.Index.Available && s.passed(s.Index.FailingSince.Add(s.Patience/2))
 }
 
 // packageOf returns what a Subscription's catalog has of the package, or nil if that is not known.

@@ -108,7 +108,7 @@ func (w *world) syncPlanConditions() bool {
 // runPlans takes an approved plan one step on. It never checks a plan against the Subscriptions.
 func (w *world) runPlans() bool {
 	i := slices.IndexFunc(w.plans, running)
-	if i < 0 || len(w.groups) != 1 {
+	if i < 0 || len(w.groups) != 1 || w.relabelling() {
 		return false
 	}
 	p := w.plans[i].DeepCopy()
@@ -129,6 +129,15 @@ func (w *world) runPlans() bool {
 	w.submit(plan.VerbPatchStatus, p)
 	w.logf("olm: %s is %s, having created %v", p.Name, p.Status.Phase, p.Status.CatalogSources)
 	return true
+}
+
+// relabelling reports whether two Subscriptions of the package refer to different plans. OLM then
+// moves a label between the plans so fast that it cannot run either.
+func (w *world) relabelling() bool {
+	own := w.subscription(gitops)
+	return own != nil && planOf(&own.Status) != "" && slices.ContainsFunc(w.subs, func(sub *ops.Subscription) bool {
+		return isRequest(sub) && planOf(&sub.Status) != "" && planOf(&sub.Status) != planOf(&own.Status)
+	})
 }
 
 func running(p *ops.InstallPlan) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -197,6 +198,7 @@ func (w *world) judgeRest() {
 	// A request stays while its plan waits for a person, who would otherwise be approving the head.
 	awaitsPerson := ready.Reason == v1alpha1.ReasonBlockedByNeighbour || upToDate.Reason == v1alpha1.ReasonBlockedByNeighbour
 	w.require(!slices.ContainsFunc(w.subs, isRequest) || awaitsPerson, "a request is left behind")
+	w.require(!w.relabelling(), "OLM is left relabelling its plans")
 	sub := w.subscription(gitops)
 	if upToDate.Reason == v1alpha1.ReasonHopNotAllowed || upToDate.Reason == v1alpha1.ReasonNoUpgradePath {
 		next := w.content.successors(w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel), ours[0])
@@ -226,4 +228,22 @@ func (w *world) judgeRest() {
 	for _, r := range entries {
 		w.require(!p.automatic || p.closed || !p.allows(r) || r.rank <= ours[0].rank, "compliant, short of the allowed %s", r.csv())
 	}
+}
+
+// judgeOutage takes a catalog away from a cluster that is Compliant and at rest, and brings it back.
+func (w *world) judgeOutage() {
+	if worst(w.agent.last) > plan.Held {
+		return
+	}
+	plans := w.plans
+	for _, down := range []string{pick(w, unrelated, w.subscription(gitops).Spec.CatalogSource), ""} {
+		w.connectCatalogs(false, down)
+		for range 40 {
+			w.stepOLM()
+			w.wakeAgent(0)
+			w.require(worst(w.agent.last) <= plan.Held, "not Compliant because a catalog restarts: %v", w.agent.last.Findings)
+			w.tick(pick(w, 0, 0, time.Minute))
+		}
+	}
+	w.require(slices.Equal(plans, w.plans), "a plan was replaced because a catalog restarted")
 }

@@ -26,6 +26,7 @@ type notes struct {
 	Route      routeNote   `json:"route,omitzero"`
 	Plan       retries     `json:"planRetries,omitzero"`
 	Resolution retries     `json:"resolutionRetries,omitzero"`
+	Unpack     retries     `json:"unpackRetries,omitzero"`
 	Probes     probes      `json:"probes,omitzero"`
 }
 

@@ -40,9 +40,7 @@ func (s *situation) readPlans() []*installPlan {
 				p.others = append(p.others, b)
 			}
 		}
-		p.referrers = filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool {
-			return sub.Namespace == object.Namespace && sub.Status.InstallPlanRef != nil && sub.Status.InstallPlanRef.Name == object.Name
-		})
+		p.referrers = filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool { return refersTo(sub, p) })
 		plans = append(plans, p)
 	}
 	slices.SortFunc(plans, func(a, b *installPlan) int {
@@ -80,10 +78,13 @@ func (p *installPlan) ownedBy(sub *operatorsv1alpha1.Subscription) bool {
 	return slices.ContainsFunc(p.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == sub.UID })
 }
 
-// answers reports whether OLM made the plan for a request.
-func (p *installPlan) answers(request *operatorsv1alpha1.Subscription) bool {
-	ref := request.Status.InstallPlanRef
-	return request.Spec != nil && p.ours.CSV == request.Spec.StartingCSV && (p.ownedBy(request) || ref != nil && ref.Name == p.Name)
+// madeFor reports whether OLM made the plan for a request.
+func (p *installPlan) madeFor(request *operatorsv1alpha1.Subscription) bool {
+	return request.Spec != nil && p.ours.CSV == request.Spec.StartingCSV && (p.ownedBy(request) || refersTo(request, p))
+}
+
+func refersTo(sub *operatorsv1alpha1.Subscription, p *installPlan) bool {
+	return sub.Namespace == p.Namespace && sub.Status.InstallPlanRef != nil && sub.Status.InstallPlanRef.Name == p.Name
 }
 
 // stepFailing reports whether a step of the plan has failed. OLM retries it for a minute.
@@ -199,7 +200,7 @@ func (s *situation) deleteStalePlans() bool {
 		}
 		why := s.staleness(p)
 		switch request := s.request(); {
-		case why != "", request != nil && p.answers(request):
+		case why != "", request != nil && p.madeFor(request):
 		case !s.current(p):
 			// A young plan's Subscriptions may not have been updated yet.
 			if s.passed(p.CreationTimestamp.Add(settleTime)) {
@@ -250,6 +251,9 @@ func (s *situation) from() string {
 
 func (s *situation) lastChange() time.Time {
 	times := []time.Time{s.sub.CreationTimestamp.Time, s.sub.Status.LastUpdated.Time, s.notes.Channel.Changed.Time}
+	for _, request := range s.requests {
+		times = append(times, request.CreationTimestamp.Time)
+	}
 	if newest := s.newest(); newest != nil && newest.object.Status.LastTransitionTime != nil {
 		times = append(times, newest.object.Status.LastTransitionTime.Time)
 	}
@@ -266,7 +270,8 @@ func (s *situation) awaitResolution() {
 
 // awaitOLM is the last rule: nothing is wrong, so whatever is still missing is OLM's to do.
 func (s *situation) awaitOLM() bool {
-	if !s.unstarted && (len(s.csvs) == 0 || s.sub.Status.State == operatorsv1alpha1.SubscriptionStateUpgradePending && !s.hasCSV(s.sub.Status.CurrentCSV)) {
+	awaitsPlan := s.sub.Status.State == operatorsv1alpha1.SubscriptionStateUpgradePending && !s.hasCSV(s.sub.Status.CurrentCSV) && s.offer() == nil
+	if !s.unstarted && (len(s.csvs) == 0 || awaitsPlan && !s.outage()) {
 		s.awaitResolution()
 	}
 	return stop

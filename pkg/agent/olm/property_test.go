@@ -148,6 +148,7 @@ func (w *world) settle() {
 		}
 		if w.now.Sub(quietSince) >= quietTime {
 			w.judgeRest()
+			w.judgeOutage()
 			return
 		}
 		wait := resync

@@ -30,6 +30,8 @@ type record struct {
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Reinstall is the CSV for which the agent has begun to delete the installed ones.
 	Reinstall string `json:"reinstall,omitempty"`
+	// Unresolvable is the target of a reinstall that OLM could not resolve. It is not tried again.
+	Unresolvable string `json:"unresolvable,omitempty"`
 	// FirstInstall is the CSV that the agent approved as a first install, until it has come up.
 	// Discarded means that the agent has begun to delete it.
 	FirstInstall string `json:"firstInstall,omitempty"`
@@ -107,7 +109,9 @@ func withRecords(namespace *corev1.Namespace, records map[string]record) *corev1
 
 // recall brings the record up to date with what can be seen.
 func (s *situation) recall() {
-	s.record = s.records[s.pkg]
+	if s.record = s.records[s.pkg]; !s.op.AllowReinstall {
+		s.record.Unresolvable = ""
+	}
 	if s.sub != nil {
 		s.record.setSubscription(s.sub)
 	}

@@ -127,7 +127,7 @@ func (s *situation) retryUnpack() bool {
 	// OLM also uses this condition when it could not write a plan, which a mere conflict causes. It then tries again.
 	if failure.Reason == "EnsureInstallPlanFailed" {
 		s.await(s.progress(), s.lastChange(), v1alpha1.ReasonResolving, failure.Message, "OLM is making a plan for Subscription %s", name(s.sub))
-		s.retry(&s.notes.Resolution, s.cause("plan"), "OLM's write of a plan")
+		s.retry(&s.notes.Unpack, s.cause("plan", s.from()), "OLM's write of a plan")
 		return stop
 	}
 	s.report(s.progress(), plan.Failing, v1alpha1.ReasonBundleUnpackFailed,
@@ -137,7 +137,7 @@ func (s *situation) retryUnpack() bool {
 		metav1.SetMetaDataAnnotation(&group.ObjectMeta, unpackRetryAnnotation, unpackRetryInterval)
 		s.do(s.progress(), plan.Patch(s.Groups[0], group, "have OLM retry failed unpacks in namespace %s every %s", s.Home, unpackRetryInterval))
 	}
-	s.retry(&s.notes.Resolution, s.cause("unpack"), "an unpack")
+	s.retry(&s.notes.Unpack, s.cause("unpack", s.from()), "an unpack")
 	// The bundle may be that of a release above the next hop.
 	return !s.wantsRequest || s.request() != nil
 }

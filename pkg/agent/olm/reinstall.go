@@ -32,7 +32,7 @@ func (s *situation) reinstall() bool {
 	// Only a listing shows that there is something to install once the CSVs are gone.
 	channel, _ := s.channelOf(s.sub.Spec)
 	target, ok := s.limits.Destination(s.newest().Version, channel)
-	if !ok || !s.automatic() || s.newest().Version.IsZero() || s.outage() || len(s.catalogsDown()) > 0 {
+	if !ok || target.CSV == s.record.Unresolvable || !s.automatic() || s.newest().Version.IsZero() || s.outage() || len(s.catalogsDown()) > 0 {
 		return false
 	}
 	// A neighbour can keep the new plan from being made or approved, and so leave no operator at all.

@@ -92,7 +92,8 @@ func (s *situation) newRequest() *operatorsv1alpha1.Subscription {
 // needed reports whether a request still has a job to do.
 func (s *situation) needed(request *operatorsv1alpha1.Subscription) bool {
 	running := s.runningPlan()
-	if running != nil && request.Spec != nil && running.ours.CSV == request.Spec.StartingCSV && !s.hasCSV(running.ours.CSV) && s.sub != nil {
+	if running != nil && request.Spec != nil && running.ours.CSV == request.Spec.StartingCSV && !s.hasCSV(running.ours.CSV) && s.sub != nil &&
+		refersTo(request, running) == refersTo(s.sub, running) {
 		return true
 	}
 	return s.spec.Enforced() && s.wantsRequest && request == s.request()
@@ -112,7 +113,7 @@ func (s *situation) withdrawRequests() {
 		return
 	}
 	for _, p := range s.plans {
-		if p.pending() && p.ours != nil && p.deletable() && slices.ContainsFunc(spent, p.answers) {
+		if p.pending() && p.ours != nil && p.deletable() && slices.ContainsFunc(spent, p.madeFor) {
 			action := plan.Delete(p.InstallPlan, "delete InstallPlan %s, whose request has been withdrawn", name(p)).AsBookkeeping()
 			action.Condition = upToDate
 			actions = append(actions, action)

@@ -31,8 +31,8 @@ type failure struct {
 	namesWhatIsGone bool
 	// byRequest means that one of the agent's requests caused it.
 	byRequest bool
-	// current means that it is about the namespace as it is, and not about a request or a catalog.
-	current bool
+	// standing means that it is about the namespace as it is, and not about a request or a catalog.
+	standing bool
 }
 
 func (s *situation) readFailure(sub *operatorsv1alpha1.Subscription) failure {
@@ -61,7 +61,7 @@ func (s *situation) readFailure(sub *operatorsv1alpha1.Subscription) failure {
 			return slices.Contains(sources, name(c)) || slices.Contains(sources, c.Name+"/"+c.Namespace)
 		})
 	}
-	f.current = !f.namesWhatIsGone && !f.byRequest && len(f.catalogs) == 0
+	f.standing = !f.namesWhatIsGone && !f.byRequest && len(f.catalogs) == 0
 	return f
 }
 
@@ -93,7 +93,7 @@ func (s *situation) retryResolution() bool {
 		inputs = append(inputs, fmt.Sprint(n.Name, n.Generation, n.Status.InstalledCSV))
 	}
 	// OLM does not resolve while the Subscription waits for a plan.
-	if offer := s.offer(); s.retry(r, s.cause(inputs...), "a resolution") && offer != nil && f.current {
+	if offer := s.offer(); s.retry(r, s.cause(inputs...), "a resolution") && offer != nil && f.standing {
 		s.deletePlan(offer, "OLM has to resolve again")
 	}
 	switch {
@@ -104,9 +104,9 @@ func (s *situation) retryResolution() bool {
 		}
 		s.report(catalogReady, outcome, v1alpha1.ReasonCatalogUnavailable,
 			"OLM could not read CatalogSource %s, and plans no install or upgrade until it can; check the catalog's pod", text.List(names(f.catalogs)))
-	case s.spec.Enforced() && (r.Count == 0 || !f.current):
+	case s.spec.Enforced() && (r.Count == 0 || !f.standing):
 		s.awaitResolution()
-	case f.current:
+	case f.standing:
 		s.report(s.progress(), plan.Failing, v1alpha1.ReasonResolutionFailed,
 			"OLM cannot resolve namespace %s, so check the channel and source of each Subscription there: %s", s.Home, f.message)
 	}

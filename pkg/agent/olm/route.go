@@ -2,6 +2,7 @@ package olm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -20,8 +21,10 @@ type routeNote struct {
 	Refused []string `json:"refused,omitempty"`
 	// Detail is OLM's account of a refusal that was not for want of an edge.
 	Detail string `json:"detail,omitempty"`
-	// Hop is a CSV that can, and that the policy does not allow.
-	Hop string `json:"hop,omitempty"`
+	// BlockedHop is a CSV that can, and that the policy does not allow.
+	BlockedHop string `json:"blockedHop,omitempty"`
+	// Confirmed is a CSV that OLM had planned by itself, and has planned again for a request.
+	Confirmed string `json:"confirmed,omitempty"`
 }
 
 func (s *situation) routeCause() string {
@@ -32,8 +35,8 @@ func (s *situation) routeCause() string {
 	return s.cause(installed, s.sub.Spec.StartingCSV)
 }
 
-// answers returns the route's note, or an empty one if it is about something else.
-func (s *situation) answers() routeNote {
+// routeSoFar returns the route's note, or an empty one if it is about something else.
+func (s *situation) routeSoFar() routeNote {
 	if cause := s.routeCause(); s.notes.Route.Cause != cause {
 		return routeNote{Cause: cause}
 	}
@@ -46,16 +49,19 @@ func (s *situation) planRoute() bool {
 	switch {
 	case len(s.csvs) == 0:
 		// A first install, or a restore, is chosen by startingCSV. It may still need checking.
-		if offer != nil && !s.needsNoRequest(offer) && s.refusal(offer.ours.Release) == nil {
+		if offer != nil && !s.verifiedWithoutRequest(offer) && s.refusal(offer.ours.Release) == nil {
 			s.next = offer.ours.Release
 		}
-	case s.settled() && s.automatic() && s.Window.Open:
-		s.routed = true
-		if hops := s.possibleHops(offer); len(hops) > 0 && s.answers().Hop == "" {
+	case s.settled() && s.automatic():
+		hops := s.possibleHops(offer)
+		s.mayUpgrade = s.Window.Open
+		s.deadEnd = len(hops) == 0 || !s.limits.Allows(hops[0]) && s.routeSoFar().BlockedHop != ""
+		if s.mayUpgrade && !s.deadEnd {
 			s.next = hops[0]
 		}
 	}
-	s.wantsRequest = s.next.CSV != "" && !s.outage() && !s.failure.current
+	confirmed := offer != nil && offer.ours.CSV == s.next.CSV && s.routeSoFar().Confirmed == s.next.CSV
+	s.wantsRequest = s.next.CSV != "" && !confirmed && !s.outage() && !s.failure.standing
 	return carryOn
 }
 
@@ -75,8 +81,13 @@ func (s *situation) possibleHops(offer *installPlan) []release.Release {
 		channel = channel.UpTo(destination.Version)
 	} else {
 		channel = release.NewChannel(append(s.limits.Exact(s.pkg), offered)).UpTo(offered.Version)
+		// An offer that is not allowed needs checking only if it may be from an earlier channel, and so hide one that is.
+		if s.notes.Channel.Entries != "" || s.sub.Generation <= 1 || s.outage() || s.routeSoFar().Confirmed == offered.CSV {
+			channel = filter(channel, s.limits.Allows)
+		}
 	}
-	refused := s.answers().Refused
+	// If OLM offers what it once refused, the cause has gone.
+	refused := filter(s.routeSoFar().Refused, func(csv string) bool { return csv != offered.CSV })
 	hops := filter(channel, func(r release.Release) bool { return above(r, s.newest().Release) && !slices.Contains(refused, r.CSV) })
 	slices.SortFunc(hops, func(a, b release.Release) int {
 		return cmp.Or(
@@ -92,13 +103,19 @@ func (s *situation) noteAnswer() bool {
 	if s.next.CSV == "" {
 		return carryOn
 	}
-	answers := s.answers()
-	switch offer, request := s.validOffer(), s.request(); {
-	case request != nil && s.refused(request):
+	answers := s.routeSoFar()
+	offer, request := s.validOffer(), s.request()
+	offered := offer != nil && offer.ours.CSV == s.next.CSV
+	switch _, listed := s.channelOf(s.sub.Spec); {
+	case request != nil && s.refused(request) && !slices.Contains(answers.Refused, s.next.CSV):
 		answers.Refused = append(slices.Clone(answers.Refused), s.next.CSV)
 		answers.Detail = cmp.Or(answers.Detail, s.readFailure(request).aboutBundles())
-	case offer != nil && offer.ours.CSV == s.next.CSV && s.inChannel(offer) && !s.limits.Allows(s.next) && len(s.csvs) > 0:
-		answers.Hop = s.next.CSV
+	case offered && listed && !s.limits.Allows(s.next) && len(s.csvs) > 0:
+		answers.BlockedHop = s.next.CSV
+	case offered && request != nil && request.Status.CurrentCSV == s.next.CSV && !refersTo(request, offer) && answers.Confirmed != s.next.CSV:
+		// The request has to go before the approval. While two Subscriptions of a package refer to
+		// different plans, OLM relabels both plans without end, and can run neither.
+		answers.Confirmed = s.next.CSV
 	default:
 		return carryOn
 	}
@@ -112,17 +129,17 @@ func (s *situation) noteAnswer() bool {
 // inChannel reports whether a plan's CSV is known to be in the present channel of the present
 // catalog. A plan does not name its channel, and OLM may finish one long after the channel changed.
 func (s *situation) inChannel(p *installPlan) bool {
-	if s.needsNoRequest(p) {
+	if s.verifiedWithoutRequest(p) {
 		return true
 	}
 	_, listed := s.channelOf(s.sub.Spec)
 	request := s.request()
-	return !listed && request != nil && request.Status.CurrentCSV == p.ours.CSV
+	return !listed && !s.outage() && (request != nil && request.Status.CurrentCSV == p.ours.CSV || s.routeSoFar().Confirmed == p.ours.CSV)
 }
 
-// needsNoRequest reports whether no request is needed to check a plan: the index lists its CSV,
+// verifiedWithoutRequest reports whether no request is needed to check a plan: the index lists its CSV,
 // or it is the first of a Subscription that has never had another channel.
-func (s *situation) needsNoRequest(p *installPlan) bool {
+func (s *situation) verifiedWithoutRequest(p *installPlan) bool {
 	if channel, listed := s.channelOf(s.sub.Spec); listed {
 		return channel.Has(p.ours.CSV)
 	}
@@ -134,7 +151,7 @@ func (s *situation) outsideChannel(p *installPlan) bool {
 	if channel, listed := s.channelOf(s.sub.Spec); listed {
 		return !channel.Has(p.ours.CSV) && !p.ours.Version.IsZero()
 	}
-	return slices.Contains(s.answers().Refused, p.ours.CSV)
+	return slices.Contains(s.routeSoFar().Refused, p.ours.CSV)
 }
 
 // validOffer returns the offer, unless it is known to be stale or from another channel.
@@ -148,19 +165,23 @@ func (s *situation) validOffer() *installPlan {
 // reportDeadEnd says why a cluster that may upgrade has no next hop to its destination.
 func (s *situation) reportDeadEnd() bool {
 	channel, listed := s.channelOf(s.sub.Spec)
-	if !s.routed || s.next.CSV != "" || !listed {
+	if !s.deadEnd || !listed {
 		return carryOn
 	}
-	installed, answers := s.newest().Version, s.answers()
+	installed, answers := s.newest().Version, s.routeSoFar()
 	destination, exists := s.limits.Destination(installed, channel)
 	switch offer := s.validOffer(); {
 	case !exists:
-	case offer != nil && above(offer.ours.Release, destination) && s.op.AllowReinstall && s.reinstall():
+	case offer != nil && above(offer.ours.Release, destination) && answers.Detail == "" && s.op.AllowReinstall && s.reinstall():
 		return stop
-	case answers.Hop != "":
-		hop := newRelease(answers.Hop, "").Version
+	case answers.BlockedHop != "":
+		hop := newRelease(answers.BlockedHop, "").Version
+		edit := fmt.Sprintf("add %s to operator.versions", hop)
+		if slices.ContainsFunc(channel.UpTo(destination.Version), func(r release.Release) bool { return r.Version.Compare(hop) > 0 && !s.limits.Allows(r) }) {
+			edit += fmt.Sprintf(`, or ">=%s <=%s" in case more hops follow`, hop.Base(), destination.Version.Base())
+		}
 		s.report(upToDate, plan.Blocked, v1alpha1.ReasonHopNotAllowed,
-			"the way from %s to %s leads through %s, which is not allowed; add %[3]s to operator.versions", installed, destination.Version, hop)
+			"the way from %s to %s leads through %s, which is not allowed; %s", installed, destination.Version, hop, edit)
 	default:
 		s.report(upToDate, plan.Blocked, v1alpha1.ReasonNoUpgradePath,
 			"channel %s has no way from %s to %s%s; choose another version or channel, or mirror the releases in between",

@@ -55,6 +55,10 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 // chooseRestore starts at the version that was there. If that cannot be, the nearest newer one is
 // an upgrade like any other.
 func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+	// The release that was there is better than none.
+	if s.record.Reinstall != "" && spec.StartingCSV == s.record.Reinstall && s.failure.standing && s.notes.Resolution.spent() {
+		s.record.Unresolvable, s.record.Reinstall = s.record.Reinstall, ""
+	}
 	if s.reinstalling(newRelease(s.record.Reinstall, "")) {
 		spec.StartingCSV = s.record.Reinstall
 		return true

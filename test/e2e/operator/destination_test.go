@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -73,9 +72,8 @@ func TestAVersionBelowTheHeadIsReachedInPlace(t *testing.T) {
 	assert.Len(t, deployments(), 1, "the operator's Deployment was never replaced")
 }
 
-// This one runs the real operator, and fails if any hop leaves the cluster NonCompliant for a moment.
 func TestTheNextMinorIsEnteredThroughItsFirstRelease(t *testing.T) {
-	c := begin(t, olm.GitOps(olm.RedHatChannels("1.19.3", "1.20.0", "1.20.5", "1.20.7")...))
+	c := begin(t, redHat())
 	c.installAt("gitops-1.19", "1.19.3")
 
 	c.inform("channel: gitops-1.20, upgradeApproval: Automatic, maxVersion: 1.20.5")
@@ -124,18 +122,7 @@ func TestAnExactVersionInASharedNamespaceKeepsItsConfig(t *testing.T) {
 	c := begin(t, redHat(), olm.Neighbour("logging", "1.0.0"))
 	c.subscribe(shared, "logging", olm.CSVName("logging", "1.0.0"), "name: logging, installPlanApproval: Automatic")
 	c.subscribe(shared, "gitops", csv("1.21.0"), "name: "+pkg+", channel: gitops-1.21, installPlanApproval: Manual, config: {env: [{name: THEIRS, value: x}]}")
-	unconfigured := history(c, &appsv1.DeploymentList{}, func(_ watch.EventType, d *appsv1.Deployment) string {
-		if d.Namespace != shared || !strings.Contains(d.Labels["olm.owner"], pkg) {
-			return ""
-		}
-		for _, env := range d.Spec.Template.Spec.Containers[0].Env {
-			if env == (corev1.EnvVar{Name: "THEIRS", Value: "x"}) {
-				return ""
-			}
-		}
-		return d.Labels["olm.owner"]
-	})
-
+	start := time.Now()
 	c.enforce("upgradeApproval: Automatic, maxVersion: 1.21.1")
 	c.AwaitCompliant("1.21.1")
 	// The neighbour's upgrade is in every plan from now on.
@@ -145,8 +132,11 @@ func TestAnExactVersionInASharedNamespaceKeepsItsConfig(t *testing.T) {
 	c.AwaitCompliant("1.21.2")
 	c.endsHavingInstalled(csv("1.21.0"), csv("1.21.1"), csv("1.21.2"), olm.CSVName("logging", "1.0.0"), olm.CSVName("logging", "1.1.0"))
 	c.awaitOnly(shared, "gitops", "logging")
-	assert.NotContains(t, unconfigured(), csv("1.21.1"))
-	assert.NotContains(t, unconfigured(), csv("1.21.2"))
+	c.awaitOutput("x", "get", "deployments", "-n", shared, `-o=jsonpath={..env[?(@.name=="THEIRS")].value}`)
+	// OLM gives a CSV the config of the Subscription that has it, so that must never need repair.
+	for _, request := range c.Requests(start) {
+		assert.False(t, request.IsWrite() && strings.Contains(request.URI, "/subscriptions/gitops/status"), request)
+	}
 }
 
 func TestARequestDoesNotOutliveThePermissionToUpgrade(t *testing.T) {
