@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 )
 
@@ -25,7 +25,7 @@ func TestADeletionThatAFinalizerHoldsHasSucceeded(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		requests = append(requests, request.Method+" "+request.URL.Path)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}`)
+		_, _ = io.WriteString(w, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}`)
 	}))
 	defer server.Close()
 	r := newTestReconciler(t, interceptor.Funcs{})
@@ -33,10 +33,11 @@ func TestADeletionThatAFinalizerHoldsHasSucceeded(t *testing.T) {
 	r.client, err = client.New(&rest.Config{Host: server.URL}, client.Options{Scheme: r.client.Scheme(), Mapper: mapper{}})
 	require.NoError(t, err)
 
-	crd := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: foreign.ArgoCDCRD}}
-	crd.SetGroupVersionKind(crdKind)
-	require.NoError(t, r.write(t.Context(), plan.Delete(crd, "delete it")))
-	assert.Equal(t, []string{"DELETE /apis/apiextensions.k8s.io/v1/customresourcedefinitions/" + foreign.ArgoCDCRD}, requests)
+	application := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}}
+	application.SetGroupVersionKind(olm.Operands[olm.ApplicationCRD])
+	require.False(t, r.client.Scheme().Recognizes(application.GroupVersionKind()), "the test needs a kind that the scheme lacks")
+	require.NoError(t, r.write(t.Context(), plan.Delete(application, "delete it")))
+	assert.Equal(t, []string{"DELETE /apis/argoproj.io/v1alpha1/namespaces/team/applications/shop"}, requests)
 }
 
 func TestAPatchOfAWorkloadKeepsWhatTheCacheDrops(t *testing.T) {
