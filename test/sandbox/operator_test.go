@@ -37,6 +37,9 @@ func (c cluster) testGitOps(t *testing.T) {
 	c.expect(t, argoCDs, gitops, "{.items[*].status.phase}", "Available")
 	require.NoError(t, c.convert(ctx))
 
+	_, err := c.Kubectl(ctx, "patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"server":{"route":{"enabled":"yes"}}}}`)
+	require.ErrorContains(t, err, "must be of type boolean", "the trimmed schema reaches this field")
+
 	t.Log("outside changes are undone, except while the operator is suspended")
 	const placement = "{.items[*].spec.nodePlacement.tolerations[*].operator}"
 	resume := c.OpenShift.Suspend()

@@ -7,7 +7,7 @@ const schemaDepth = 4
 
 // trimSchemas drops a CRD's descriptions, and lets what lies deeper than schemaDepth hold any
 // fields. A bundle with no image travels whole in every write of its InstallPlan. Untrimmed, it
-// does not fit in etcd, and with only the descriptions gone an install takes a minute of CPU.
+// does not fit in etcd, and with only the descriptions gone an install takes four times as long.
 func trimSchemas(crd *apiextensionsv1.CustomResourceDefinition) {
 	for _, version := range crd.Spec.Versions {
 		trim(version.Schema.OpenAPIV3Schema, schemaDepth)
