@@ -37,19 +37,7 @@ require (
 	sigs.k8s.io/yaml v1.6.0
 )
 
-require (
-	cel.dev/expr v0.25.2 // indirect
-	github.com/ProtonMail/go-crypto v1.5.2 // indirect
-	github.com/antlr4-go/antlr/v4 v4.13.1 // indirect
-	github.com/google/cel-go v0.31.0 // indirect
-	github.com/h2non/filetype v1.1.3 // indirect
-	github.com/h2non/go-is-svg v0.0.0-20160927212452-35e8c4b0612c // indirect
-	github.com/operator-framework/operator-registry v1.73.0 // indirect
-	golang.org/x/exp v0.0.0-20260410095643-746e56fc9e2f // indirect
-	google.golang.org/genproto/googleapis/api v0.0.0-20260825221802-da73d73af1c5 // indirect
-	google.golang.org/genproto/googleapis/rpc v0.0.0-20260825221802-da73d73af1c5 // indirect
-	google.golang.org/grpc v1.83.2 // indirect
-)
+require k8s.io/kube-aggregator v0.36.2 // indirect
 
 require (
 	dario.cat/mergo v1.0.2 // indirect

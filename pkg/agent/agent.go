@@ -10,7 +10,6 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -63,7 +62,6 @@ func NewScheme() (*runtime.Scheme, error) {
 		coordinationv1.AddToScheme(scheme),
 		operatorsv1.AddToScheme(scheme),
 		operatorsv1alpha1.AddToScheme(scheme),
-		packagesv1.AddToScheme(scheme),
 		foreign.AddToScheme(scheme),
 		v1alpha1.AddToScheme(scheme),
 	)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,9 +17,6 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
-
-// ownerLabel is where OLM puts the name of the CSV that a Deployment belongs to.
-const ownerLabel = "olm.owner"
 
 func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
 	if p.spec.Operator.Unwanted() {
@@ -74,7 +72,7 @@ func readOperator(ctx context.Context, reader watch.Reader, p *pass) (workloads 
 	if p.operator.CSV == "" {
 		return nil, nil
 	}
-	deployments, err := watch.List[appsv1.Deployment](ctx, reader, watch.Query{Namespace: p.operator.Namespace, Labels: ownerLabel + "=" + p.operator.CSV})
+	deployments, err := watch.List[appsv1.Deployment](ctx, reader, watch.Query{Namespace: p.operator.Namespace, Labels: ownerutil.OwnerKey + "=" + p.operator.CSV})
 	for _, d := range deployments {
 		workloads = append(workloads, workload.FromDeployment(d))
 	}

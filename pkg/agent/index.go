@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 )
@@ -68,7 +68,7 @@ func (r *reconciler) readIndex(ctx context.Context, reader watch.Reader, p *pass
 	}
 	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
 	defer cancel()
-	manifests, err := watch.List[packagesv1.PackageManifest](ctx, r.watches.Live(), watch.Query{Namespace: s.Home, Name: pkg})
+	manifests, err := watch.List[foreign.PackageManifest](ctx, r.watches.Live(), watch.Query{Namespace: s.Home, Name: pkg})
 	if err != nil {
 		log.FromContext(ctx).Info("Going on without the PackageManifest API", "cause", err.Error())
 	}

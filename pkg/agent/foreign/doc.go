@@ -29,6 +29,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	add("argoproj.io", "v1beta1", &ArgoCD{}, &ArgoCDList{})
 	add("pipelines.openshift.io", "v1alpha1", &GitopsService{}, &GitopsServiceList{})
 	add("apiextensions.k8s.io", "v1", &CustomResourceDefinition{}, &CustomResourceDefinitionList{})
+	add("packages.operators.coreos.com", "v1", &PackageManifest{}, &PackageManifestList{})
 	add("policy.open-cluster-management.io", "v1beta1", &OperatorPolicy{}, &OperatorPolicyList{})
 	return nil
 }

@@ -2,41 +2,40 @@ package foreign
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// The ways in which a CRD's objects are converted between its versions.
-const (
-	NoConversion      = "None"
-	WebhookConversion = "Webhook"
-)
-
-// CustomResourceDefinition is a CRD without its schemas, which can be a megabyte.
+// PackageManifest is what one catalog has of a package.
 // +kubebuilder:object:root=true
-type CustomResourceDefinition struct {
+type PackageManifest struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	Spec              CustomResourceDefinitionSpec `json:"spec"`
+	Status            PackageStatus `json:"status"`
 }
 
-// CustomResourceDefinitionSpec is the part of a CRD's spec that the agent may change.
-type CustomResourceDefinitionSpec struct {
-	Conversion *Conversion `json:"conversion,omitempty"`
+// PackageStatus is the content of a PackageManifest.
+type PackageStatus struct {
+	CatalogSource          string           `json:"catalogSource"`
+	CatalogSourceNamespace string           `json:"catalogSourceNamespace"`
+	DefaultChannel         string           `json:"defaultChannel"`
+	Channels               []PackageChannel `json:"channels"`
 }
 
-// Conversion says how a CRD's objects are converted between its versions.
-type Conversion struct {
-	Strategy string `json:"strategy"`
-	// Webhook is only ever removed, so its fields are not read.
-	Webhook *ConversionWebhook `json:"webhook,omitempty"`
+// PackageChannel is a channel of a package. An old OLM gives no entries.
+type PackageChannel struct {
+	Name    string         `json:"name"`
+	Entries []ChannelEntry `json:"entries"`
 }
 
-// ConversionWebhook stands for the settings of a conversion webhook.
-type ConversionWebhook struct{}
+// ChannelEntry is a release in a channel.
+type ChannelEntry struct {
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty"`
+}
 
-// CustomResourceDefinitionList is a list of CustomResourceDefinitions.
+// PackageManifestList is a list of PackageManifests.
 // +kubebuilder:object:root=true
-type CustomResourceDefinitionList struct {
+type PackageManifestList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []CustomResourceDefinition `json:"items"`
+	Items           []PackageManifest `json:"items"`
 }
 
 // OperatorPolicy is the governance framework's way of managing a Subscription.

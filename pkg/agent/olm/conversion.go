@@ -16,7 +16,7 @@ import (
 // plan fails, including the one that would bring the operator back. OLM makes this same change when
 // a CSV is deleted, but a plan that runs afterwards can undo it. The new CSV turns the webhook on.
 func (s *situation) dropDeadWebhook() bool {
-	if !s.spec.Enforced() || s.unstarted || len(s.csvs) > 0 && !s.planFailing() || slices.ContainsFunc(s.csvs, deployed) {
+	if !s.spec.Enforced() || s.unstarted || !s.webhookUnserved() {
 		return carryOn
 	}
 	s.out.NeedsCRD = true
@@ -27,6 +27,15 @@ func (s *situation) dropDeadWebhook() bool {
 	without := crd.DeepCopy()
 	without.Spec.Conversion = &foreign.Conversion{Strategy: foreign.NoConversion}
 	return s.do(operatorReady, plan.Patch(crd, without, "turn off the conversion webhook of CRD %s, which no operator serves", crd.Name).AsIrreversible())
+}
+
+// webhookUnserved reports whether there is no operator to answer the webhook, or OLM has found that none does.
+func (s *situation) webhookUnserved() bool {
+	if len(s.csvs) == 0 {
+		return true
+	}
+	return s.planFailing() && !deployed(s.newest()) &&
+		(!slices.ContainsFunc(s.csvs, deployed) || strings.Contains(s.lastApprovedPlan().failure(), "conversion webhook"))
 }
 
 // deployed reports whether a CSV may have a pod. One that waits for its plan to finish has none.

@@ -25,6 +25,10 @@ func TestADeadConversionWebhook(t *testing.T) {
 		{"is turned off", stuck(ops.CSVPhasePending, func(*scene) {}), "turn off the conversion webhook", ""},
 		{"once", stuck(ops.CSVPhasePending, func(s *scene) { s.ArgoCDCRD.Spec.Conversion.Strategy = foreign.NoConversion }), "", api.ReasonInstallPlanFailed},
 		{"is not one that an operator may serve", stuck(ops.CSVPhaseReplacing, func(*scene) {}), "", api.ReasonInstallPlanFailed},
+		{"is one that OLM could not reach during an upgrade", stuck(ops.CSVPhaseReplacing, func(s *scene) {
+			s.CSVs = append(s.CSVs, newCSV(v2, ops.CSVPhasePending, epoch))
+			s.Plans[0].Status.Message = "conversion webhook for argoproj.io/v1beta1, Kind=ArgoCD failed"
+		}), "turn off the conversion webhook", ""},
 		{"is not another operator's", stuck(ops.CSVPhasePending, func(s *scene) {
 			other := newCSV(otherReleases[0], ops.CSVPhaseSucceeded, epoch)
 			other.Namespace, other.Labels = "operators", map[string]string{owner: ""}

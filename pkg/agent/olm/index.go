@@ -8,8 +8,8 @@ import (
 	"time"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
 
@@ -33,7 +33,7 @@ type Package struct {
 }
 
 // NewPackage keeps what the planner reads of a PackageManifest.
-func NewPackage(manifest *packagesv1.PackageManifest) *Package {
+func NewPackage(manifest *foreign.PackageManifest) *Package {
 	status := &manifest.Status
 	p := &Package{status.CatalogSource, status.CatalogSourceNamespace, status.DefaultChannel, map[string]release.Channel{}}
 	for _, channel := range status.Channels {

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	packagesv1 "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
-
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 )
 
@@ -106,12 +105,12 @@ func (c *content) packages() []*olm.Package {
 }
 
 func newPackage(source string, listed map[string][]rel) *olm.Package {
-	m := &packagesv1.PackageManifest{}
+	m := &foreign.PackageManifest{}
 	m.Status.CatalogSource, m.Status.CatalogSourceNamespace, m.Status.DefaultChannel = source, marketplace, channels[0]
 	for _, name := range channels {
-		channel := packagesv1.PackageChannel{Name: name}
+		channel := foreign.PackageChannel{Name: name}
 		for _, r := range slices.Backward(listed[name]) {
-			channel.Entries = append(channel.Entries, packagesv1.ChannelEntry{Name: r.csv(), Version: r.version("+")})
+			channel.Entries = append(channel.Entries, foreign.ChannelEntry{Name: r.csv(), Version: r.version("+")})
 		}
 		if len(channel.Entries) > 0 {
 			m.Status.Channels = append(m.Status.Channels, channel)

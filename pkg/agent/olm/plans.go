@@ -7,8 +7,8 @@ import (
 	"time"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -74,13 +74,9 @@ func holds(sub *operatorsv1alpha1.Subscription, condition operatorsv1alpha1.Subs
 	return sub.Status.GetCondition(condition).Status == corev1.ConditionTrue
 }
 
-func (p *installPlan) ownedBy(sub *operatorsv1alpha1.Subscription) bool {
-	return slices.ContainsFunc(p.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == sub.UID })
-}
-
 // madeFor reports whether OLM made the plan for a request.
 func (p *installPlan) madeFor(request *operatorsv1alpha1.Subscription) bool {
-	return request.Spec != nil && p.ours.CSV == request.Spec.StartingCSV && (p.ownedBy(request) || refersTo(request, p))
+	return request.Spec != nil && p.ours.CSV == request.Spec.StartingCSV && (ownerutil.IsOwnedBy(p, request) || refersTo(request, p))
 }
 
 func refersTo(sub *operatorsv1alpha1.Subscription, p *installPlan) bool {
@@ -145,7 +141,7 @@ func (s *situation) awaitRunningPlan() bool {
 func (s *situation) staleness(p *installPlan) string {
 	newest, start := s.newest(), s.sub.Spec.StartingCSV
 	switch {
-	case !p.ownedBy(s.sub):
+	case !ownerutil.IsOwnedBy(p, s.sub):
 		return "it was resolved for an earlier Subscription"
 	case slices.Contains(s.notes.Channel.Outdated, p.Name):
 		return "it was resolved before the channel or its entries changed"

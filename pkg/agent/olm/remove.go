@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -145,7 +146,7 @@ func (s *situation) namespaceIsOurs() bool {
 		return false
 	}
 	foreignWorkload := func(w *metav1.PartialObjectMetadata) bool {
-		return !slices.ContainsFunc(w.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == operatorsv1alpha1.ClusterServiceVersionKind })
+		return !ownerutil.IsOwnedByKind(w, operatorsv1alpha1.ClusterServiceVersionKind)
 	}
 	return !slices.ContainsFunc(s.Leftovers.Workloads, foreignWorkload) &&
 		!slices.ContainsFunc(s.ArgoCDs, func(a *foreign.ArgoCD) bool { return a.Namespace == s.Home }) &&

@@ -38,7 +38,10 @@ func TestTheRestOfTheClusterIsNotRead(t *testing.T) {
 		case "clusterserviceversions":
 			assert.Equal(t, "!olm.copiedFrom", labels, uri)
 		case "pods", "deployments", "statefulsets":
-			assert.Equal(t, v1alpha1.DefaultArgoCD, request.Namespace, uri)
+			// Of the operator's namespace, only its own Deployment is read.
+			if request.Resource != "deployments" || request.Namespace != home || labels != "olm.owner="+csv("1.14.0") {
+				assert.Equal(t, v1alpha1.DefaultArgoCD, request.Namespace, uri)
+			}
 		case "namespaces", "configmaps":
 			assert.NotEmpty(t, labels+fields, uri)
 		}
