@@ -18,7 +18,7 @@ import (
 // programTimeout allows for building the program first.
 const programTimeout = 5 * time.Minute
 
-// OperatorCommand, as a container's command, runs the real operator.
+// OperatorCommand is the container command that runs the real operator.
 const OperatorCommand = "/" + operatorProgram
 
 const operatorProgram = "gitopsoperator"
