@@ -3,31 +3,68 @@ package main
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 )
 
 func (d *demo) stageRollouts(ctx context.Context) error {
-	d.heading("Staging releases: a canary in dev, and prod after a soak")
+	d.heading("Dev gets a canary, and soaks " + fleet.NextLatestVersion + " for prod")
 	if err := d.kubectl(ctx, d.fleet.Hub, "label", "managedcluster", devClusters[0], "canary=true"); err != nil {
 		return err
 	}
 	if err := d.patchPolicy(ctx, devPolicy,
-		`{"spec":{"rollout":{"canaries":{"matchLabels":{"canary":"true"}},"minSuccessTime":"5s","progressDeadline":"25s"}}}`); err != nil {
-		return err
-	}
-	if err := d.patchPolicy(ctx, prodPolicy,
-		`{"spec":{"operator":{"channel":"latest","upgradeApproval":"Automatic"},"rollout":{"minSuccessTime":"1s","promoteFrom":{"namespace":"dev-apps","name":"dev","soakTime":"10s"}}}}`); err != nil {
+		`{"spec":{"rollout":{"canaries":{"matchLabels":{"canary":"true"}},"minSuccessTime":"5s","progressDeadline":"1m"}}}`); err != nil {
 		return err
 	}
 	if _, err := d.fleet.AwaitPolicy(ctx, devPolicy, fleet.RolloutIs(v1alpha1.RolloutComplete)); err != nil {
 		return err
 	}
-	return d.awaitProd(ctx, fleet.NextLatestVersion)
+	d.say("Prod joins dev's channel. It approves no upgrade yet, so it stays on " + fleet.PinnedVersion + ".")
+	if err := d.patchPolicy(ctx, prodPolicy,
+		`{"spec":{"operator":{"channel":"latest"},"rollout":{"minSuccessTime":"1s","promoteFrom":{"namespace":"dev-apps","name":"dev","soakTime":"20s"}}}}`); err != nil {
+		return err
+	}
+	// The soak may be over by the time that the condition is first read.
+	var last string
+	_, err := d.fleet.AwaitPolicy(ctx, prodPolicy, fleet.Promoted(fleet.NextLatestVersion), func(p *v1alpha1.GitOpsPolicy) error {
+		if c := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionPromoted); c != nil && c.Message != last {
+			last = c.Message
+			d.say("prod: " + last)
+		}
+		return nil
+	})
+	return err
+}
+
+func (d *demo) promoteToProd(ctx context.Context) error {
+	d.heading("Prod reaches exactly the patch that soaked, from the minor version before")
+	if _, err := d.fleet.AwaitTarget(ctx, prodCluster, fleet.Installed(fleet.PinnedVersion), fleet.ChannelHead(fleet.BrokenVersion)); err != nil {
+		return err
+	}
+	d.say("By itself, OLM would take prod to " + fleet.LatestFirstVersion + ", and from there straight to " + fleet.BrokenVersion + ".")
+	if err := d.patchPolicy(ctx, prodPolicy, `{"spec":{"operator":{"upgradeApproval":"Automatic"}}}`); err != nil {
+		return err
+	}
+	// That is normally the hop, but a fast machine may be past it.
+	_, err := d.fleet.AwaitTarget(ctx, prodCluster, func(t *v1alpha1.GitOpsTarget) error {
+		return fleet.Expect("whether it has left "+fleet.PinnedVersion, t.Status.InstalledVersion != fleet.PinnedVersion, true)
+	})
+	if err != nil {
+		return err
+	}
+	if err := d.showTargets(ctx); err != nil {
+		return err
+	}
+	if err := d.awaitProd(ctx, fleet.NextLatestVersion); err != nil {
+		return err
+	}
+	return d.kubectl(ctx, d.fleet.Cluster(prodCluster).Cluster, "get", "installplans", "-n", v1alpha1.DefaultOperatorNamespace, "--sort-by=.metadata.creationTimestamp")
 }
 
 func (d *demo) publishBroken(ctx context.Context) error {
-	d.heading("A broken release stops at the canary")
+	d.heading("A newer patch appears. It is broken, and stops at the canary")
 	d.say("The catalog gains " + fleet.BrokenVersion + ", whose Argo CD never gets ready.")
 	if err := d.fleet.PublishBroken(ctx); err != nil {
 		return err
@@ -42,6 +79,7 @@ func (d *demo) publishBroken(ctx context.Context) error {
 
 func (d *demo) publishFixed(ctx context.Context) error {
 	d.heading("The next release skips it, and reaches prod")
+	d.say("The catalog gains " + fleet.FixedVersion + ".")
 	if err := d.fleet.PublishFixed(ctx); err != nil {
 		return err
 	}

@@ -26,9 +26,10 @@ func (d *demo) setUp(ctx context.Context, dir string) error {
 		return err
 	}
 	d.heading("Starting a hub, two dev clusters and one prod cluster")
-	d.say("Real:      the Kubernetes control planes, OLM, Helm, and the add-on's manager and agents.")
-	d.say("Simulated: the nodes, OpenShift's node-selector admission, the catalog's content,")
-	d.say("           and the GitOps operator's own logic. Argo CD's pods run nothing.")
+	d.say("Real:      the Kubernetes control planes, OLM, Helm, the add-on's manager and agents, and the")
+	d.say("           GitOps operator. Whatever a release is called here, it has the code of v1.20.0.")
+	d.say("Simulated: the nodes, OpenShift's router and node-selector admission, and the catalog's content,")
+	d.say("           which has the shape of Red Hat's and a made-up 1.22. Argo CD's pods run nothing.")
 	if binDir == "" {
 		d.say("           OCM's controllers are stand-ins too; " + ocm.BinDirEnv + " selects the real ones.")
 	} else {

@@ -49,7 +49,10 @@ func (d *demo) tell(ctx context.Context, dir string) error {
 	if err := d.setUp(ctx, dir); err != nil {
 		return err
 	}
-	for _, scene := range []func(context.Context) error{d.explainProd, d.enforceProd, d.publishRelease, d.moveToInfra, d.stageRollouts, d.publishBroken, d.publishFixed} {
+	for _, scene := range []func(context.Context) error{
+		d.explainProd, d.enforceProd, d.publishRelease, d.moveToInfra,
+		d.stageRollouts, d.publishBroken, d.promoteToProd, d.publishFixed,
+	} {
 		if err := scene(ctx); err != nil {
 			return err
 		}

@@ -14,8 +14,9 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 )
 
-// Timeout bounds each wait of this package.
-const Timeout = 2 * time.Minute
+// Timeout bounds each wait of this package. One wait may cover two hops of the real operator, or a
+// canary's upgrade and then the others', and each takes over a minute on a busy machine.
+const Timeout = 5 * time.Minute
 
 // Check says what is wrong with an object, or returns nil.
 type Check[T any] func(*T) error
