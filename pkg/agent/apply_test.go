@@ -52,7 +52,7 @@ func TestAPatchOfAWorkloadKeepsWhatTheCacheDrops(t *testing.T) {
 	require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
 	trim(stored)
 	after := stored.DeepCopy()
-	after.Spec.Template.Spec.Containers[0].Env[0].Value = "create-only"
+	after.Spec.Template.Spec.Containers[0].Env[1].Value = "create-only"
 	require.NoError(t, r.write(t.Context(), plan.Patch(stored, after, "change it")))
 	require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
 	assert.Equal(t, want, stored.Spec.Template.Spec.Containers)

@@ -16,7 +16,7 @@ import (
 )
 
 // trim drops from a freshly read object what no planner looks at. It must not shorten a list that
-// a planner patches, unless the patch merges that list.
+// a planner patches: even a merging patch deletes the whole list when it removes the last entry it knows.
 func trim(obj client.Object) {
 	if item, ok := obj.(*unstructured.Unstructured); ok {
 		// The object of an item is compared with the help of its managed fields.

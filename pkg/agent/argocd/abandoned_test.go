@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
@@ -58,4 +60,33 @@ func TestAnAbandonedControllerGetsThePolicy(t *testing.T) {
 	assert.Zero(t, settle(t, s))
 	assert.Equal(t, env(PolicyEnv, "sync"), controller().Env)
 	assert.Empty(t, s.Instance.Annotations)
+}
+
+func TestAnAbandonedControllerKeepsItsOtherVariables(t *testing.T) {
+	s, own := healthy(), env("NAMESPACE", "gitops", "HTTPS_PROXY", "proxy")
+	s.Instance.Spec.ApplicationSet = nil
+	s.Instance.Workloads[appSetAt].Template.Spec.Containers = []corev1.Container{{Name: "main", Env: own}}
+	stored := s.Instance.Workloads[appSetAt]
+	encode := func(w workload.Workload) []byte {
+		data, err := json.Marshal(w.Object)
+		require.NoError(t, err)
+		return data
+	}
+	// enforce plans from a trimmed copy, as the agent does, and patches the whole Deployment.
+	enforce := func(policy v1alpha1.SyncPolicy) []corev1.EnvVar {
+		cached := stored.Copy()
+		workload.TrimTemplate(cached.Template, Variables...)
+		s.Instance.Workloads[appSetAt], s.Spec.ApplicationSet.Policy = cached, policy
+		settle(t, s)
+		patch, err := strategicpatch.CreateTwoWayMergePatch(encode(cached), encode(s.Instance.Workloads[appSetAt]), &appsv1.Deployment{})
+		require.NoError(t, err)
+		patched, err := strategicpatch.StrategicMergePatch(encode(stored), patch, &appsv1.Deployment{})
+		require.NoError(t, err)
+		var after appsv1.Deployment
+		require.NoError(t, json.Unmarshal(patched, &after))
+		stored = workload.FromDeployment(&after)
+		return stored.Main().Env
+	}
+	assert.Equal(t, with(own, env(PolicyEnv, "create-only", OverrideEnv, "false")), enforce(v1alpha1.SyncPolicyCreateOnly))
+	assert.Equal(t, own, enforce(""))
 }

@@ -6,17 +6,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// TrimTemplate keeps what decides where a pod runs, what its containers run, and the named environment
-// variables. The agent gives a workload only strategic merge patches, which keep what this drops.
+// TrimTemplate keeps what decides where a pod runs, what its containers run, and the values of the named
+// environment variables. Of the other variables it keeps the names.
+//
+// A list is dropped whole or keeps all its entries. The agent patches a workload from this copy, and a
+// patch that empties a shortened list would delete the entries that the copy lacks.
 func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	spec := &template.Spec
 	containers := make([]corev1.Container, len(spec.Containers))
 	for i, c := range spec.Containers {
 		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Command: c.Command}
 		for _, variable := range c.Env {
-			if slices.Contains(keepEnv, variable.Name) {
-				containers[i].Env = append(containers[i].Env, variable)
+			if !slices.Contains(keepEnv, variable.Name) {
+				variable = corev1.EnvVar{Name: variable.Name}
 			}
+			containers[i].Env = append(containers[i].Env, variable)
 		}
 	}
 	*spec = corev1.PodSpec{

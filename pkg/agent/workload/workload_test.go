@@ -41,15 +41,15 @@ func TestStatefulSetReadiness(t *testing.T) {
 	}
 }
 
-func TestTrimTemplateKeepsOnlyTheNamedVariables(t *testing.T) {
+func TestTrimTemplateKeepsOnlyTheNamedValues(t *testing.T) {
 	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		NodeSelector: map[string]string{"zone": "a"},
 		Volumes:      []corev1.Volume{{Name: "tmp"}},
-		Containers:   []corev1.Container{{Name: "proxy"}, {Name: "main", Image: "argocd", Env: []corev1.EnvVar{{Name: "TOKEN"}, {Name: "KEPT"}}}},
+		Containers:   []corev1.Container{{Name: "proxy"}, {Name: "main", Image: "argocd", Env: []corev1.EnvVar{{Name: "TOKEN", Value: "a"}, {Name: "KEPT", Value: "b"}}}},
 	}}
 	TrimTemplate(template, "KEPT")
 	assert.Equal(t, corev1.PodSpec{
 		NodeSelector: map[string]string{"zone": "a"},
-		Containers:   []corev1.Container{{Name: "proxy"}, {Name: "main", Image: "argocd", Env: []corev1.EnvVar{{Name: "KEPT"}}}},
+		Containers:   []corev1.Container{{Name: "proxy"}, {Name: "main", Image: "argocd", Env: []corev1.EnvVar{{Name: "TOKEN"}, {Name: "KEPT", Value: "b"}}}},
 	}, template.Spec)
 }
