@@ -22,6 +22,12 @@ const (
 	longName = 37
 )
 
+// components are what the operator appends to an instance's name to name its workloads.
+var components = []string{
+	"application-controller", applicationSetController, "notifications-controller",
+	"server", "repo-server", "dex-server", "redis", "redis-ha-server", "redis-ha-haproxy",
+}
+
 // Variables are the environment variables that this package reads from Deployments.
 var Variables = []string{
 	PolicyEnv, OverrideEnv, argoCDImage, repoServerImage, applicationSetImage, redisImage, redisHAImage, redisProxyImage, dexImage,
@@ -73,11 +79,26 @@ func (i *Instance) String() string { return "ArgoCD " + i.Namespace + "/" + i.Na
 // component returns the workload of one of the instance's components.
 func (i *Instance) component(name string) (workload.Workload, bool) {
 	for _, w := range i.Workloads {
-		if prefix, ok := strings.CutSuffix(w.GetName(), "-"+name); ok && (prefix == i.Name || len(i.Name) > longName) {
+		if i.componentOf(w) == name {
 			return w, true
 		}
 	}
 	return workload.Workload{}, false
+}
+
+// componentOf returns the component that a workload runs, or "". Where the instance's name has been
+// shortened, the longest suffix decides, since a dex-server's name also ends in server.
+func (i *Instance) componentOf(w workload.Workload) (longest string) {
+	for _, name := range components {
+		prefix, ok := strings.CutSuffix(w.GetName(), "-"+name)
+		if ok && prefix == i.Name {
+			return name
+		}
+		if ok && len(i.Name) > longName && len(name) > len(longest) {
+			longest = name
+		}
+	}
+	return longest
 }
 
 // name is the policy's instance in a message, whether or not it exists.

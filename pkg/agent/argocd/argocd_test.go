@@ -106,6 +106,24 @@ func TestHealth(t *testing.T) {
 	}
 }
 
+func TestComponentsAreToldApartWhateverTheInstancesName(t *testing.T) {
+	const long = "platform-engineering-production-argocd"
+	for name, prefix := range map[string]string{long: long[:longName], long + "-repo": long + "-repo", "team-dex": "team-dex"} {
+		i := &Instance{ArgoCD: &foreign.ArgoCD{ObjectMeta: metav1.ObjectMeta{Name: name}}}
+		all := []string{"dex-server", "redis-ha-server", "repo-server", "server"}
+		for _, component := range all {
+			i.Workloads = append(i.Workloads, workload.FromDeployment(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: prefix + "-" + component}}))
+		}
+		for _, component := range all {
+			w, found := i.component(component)
+			require.True(t, found)
+			assert.Equal(t, prefix+"-"+component, w.GetName())
+		}
+		i.Workloads = i.Workloads[:len(all)-1]
+		assert.Contains(t, i.missing(), "server")
+	}
+}
+
 func env(pairs ...string) (list []corev1.EnvVar) {
 	for pair := range slices.Chunk(pairs, 2) {
 		list = append(list, corev1.EnvVar{Name: pair[0], Value: pair[1]})
