@@ -67,7 +67,8 @@ func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *p
 }
 
 // readOperator returns the installed CSV's Deployments. Unlike the CSV, they have the Subscription's
-// config too. Each CSV has a watch of its own, which cannot lag behind the CSV's success.
+// config too. The query names the CSV, so a new CSV starts a new watch. That begins with a fresh list,
+// and so cannot show the previous CSV's Deployments, as a watch that is shared between them could.
 func readOperator(ctx context.Context, reader watch.Reader, p *pass) (workloads []workload.Workload, err error) {
 	if p.operator.CSV == "" {
 		return nil, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,9 +26,13 @@ type Verdict struct {
 	Unpullable []PullFailure
 }
 
-// Health reports whether the present operator has reconciled the instance, and its workloads have
-// rolled and stay up. It ignores the ArgoCD object's phase, which stays Available through a stuck
-// rollout and a dead operator, and Pending on a cluster with no router.
+// Health reports whether the instance's workloads have rolled and stay up, with the images that the
+// present operator names, and the operator has recorded no error. Only a changed image shows that a new
+// operator has taken over. With every image pinned, or with the community operator, which names none,
+// an instance that the old operator left healthy passes at once.
+//
+// It ignores the ArgoCD object's phase, which stays Available through a stuck rollout and a dead
+// operator, and Pending on a cluster with no router.
 func Health(s *Snapshot) Verdict {
 	var v Verdict
 	if s.Instance == nil && !s.OperatorReady {
@@ -36,9 +41,9 @@ func Health(s *Snapshot) Verdict {
 	}
 	finding, advice := s.health(&v)
 	if finding.Outcome == plan.Progressing {
-		if deadline := cmp.Or(s.UnhealthySince, s.Now).Add(s.Patience); s.Now.Before(deadline) {
+		if deadline := s.deadline(); s.Now.Before(deadline) {
 			v.Recheck(deadline)
-		} else {
+		} else if advice != "" {
 			finding.Outcome = plan.Failing
 			finding.Message += fmt.Sprintf("; it has been unhealthy for over %s: %s", s.Patience, advice)
 		}
@@ -47,7 +52,11 @@ func Health(s *Snapshot) Verdict {
 	return v
 }
 
-// health returns the finding, and the fix for an instance that stays as it is.
+// deadline is when the patience with an unhealthy instance runs out.
+func (s *Snapshot) deadline() time.Time { return cmp.Or(s.UnhealthySince, s.Now).Add(s.Patience) }
+
+// health returns the finding, and the fix for an instance that stays as it is. A finding that needs
+// no fix has no advice, and never becomes a failure.
 func (s *Snapshot) health(v *Verdict) (finding plan.Finding, advice string) {
 	notFound := plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.name())
 	switch {
@@ -84,10 +93,11 @@ func (s *Snapshot) diagnose(v *Verdict) (finding plan.Finding, advice string) {
 		return plan.Found(plan.Progressing, v1alpha1.ReasonReconcileFailed, "the operator cannot reconcile %s: %s", i, c.Message),
 			"correct what the operator names, or read its log"
 	}
-	if containers, recoveries := s.restarting(); len(containers) > 0 {
-		for _, recovery := range recoveries {
-			v.Recheck(recovery)
-		}
+	containers, recoveries, stayedUp := s.restarting()
+	for _, recovery := range recoveries {
+		v.Recheck(recovery)
+	}
+	if len(containers) > 0 && !stayedUp {
 		return notReady("containers keep restarting: %s", text.List(containers)), "see kubectl logs --previous -n " + i.Namespace
 	}
 	if workloads, images := s.behind(); len(workloads) > 0 {
@@ -108,6 +118,9 @@ func (s *Snapshot) diagnose(v *Verdict) (finding plan.Finding, advice string) {
 	}
 	if len(problems) > 0 {
 		return notReady("%s", strings.Join(problems, "; ")), advice
+	}
+	if len(containers) > 0 {
+		return notReady("waiting to see that restarted containers stay up: %s", text.List(containers)), ""
 	}
 	return plan.Found(plan.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", i), ""
 }

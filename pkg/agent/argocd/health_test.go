@@ -164,3 +164,43 @@ func TestAnImageThatCannotBePulledIsNamedForAsLongAsThatLasts(t *testing.T) {
 		})
 	}
 }
+
+func TestACorrectedSidecarImageIsNoLongerBlamed(t *testing.T) {
+	s := healthy()
+	s.Instance.Workloads[repoAt].Ready = false
+	s.Instance.Status.Conditions = []metav1.Condition{{Type: foreign.ReconciledCondition, Status: metav1.ConditionFalse}}
+	s.onlyPod(repoAt, corev1.PodPending, waiting("plugin:typo", "ErrImagePull"))
+	require.Contains(t, s.finding().Message, "plugin:typo")
+	s.Pods[0].Status.ContainerStatuses = nil
+	assert.Contains(t, s.finding().Message, "plugin:typo", "a pod with no statuses yet proves nothing")
+	s.onlyPod(repoAt, corev1.PodPending, waiting("plugin:fixed", "CreateContainerConfigError"))
+	assert.Equal(t, v1alpha1.ReasonReconcileFailed, s.finding().Reason)
+}
+
+func TestAContainerThatStaysUpDoesNotEscalate(t *testing.T) {
+	const run = 9 * time.Minute
+	s := healthy()
+	restart := func(at time.Time) {
+		s.onlyPod(serverAt, corev1.PodRunning, corev1.ContainerStatus{
+			Name: "main", Ready: true, RestartCount: 2,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(at)}},
+			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+				StartedAt: metav1.NewTime(at.Add(-run)), FinishedAt: metav1.NewTime(at),
+			}},
+		})
+	}
+	restart(now)
+	s.Patience, s.UnhealthySince, s.Now = 10*time.Minute, now, now.Add(15*time.Minute)
+	assert.Equal(t, plan.Progressing, s.finding().Outcome)
+	assert.Equal(t, now.Add(2*run), Health(s).RecheckAt)
+
+	s.Instance.Workloads[repoAt].Ready = false
+	assert.Equal(t, plan.Failing, s.finding().Outcome, "it must not hide another cause")
+	assert.Contains(t, s.finding().Message, "repo-server")
+	s.Instance.Workloads[repoAt].Ready = true
+
+	s.Now = now.Add(2 * run)
+	assert.Equal(t, plan.Met, s.finding().Outcome)
+	restart(s.Now)
+	assert.Equal(t, plan.Failing, s.finding().Outcome, "it has restarted again")
+}

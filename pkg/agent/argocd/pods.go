@@ -12,8 +12,8 @@ import (
 // PullFailure is an image that a workload's pod could not pull.
 type PullFailure struct {
 	Workload, Image string
-	// Template is the image that the workload's main container had at the time.
-	Template string
+	// MainImage is the image that the workload's main container had at the time.
+	MainImage string
 }
 
 // pullFailures returns the images that cannot be pulled. The operator deletes a StatefulSet whose pod
@@ -33,29 +33,35 @@ func (s *Snapshot) pullFailures() []PullFailure {
 	return failures
 }
 
-// disproved reports whether the failure's workload has changed, or has a pod that can speak for itself.
+// disproved reports whether the failure's workload has changed or recovered, or has a pod that no longer
+// waits for the image.
 func (s *Snapshot) disproved(failure PullFailure) bool {
 	i := slices.IndexFunc(s.Instance.Workloads, func(w workload.Workload) bool { return w.GetName() == failure.Workload })
 	if i < 0 {
 		return len(s.Instance.missing()) == 0
 	}
 	w := s.Instance.Workloads[i]
-	return w.Ready || w.Failure != "" || w.Main().Image != failure.Template || slices.ContainsFunc(w.Pods(s.Pods), func(pod *corev1.Pod) bool {
-		return pod.Status.Phase == corev1.PodRunning || workload.Unscheduled(pod) != nil ||
-			slices.ContainsFunc(workload.Containers(pod), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
+	return w.Ready || w.Failure != "" || w.Main().Image != failure.MainImage || slices.ContainsFunc(w.Pods(s.Pods), func(pod *corev1.Pod) bool {
+		containers := workload.Containers(pod)
+		usesImage := slices.ContainsFunc(containers, func(c corev1.ContainerStatus) bool { return c.Image == failure.Image })
+		return pod.Status.Phase == corev1.PodRunning || workload.Unscheduled(pod) != nil || len(containers) > 0 && !usesImage ||
+			slices.ContainsFunc(containers, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
 	})
 }
 
 // restarting names the containers that keep restarting, and returns when each that is up will have recovered.
-func (s *Snapshot) restarting() (names []string, recoveries []time.Time) {
+// stayedUp is true if the patience has run out, and each is ready and has not restarted since then.
+func (s *Snapshot) restarting() (names []string, recoveries []time.Time, stayedUp bool) {
+	stayedUp = !s.Now.Before(s.deadline())
 	for _, w := range s.Instance.Workloads {
 		for _, pod := range w.Pods(s.Pods) {
 			for _, c := range workload.Containers(pod) {
 				if restarting, until := workload.Restarting(c, s.Now); restarting {
 					names, recoveries = append(names, c.Name+" of "+w.String()), append(recoveries, until)
+					stayedUp = stayedUp && c.Ready && c.State.Running != nil && c.State.Running.StartedAt.Time.Before(s.deadline())
 				}
 			}
 		}
 	}
-	return names, recoveries
+	return names, recoveries, stayedUp
 }
