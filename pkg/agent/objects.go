@@ -60,7 +60,7 @@ func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *
 	if unread != nil && (inUse || meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionObjectsReady) != nil) {
 		decision.Findings = append(decision.Findings, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "looking for objects to prune: %v", unread))
 	}
-	if failed {
+	if failed || inUse && s.Operator == nil {
 		decision.Recheck(p.now.Add(retryRead))
 	}
 	if r.apis.unsure {

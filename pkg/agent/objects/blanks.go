@@ -15,8 +15,8 @@ import (
 const (
 	// blanksAnnotation holds a [blanks] as JSON.
 	blanksAnnotation = v1alpha1.Group + "/empty-values"
-	// echo is how soon a controller that rewrites an object does so after a write.
-	echo = time.Minute
+	// rewriteDelay is how soon a controller that rewrites an object does so after a write.
+	rewriteDelay = time.Minute
 )
 
 var blanksPath = fieldpath.MakePathOrDie("metadata", "annotations", blanksAnnotation)
@@ -45,7 +45,7 @@ func blanksOf(live metav1.Object) (b blanks) {
 }
 
 // fresh reports whether the object's controller may not yet have answered the last write.
-func (b blanks) fresh(now time.Time) bool { return now.Before(b.At.Add(echo)) }
+func (b blanks) fresh(now time.Time) bool { return now.Before(b.At.Add(rewriteDelay)) }
 
 // next returns the record for a write that puts back the fields that are gone.
 func (b blanks) next(gone []string, now time.Time) blanks {

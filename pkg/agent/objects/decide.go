@@ -136,6 +136,9 @@ func (p *planner) keep(item *Item) {
 		p.create(item)
 	case item.Live.GetDeletionTimestamp() != nil:
 		p.wait(item, v1alpha1.ReasonObjectStalled, "the deletion of the old one", "see its finalizers")
+	case id == defaultInstance && p.Operator == nil:
+		// Who owns spec.nodePlacement depends on the operator, and a wrong guess restarts every pod twice.
+		p.report(plan.Unknown, v1alpha1.ReasonObservationFailed, "%s is left as it is until the operator can be read; see OperatorReady", id)
 	default:
 		p.update(item)
 	}
@@ -166,7 +169,7 @@ func (p *planner) update(item *Item) {
 	}
 	p.leavePlacement(item, manifest)
 	d, memory := compare(manifest, item.Live, item.API), blanksOf(item.Live)
-	dropped := except(d.blank, except(d.blank, memory.Dropped))
+	dropped := intersection(d.blank, memory.Dropped)
 	differ := except(d.fields, dropped)
 	gone := d.blank
 	if !d.applied {
@@ -187,7 +190,7 @@ func (p *planner) update(item *Item) {
 		p.do(apply("take over the fields of %s", id).AsBookkeeping())
 	case len(dropped) == len(memory.Dropped):
 	case memory.fresh(p.Now):
-		p.Recheck(memory.At.Add(echo))
+		p.Recheck(memory.At.Add(rewriteDelay))
 	default:
 		// An empty value has stayed after all, so it was no controller that removed it.
 		p.do(apply("update the record on %s", id).AsBookkeeping())

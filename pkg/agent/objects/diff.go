@@ -67,13 +67,23 @@ func except(names, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
+func intersection(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(others, name) })
+}
+
 func (c *comparison) walk(path fieldpath.Path, want, have any) {
 	c.declared.Insert(path)
 	switch want := want.(type) {
 	case map[string]any:
 		fields, isMap := have.(map[string]any)
+		before := len(c.differ)
 		for name, child := range want {
 			c.walk(extend(path, fieldpath.PathElement{FieldName: &name}), child, fields[name])
+		}
+		if !isMap && blank(want) && len(c.differ) > before {
+			// The map may mean something by being there, even if its empty values may be absent.
+			c.differ = c.differ[:before]
+			c.report(path)
 		}
 		if isMap || len(want) > 0 {
 			return

@@ -68,7 +68,7 @@ func TestEmptyValuesThatAControllerDropsAreLeftOut(t *testing.T) {
 	for range 4 {
 		require.False(t, s.pass("enabled"))
 		require.True(t, s.pass(operator...))
-		s.Now = s.Now.Add(echo)
+		s.Now = s.Now.Add(rewriteDelay)
 	}
 
 	t.Log("So is one that has become something else.")
@@ -115,4 +115,29 @@ func TestTheDefaultInstancesPlacementIsTheOperators(t *testing.T) {
 			assert.Equal(t, tc.community, written["nodePlacement"] != nil)
 		})
 	}
+}
+
+func TestTheDefaultInstanceIsLeftAloneWhileTheOperatorIsUnknown(t *testing.T) {
+	s := instanceScene(t, "banner: {content: hello}, nodePlacement: {nodeSelector: {infra: ''}}", "")
+	s.Operator.CreatesDefaultInstance = false
+	require.True(t, s.pass())
+	s.Operator = nil
+	assert.Equal(t, v1alpha1.ReasonObservationFailed, s.finding().Reason)
+	assert.False(t, s.pass())
+}
+
+func TestTheParentOfADroppedValueIsStillGuarded(t *testing.T) {
+	s := instanceScene(t, "server: {env: []}", "")
+	for range 3 {
+		require.True(t, s.pass("env"))
+	}
+	s.Now = s.Now.Add(time.Hour)
+	require.False(t, s.pass())
+
+	t.Log("The parent is put back, until it too proves to be dropped.")
+	for _, restored := range []bool{true, true, false} {
+		unstructured.RemoveNestedField(s.Items[0].Live.Object, "spec", "server")
+		require.Equal(t, restored, s.pass())
+	}
+	assert.Regexp(t, `stores no empty value in spec\.server$`, s.finding().Message)
 }

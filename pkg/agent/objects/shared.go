@@ -52,7 +52,7 @@ func share(manifest, live *unstructured.Unstructured) (*unstructured.Unstructure
 // leavePlacement takes the default instance's spec.nodePlacement out of a manifest. The operator copies
 // it from the GitopsService, so writing another would only restart every pod twice.
 func (p *planner) leavePlacement(item *Item, manifest *unstructured.Unstructured) {
-	if IDOf(manifest) != defaultInstance || p.Operator != nil && !p.Operator.CreatesDefaultInstance {
+	if IDOf(manifest) != defaultInstance || !p.Operator.CreatesDefaultInstance {
 		return
 	}
 	want, wantErr := placementOf(manifest)
