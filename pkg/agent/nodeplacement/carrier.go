@@ -173,8 +173,8 @@ func (m *mover) foresee(w workload.Workload) *corev1.PodSpec {
 	return spec
 }
 
-// lags reports whether the operator has yet to update a workload's template.
-func (m *mover) lags(w workload.Workload) bool {
+// stale reports whether the operator has yet to update a workload's template.
+func (m *mover) stale(w workload.Workload) bool {
 	return !equality.Semantic.DeepEqual(m.foresee(w), &w.Template.Spec)
 }
 

@@ -3,7 +3,7 @@
 //
 // A move has three steps: check that the pods can run where they are going (fit.go), write the
 // namespace's selector (annotation.go) and the operator's settings (carrier.go), and restart what
-// is still in the wrong place (roll.go, stragglers.go). Clearing a placement is a move to what was there before.
+// is still in the wrong place (roll.go, stale.go). Clearing a placement is a move to what was there before.
 package nodeplacement
 
 import (

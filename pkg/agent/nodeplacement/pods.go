@@ -36,7 +36,7 @@ func (m *mover) misplaced(w workload.Workload) bool {
 func (m *mover) stranded(cutoff time.Time) *corev1.Pod {
 	for _, w := range m.running() {
 		for _, pod := range m.podsOf(w) {
-			if pod.Spec.NodeName != "" || m.lags(w) || !m.outdated(pod, &w.Template.Spec) {
+			if pod.Spec.NodeName != "" || m.stale(w) || !m.outdated(pod, &w.Template.Spec) {
 				continue
 			}
 			superseded := w.Revision != "" && !w.Manual && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision

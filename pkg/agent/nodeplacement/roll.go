@@ -42,7 +42,7 @@ func (m *mover) roll() {
 		return
 	}
 	busy := slices.DeleteFunc(m.running(), func(w workload.Workload) bool { return !m.busy(w) })
-	next, stranded, straggler := m.next(misplaced), m.stranded(m.admitted()), m.straggler(busy)
+	next, stranded, leftStale := m.next(misplaced), m.stranded(m.admitted()), m.nextLeftStale(busy)
 	switch {
 	case len(busy) == 0 && next == nil && stranded == nil:
 		m.finish(misplaced)
@@ -50,10 +50,10 @@ func (m *mover) roll() {
 	case stranded != nil:
 		m.do(plan.Delete(stranded, "delete pod %s, which is Pending with an outdated placement", stranded.Name))
 		m.moving()
-	case straggler != nil:
+	case leftStale != nil:
 		// One that does not serve has nothing to lose, and may be Pending for want of these very settings.
-		if !straggler.Serving || m.inWindow() {
-			m.do(m.catchUp(*straggler))
+		if !leftStale.Serving || m.inWindow() {
+			m.do(m.catchUp(*leftStale))
 			m.moving()
 		}
 	case len(busy) > 0:
@@ -65,10 +65,10 @@ func (m *mover) roll() {
 }
 
 // watch starts a move if pods are out of place although the settings are right: they were right
-// before the policy came, a node has lost its label, or the operator has passed a workload over.
+// before the policy came, a node has lost its label, or the operator has left a workload stale.
 func (m *mover) watch(misplaced []workload.Workload) {
 	movable := slices.ContainsFunc(misplaced, func(w workload.Workload) bool { return !w.Manual }) || m.stranded(m.Now) != nil ||
-		slices.ContainsFunc(m.running(), m.passedOver)
+		slices.ContainsFunc(m.running(), m.leftStale)
 	switch {
 	case (movable || (m.target.ours && slices.ContainsFunc(m.running(), m.homeless))) && !m.fits():
 	case movable:
@@ -85,7 +85,7 @@ func (m *mover) admitted() time.Time { return m.memory.Since.Add(admissionLag) }
 // busy reports whether a workload has to come back before another may go. One that was broken
 // before the move, and that the move has not touched, holds nothing up.
 func (m *mover) busy(w workload.Workload) bool {
-	return m.lags(w) || (!w.Ready && (w.Rolling || len(m.podsOf(w)) == 0 || m.touched(w).After(m.memory.Since.Add(-time.Second))))
+	return m.stale(w) || (!w.Ready && (w.Rolling || len(m.podsOf(w)) == 0 || m.touched(w).After(m.memory.Since.Add(-time.Second))))
 }
 
 // touched returns when a workload was last restarted or given a pod.
@@ -104,7 +104,7 @@ func (m *mover) await(busy []workload.Workload) {
 		switch {
 		case m.Now.Before(deadline):
 			m.result.Recheck(deadline)
-		case m.lags(w):
+		case m.stale(w):
 			m.report(plan.Failing, v1alpha1.ReasonMoveStuck,
 				"stopped moving %s: the operator has not updated the pod template of %s within %s; check that the operator is running",
 				m.journey(), w, m.Patience)

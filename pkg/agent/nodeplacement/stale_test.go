@@ -11,8 +11,8 @@ import (
 
 const catchUpServer = "update the node selector and the tolerations of Deployment server"
 
-// passedOverServer returns a world in a move to tainted nodes, whose operator updates only the controller.
-func passedOverServer(t *testing.T) *world {
+// leftStaleServer returns a world in a move to tainted nodes, whose operator updates only the controller.
+func leftStaleServer(t *testing.T) *world {
 	w := newWorld(t)
 	w.taint("a", corev1.TaintEffectNoSchedule)
 	w.server().Spec.Template.Spec.Tolerations = []corev1.Toleration{unrelated}
@@ -23,8 +23,8 @@ func passedOverServer(t *testing.T) *world {
 	return w
 }
 
-func TestAWorkloadThatTheOperatorPassesOverMovesThereAndBack(t *testing.T) {
-	w := passedOverServer(t)
+func TestAWorkloadThatTheOperatorLeavesStaleMovesThereAndBack(t *testing.T) {
+	w := leftStaleServer(t)
 	w.expect(v1alpha1.ReasonMoving)
 	w.run("controller", "a", zoneA)
 	w.closeWindow()
@@ -47,15 +47,15 @@ func TestAWorkloadThatTheOperatorPassesOverMovesThereAndBack(t *testing.T) {
 	assert.Empty(t, w.namespace.Annotations)
 }
 
-func TestAPassedOverWorkloadThatIsDownWaitsForNothing(t *testing.T) {
-	w := passedOverServer(t)
+func TestAWorkloadLeftStaleThatIsDownWaitsForNothing(t *testing.T) {
+	w := leftStaleServer(t)
 	w.closeWindow()
 	w.run("server", "", zoneA)
 	assert.Equal(t, catchUpServer, w.plan().Actions[0].What)
 }
 
-func TestAPassedOverWorkloadIsNotFoughtOver(t *testing.T) {
-	w := passedOverServer(t)
+func TestAWorkloadLeftStaleIsNotFoughtOver(t *testing.T) {
+	w := leftStaleServer(t)
 	w.run("controller", "a", zoneA)
 	for range maxRestarts {
 		w.expect(v1alpha1.ReasonMoving, catchUpServer)

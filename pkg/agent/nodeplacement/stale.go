@@ -9,34 +9,34 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
-// passedOver reports whether the operator has updated the templates of a workload's siblings, and not
+// leftStale reports whether the operator has updated the templates of a workload's siblings, and not
 // its own. It places the notifications controller only when it creates it, and it abandons a workload
-// whose section is removed from the ArgoCD. If most of the siblings lag too, it has just not got there.
-func (m *mover) passedOver(w workload.Workload) bool {
-	if !m.lags(w) {
+// whose section is removed from the ArgoCD. If most of the siblings are stale too, it has just not got there.
+func (m *mover) leftStale(w workload.Workload) bool {
+	if !m.stale(w) {
 		return false
 	}
 	owner := metav1.GetControllerOfNoCopy(w)
-	var lagging, current int
+	var stale, current int
 	for _, sibling := range m.running() {
 		other := metav1.GetControllerOfNoCopy(sibling)
 		switch {
 		case other == nil || other.Kind != owner.Kind || other.Name != owner.Name:
-		case m.lags(sibling):
-			lagging++
+		case m.stale(sibling):
+			stale++
 		case slices.ContainsFunc(m.carriers, func(c carrier) bool { return c.governs(sibling) }):
 			current++
 		}
 	}
-	return current >= lagging
+	return current >= stale
 }
 
-// straggler returns a workload whose template the agent should now update itself, or nil. Like any
+// nextLeftStale returns a workload whose template the agent should now update itself, or nil. Like any
 // restart it waits until the others have come back, unless it is down already.
-func (m *mover) straggler(busy []workload.Workload) *workload.Workload {
-	calm := !slices.ContainsFunc(busy, func(w workload.Workload) bool { return !m.passedOver(w) })
+func (m *mover) nextLeftStale(busy []workload.Workload) *workload.Workload {
+	calm := !slices.ContainsFunc(busy, func(w workload.Workload) bool { return !m.leftStale(w) })
 	for _, w := range busy {
-		if m.passedOver(w) && m.restarts(w) < maxRestarts && (calm || !w.Serving) {
+		if m.leftStale(w) && m.restarts(w) < maxRestarts && (calm || !w.Serving) {
 			return &w
 		}
 	}
