@@ -81,6 +81,8 @@ func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
 		"nothing allowed yet":   {"1.21.2", "1.21.4", all, "", "1.21.3", `Later +its catalog has no allowed upgrade`},
 		"a rebuild":             {"1.21.2", "", "1.21.2 1.21.2-0.17.p", "", "1.21.2", `1.21.2-0.17.p +- +Moves +-\n$`},
 		"an unlisted hop":       {"1.20.3", "1.21.0", all, "1.21.4", "1.21.4", `no cluster could take it.*leads through 1.21.0`},
+		"a hop not on offer":    {"1.19.3", "1.21.0", "1.19.3 1.20.0 1.20.5 1.21.0", "1.19.3 1.20.5", "1.20.5", `leads through 1.20.0: add that to operator.versions`},
+		"a listed hop":          {"1.19.3", "1.21.0", "1.19.3 1.20.0 1.20.5 1.21.0", "1.20.0 1.20.5", "1.20.5", `1.20.5 +1.21.0 +Moves +-\n$`},
 		"under the channel":     {"1.20.3", "1.21.0", all, "", "1.20.3", `no cluster could take it.*begins at 1.21.0`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,6 +6,7 @@ package channels
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
@@ -68,9 +69,42 @@ func (ix Index) View(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) V
 	return View{choices, own}
 }
 
-// BarredHop returns OLM's next step if the way to a destination leads through it, and limits allow
-// neither that nor anything before it. Otherwise it returns zero.
+// BarredHop returns a version that the way to a destination leads through, and that limits do not
+// allow, or zero.
 func (v View) BarredHop(limits release.Limits, destination release.Version) release.Version {
+	if hop := v.barredOffer(limits, destination); !hop.IsZero() {
+		return hop
+	}
+	return v.barredEntry(limits, destination)
+}
+
+// barredEntry checks the first release of a later minor version, which is the only way into it.
+func (v View) barredEntry(limits release.Limits, destination release.Version) release.Version {
+	if v.Installed.IsZero() || minorOf(v.Installed) == minorOf(destination) {
+		return release.Version{}
+	}
+	var first release.Version
+	for _, r := range v.Channel {
+		if first.IsZero() && minorOf(r.Version) == minorOf(destination) {
+			first = r.Version
+		}
+		// A rebuild of the first release will do, and so will a release that OLM offers outright.
+		enters := !first.IsZero() && (r.Version.Within(first.Base()) || r.Version.Compare(v.Offered) == 0)
+		if enters && limits.AllowsVersion(r.Version) {
+			return release.Version{}
+		}
+	}
+	return first
+}
+
+func minorOf(version release.Version) string {
+	major, rest, _ := strings.Cut(version.String(), ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	return major + "." + minor
+}
+
+// barredOffer checks OLM's next step, and anything before it.
+func (v View) barredOffer(limits release.Limits, destination release.Version) release.Version {
 	if v.Offered.Compare(v.Installed) <= 0 || v.Offered.Compare(destination) >= 0 {
 		return release.Version{}
 	}
@@ -85,10 +119,7 @@ func (ix Index) Misfit(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec)
 	if op.Unwanted() {
 		return nil
 	}
-	view, named := ix.View(target, op), NameOf(op.Channel)
-	if target != nil && target.Spec.Install != nil && target.Spec.Install.Operator.PackageName() != op.PackageName() {
-		view.Installed = release.Version{}
-	}
+	view, named := ix.packageView(target, op), NameOf(op.Channel)
 	// Another cluster's catalog may only be behind, so its head proves nothing.
 	tooOld := named.EndsBefore(view.Installed)
 	if view.Own && view.Listed() {
@@ -99,17 +130,42 @@ func (ix Index) Misfit(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec)
 			Message: fmt.Sprintf("%s ends below the installed %s, so it would never bring a patch: choose a newer operator.channel", describe(op), view.Installed)}
 	}
 
-	channel := view.Channel
+	if message, inside := view.excluded(op); message != "" && !inside {
+		return &v1alpha1.Hold{Reason: v1alpha1.ReasonCeilingBelowChannel, Message: message}
+	}
+	return nil
+}
+
+// Frozen says so if a cluster is already in a spec's channel, and maxVersion is under all of that.
+// It is no misfit, since the operator keeps running, but no patch will come. The target may be nil.
+func (ix Index) Frozen(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) string {
+	if message, inside := ix.packageView(target, op).excluded(op); inside && !op.Unwanted() {
+		return message
+	}
+	return ""
+}
+
+// packageView is like View, but has no installed version if that is of another package.
+func (ix Index) packageView(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) View {
+	view := ix.View(target, op)
+	if target != nil && target.Spec.Install != nil && target.Spec.Install.Operator.PackageName() != op.PackageName() {
+		view.Installed = release.Version{}
+	}
+	return view
+}
+
+// excluded returns a message if maxVersion is under the whole channel, and whether the cluster is in it.
+func (v View) excluded(op *v1alpha1.OperatorSpec) (message string, inside bool) {
+	channel := v.Channel
 	if len(channel) == 0 {
-		channel = release.NewChannel([]release.Release{{Version: named.Start()}})
+		channel = release.NewChannel([]release.Release{{Version: NameOf(op.Channel).Start()}})
 	}
 	limits, err := release.NewLimits(nil, "", op.MaxVersion)
-	if err != nil || !limits.BelowChannel(channel) || view.Installed.Compare(channel[0].Version) >= 0 {
-		return nil
+	if err != nil || !limits.BelowChannel(channel) {
+		return "", false
 	}
-	return &v1alpha1.Hold{Reason: v1alpha1.ReasonCeilingBelowChannel,
-		Message: fmt.Sprintf("%s begins at %s, so a maxVersion of %s excludes all of it: raise that, or choose another operator.channel",
-			describe(op), channel[0].Version, op.MaxVersion)}
+	return fmt.Sprintf("%s begins at %s, so a maxVersion of %s excludes all of it: raise that, or choose another operator.channel",
+		describe(op), channel[0].Version, op.MaxVersion), v.Installed.Compare(channel[0].Version) >= 0
 }
 
 func describe(op *v1alpha1.OperatorSpec) string {

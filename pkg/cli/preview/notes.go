@@ -34,13 +34,22 @@ func (p *planner) notes(members []rollout.Member, out *Policy) []string {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
+	var frozen groups[string]
 	for _, member := range members {
+		if wanted := member.Wanted.Install; wanted != nil {
+			if message := p.known.Frozen(member.Target, &wanted.Operator); message != "" {
+				frozen.add(message, member.Cluster)
+			}
+		}
 		if !member.Online {
 			offline = append(offline, member.Cluster)
 		}
 		if t := member.Target; t != nil && t.Spec.Hold != nil && !t.Spec.Hold.NeedsPerson() {
 			behind = append(behind, member.Cluster)
 		}
+	}
+	for _, message := range frozen.keys {
+		notes = append(notes, fmt.Sprintf("no patch will reach %s: %s", text.List(frozen.clusters[message]), message))
 	}
 	note(len(behind) > 0, "still waiting for an earlier change, which is not among the differences: %s", text.List(behind))
 	if out.Action == Unchanged {

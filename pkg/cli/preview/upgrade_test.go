@@ -40,10 +40,12 @@ func TestAPlanNamesDestinations(t *testing.T) {
 	for name, tc := range map[string]struct {
 		operator, rollout, order, want string
 	}{
-		"the head":            {"channel: gitops-1.19", staged, inTurn, "true from 1.19.1 to 1.19.3"},
-		"under the head":      {"channel: gitops-1.19, maxVersion: 1.19.2", staged, "bcd, " + inTurn, "true from 1.19.1 to 1.19.2"},
-		"nothing newer":       {"channel: gitops-1.19, maxVersion: 1.19.1", staged, "bcd, " + inTurn, ""},
-		"a reported channel":  {"channel: gitops-1.20", staged, inTurn, "false from 1.19.1 to 1.20.3" + byOthers},
+		"the head":           {"channel: gitops-1.19", staged, inTurn, "true from 1.19.1 to 1.19.3"},
+		"under the head":     {"channel: gitops-1.19, maxVersion: 1.19.2", staged, "bcd, " + inTurn, "true from 1.19.1 to 1.19.2"},
+		"nothing newer":      {"channel: gitops-1.19, maxVersion: 1.19.1", staged, "bcd, " + inTurn, ""},
+		"a reported channel": {"channel: gitops-1.20", staged, inTurn, "false from 1.19.1 to 1.20.3" + byOthers},
+		"an unlisted hop": {"channel: gitops-1.20, versions: [1.19.1, 1.20.3]", staged, inTurn,
+			"false from 1.19.1 to 1.20.3, but only once operator.versions lists the hop 1.20.0"},
 		"an unknown channel":  {"channel: gitops-1.21", staged, inTurn, "false from 1.19.1, if the new channel or catalog offers an allowed version"},
 		"a promotion":         {"channel: gitops-1.20", staged + promotes, inTurn, "false from 1.19.1 to 1.20.2" + byOthers},
 		"a paused promotion":  {"channel: gitops-1.20", promotes + "paused: true", "abcd", "false from 1.19.1 to 1.20.2" + byOthers},
@@ -78,4 +80,15 @@ func TestAPlanNamesDestinations(t *testing.T) {
 			assert.Nil(t, hub.Policies[ref].Status.Rollout, "the hub is left as it was")
 		})
 	}
+}
+
+func TestACeilingUnderTheClustersOwnChannelIsANote(t *testing.T) {
+	hub := newHub(t, policy("remediationAction: enforce, operator: {channel: gitops-1.19}"))
+	withDev(hub)
+	proposal, err := propose(policy("remediationAction: enforce, operator: {channel: gitops-1.19, maxVersion: 1.18.2}"))
+	require.NoError(t, err)
+	report, err := preview.Plan(hub, proposal)
+	require.NoError(t, err)
+	assert.Empty(t, report.Policies[0].Errors)
+	assert.Regexp(t, "no patch will reach a, .*: channel gitops-1.19 begins at 1.19.0, so a maxVersion of 1.18.2", strings.Join(report.Policies[0].Notes, "\n"))
 }
