@@ -142,7 +142,8 @@ func (f *fleet) act(c *cluster) {
 	if upgrades && c.windowShut && spec.Enforced() {
 		own = v1alpha1.ReasonWaitingForWindow
 	}
-	c.passing = c.passing && (c.catalogDown || c.installed < r.destination)
+	// A hop stays one while the limits allow something higher, even if the agent may not approve it.
+	c.passing = c.passing && (c.catalogDown || c.installed < r.highest)
 
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: "the cause"}
 	if compliant == v1alpha1.Compliant {

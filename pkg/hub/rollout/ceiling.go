@@ -56,28 +56,33 @@ func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceil
 	if given && c.spec.Ceiling != nil {
 		ceiling = parse(c.spec.Ceiling.Version)
 	}
-	var next release.Version
+	// cleared means that the cluster has been let upgrade, from this catalog.
+	cleared := !ceiling.IsZero() && Upgrades(c.spec.Install) && sameCatalog(&c.spec.Install.Operator, &wanted.Operator)
+	wasHeld := !ceiling.IsZero() && c.spec.Install.Hold != ""
 	switch {
 	case c.Target == nil || c.Target.Status.InstalledVersion == "":
 		// A first install starts where the others have got to.
-		if next = p.promoted[track]; p.rules.PromoteFrom == nil {
+		next := p.promoted[track]
+		if p.rules.PromoteFrom == nil {
 			next = p.reached[track]
 		}
-		if !ceiling.IsZero() && !c.reports() {
-			next = ceiling // It may well have an operator, and has yet to say so.
+		// One that has not reported may well have an operator.
+		if (ceiling.IsZero() || c.reports()) && next.Compare(ceiling) > 0 {
+			ceiling, cleared = next, false
 		}
 	case given && automatic(&wanted.Operator):
-		next = p.reach(c, wanted)
-	}
-	if next.Compare(ceiling) > 0 {
-		ceiling = next
+		next := p.reach(c, wanted)
+		if next.Compare(ceiling) > 0 || !cleared && !next.IsZero() && !p.fallsShort(c, next, ceiling) {
+			ceiling, cleared = next, true
+		}
 	}
 	limited, recorded := p.limit(wanted, ceiling)
+	if !cleared && (automatic(&wanted.Operator) || wasHeld) {
+		limited = onHold(limited)
+	}
 	if limited.ExactMaxVersion && p.shutOut(c) {
 		// The agent takes an exact ceiling for the rollout's, and would wait for it to rise.
-		own := *wanted
-		own.Hold = v1alpha1.HoldUpgrades
-		return stamped(own), nil
+		return onHold(wanted), nil
 	}
 	return limited, recorded
 }
@@ -150,7 +155,10 @@ func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling release.Versio
 // untried returns the version that admitting a cluster would let it take, if the canaries could
 // have tried it and have not. Their catalog may simply be behind.
 func (p *planner) untried(c *cluster, canaries []*cluster) string {
-	if c.ceiling == nil || c.spec.Ceiling != nil && c.spec.Ceiling.Version == c.ceiling.Version {
+	if c.ceiling == nil {
+		return ""
+	}
+	if had := c.spec.Ceiling; had != nil && had.Version == c.ceiling.Version && (Upgrades(c.spec.Install) || !Upgrades(c.wanted)) {
 		return ""
 	}
 	version, upgrade := parse(c.ceiling.Version), !p.choices(c).Under(c.wanted).IsZero()

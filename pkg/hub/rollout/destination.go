@@ -52,15 +52,32 @@ func (parsed channels) choicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.Ope
 // settledOn returns the version that a cluster vouches for on its track, or zero. Other clusters are
 // sent to that version, so it may be neither a hop nor left over from an earlier channel. A cluster
 // that has lost its catalog cannot tell.
-func (parsed channels) settledOn(status *v1alpha1.GitOpsTargetStatus) release.Version {
+func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) release.Version {
+	status := &target.Status
 	installed, channel := parse(status.InstalledVersion), parsed.of(status)
 	switch {
 	case status.PassingThrough,
 		len(channel) > 0 && installed.Compare(channel[0].Version) < 0,
+		len(channel) == 0 && allowsOffer(target),
 		len(channel) == 0 && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionCatalogReady):
 		return release.Version{}
 	}
 	return installed
+}
+
+// allowsOffer reports whether OLM offers a cluster a higher version that its policy's limits allow.
+// For one that cannot list its channel, that is the only sign of a hop.
+func allowsOffer(target *v1alpha1.GitOpsTarget) bool {
+	spec, offered := target.Spec.Install, parse(target.Status.OfferedVersion)
+	if spec == nil || offered.Compare(parse(target.Status.InstalledVersion)) <= 0 {
+		return false
+	}
+	maxVersion := spec.Operator.MaxVersion
+	if spec.ExactMaxVersion && target.Spec.Hold != nil {
+		maxVersion = "" // It is the rollout's ceiling, and the change that waits may raise it.
+	}
+	limits, err := release.NewLimits(spec.Operator.Versions, spec.Operator.StartingCSV, maxVersion)
+	return err != nil || limits.AllowsVersion(offered)
 }
 
 func sameCatalog(a, b *v1alpha1.OperatorSpec) bool {
@@ -106,7 +123,7 @@ func (c Choices) Under(spec *v1alpha1.GitOpsInstallSpec) release.Version {
 // upgradeLimits returns a spec's limits, and reports whether it allows upgrades at all.
 func upgradeLimits(spec *v1alpha1.GitOpsInstallSpec) (release.Limits, bool) {
 	op := &spec.Operator
-	if !automatic(op) || spec.Hold != "" || op.Unwanted() {
+	if !Upgrades(spec) {
 		return release.Limits{}, false
 	}
 	limits, err := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
@@ -125,11 +142,13 @@ func (p *planner) choices(c *cluster) Choices {
 }
 
 // destination returns the version that admitting a cluster sends it to, or "". One that cannot say
-// what its channel has keeps the destination that it had, so that an edit does not excuse it.
+// what its channel has, or is held under its ceiling, keeps the destination that it had, so that an
+// edit does not excuse it.
 func (p *planner) destination(c *cluster) string {
 	choices := p.choices(c)
 	version := choices.Under(c.wanted)
-	if a := c.spec.Admission; version.IsZero() && !choices.Listed() && a != nil && sameCatalog(&c.spec.Install.Operator, &c.wanted.Operator) {
+	stuck := !choices.Listed() || c.ceiling != nil && c.wanted.Hold != ""
+	if a := c.spec.Admission; version.IsZero() && stuck && a != nil && sameCatalog(&c.spec.Install.Operator, &c.wanted.Operator) {
 		return a.Destination
 	}
 	return version.String()
@@ -137,9 +156,13 @@ func (p *planner) destination(c *cluster) string {
 
 // short returns a version that the cluster has yet to reach, or zero: the one that it was admitted
 // to, if that is still allowed, or else the one that it says it is going to. A cluster is Compliant
-// short of it while it waits for its window, or has lost its catalog.
+// short of it while it waits for its window, or has lost its catalog, or is held because its
+// channel has lost the version.
 func (c *cluster) short() release.Version {
-	status := &c.Target.Status
+	status, spec := &c.Target.Status, *c.spec.Install
+	if c.spec.Ceiling != nil {
+		spec.Hold = ""
+	}
 	admitted := ""
 	if c.spec.Admission != nil {
 		admitted = c.spec.Admission.Destination
@@ -149,7 +172,7 @@ func (c *cluster) short() release.Version {
 			continue
 		}
 		version := parse(text)
-		if limits, upgrades := upgradeLimits(c.spec.Install); upgrades && limits.AllowsVersion(version) && version.Compare(parse(status.InstalledVersion)) > 0 {
+		if limits, upgrades := upgradeLimits(&spec); upgrades && limits.AllowsVersion(version) && version.Compare(parse(status.InstalledVersion)) > 0 {
 			return version
 		}
 	}

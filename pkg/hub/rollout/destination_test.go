@@ -266,3 +266,65 @@ func TestEveryCanaryRunsAReleaseFirst(t *testing.T) {
 	assert.Equal(t, "1 2 1", f.versions())
 	assert.Contains(t, f.state().Message, "waiting for a canary to be offered 1.0.2")
 }
+
+func TestStoppingOnAHopHaltsNothingAndPromotesNothing(t *testing.T) {
+	dev, prod := promotedTo119(t, redHat)
+	dev.policy.Spec.Operator.Channel, prod.policy.Spec.Operator.Channel = "gitops-1.20", "gitops-1.20"
+	canary := dev.clusters[1]
+	prod.runUntil(func() bool { return canary.installed == 2000 })
+	canary.windowShut = true
+	prod.run(3)
+	dev.policy.Spec.Operator.UpgradeApproval = v1alpha1.UpgradeNone
+	dev.edit("b")
+	prod.run(150)
+	require.True(t, canary.target.Status.PassingThrough)
+	assert.Equal(t, v1alpha1.RolloutComplete, dev.state().State)
+	assert.Equal(t, "b b", dev.edits())
+	assert.Equal(t, []string{"1.19.3"}, prod.promoted())
+}
+
+func TestTheHopOfASourceThatCannotListItsChannelIsNotPromoted(t *testing.T) {
+	for name, staged := range map[string]bool{"in a shut window": false, "in a paused rollout": true} {
+		t.Run(name, func(t *testing.T) {
+			dev, prod := promotedTo119(t, redHat)
+			dev.clusters = dev.clusters[:1]
+			c := dev.clusters[0]
+			c.unlisted, c.canary = true, true
+			if !staged {
+				dev.policy.Spec.Rollout = nil
+			}
+			stop := func(stopped bool) {
+				if c.windowShut = stopped && !staged; staged {
+					dev.policy.Spec.Rollout.Paused = stopped
+				}
+			}
+			dev.policy.Spec.Operator.Channel, prod.policy.Spec.Operator.Channel = "gitops-1.20", "gitops-1.20"
+			prod.runUntil(func() bool { return c.given().Operator.Channel == "gitops-1.20" && c.given().Hold == "" })
+			if staged {
+				stop(true)
+			}
+			prod.runUntil(func() bool { return c.installed == 2000 })
+			stop(true)
+			prod.run(100)
+			require.Equal(t, "2000", dev.versions())
+			assert.Equal(t, []string{"1.19.3"}, prod.promoted())
+
+			stop(false)
+			prod.run(100)
+			assert.Equal(t, "2005 2005", prod.versions())
+		})
+	}
+}
+
+func TestAChannelIsNotPromotedFromPartOfTheSource(t *testing.T) {
+	dev, prod := promotedTo119(t, redHat)
+	dev.clusters[0].offline = true
+	dev.policy.Spec.Operator.Channel, prod.policy.Spec.Operator.Channel = "gitops-1.20", "gitops-1.20"
+	prod.run(120)
+	assert.Equal(t, "1903 1903", prod.versions())
+	assert.Contains(t, meta.FindStatusCondition(prod.policy.Status.Conditions, v1alpha1.ConditionPromoted).Message, "c0000 of GitOpsPolicy apps/dev is on another channel")
+
+	dev.clusters[0].offline = false
+	prod.run(120)
+	assert.Equal(t, "2005 2005", prod.versions())
+}

@@ -160,6 +160,10 @@ func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition
 func trouble(target *v1alpha1.GitOpsTarget) metav1.Condition {
 	// One that is Ready can only be in the wrong place.
 	if status := &target.Status; status.InstalledVersion != "" && (status.HealthySince != nil || status.Compliant == v1alpha1.Compliant) {
+		if status.ChannelVersions == "" && allowsOffer(target) {
+			return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: fmt.Sprintf(
+				"it runs %s, which may be only a hop: it cannot list its channel, and is offered %s", status.InstalledVersion, status.OfferedVersion)}
+		}
 		return shortOf(target, status.DestinationVersion)
 	}
 	conditions := target.Status.Conditions

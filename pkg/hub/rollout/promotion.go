@@ -87,11 +87,18 @@ func (p *planner) promote() versions {
 		}
 		version, since, unwell := p.soak(onTrack)
 		due := since.Add(p.rules.PromoteFrom.SoakTime.Duration)
+		// A target does not say what it waits for, so any change may be the one to this track.
+		behind := filter(targets, func(t *v1alpha1.GitOpsTarget) bool {
+			return t.Spec.Hold != nil && t.Spec.Install != nil && t.Spec.Install.Operator.Track() != track
+		})
 		switch {
 		case unwell != nil:
 			cause := trouble(unwell)
 			report(v1alpha1.ReasonSourceNotHealthy, "nothing more is promoted while cluster %s of GitOpsPolicy %s does not run the operator well (%s): %s",
 				unwell.Namespace, source, cause.Reason, cause.Message)
+		case len(behind) > 0:
+			report(v1alpha1.ReasonSourceNotHealthy, "nothing more is promoted while cluster %s of GitOpsPolicy %s is on another channel, and waits for a change (%s): %s",
+				behind[0].Namespace, source, behind[0].Spec.Hold.Reason, behind[0].Spec.Hold.Message)
 		case version.Compare(promoted[track]) > 0 && !p.passed(due):
 			report(v1alpha1.ReasonSoaking, "%s is soaking on the clusters of GitOpsPolicy %s until %s", version, source, due.UTC().Format(time.RFC3339))
 		default:
@@ -120,7 +127,7 @@ func (p *planner) tracks() []v1alpha1.Track {
 // If one is not, it returns that instead.
 func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, since time.Time, unwell *v1alpha1.GitOpsTarget) {
 	for _, t := range targets {
-		installed := p.channels.settledOn(&t.Status)
+		installed := p.channels.settledOn(t)
 		if t.Status.HealthySince == nil || installed.IsZero() || t.Spec.Install == nil || t.Status.Revision != t.Spec.Install.Revision {
 			return release.Version{}, time.Time{}, t
 		}

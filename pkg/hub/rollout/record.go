@@ -115,6 +115,9 @@ func (p *planner) welcome(c *cluster) {
 	}
 	if p.rules.PromoteFrom == nil || !reached.IsZero() {
 		c.spec.Install, c.spec.Ceiling = p.limit(install, reached)
+		if c.spec.Ceiling != nil && automatic(&install.Operator) {
+			c.spec.Install = onHold(c.spec.Install)
+		}
 	}
 }
 

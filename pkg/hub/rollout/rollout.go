@@ -3,7 +3,7 @@
 // keeps nothing, so a new leader decides as the old one would have.
 //
 // A pass works out what each cluster holds (record.go) and should hold (ceiling.go,
-// destination.go), judges those that were admitted (progress.go), admits more (admit.go), and sums
+// destination.go, hold.go), judges those that were admitted (progress.go), admits more (admit.go), and sums
 // up (summary.go, promotion.go).
 package rollout
 
@@ -127,6 +127,7 @@ func Plan(in *Input) Outcome {
 			p.carryOver(c)
 			p.welcome(c)
 			p.revoke(c)
+			p.holdStranded(c)
 			c.wanted, c.ceiling = p.stage(c)
 		}
 	}

@@ -202,8 +202,11 @@ func (s *simulation) land() {
 
 // arrived reports whether the hub has seen a cluster at its destination, or has taken that away.
 func (f *flight) arrived(c *cluster) bool {
-	seen := &c.target.Status
-	return !seen.PassingThrough && (number(seen.InstalledVersion) >= f.destination || c.given().Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic)
+	seen, given := &c.target.Status, c.given()
+	if given.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic {
+		return true
+	}
+	return number(seen.InstalledVersion) >= f.destination && (!seen.PassingThrough || given.Hold != "")
 }
 
 // checkDestination returns the upgrade that a spec admits a cluster to, or zero.
@@ -216,7 +219,7 @@ func (s *simulation) checkDestination(c *cluster, now *v1alpha1.GitOpsInstallSpe
 	switch {
 	case seen.InstalledVersion == "" || ceiling == 0:
 		return 0
-	case c.target.Spec.Ceiling != nil && ceiling <= number(c.target.Spec.Ceiling.Version):
+	case was.Hold == "" && c.target.Spec.Ceiling != nil && ceiling <= number(c.target.Spec.Ceiling.Version):
 		if f := s.flights[c]; f != nil {
 			return f.destination
 		}
@@ -245,6 +248,13 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 		was.Operator.Channel == now.Operator.Channel
 	if sameContent && permission(&now.Settings) < permission(&was.Settings) && permission(&now.Settings)&^permission(&was.Settings) == 0 {
 		return // A revocation, which may or may not be an admission too.
+	}
+	if sameContent && was.Hold == "" && now.Hold != "" && was.Operator.MaxVersion == now.Operator.MaxVersion &&
+		permission(&now.Settings) == permission(&was.Settings) {
+		return // A hold, which only takes permission away.
+	}
+	if was == nil {
+		require.NotEmpty(s.t, now.Hold, "%s may upgrade before it has reported", c.name)
 	}
 	if was == nil && next.Admission == nil {
 		require.Contains(s.t, string(s.state().Completed.Spec.Raw), `"`+editOf(now)+`"`, "%s joined with a spec that has not completed", c.name)

@@ -86,7 +86,7 @@ func (p *planner) seconded(track v1alpha1.Track, version release.Version) releas
 	var reported []release.Version
 	for _, c := range p.clusters {
 		if c.Target != nil && c.Target.Status.InstalledVersion != "" && c.spec.Install != nil && c.spec.Install.Operator.Track() == track {
-			reported = append(reported, p.channels.settledOn(&c.Target.Status))
+			reported = append(reported, p.channels.settledOn(c.Target))
 		}
 	}
 	slices.SortFunc(reported, func(a, b release.Version) int { return b.Compare(a) })
@@ -101,7 +101,7 @@ func (p *planner) seconded(track v1alpha1.Track, version release.Version) releas
 func (p *planner) commonest(clusters []*cluster) versions {
 	counts := map[v1alpha1.TrackVersion]int{}
 	for _, c := range clusters {
-		if status := &c.Target.Status; status.HealthySince != nil && !p.channels.settledOn(status).IsZero() {
+		if status := &c.Target.Status; status.HealthySince != nil && !p.channels.settledOn(c.Target).IsZero() {
 			counts[v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: status.InstalledVersion}]++
 		}
 	}

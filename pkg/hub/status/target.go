@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
 // Retention is how long a target outlives its add-on, since clusters flicker out of Placements.
@@ -47,7 +48,8 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 	status.Compliant = compliant
 	if c.healthy() {
 		status.HealthySince = old.HealthySince
-		if old.HealthySince == nil || old.Revision != status.Revision || old.InstalledVersion != status.InstalledVersion {
+		if old.HealthySince == nil || old.Revision != status.Revision || old.InstalledVersion != status.InstalledVersion ||
+			old.PassingThrough != status.PassingThrough {
 			status.HealthySince = new(metav1.NewTime(now))
 		}
 	} else {
@@ -127,10 +129,10 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 }
 
 // healthy reports whether the cluster can be trusted to be Ready on the spec that it was given. A
-// hop never counts, so that no clock of a rollout or a promotion runs on one.
+// hop counts only if that spec keeps the cluster there. Even then it is never promoted.
 func (c Cluster) healthy() bool {
-	return c.AddOn != nil && c.given() && c.doubt() == nil &&
-		c.Report.Install.Status.Compliant == v1alpha1.Compliant && !c.Report.Install.Status.PassingThrough
+	return c.AddOn != nil && c.given() && c.doubt() == nil && c.Report.Install.Status.Compliant == v1alpha1.Compliant &&
+		(!c.Report.Install.Status.PassingThrough || !rollout.Upgrades(c.Target.Spec.Install))
 }
 
 // replace is meta.SetStatusCondition without its reading of the clock.

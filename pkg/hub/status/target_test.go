@@ -159,6 +159,7 @@ func TestAnAddOnIsRegisteredOnceItsClusterHasASpec(t *testing.T) {
 // A cluster is Compliant on a hop while it waits for its maintenance window.
 func TestNoClockRunsOnAHop(t *testing.T) {
 	c := healthy()
+	c.Target.Spec.Install.Operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
 	hop := v1alpha1.UpgradeStatus{DestinationVersion: "1.14.2", PassingThrough: true, Channel: "gitops-1.14"}
 	c.Report.Install.Status.UpgradeStatus = hop
 	c.Target.Status = status.Target(c, now)
@@ -172,4 +173,16 @@ func TestNoClockRunsOnAHop(t *testing.T) {
 	later := now.Add(time.Hour)
 	c.Report.Install.Status.PassingThrough = false
 	assert.Equal(t, &metav1.Time{Time: later}, status.Target(c, later).HealthySince)
+}
+
+func TestAClusterThatItsSpecKeepsOnAHopIsHealthy(t *testing.T) {
+	c := healthy()
+	c.Target.Spec.Install.Operator.UpgradeApproval = v1alpha1.UpgradeNone
+	c.Report.Install.Status.PassingThrough = true
+	c.Target.Status = status.Target(c, now)
+	assert.Equal(t, &metav1.Time{Time: now}, c.Target.Status.HealthySince)
+
+	later := now.Add(time.Hour)
+	c.Report.Install.Status.PassingThrough = false
+	assert.Equal(t, &metav1.Time{Time: later}, status.Target(c, later).HealthySince, "time on a hop is no soak")
 }
