@@ -10,6 +10,7 @@ import (
 // An agent goes to the highest version under its ceiling that its own catalog has, which may be one
 // that nobody has tried. So a ceiling comes with HoldUpgrades until the cluster has reported a way
 // to the right version. Only an admission lifts that hold, and putting it back waits for nothing.
+// The one exception is in welcome.
 
 // Upgrades reports whether a spec lets its agent approve upgrades.
 func Upgrades(spec *v1alpha1.GitOpsInstallSpec) bool {

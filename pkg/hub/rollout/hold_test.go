@@ -33,6 +33,10 @@ func TestOneThatJoinsWithALaggingCatalogWaitsForIt(t *testing.T) {
 	for _, f := range []*fleet{prod, dev} {
 		adopted, empty := f.join(), f.join()
 		adopted.installed, adopted.head = 1903, 2000
+		// With no promotion, the hold follows the cluster's first report.
+		adopted.windowShut = f == dev
+		f.run(3)
+		adopted.windowShut = false
 		f.run(30)
 		assert.Equal(t, 1903, adopted.installed, f.policy.Name)
 		assert.Equal(t, 2005, empty.installed, "a first install takes the ceiling")

@@ -115,7 +115,9 @@ func (p *planner) welcome(c *cluster) {
 	}
 	if p.rules.PromoteFrom == nil || !reached.IsZero() {
 		c.spec.Install, c.spec.Ceiling = p.limit(install, reached)
-		if c.spec.Ceiling != nil && automatic(&install.Operator) {
+		// Without a promotion, a stored rollout's revision has to stay as it was released. Such a
+		// cluster is held only once it has reported that it is stranded.
+		if p.rules.PromoteFrom != nil && automatic(&install.Operator) {
 			c.spec.Install = onHold(c.spec.Install)
 		}
 	}

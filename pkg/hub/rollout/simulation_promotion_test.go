@@ -113,6 +113,7 @@ func (o *promotionOracle) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 	if next.Install == nil || next.Install.Hold != "" {
 		return
 	}
+	require.NotNil(o.prod.t, c.given(), "%s may upgrade before it has reported", c.name)
 	ceiling := next.Install.Operator.MaxVersion
 	require.True(o.prod.t, o.soaked[ceiling], "%s was admitted to %s, which has not soaked", c.name, ceiling)
 	if a := next.Admission; a != nil && a.Result == v1alpha1.AdmissionSucceeded && c.target.Spec.Admission.Result != a.Result {

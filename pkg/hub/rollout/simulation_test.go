@@ -253,7 +253,7 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 		permission(&now.Settings) == permission(&was.Settings) {
 		return // A hold, which only takes permission away.
 	}
-	if was == nil {
+	if was == nil && next.Admission != nil {
 		require.NotEmpty(s.t, now.Hold, "%s may upgrade before it has reported", c.name)
 	}
 	if was == nil && next.Admission == nil {
