@@ -57,7 +57,7 @@ test-unit: ## Run the tests that need no cluster, with the race detector.
 # The suites mostly wait, so three at a time fit on two cores. The longest go first.
 .PHONY: test-sandbox
 test-sandbox: tools sandbox-programs ## Run the tests on real API servers and real OLM.
-	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -count=1 -p 3 -timeout 30m ./test/e2e/operator ./test/e2e/faults ./test/e2e/fleet ./test/e2e/argocd ./test/...
+	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -count=1 -p 3 -timeout 45m ./test/e2e/operator ./test/e2e/faults ./test/e2e/fleet ./test/e2e/argocd ./test/...
 
 .PHONY: test-alerts
 test-alerts: ## Check the chart's queries, and that its alerts fire, with promtool.

@@ -133,7 +133,7 @@ spec:
               hold:
                 description: |-
                   Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
-                  says. The hub's rollout sets it while it knows no ceiling for the cluster.
+                  says. The hub's rollout sets it while it knows no version that the cluster may go to.
                 enum:
                 - Upgrades
                 - Installs

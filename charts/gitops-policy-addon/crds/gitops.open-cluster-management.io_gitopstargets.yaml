@@ -235,7 +235,7 @@ spec:
                   hold:
                     description: |-
                       Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
-                      says. The hub's rollout sets it while it knows no ceiling for the cluster.
+                      says. The hub's rollout sets it while it knows no version that the cluster may go to.
                     enum:
                     - Upgrades
                     - Installs
@@ -4103,8 +4103,8 @@ spec:
               healthySince:
                 description: |-
                   HealthySince is set while the cluster reports Ready on the spec that it was given, whether or
-                  not a newer one is held back. A new revision or version starts it again. It is never set on a
-                  version that the cluster is only passing through.
+                  not a newer one is held back. A new revision or version starts it again. It is not set while
+                  the cluster is on its way through a hop.
                 format: date-time
                 type: string
               installedVersion:

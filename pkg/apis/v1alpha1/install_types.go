@@ -45,7 +45,7 @@ type GitOpsInstallSpec struct {
 	ClusterInfo ResolvedClusterInfo `json:"clusterInfo,omitzero"`
 
 	// Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
-	// says. The hub's rollout sets it while it knows no ceiling for the cluster.
+	// says. The hub's rollout sets it while it knows no version that the cluster may go to.
 	// +optional
 	Hold ApprovalHold `json:"hold,omitempty"`
 

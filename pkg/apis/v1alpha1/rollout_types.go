@@ -254,7 +254,7 @@ type ApprovalHold string
 
 // The approval holds. Neither keeps a deleted operator from being put back.
 const (
-	// HoldUpgrades lasts until the rollout gives the cluster a ceiling.
+	// HoldUpgrades lasts until the rollout gives the cluster a version that it can reach.
 	HoldUpgrades ApprovalHold = "Upgrades"
 	// HoldInstalls also holds the first install, and lasts until a version is promoted.
 	HoldInstalls ApprovalHold = "Installs"

@@ -115,8 +115,8 @@ type GitOpsTargetStatus struct {
 	Revision string `json:"revision,omitempty"`
 
 	// HealthySince is set while the cluster reports Ready on the spec that it was given, whether or
-	// not a newer one is held back. A new revision or version starts it again. It is never set on a
-	// version that the cluster is only passing through.
+	// not a newer one is held back. A new revision or version starts it again. It is not set while
+	// the cluster is on its way through a hop.
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 

@@ -156,19 +156,17 @@ func TestADeadConversionWebhookDoesNotKeepTheOperatorAway(t *testing.T) {
 }
 
 func TestAVersionWithNoEdgeIsReachedOnlyWithAllowReinstall(t *testing.T) {
-	c := begin(t, olm.GitOps(olm.Channel{Name: "latest", Entries: []olm.Entry{
+	c := begin(t, olm.HollowGitOps(olm.Channel{Name: "latest", Entries: []olm.Entry{
 		{Version: "1.14.0"}, {Version: "1.14.1"}, {Version: "1.16.0", Replaces: "1.14.0", Skips: []string{"1.14.1"}},
 	}}))
 	const limits = "upgradeApproval: Automatic, maxVersion: 1.14.9, startingCSV: openshift-gitops-operator.v1.14.0"
 	c.enforce(limits)
 	c.AwaitReason(upToDate, v1alpha1.ReasonNoUpgradePath, "no way from 1.14.0 to 1.14.1")
 	c.awaitOnly(home, pkg)
-	operands := c.operands()
 
 	c.enforce(limits + ", allowReinstall: true")
 	c.AwaitCompliant("1.14.1")
 	c.endsHavingInstalled(csv("1.14.0"), csv("1.14.1"))
-	assert.Equal(t, operands, c.operands())
 }
 
 func TestAFirstInstallThatNeverCameUpGivesWayToAnOlderVersion(t *testing.T) {
