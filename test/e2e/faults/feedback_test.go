@@ -68,8 +68,8 @@ func untrustedFeedback(s *scene) {
 	require.NoError(s, honest.Managed.GoOnline(s.Context()))
 	unmoved()
 
-	s.Log("a made-up offer")
-	s.report(liar, map[string]string{"installedVersion": "0.0.1", "offeredVersion": madeUp}, 0)
+	s.Log("a made-up offer, in a made-up channel")
+	s.report(liar, map[string]string{"installedVersion": "0.0.1", "offeredVersion": madeUp, "channelVersions": "0.0.1 " + madeUp}, 0)
 	s.await("the manager to hear of it", func(ctx context.Context) error { return heard(ctx, "0.0.1") })
 	unmoved()
 
@@ -78,6 +78,7 @@ func untrustedFeedback(s *scene) {
 	s.report(liar, map[string]string{
 		"installedVersion": "odd" + huge, "offeredVersion": strings.Repeat("9", 1000) + ".0.0", "compliant": string(v1alpha1.NonCompliant),
 		"Ready.status": "False", "Ready.reason": controls, "Ready.message": huge, "OperatorReady.status": huge, "OperatorReady.message": huge,
+		"destinationVersion": huge, "channel": huge, "channelVersions": huge, "newestChannel": huge,
 	}, 3000)
 	s.spoilConditions(liar)
 	s.await("the manager to hear of it", func(ctx context.Context) error { return heard(ctx, "odd") })

@@ -85,7 +85,8 @@ func (s *scene) wipe(saved backup) {
 func restoreStoppedRollouts(s *scene) {
 	first, second := s.canary, s.follower
 	brokenImage := olm.ArgoCDImage(version(s.release + 1))
-	first.Kubelet.Break(brokenImage)
+	// If the image could not be pulled, the operator itself would delete the StatefulSet, which the guard forbids.
+	first.Kubelet.Crash(brokenImage)
 	// Otherwise the one slot goes to whichever cluster OCM tells first.
 	s.goOffline(second)
 	s.raise(&v1alpha1.Rollout{

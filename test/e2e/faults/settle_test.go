@@ -78,9 +78,9 @@ func summarised(p *v1alpha1.GitOpsPolicy) error {
 	return fleet.Expect("observedGeneration", p.Status.ObservedGeneration, p.Generation)
 }
 
-// runs checks that the hub and the cluster agree that it is well on a release, and is offered the next.
+// runs checks that the hub and the cluster agree that it is well on a release, and is offered the last.
 func (s *scene) runs(ctx context.Context, c *cluster, release int) error {
-	target, err := s.target(ctx, c, fleet.Is(v1alpha1.Compliant), fleet.Installed(version(release)), fleet.Offered(version(release+1)))
+	target, err := s.target(ctx, c, fleet.Is(v1alpha1.Compliant), fleet.Installed(version(release)), fleet.Offered(version(releases-1)))
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ import (
 const (
 	// timeout bounds each wait. It allows for a lost lease and the longest back-offs on a busy machine.
 	timeout = 5 * time.Minute
-	// releases is the length of the catalog's chain. No run reaches its end, so OLM always offers a
-	// version that the policy forbids.
+	// releases is how many patches the catalog has. No run reaches the last, which is the only one that
+	// OLM offers, so the agent has to ask for each version by name while a forbidden one is on offer.
 	releases = 12
 )
 
@@ -39,7 +39,7 @@ func catalog() olm.Catalog {
 	for i := range versions {
 		versions[i] = version(i)
 	}
-	return olm.RedHatCatalog(olm.GitOps(olm.Chain(fleet.LatestChannel, versions...)))
+	return olm.RedHatCatalog(olm.GitOps(olm.RedHatChannels(versions...)...))
 }
 
 // world is the fleet, and what it has been asked to be.
@@ -74,7 +74,9 @@ func startWorld(t *testing.T) *world {
 		}
 		require.NoError(t, os.RemoveAll(dir))
 	})
-	f, err := fleet.Start(ctx, fleet.Options{Dir: dir, Clusters: []fleet.ClusterSpec{{Name: "canary", Labels: canaryLabel}, {Name: "follower"}}})
+	f, err := fleet.Start(ctx, fleet.Options{
+		Dir: dir, Catalog: new(catalog()), Clusters: []fleet.ClusterSpec{{Name: "canary", Labels: canaryLabel}, {Name: "follower"}},
+	})
 	require.NoError(t, err)
 	t.Cleanup(f.Stop)
 
@@ -83,7 +85,6 @@ func startWorld(t *testing.T) *world {
 		w.clusters = append(w.clusters, &cluster{Cluster: c, proxy: interpose(t, c.Cluster), guard: startGuard(t, c)})
 	}
 	w.canary, w.follower = w.clusters[0], w.clusters[1]
-	require.NoError(t, f.Publish(ctx, catalog()))
 	require.NoError(t, f.InstallChart(ctx))
 	return w
 }
