@@ -103,7 +103,7 @@ func (s *story) settledObjects(t *testing.T) map[string][]string {
 }
 
 // runsOnly checks that each workload of a namespace has one running pod, and that none is of another
-// version. A cluster is Compliant before the operator has begun to roll Argo CD.
+// version.
 func runsOnly(ctx context.Context, c *fleet.Cluster, namespace, version string) error {
 	var deployments appsv1.DeploymentList
 	var sets appsv1.StatefulSetList
@@ -120,8 +120,9 @@ func runsOnly(ctx context.Context, c *fleet.Cluster, namespace, version string) 
 	_, want, _ := strings.Cut(olm.ArgoCDImage(version), ":")
 	for _, pod := range pods.Items {
 		image := pod.Spec.Containers[0].Image
-		// The images of Redis and Dex have no tag.
-		if _, tag, tagged := strings.Cut(image, ":"); pod.Status.Phase != corev1.PodRunning || tagged && tag != want {
+		// The images of Redis and Dex have no tag: the operator pins them by digest.
+		name, _, _ := strings.Cut(image, "@")
+		if _, tag, tagged := strings.Cut(name, ":"); pod.Status.Phase != corev1.PodRunning || tagged && tag != want {
 			errs = append(errs, fmt.Errorf("pod %s of %s is %s", pod.Name, image, pod.Status.Phase))
 		}
 	}
