@@ -112,7 +112,8 @@ func (s *situation) noteAnswer() bool {
 		answers.Detail = cmp.Or(answers.Detail, s.readFailure(request).aboutBundles())
 	case offered && listed && !s.limits.Allows(s.next) && len(s.csvs) > 0:
 		answers.BlockedHop = s.next.CSV
-	case offered && request != nil && request.Status.CurrentCSV == s.next.CSV && !refersTo(request, offer) && answers.Confirmed != s.next.CSV:
+	case offered && request != nil && request.Status.CurrentCSV == s.next.CSV && answers.Confirmed != s.next.CSV &&
+		(!refersTo(request, offer) || !refersTo(s.sub, offer)):
 		// The request has to go before the approval. While two Subscriptions of a package refer to
 		// different plans, OLM relabels both plans without end, and can run neither.
 		answers.Confirmed = s.next.CSV
