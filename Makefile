@@ -3,6 +3,10 @@ SANDBOX_TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gitops-policy-addon/
 export SANDBOX_TOOLS_DIR
 # One setting for the tools and the programs lets them share compiled packages.
 export CGO_ENABLED := 0
+# A cold build is mostly the compiler's time, which these settings shorten. Stack traces need no DWARF.
+export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
+lint test-unit tools: export GOGC := 400
+lint test-unit tools: export GOMEMLIMIT := 6GiB
 
 CHART := charts/gitops-policy-addon
 GENERATED := manifests/crds $(CHART)/crds docs/api.md $(shell find pkg -name 'zz_generated.*')
@@ -43,6 +47,7 @@ sandbox-online: ## Bring CLUSTER back.
 sandbox-down: ## Remove that fleet.
 	@go build -o bin/demo ./test/demo && exec bin/demo down
 
+# make lint runs go vet, so the tests do not.
 .PHONY: test
 test: test-unit test-sandbox ## Run the unit and sandbox tests.
 
@@ -51,13 +56,14 @@ SIMULATIONS := ^(TestSimulation|TestRandomHistoriesKeepThePolicyAndSettle)$$
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no cluster, with the race detector.
-	CGO_ENABLED=1 go test -race -skip '$(SIMULATIONS)' ./cmd/... ./manifests/... ./pkg/...
-	go test -run '$(SIMULATIONS)' ./pkg/agent/olm ./pkg/hub/rollout
+	CGO_ENABLED=1 go test -vet=off -race -skip '$(SIMULATIONS)' ./cmd/... ./manifests/... ./pkg/...
+	go test -vet=off -run '$(SIMULATIONS)' ./pkg/agent/olm ./pkg/hub/rollout
 
 # The suites mostly wait, so three at a time fit on two cores. The longest go first.
 .PHONY: test-sandbox
 test-sandbox: tools sandbox-programs ## Run the tests on real API servers and real OLM.
-	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -count=1 -p 3 -timeout 45m ./test/e2e/operator ./test/e2e/faults ./test/e2e/fleet ./test/e2e/argocd ./test/...
+	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go test -vet=off -count=1 -p 3 -timeout 45m \
+		./test/e2e/operator ./test/e2e/faults ./test/e2e/fleet ./test/e2e/argocd ./test/...
 
 .PHONY: test-alerts
 test-alerts: ## Check the chart's queries, and that its alerts fire, with promtool.
@@ -83,8 +89,8 @@ lint: ## Run the linters, and check that the generated files are current.
 	@test/tools/install.sh golangci-lint helm
 	go vet ./...
 	$(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
-	cd test/tools && go vet ./... && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
-	cd test/tools/gitopsoperator && go vet ./... && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
+	cd test/tools && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
+	cd test/tools/gitopsoperator && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
 	$(SANDBOX_TOOLS_DIR)/helm lint --strict $(CHART)
 	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
 		[ "$$before" = "$$(find $(GENERATED) -type f | sort | xargs cksum)" ] || \

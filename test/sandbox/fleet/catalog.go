@@ -52,10 +52,6 @@ func channels(more ...string) []olm.Channel {
 // InitialCatalog is what every cluster with OLM offers at the start.
 func InitialCatalog() olm.Catalog { return Catalog() }
 
-// HollowCatalog is the [InitialCatalog] with bundles that run no operator, and so no Argo CD. They
-// install in seconds, for tests that are only about the hub.
-func HollowCatalog() olm.Catalog { return olm.RedHatCatalog(olm.HollowGitOps(channels()...)) }
-
 // NextCatalog has one more release in each channel.
 func NextCatalog() olm.Catalog { return Catalog(NextPinnedVersion, NextLatestVersion) }
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const pollInterval = 50 * time.Millisecond
+const pollInterval = 150 * time.Millisecond
 
 // Await polls check until it returns nil. If the timeout passes first, the error says what was
 // awaited and why the check was failing.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -54,6 +55,7 @@ func readBundle(module string, args ...string) (*bundle, error) {
 	}
 	// The catalog says what a release replaces, and the Subscription where it goes.
 	b.csv.Namespace, b.csv.Spec.Replaces = "", ""
+	trimCSV(b.csv)
 
 	// What the real program takes from its image or its defaults, a local process has to be told.
 	manager := &operatorPod(b.csv).Spec.Containers[0]
@@ -94,8 +96,10 @@ func (b *bundle) add(object *unstructured.Unstructured) error {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, crd); err != nil {
 			return err
 		}
-		trimSchemas(crd)
-		b.objects = append(b.objects, crd)
+		if !slices.Contains(rolloutsKinds, crd.Spec.Names.Kind) {
+			trimSchemas(crd)
+			b.objects = append(b.objects, crd)
+		}
 	default:
 		b.objects = append(b.objects, object)
 	}
