@@ -41,7 +41,8 @@ func trimSchemas(crd *apiextensionsv1.CustomResourceDefinition) {
 
 func trim(schema *apiextensionsv1.JSONSchemaProps, depth int) {
 	schema.Description = ""
-	if depth == 0 && (schema.Type == "object" || schema.Type == "array") {
+	// An object with no fields stays as it is: the API server accepts no other schema for metadata.
+	if depth == 0 && (len(schema.Properties) > 0 || schema.AdditionalProperties != nil || schema.Type == "array") {
 		open := apiextensionsv1.JSONSchemaProps{Type: schema.Type, XPreserveUnknownFields: new(true)}
 		if schema.Items != nil {
 			trim(schema.Items.Schema, 0)
