@@ -134,7 +134,8 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	t.Log("the pause holds the approved upgrade")
 	assert.Equal(t, cli.ExitOK, answer("y", func() {}))
 	assert.Contains(t, run(t, approve...).exits(t, cli.ExitOK).stdout, "already approved")
-	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Installed(fleet.PinnedFirstVersion))
+	// The cluster is also Pending before that, while OCM passes the edit on.
+	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Because(v1alpha1.ReasonWaitingForRollout), fleet.Installed(fleet.PinnedFirstVersion))
 	awaitPolicy(t, prodPolicy, fleet.RolloutIs(v1alpha1.RolloutPaused))
 	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitBadAnswer).stdout, "resume "+prod)
 	run(t, "wait", prod, "--timeout", "2s").exits(t, cli.ExitTimeout)

@@ -68,7 +68,7 @@ var cutOff = fault{name: "cut a cluster off", prepare: sudden(func(s *scene, vic
 func (s *scene) goOffline(c *cluster) {
 	s.Helper()
 	require.NoError(s, c.Managed.GoOffline(s.Context()))
-	awaitObject(s, fleet.AddOnKey(c.Name), fleet.Is(v1alpha1.ComplianceUnknown), because(v1alpha1.ReasonClusterOffline))
+	awaitObject(s, fleet.AddOnKey(c.Name), fleet.Is(v1alpha1.ComplianceUnknown), fleet.Because(v1alpha1.ReasonClusterOffline))
 }
 
 var loseCatalog = fault{name: "take the catalog away", prepare: sudden(func(s *scene, victim *cluster) {

@@ -95,7 +95,7 @@ func untrustedFeedback(s *scene) {
 		require.NoError(s, s.hub.Status().Patch(s.Context(), raw, client.RawPatch(kind, []byte(patch))))
 	}
 	patchStatus(types.JSONPatchType, `[{"op": "replace", "path": "/status/conditions/0/lastTransitionTime", "value": "2026-01-01t00:00:00z"}]`)
-	awaitObject(s, fleet.AddOnKey(liar.Name), because(v1alpha1.ReasonWorkNotApplied))
+	awaitObject(s, fleet.AddOnKey(liar.Name), fleet.Because(v1alpha1.ReasonWorkNotApplied))
 	s.editPolicy(func(spec *v1alpha1.GitOpsPolicySpec) { spec.ClusterInfo.Data = map[string]string{"edit": "made"} })
 	s.awaitRest(roundQuiet, func(ctx context.Context) error {
 		_, err := s.target(ctx, honest, func(t *v1alpha1.GitOpsTarget) error {

@@ -74,7 +74,7 @@ func (s *scene) wipe(saved backup) {
 	s.remove(saved.addOns...)
 	s.remove(saved.policy)
 	for _, c := range s.clusters {
-		awaitObject(s, fleet.AddOnKey(c.Name), because(v1alpha1.ReasonAddOnRemoved))
+		awaitObject(s, fleet.AddOnKey(c.Name), fleet.Because(v1alpha1.ReasonAddOnRemoved))
 	}
 	s.awaitRestOf([]*proxy.Proxy{s.hubProxy}, time.Second, func(context.Context) error { return nil })
 	s.remove(saved.targets...)
@@ -98,11 +98,11 @@ func restoreStoppedRollouts(s *scene) {
 		return func(ctx context.Context) error {
 			_, policyErr := read(ctx, s.hub, policyKey, summarised, fleet.RolloutIs(state))
 			_, firstErr := s.target(ctx, first, checks...)
-			_, secondErr := s.target(ctx, second, because(v1alpha1.ReasonWaitingForRollout))
+			_, secondErr := s.target(ctx, second, fleet.Because(v1alpha1.ReasonWaitingForRollout))
 			return cmp.Or(policyErr, firstErr, secondErr)
 		}
 	}
-	failed := []fleet.Check[v1alpha1.GitOpsTarget]{fleet.Installed(version(s.release)), because(v1alpha1.ReasonWorkloadsNotReady)}
+	failed := []fleet.Check[v1alpha1.GitOpsTarget]{fleet.Installed(version(s.release)), fleet.Because(v1alpha1.ReasonWorkloadsNotReady)}
 	halted := stands(v1alpha1.RolloutHalted, failed...)
 	awaitObject(s, fleet.AddOnKey(first.Name), failed...)
 	require.NoError(s, second.Managed.GoOnline(s.Context()))
@@ -130,7 +130,7 @@ func restoreStoppedRollouts(s *scene) {
 	saved = s.backUp()
 	s.wipe(saved)
 	s.restore(append(saved.addOns, saved.policy)...)
-	s.awaitRestOf([]*proxy.Proxy{s.hubProxy}, roundQuiet, stands(v1alpha1.RolloutPaused, because(v1alpha1.ReasonWaitingForRollout)))
+	s.awaitRestOf([]*proxy.Proxy{s.hubProxy}, roundQuiet, stands(v1alpha1.RolloutPaused, fleet.Because(v1alpha1.ReasonWaitingForRollout)))
 
 	s.allow(second)
 	s.editPolicy(func(spec *v1alpha1.GitOpsPolicySpec) {

@@ -113,13 +113,3 @@ func (s *scene) target(ctx context.Context, c *cluster, checks ...fleet.Check[v1
 func csvKey(release int) client.ObjectKey {
 	return client.ObjectKey{Namespace: v1alpha1.DefaultOperatorNamespace, Name: csvName(release)}
 }
-
-// because checks the reason of a target's Ready condition.
-func because(reason string) fleet.Check[v1alpha1.GitOpsTarget] {
-	return func(t *v1alpha1.GitOpsTarget) error {
-		if ready := meta.FindStatusCondition(t.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Reason != reason {
-			return fmt.Errorf("the reason of Ready is not %s: %v", reason, ready)
-		}
-		return nil
-	}
-}

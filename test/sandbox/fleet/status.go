@@ -8,6 +8,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -53,6 +54,16 @@ func Follows(policy client.ObjectKey) Check[v1alpha1.GitOpsTarget] {
 // Is checks a target's compliance.
 func Is(compliance v1alpha1.Compliance) Check[v1alpha1.GitOpsTarget] {
 	return func(t *v1alpha1.GitOpsTarget) error { return Expect("compliant", t.Status.Compliant, compliance) }
+}
+
+// Because checks the reason of a target's Ready condition.
+func Because(reason string) Check[v1alpha1.GitOpsTarget] {
+	return func(t *v1alpha1.GitOpsTarget) error {
+		if ready := meta.FindStatusCondition(t.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Reason != reason {
+			return fmt.Errorf("the reason of Ready is not %s: %v", reason, ready)
+		}
+		return nil
+	}
 }
 
 // Installed checks a target's installed version.
