@@ -112,7 +112,7 @@ type testHub struct{ *kube.Cluster }
 func startSelfManagedHub(t *testing.T) (testHub, *ocm.Cluster) {
 	t.Helper()
 	ctx, dir := t.Context(), t.TempDir()
-	crds, err := ocm.WriteCRDs(ctx, dir)
+	crds, err := ocm.WriteCRDs(ctx, t.TempDir())
 	require.NoError(t, err)
 	etcd, err := kube.StartEtcd(ctx, dir)
 	require.NoError(t, err)
