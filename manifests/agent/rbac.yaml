@@ -80,8 +80,8 @@ rules:
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
   verbs: [list, watch, patch]
-- apiGroups: [""]
-  resources: [nodes]
+- apiGroups: ["", config.openshift.io]
+  resources: [nodes, schedulers]
   verbs: [list, watch]
 # Health reads the pods of that namespace. Only a pod that no node has taken is ever deleted.
 - apiGroups: [""]

@@ -3851,6 +3851,14 @@ spec:
                         - message: 'installPlanApproval is not supported: set upgradeApproval
                             to Automatic, or to None for what OLM calls Manual'
                           rule: "false"
+                      managementState:
+                        description: |-
+                          ManagementState is Managed (the default), or Unmanaged to hand the Subscription back as the
+                          agent found it. The operator stays installed, and the agent approves nothing more.
+                        enum:
+                        - Managed
+                        - Unmanaged
+                        type: string
                       maxVersion:
                         description: 'MaxVersion is a ceiling: upgrades go to the
                           highest allowed version at or under it.'
@@ -3953,6 +3961,33 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                  permit:
+                    description: |-
+                      Permit limits when the agent may begin what this spec asks for. When it is absent, only the
+                      maintenance windows do.
+                    properties:
+                      revision:
+                        description: |-
+                          Revision is the revision that the permit is for. The agent changes nothing until it has seen a
+                          valid permit for it. It is absent if the cluster was given its spec without a permit.
+                        type: string
+                      until:
+                        description: Until is when the permit lapses. It is absent
+                          if the permit was withdrawn, or not yet given.
+                        format: date-time
+                        type: string
+                      versions:
+                        description: Versions, if present, are the only versions at
+                          which a first install or an upgrade may end.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  policy:
+                    description: Policy is the GitOpsPolicy that this spec was resolved
+                      from, as namespace/name.
+                    type: string
                   remediationAction:
                     description: |-
                       RemediationAction is inform (the default) to change nothing and report what enforce would
@@ -3964,8 +3999,9 @@ spec:
                     - Enforce
                     type: string
                   revision:
-                    description: Revision is the hub's digest of the rest of this
-                      spec. The agent echoes it in status.
+                    description: |-
+                      Revision is the hub's digest of this spec, without policy and permit. The agent checks it, and
+                      echoes it in status.
                     maxLength: 64
                     type: string
                   severity:

@@ -65,6 +65,9 @@ func (p *pass) refresh(ctx context.Context, cached watch.Reader) (err error) {
 	p.crds, err = watch.Metadata(ctx, cached, crdKind, watch.Query{})
 	p.now = time.Now()
 	p.window = p.schedule.At(p.now)
+	if p.spec != nil {
+		p.window = p.window.Under(p.spec.Permit, p.now)
+	}
 	return err
 }
 

@@ -89,7 +89,7 @@ func onlyReworded(before, after *v1alpha1.GitOpsInstallStatus) bool {
 func newHolds(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]plan.Finding) (conditions []string) {
 	for condition, finding := range findings {
 		was, is := meta.FindStatusCondition(before.Conditions, condition), meta.FindStatusCondition(after.Conditions, condition)
-		hold := finding.Outcome != plan.Met && (finding.Outcome != plan.Progressing || finding.Reason == v1alpha1.ReasonWaitingForWindow)
+		hold := finding.Outcome != plan.Met && (finding.Outcome != plan.Progressing || v1alpha1.WaitsToBegin(finding.Reason))
 		if hold && (was == nil || was.Reason != is.Reason || was.Message != is.Message) {
 			conditions = append(conditions, condition)
 		}

@@ -55,9 +55,21 @@ func Parse(specs []v1alpha1.MaintenanceWindow) (Schedule, error) {
 
 // State is a schedule at one moment.
 type State struct {
+	// Open means that a disruptive change may begin.
 	Open bool
 	// Opens is the start of the next window, while none is open.
 	Opens time.Time
+	// NoPermit means that the hub's permit has lapsed. That also stops what needs no window, such
+	// as a first install, a deletion or an undo.
+	NoPermit bool
+}
+
+// Under returns the state as a permit limits it.
+func (s State) Under(permit *v1alpha1.Permit, now time.Time) State {
+	if !permit.ValidAt(now) {
+		s.Open, s.NoPermit = false, true
+	}
+	return s
 }
 
 // At returns the state of the schedule. A window includes its start and excludes its end.
@@ -78,8 +90,44 @@ func (s Schedule) At(now time.Time) State {
 	return State{Open: len(s) == 0, Opens: next}
 }
 
-// Waiting returns the end of a sentence about something that the closed schedule holds back.
+// Unchanged returns how long after now the schedule stays open, or stays closed, up to a limit.
+// Windows that overlap or touch count as one.
+func (s Schedule) Unchanged(now time.Time, limit time.Duration) time.Duration {
+	if len(s) == 0 {
+		return limit
+	}
+	if state := s.At(now); !state.Open && !state.Opens.IsZero() {
+		return min(state.Opens.Sub(now), limit)
+	}
+	end := now
+	for extended := true; extended && end.Sub(now) < limit; {
+		extended = false
+		for _, w := range s {
+			if start := w.startAfter(end.Add(-w.duration)); !start.IsZero() && !start.After(end) {
+				end, extended = start.Add(w.duration), true
+			}
+		}
+	}
+	return min(end.Sub(now), limit)
+}
+
+// WaitingForPermit ends a sentence about something that only the lack of a permit holds back.
+const WaitingForPermit = "waits for the hub to admit the cluster"
+
+// Reason returns why a disruptive change may not begin. A closed window comes before a lapsed
+// permit, since the hub gives no permit for such a change until the window opens.
+func (s State) Reason() string {
+	if s.NoPermit && s.Opens.IsZero() {
+		return v1alpha1.ReasonWaitingForAdmission
+	}
+	return v1alpha1.ReasonWaitingForWindow
+}
+
+// Waiting returns the end of a sentence about a disruptive change that may not begin.
 func (s State) Waiting() string {
+	if s.Reason() == v1alpha1.ReasonWaitingForAdmission {
+		return WaitingForPermit
+	}
 	return "waits for the maintenance window that opens at " + s.Opens.UTC().Format(time.RFC3339)
 }
 

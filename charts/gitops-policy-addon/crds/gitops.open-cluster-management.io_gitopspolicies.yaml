@@ -3711,6 +3711,14 @@ spec:
                     - message: 'installPlanApproval is not supported: set upgradeApproval
                         to Automatic, or to None for what OLM calls Manual'
                       rule: "false"
+                  managementState:
+                    description: |-
+                      ManagementState is Managed (the default), or Unmanaged to hand the Subscription back as the
+                      agent found it. The operator stays installed, and the agent approves nothing more.
+                    enum:
+                    - Managed
+                    - Unmanaged
+                    type: string
                   maxVersion:
                     description: 'MaxVersion is a ceiling: upgrades go to the highest
                       allowed version at or under it.'

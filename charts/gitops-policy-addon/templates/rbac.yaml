@@ -13,9 +13,10 @@ metadata:
   labels:
     {{- include "gitops.labels" . | nindent 4 }}
 rules:
+  # A policy's annotation holds what its rollout must remember after a restore.
   - apiGroups: [gitops.open-cluster-management.io]
     resources: [gitopspolicies]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
   - apiGroups: [gitops.open-cluster-management.io]
     resources: [gitopstargets]
     verbs: [list, watch, create, update, delete]

@@ -186,7 +186,7 @@ func (s *Snapshot) mayRestart(result *plan.Result, i *Instance, action plan.Acti
 	if controller, _ := i.component(applicationSetController); s.Window.Open || !controller.Serving {
 		return true
 	}
-	result.Report(appSetReady, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForWindow,
+	result.Report(appSetReady, plan.Found(plan.Progressing, s.Window.Reason(),
 		"the restart to %s %s", action.What, s.Window.Waiting()))
 	result.Recheck(s.Window.Opens)
 	return false

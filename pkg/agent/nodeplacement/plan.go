@@ -154,7 +154,7 @@ func (m *mover) inWindow() bool {
 	if m.Window.Open || !slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return w.Serving }) {
 		return true
 	}
-	m.report(plan.Progressing, v1alpha1.ReasonWaitingForWindow, "moving %s %s", m.journey(), m.Window.Waiting())
+	m.report(plan.Progressing, m.Window.Reason(), "moving %s %s", m.journey(), m.Window.Waiting())
 	m.result.Recheck(m.Window.Opens)
 	return false
 }

@@ -129,7 +129,7 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 	case len(s.csvs) > 0 && !s.settled():
 		return refuse(plan.Held, v1alpha1.ReasonUpgrading, "%s, and waits until %s has finished installing", is, base.CSV)
 	case !s.Window.Open:
-		return refuse(plan.Held, v1alpha1.ReasonWaitingForWindow, "the upgrade to %s %s", goal.Version, s.Window.Waiting())
+		return refuse(plan.Held, s.Window.Reason(), "the upgrade to %s %s", goal.Version, s.Window.Waiting())
 	}
 	return nil
 }

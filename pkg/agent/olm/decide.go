@@ -230,7 +230,7 @@ func (s *situation) automatic() bool {
 // windowOpen reports whether a disruption may begin. If not, it says what is waiting.
 func (s *situation) windowOpen(condition string, outcome plan.Outcome, what string, args ...any) bool {
 	if !s.Window.Open {
-		s.report(condition, outcome, v1alpha1.ReasonWaitingForWindow, "%s %s", fmt.Sprintf(what, args...), s.Window.Waiting())
+		s.report(condition, outcome, s.Window.Reason(), "%s %s", fmt.Sprintf(what, args...), s.Window.Waiting())
 		s.out.Recheck(s.Window.Opens)
 	}
 	return s.Window.Open

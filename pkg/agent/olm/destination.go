@@ -122,7 +122,7 @@ func (s *situation) reportUpgrade() {
 }
 
 func (s *situation) reportRefusal(finding plan.Finding) {
-	if finding.Reason == v1alpha1.ReasonWaitingForWindow {
+	if v1alpha1.WaitsToBegin(finding.Reason) {
 		s.out.Recheck(s.Window.Opens)
 	}
 	s.out.Report(s.progress(), finding)

@@ -10,8 +10,19 @@ const (
 	ReasonObservationFailed = "ObservationFailed"
 	ReasonRivalOwner        = "RivalOwner"
 	ReasonUnreadableRecord  = "UnreadableRecord"
-	ReasonWaitingForWindow  = "WaitingForWindow"
+	ReasonRevisionMismatch  = "RevisionMismatch"
 )
+
+// The reasons of a change that may not begin yet.
+const (
+	ReasonWaitingForWindow    = "WaitingForWindow"
+	ReasonWaitingForAdmission = "WaitingForAdmission"
+)
+
+// WaitsToBegin reports whether a reason is that of a change that may not begin yet.
+func WaitsToBegin(reason string) bool {
+	return reason == ReasonWaitingForWindow || reason == ReasonWaitingForAdmission
+}
 
 // The reasons of OperatorReady and OperatorUpToDate.
 const (

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -54,17 +55,51 @@ type GitOpsInstallSpec struct {
 	// +optional
 	ExactMaxVersion bool `json:"exactMaxVersion,omitempty"`
 
-	// Revision is the hub's digest of the rest of this spec. The agent echoes it in status.
+	// Revision is the hub's digest of this spec, without policy and permit. The agent checks it, and
+	// echoes it in status.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision,omitempty"`
+
+	// Policy is the GitOpsPolicy that this spec was resolved from, as namespace/name.
+	// +optional
+	Policy string `json:"policy,omitempty"`
+
+	// Permit limits when the agent may begin what this spec asks for. When it is absent, only the
+	// maintenance windows do.
+	// +optional
+	Permit *Permit `json:"permit,omitempty"`
+}
+
+// Permit is the hub's permission to begin a change. It lapses by itself, so it also stops an agent
+// that has lost the hub. Without a valid one, the agent begins no first install, upgrade, restart
+// or deletion. It still repairs drift from a spec that it has begun.
+type Permit struct {
+	// Until is when the permit lapses. It is absent if the permit was withdrawn, or not yet given.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
+
+	// Revision is the revision that the permit is for. The agent changes nothing until it has seen a
+	// valid permit for it. It is absent if the cluster was given its spec without a permit.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Versions, if present, are the only versions at which a first install or an upgrade may end.
+	// +optional
+	// +listType=atomic
+	Versions []string `json:"versions,omitempty"`
+}
+
+// ValidAt reports whether a change may begin at a time. An absent permit sets no limit.
+func (p *Permit) ValidAt(now time.Time) bool {
+	return p == nil || p.Until != nil && now.Before(p.Until.Time)
 }
 
 // Digest returns the revision of the spec, whatever its Revision field holds. Unset fields take
 // no part in it, so a release that adds a field changes no revision.
 func (s *GitOpsInstallSpec) Digest() (string, error) {
 	unstamped := *s
-	unstamped.Revision = ""
+	unstamped.Revision, unstamped.Policy, unstamped.Permit = "", "", nil
 	encoded, err := json.Marshal(&unstamped)
 	if err != nil {
 		return "", fmt.Errorf("encoding the spec: %w", err)
@@ -105,6 +140,15 @@ type GitOpsInstallStatus struct {
 	// Revision is the spec.revision that this status is about.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+
+	// BegunRevision is the last spec.permit.revision that the agent was permitted to begin.
+	// +optional
+	BegunRevision string `json:"begunRevision,omitempty"`
+
+	// HealthySince is set while the cluster is Compliant. It outlasts a restart of the agent if the
+	// pods show that the operator and Argo CD stayed healthy meanwhile.
+	// +optional
+	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 
 	// ObservedGeneration is the generation that this status is about.
 	// +optional

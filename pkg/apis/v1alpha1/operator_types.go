@@ -22,6 +22,11 @@ type OperatorSpec struct {
 	// +optional
 	ComplianceType ComplianceType `json:"complianceType,omitempty"`
 
+	// ManagementState is Managed (the default), or Unmanaged to hand the Subscription back as the
+	// agent found it. The operator stays installed, and the agent approves nothing more.
+	// +optional
+	ManagementState ManagementState `json:"managementState,omitempty"`
+
 	// Package is the OLM package. Defaults to openshift-gitops-operator.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
@@ -118,10 +123,23 @@ func (o *OperatorSpec) Unwanted() bool {
 	return strings.EqualFold(string(o.ComplianceType), string(MustNotHave))
 }
 
+// HandedBack reports whether the agent is to leave the operator to its earlier owner.
+func (o *OperatorSpec) HandedBack() bool { return o.ManagementState == Unmanaged }
+
 // Acknowledges reports whether the admin has consented to a side effect.
 func (o *OperatorSpec) Acknowledges(effect SideEffect) bool {
 	return slices.Contains(o.Acknowledge, effect)
 }
+
+// ManagementState says whether the agent manages the operator's Subscription.
+// +kubebuilder:validation:Enum=Managed;Unmanaged
+type ManagementState string
+
+// The management states.
+const (
+	Managed   ManagementState = "Managed"
+	Unmanaged ManagementState = "Unmanaged"
+)
 
 // UpgradeApproval says whether the agent approves upgrades.
 // +kubebuilder:validation:Enum=None;Automatic

@@ -27,6 +27,8 @@ const (
 	// The klusterlet copies its pull secret, under this name, into namespaces with this label.
 	pullSecret      = "open-cluster-management-image-pull-credentials"
 	pullSecretLabel = "addon.open-cluster-management.io/namespace"
+	// On a hub that manages itself, ACM would back up the GitOpsInstall, and restore it over that of the standby hub.
+	excludeFromBackupLabel = "velero.io/exclude-from-backup"
 )
 
 // agentCRD is the CRD without its empty status, which encodes as nulls. The hub drops those from a
@@ -65,7 +67,7 @@ func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeplo
 	objects[slices.Index(objects, runtime.Object(agent.CRD))] = crd
 	return append(objects, &v1alpha1.GitOpsInstall{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall"},
-		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName},
+		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName, Labels: map[string]string{excludeFromBackupLabel: "true"}},
 		Spec:       *install.DeepCopy(),
 	}), nil
 }

@@ -3,6 +3,7 @@ package feedback
 import (
 	"fmt"
 	"regexp"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -101,6 +102,9 @@ func decodeInstall(v values) *Install {
 		InstalledVersion:   v.text(nameInstalledVersion, maxWordLength),
 		OfferedVersion:     v.text(nameOfferedVersion, maxWordLength),
 		UpgradeStatus:      decodeUpgrade(v),
+	}
+	if since, err := time.Parse(time.RFC3339, v.text(nameHealthySince, maxWordLength)); err == nil && since.Unix() > 0 {
+		status.HealthySince = new(metav1.NewTime(since))
 	}
 	switch compliant := v1alpha1.Compliance(v.text(nameCompliant, maxWordLength)); compliant {
 	case v1alpha1.Compliant, v1alpha1.NonCompliant, v1alpha1.Pending:

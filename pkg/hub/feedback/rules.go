@@ -25,6 +25,7 @@ const (
 	nameChannel            = "channel"
 	nameChannelVersions    = "channelVersions"
 	nameNewestChannel      = "newestChannel"
+	nameHealthySince       = "healthySince"
 	nameReadyReplicas      = "readyReplicas"
 )
 
@@ -40,7 +41,7 @@ func Rules(conditionTypes []string) []workv1.ManifestConfigOption {
 	paths := []workv1.JsonPath{{Name: nameGeneration, Path: ".metadata.generation"}}
 	for _, name := range []string{
 		nameObservedGeneration, nameRevision, nameCompliant, nameInstalledVersion, nameOfferedVersion,
-		nameDestinationVersion, namePassingThrough, nameChannel, nameChannelVersions, nameNewestChannel,
+		nameDestinationVersion, namePassingThrough, nameChannel, nameChannelVersions, nameNewestChannel, nameHealthySince,
 	} {
 		paths = append(paths, statusPath(name))
 	}
