@@ -56,6 +56,8 @@ type pass struct {
 	crds     []*metav1.PartialObjectMetadata
 	// operator is what the operator concern found, for those after it.
 	operator olm.Summary
+	// begun is the last revision that the agent was permitted to begin, for the status.
+	begun string
 	// done are the writes that no Event has told of yet.
 	done []plan.Action
 }

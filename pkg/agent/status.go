@@ -34,7 +34,7 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *plan.Resu
 	updated := p.install.DeepCopy()
 	setStatus(updated, result.Findings)
 	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.operator.Installed, p.operator.Offered
-	updated.Status.UpgradeStatus = p.operator.Upgrade
+	updated.Status.UpgradeStatus, updated.Status.BegunRevision = p.operator.Upgrade, p.begun
 	before, after := &p.install.Status, &updated.Status
 	r.metrics.SetStatus(after)
 	if equality.Semantic.DeepEqual(before, after) {
