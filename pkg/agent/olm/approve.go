@@ -89,7 +89,7 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 		}
 		return new(plan.Found(outcome, reason, message, args...))
 	}
-	first, base := len(s.csvs) == 0 && s.record.CSV == "", s.record.release()
+	first, base := s.neverInstalled(), s.record.release()
 	if newest := s.newest(); newest != nil {
 		base = newest.Release
 	}
@@ -118,6 +118,10 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 		return refuse(plan.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
 	case first && s.spec.Hold == v1alpha1.HoldInstalls:
 		return new(awaitingPromotion)
+	case first && !s.leadsToProven(r):
+		return new(s.unprovenInstall())
+	case first && s.lacksPermit():
+		return new(awaitingAdmission)
 	case first:
 		return nil
 	case !above(r, base) && !s.record.proposed(r):
@@ -126,6 +130,8 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s, and waits for the policy's rollout on the hub", is)
 	case !s.automatic():
 		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s and upgradeApproval is None; set it to Automatic%s", is, how)
+	case !s.leadsToProven(r):
+		return refuse(plan.Held, v1alpha1.ReasonVersionNotProven, "%s, and the policy's rollout has proven only %s", is, text.List(s.provenVersions()))
 	case len(s.csvs) > 0 && !s.settled():
 		return refuse(plan.Held, v1alpha1.ReasonUpgrading, "%s, and waits until %s has finished installing", is, base.CSV)
 	case !s.Window.Open:
@@ -179,7 +185,7 @@ func (s *situation) hold(p *installPlan) {
 		return
 	case finding == nil:
 		finding = new(plan.Found(plan.Held, v1alpha1.ReasonUpgradeHeld, notListed, p.ours.CSV, channelName(s.sub.Spec)))
-	case newest != nil && finding.Reason == v1alpha1.ReasonUpgradeNotAllowed:
+	case newest != nil && (finding.Reason == v1alpha1.ReasonUpgradeNotAllowed || finding.Reason == v1alpha1.ReasonVersionNotProven):
 		// The offer jumps over a release that is allowed, so what holds that one is the news.
 		if lower, ok := s.highestAllowed(newest.Version); ok {
 			finding = cmp.Or(s.refusal(lower), finding)

@@ -109,15 +109,25 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) Decision {
 	case s.op.Unwanted():
 		s.remove()
 	default:
-		s.recall()
-		s.follow(rulebook)
-		s.remember()
-		s.reportCatalogs()
-		s.reportHealth()
-		s.summariseUpgrade()
+		s.keep()
 	}
 	s.withdrawRequests()
 	return s.out
+}
+
+// keep installs the operator, or keeps it as the policy asks.
+func (s *situation) keep() {
+	s.recall()
+	s.follow(rulebook)
+	s.remember()
+	if s.sub == nil && s.neverInstalled() && s.lacksPermit() {
+		// Not even the namespace is created. What the rules found is still worth telling.
+		s.out.Actions = nil
+		s.out.Report(operatorReady, awaitingAdmission)
+	}
+	s.reportCatalogs()
+	s.reportHealth()
+	s.summariseUpgrade()
 }
 
 func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situation, *plan.Finding) {

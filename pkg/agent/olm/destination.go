@@ -29,8 +29,8 @@ func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (chann
 	return nil, ""
 }
 
-// highestAllowed returns the highest release above a version that versions and maxVersion allow,
-// whether or not the agent may approve it.
+// highestAllowed returns the highest release above a version that versions, maxVersion and the permit
+// allow, whether or not the agent may approve it.
 func (s *situation) highestAllowed(from release.Version) (release.Release, bool) {
 	channel, _ := s.lastListing(s.following)
 	if len(channel) == 0 && s.sub != nil {
@@ -39,7 +39,7 @@ func (s *situation) highestAllowed(from release.Version) (release.Release, bool)
 			channel = release.NewChannel([]release.Release{offer.ours.Release, s.next})
 		}
 	}
-	return s.limits.Destination(from, channel)
+	return s.destinationIn(channel, from)
 }
 
 // destination returns where enforce takes the operator, or the zero value if there is nowhere.
@@ -77,7 +77,7 @@ func (s *situation) isHop(r release.Release) bool {
 	if _, listed := s.channelOf(s.sub.Spec); listed {
 		return above(s.destination(), r)
 	}
-	return s.automatic() && slices.ContainsFunc(s.limits.Exact(s.pkg), func(named release.Release) bool { return above(named, r) })
+	return s.automatic() && slices.ContainsFunc(s.namedReleases(), func(named release.Release) bool { return above(named, r) })
 }
 
 func (s *situation) summariseUpgrade() {

@@ -47,11 +47,12 @@ func (s *situation) firstInstallUnwanted() bool {
 	}
 	channel, listed := s.channelOf(s.sub.Spec)
 	if start := s.op.StartingCSV; start != "" {
-		return start != broken.CSV && s.limits.Allows(newRelease(start, "")) && (!listed || channel.Has(start))
+		r := newRelease(start, "")
+		return start != broken.CSV && s.limits.Allows(r) && s.leadsToProven(r) && (!listed || channel.Has(start))
 	}
 	if !listed {
 		return !s.limits.Allows(broken)
 	}
-	_, exists := s.limits.Destination(release.Version{}, channel)
+	_, exists := s.destinationIn(channel, release.Version{})
 	return exists && (!s.limits.Allows(broken) || !channel.Has(broken.CSV))
 }

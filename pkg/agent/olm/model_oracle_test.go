@@ -88,9 +88,10 @@ func (w *world) judgeWrite(action plan.Action, was *store, knew *oracle) {
 	case *ops.ClusterServiceVersion:
 		r := w.content.byCSV[o.Name]
 		if slices.Contains(knew.firstInstalls, r) && len(w.ours(was)) == 1 && !w.healthy(was) && !w.stillFirstChoice(r, was) {
+			w.require(!p.unpermitted, "first install %s was deleted without a permit", o.Name)
 			return
 		}
-		w.require(r.pkg == gitops && p.reinstall && p.automatic && !p.closed, "CSV %s was touched without leave", o.Name)
+		w.require(r.pkg == gitops && p.reinstall && p.automatic && !p.shut(), "CSV %s was touched without leave", o.Name)
 		w.oracle.reinstalling = true
 	case *ops.Subscription:
 		if isRequest(o) {
@@ -174,13 +175,22 @@ func (w *world) judgeRelease(r rel, planName string, was *store, knew *oracle) {
 	case floor == 0:
 		// The agent may know of an earlier install that it was never certain to see.
 		w.require(p.allows(r) && (p.start == rel{} || p.start == r || len(knew.sanctioned) > 0), "first install outside the policy: %s", r.csv())
+		w.require(!p.unpermitted && w.leadsToProven(r, was), "first install outside the permit: %s", r.csv())
 	default:
 		w.require(p.allows(r) && p.automatic, "upgrade outside the policy: %s", r.csv())
-		w.require(!p.closed || knew.reinstalling, "upgrade outside the window: %s", r.csv())
+		w.require(!p.shut() && w.leadsToProven(r, was) || knew.reinstalling, "upgrade outside the window or the permit: %s", r.csv())
 		w.require(len(ours) == 0 || w.healthy(was), "upgrade before the last hop finished: %s", r.csv())
 		w.oracle.upgrades = append(w.oracle.upgrades, planName)
 	}
 	w.oracle.sanctioned = append(w.oracle.sanctioned, r.rank)
+}
+
+// leadsToProven reports whether the permit lets the operator stay at a release, or go on from it.
+func (w *world) leadsToProven(r rel, was *store) bool {
+	p := &w.policy
+	return p.mayEndAt(r) || p.automatic && slices.ContainsFunc(p.proven, func(end rel) bool {
+		return end.rank > r.rank && p.allows(end) && w.inChannel(end, was.subscription(gitops))
+	})
 }
 
 // judgeRest checks that a cluster that has settled is where the policy says, or says why not.
@@ -189,7 +199,9 @@ func (w *world) judgeRest() {
 	ready, upToDate := findings[v1alpha1.ConditionOperatorReady], findings[v1alpha1.ConditionOperatorUpToDate]
 	w.logf("at rest: %v", findings)
 	worst := max(ready.Outcome, upToDate.Outcome, findings[v1alpha1.ConditionCatalogReady].Outcome)
-	w.require(worst != plan.Progressing, "at rest, and still Progressing")
+	waitsForHub := len(ours) == 0 && (p.unpermitted && ready.Reason == v1alpha1.ReasonWaitingForAdmission ||
+		len(p.proven) > 0 && ready.Reason == v1alpha1.ReasonVersionNotProven)
+	w.require(worst != plan.Progressing || waitsForHub, "at rest, and still Progressing")
 	for _, finding := range findings {
 		w.require(finding.Reason != "" && finding.Message != "", "a finding does not say why")
 		// The model's OLM is never slow, so whatever has stalled was the agent's to mend.
@@ -202,9 +214,9 @@ func (w *world) judgeRest() {
 	sub := w.subscription(gitops)
 	if upToDate.Reason == v1alpha1.ReasonHopNotAllowed || upToDate.Reason == v1alpha1.ReasonNoUpgradePath {
 		next := w.content.successors(w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel), ours[0])
-		w.require(!slices.ContainsFunc(next, p.allows), "blocked, although an allowed hop exists")
+		w.require(!slices.ContainsFunc(next, func(r rel) bool { return p.allows(r) && w.leadsToProven(r, &w.store) }), "blocked, although an allowed hop exists")
 	}
-	if worst >= plan.Failing {
+	if worst >= plan.Failing || waitsForHub {
 		return
 	}
 	if w.require(sub != nil && w.healthy(&w.store) && p.lists(ours[0]), "compliant with no healthy, listed operator"); w.violation != "" {
@@ -214,7 +226,7 @@ func (w *world) judgeRest() {
 		sub.Spec.CatalogSource == cmp.Or(p.source, sub.Spec.CatalogSource), "compliant with a Subscription that differs")
 	w.require(sub.Status.GetCondition(ops.SubscriptionResolutionFailed).Status != corev1.ConditionTrue ||
 		!strings.Contains(sub.Status.GetCondition(ops.SubscriptionResolutionFailed).Message, "request"), "the refusal of a request is left behind")
-	w.require(!w.agent.last.Summary.Upgrade.PassingThrough || !p.automatic || p.closed, "at rest, and still passing through")
+	w.require(!w.agent.last.Summary.Upgrade.PassingThrough || !p.automatic || p.shut(), "at rest, and still passing through")
 
 	// With an index, every allowed release is a destination. Without, only what OLM offers is.
 	entries := w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel)
@@ -226,7 +238,7 @@ func (w *world) judgeRest() {
 		entries = next[:min(len(next), 1)]
 	}
 	for _, r := range entries {
-		w.require(!p.automatic || p.closed || !p.allows(r) || r.rank <= ours[0].rank, "compliant, short of the allowed %s", r.csv())
+		w.require(!p.automatic || p.shut() || !p.mayEndAt(r) || r.rank <= ours[0].rank, "compliant, short of the allowed %s", r.csv())
 	}
 }
 

@@ -21,7 +21,17 @@ type policy struct {
 	versions []string
 	start    rel
 	ceiling  int
-	spec     v1alpha1.GitOpsInstallSpec
+	// unpermitted means that the hub's permit has lapsed. proven are the releases that it names.
+	unpermitted bool
+	proven      []rel
+	spec        v1alpha1.GitOpsInstallSpec
+}
+
+// shut reports whether no upgrade may begin.
+func (p *policy) shut() bool { return p.closed || p.unpermitted }
+
+func (p *policy) mayEndAt(r rel) bool {
+	return p.allows(r) && (len(p.proven) == 0 || slices.Contains(p.proven, r))
 }
 
 // covers returns the highest rank that a mention of a release stands for: a base takes in its rebuilds.
@@ -44,7 +54,14 @@ var policyEdits = []func(*world, *policy){
 	func(w *world, p *policy) { p.enforce = w.chance(85) },
 	func(w *world, p *policy) { p.automatic = w.chance(65) },
 	func(w *world, p *policy) { p.reinstall, p.shared = w.chance(40), w.chance(85) },
-	func(w *world, p *policy) { p.closed = w.chance(20) },
+	func(w *world, p *policy) { p.closed, p.unpermitted = w.chance(20), w.chance(10) },
+	func(w *world, p *policy) {
+		p.proven, p.spec.Permit = nil, &v1alpha1.Permit{}
+		for range pick(w, 0, 0, 0, 0, 1, 3) {
+			r := pick(w, w.content.releases...)
+			p.proven, p.spec.Permit.Versions = append(p.proven, r), append(p.spec.Permit.Versions, r.version("-"))
+		}
+	},
 	func(w *world, p *policy) { p.channel = pick(w, "", channels[0], pick(w, channels...)) },
 	func(w *world, p *policy) { p.source = pick(w, "", "", redhat, mirror) },
 	func(w *world, p *policy) {
@@ -88,8 +105,8 @@ func (w *world) editPolicy(edits ...func(*world, *policy)) {
 		p.spec.RemediationAction = v1alpha1.Enforce
 	}
 	w.agent.idleAt = 0
-	w.logf("policy: enforce %t, automatic %t, reinstall %t, closed %t, %s/%s, versions %q, start %q, max %q",
-		p.enforce, p.automatic, p.reinstall, p.closed, p.source, p.channel, p.versions, op.StartingCSV, op.MaxVersion)
+	w.logf("policy: enforce %t, automatic %t, reinstall %t, closed %t, %s/%s, versions %q, start %q, max %q, unpermitted %t, proven %v",
+		p.enforce, p.automatic, p.reinstall, p.closed, p.source, p.channel, p.versions, op.StartingCSV, op.MaxVersion, p.unpermitted, p.proven)
 }
 
 // subscribe is a person's install, before the agent came or beside it.

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -87,7 +88,10 @@ func (r *retries) spent() bool { return r.Count < 0 || r.Count >= len(retryShare
 
 // cause digests the policy, the channel's entries and anything else that an outcome may depend on.
 func (s *situation) cause(more ...string) string {
-	return digest(append(more, encode(s.spec), fmt.Sprint(s.notes.Channel.Edition))...)
+	// A permit that is renewed or withdrawn changes no outcome.
+	spec := *s.spec
+	spec.Policy, spec.Permit = "", nil
+	return digest(append(slices.Concat(more, s.provenVersions()), encode(&spec), fmt.Sprint(s.notes.Channel.Edition))...)
 }
 
 func digest(parts ...string) string {

@@ -105,8 +105,15 @@ func (s *situation) runningPlan() *installPlan {
 	return find(s.plans, func(p *installPlan) bool { return p.running() && p.ours != nil })
 }
 
+// lastApprovedPlan returns the package's newest approved plan. OLM may write the same plan twice, and
+// then the one that the Subscription waits for counts.
 func (s *situation) lastApprovedPlan() *installPlan {
-	return find(s.plans, func(p *installPlan) bool { return p.Spec.Approved && p.ours != nil })
+	approved := func(p *installPlan) bool { return p.Spec.Approved && p.ours != nil }
+	last := find(s.plans, approved)
+	if p := s.referredPlan(); p != nil && approved(p) && p.Spec.Generation == last.Spec.Generation {
+		return p
+	}
+	return last
 }
 
 func (s *situation) planRunning() bool { return s.runningPlan() != nil }

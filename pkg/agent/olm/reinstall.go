@@ -9,6 +9,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // replaceBrokenRelease gets past a CSV that does not come up. OLM upgrades only from one that does.
@@ -19,6 +20,10 @@ func (s *situation) replaceBrokenRelease() bool {
 	}
 	stuck := func() bool { return s.passed(unhealthySince(newest.object).Add(s.Patience)) }
 	if s.neverRan() && s.firstInstallUnwanted() && (newest.object.Status.Phase == operatorsv1alpha1.CSVPhaseFailed || stuck()) {
+		if s.lacksPermit() {
+			s.report(upToDate, plan.Held, v1alpha1.ReasonWaitingForAdmission, "the replacement of CSV %s, which never came up, %s", newest.CSV, window.WaitingForPermit)
+			return stop
+		}
 		s.record.Discarded = true
 		return s.do(operatorReady, plan.Delete(newest.object, "delete CSV %s, which never came up, to install an allowed version", newest.CSV))
 	}
@@ -31,7 +36,7 @@ func (s *situation) replaceBrokenRelease() bool {
 func (s *situation) reinstall() bool {
 	// Only a listing shows that there is something to install once the CSVs are gone.
 	channel, _ := s.channelOf(s.sub.Spec)
-	target, ok := s.limits.Destination(s.newest().Version, channel)
+	target, ok := s.destinationIn(channel, s.newest().Version)
 	if !ok || target.CSV == s.record.Unresolvable || !s.automatic() || s.newest().Version.IsZero() || s.outage() || len(s.catalogsDown()) > 0 {
 		return false
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 const (
@@ -77,9 +78,12 @@ func (s *situation) remove() {
 		s.remember()
 	}
 	for _, t := range slices.Concat(stages...) {
-		if since := t.object.GetDeletionTimestamp(); since != nil {
+		switch since := t.object.GetDeletionTimestamp(); {
+		case since != nil:
 			s.await(operatorReady, since.Time, v1alpha1.ReasonRemoving, "it is held by finalizers "+text.List(t.object.GetFinalizers()), "%s is being deleted", t)
-		} else {
+		case s.lacksPermit():
+			s.report(operatorReady, plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "the deletion of %s %s", t, window.WaitingForPermit)
+		default:
 			s.do(operatorReady, plan.Delete(t.object, "delete %s", t))
 		}
 	}

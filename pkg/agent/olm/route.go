@@ -77,10 +77,10 @@ func (s *situation) possibleHops(offer *installPlan) []release.Release {
 	}
 	channel, listed := s.channelOf(s.sub.Spec)
 	if listed {
-		destination, _ := s.limits.Destination(s.newest().Version, channel)
+		destination, _ := s.destinationIn(channel, s.newest().Version)
 		channel = channel.UpTo(destination.Version)
 	} else {
-		channel = release.NewChannel(append(s.limits.Exact(s.pkg), offered)).UpTo(offered.Version)
+		channel = filter(release.NewChannel(append(s.namedReleases(), offered)).UpTo(offered.Version), s.proven)
 		// An offer that is not allowed needs checking only if it may be from an earlier channel, and so hide one that is.
 		if s.notes.Channel.Entries != "" || s.sub.Generation <= 1 || s.outage() || s.routeSoFar().Confirmed == offered.CSV {
 			channel = filter(channel, s.limits.Allows)
@@ -170,7 +170,7 @@ func (s *situation) reportDeadEnd() bool {
 		return carryOn
 	}
 	installed, answers := s.newest().Version, s.routeSoFar()
-	destination, exists := s.limits.Destination(installed, channel)
+	destination, exists := s.destinationIn(channel, installed)
 	switch offer := s.validOffer(); {
 	case !exists:
 	case offer != nil && above(offer.ours.Release, destination) && answers.Detail == "" && s.op.AllowReinstall && s.reinstall():

@@ -28,10 +28,14 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 		s.out.Report(operatorReady, awaitingPromotion)
 		return false
 	}
-	if start := s.op.StartingCSV; start != "" || s.limits.Unlimited() {
+	if start := s.op.StartingCSV; start != "" || s.limits.Unlimited() && !s.limitedToProven() {
 		if start != "" && !s.limits.Allows(newRelease(start, "")) {
 			s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
 				"startingCSV %s is above maxVersion %s; lower the one or raise the other", start, s.op.MaxVersion)
+			return false
+		}
+		if start != "" && !s.leadsToProven(newRelease(start, "")) {
+			s.out.Report(operatorReady, s.unprovenInstall())
 			return false
 		}
 		sub.Spec.StartingCSV = start
@@ -41,11 +45,15 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	if !listed {
 		return s.probe(sub)
 	}
-	highest, ok := s.limits.Destination(release.Version{}, releases)
-	if !ok {
+	if _, ok := s.limits.Destination(release.Version{}, releases); !ok {
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
 			"channel %s of catalog %s has no allowed version: offered %s, allowed %s; change operator.channel, operator.versions or operator.maxVersion",
 			sub.Spec.Channel, catalogName(sub.Spec), cmp.Or(releases.Head().Version.String(), "nothing"), s.limits)
+		return false
+	}
+	highest, ok := s.destinationIn(releases, release.Version{})
+	if !ok {
+		s.out.Report(operatorReady, s.unprovenInstall())
 		return false
 	}
 	sub.Spec.StartingCSV = highest.CSV
@@ -79,9 +87,11 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 	}
 
 	if !listed {
-		releases = append(s.limits.Exact(s.pkg), was)
+		releases = append(s.namedReleases(), was)
 	}
-	newer := filter(releases, func(r release.Release) bool { return s.limits.Allows(r) && (above(r, was) || s.record.proposed(r)) })
+	newer := filter(releases, func(r release.Release) bool {
+		return s.limits.Allows(r) && s.leadsToProven(r) && (above(r, was) || s.record.proposed(r))
+	})
 	if len(newer) == 0 || !s.automatic() {
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonCannotRestore,
 			"CSV %s was deleted and cannot be put back, as %s; make it available and allowed, or allow a newer version with upgradeApproval: Automatic",
@@ -106,7 +116,7 @@ func above(r, base release.Release) bool {
 func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
 	const head = ""
 	current := sub.Spec.StartingCSV
-	if (current == head || s.limits.Allows(newRelease(current, ""))) && !s.leadsNowhere(sub.Spec) {
+	if (current == head || s.mayEndAt(newRelease(current, ""))) && !s.leadsNowhere(sub.Spec) {
 		return true
 	}
 	p := &s.notes.Probes
@@ -119,12 +129,16 @@ func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
 	s.annotate(sub)
 
 	candidates := []string{head}
-	for _, r := range s.limits.Exact(s.pkg) {
+	for _, r := range s.namedReleases() {
 		candidates = append(candidates, r.CSV)
 	}
 	if untried := filter(candidates, func(csv string) bool { return !slices.Contains(p.Tried, csv) }); len(untried) > 0 {
 		sub.Spec.StartingCSV = untried[0]
 		return true
+	}
+	if s.limitedToProven() {
+		s.out.Report(operatorReady, s.unprovenInstall())
+		return false
 	}
 	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
 		"no allowed version was found: offered %s, allowed %s; OLM's PackageManifest API does not list the channel, so a range cannot be placed: repair it, or set operator.startingCSV",
@@ -141,7 +155,7 @@ func (s *situation) leadsNowhere(spec *operatorsv1alpha1.SubscriptionSpec) bool 
 		return false
 	}
 	if offer := s.validOffer(); offer != nil {
-		return !s.limits.Allows(offer.ours.Release)
+		return !s.mayEndAt(offer.ours.Release)
 	}
 	return spec.StartingCSV != "" && strings.Contains(s.failure.message, "with name "+spec.StartingCSV+" in channel "+spec.Channel+" ")
 }

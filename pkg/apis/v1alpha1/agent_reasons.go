@@ -46,6 +46,7 @@ const (
 	ReasonInstallStalled            = "InstallStalled"
 	ReasonOperatorFailed            = "OperatorFailed"
 	ReasonVersionNotAllowed         = "VersionNotAllowed"
+	ReasonVersionNotProven          = "VersionNotProven"
 	ReasonUnreadableVersion         = "UnreadableVersion"
 	ReasonBlockedByNeighbour        = "BlockedByNeighbour"
 
