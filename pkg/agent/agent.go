@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
@@ -80,6 +81,8 @@ type reconciler struct {
 	waiting  waitClock
 	search   leftoverSearch
 	arrivals arrivals
+	// placementRoom and operatorRoom read the nodes for the pods of Argo CD and of the operator.
+	placementRoom, operatorRoom fit.Reader
 	// unpullable are the images that Argo CD's pods were last seen unable to pull.
 	unpullable []argocd.PullFailure
 	// statusWritten is when this process last wrote the status.

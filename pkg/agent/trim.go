@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -48,6 +48,6 @@ func trim(obj client.Object) {
 	case *corev1.Pod:
 		workload.TrimPod(obj)
 	case *corev1.Node:
-		nodeplacement.TrimNode(obj)
+		fit.TrimNode(obj)
 	}
 }

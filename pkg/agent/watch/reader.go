@@ -19,6 +19,8 @@ type Query struct {
 	Name      string
 	// Labels is a label selector.
 	Labels string
+	// Node asks for the pods of one node. It is only for live reads.
+	Node string
 }
 
 // Reader lists objects, from informers or live. The objects are shared: copy one to change it.
@@ -30,6 +32,9 @@ type Reader struct {
 
 // Cached returns a reader for what need not be fresh, even before an irreversible action.
 func (r Reader) Cached() Reader { return Reader{set: r.set} }
+
+// Live returns a reader for what is not worth a watch.
+func (r Reader) Live() Reader { return Reader{set: r.set, live: true} }
 
 // IsLive reports whether the reader asks the API server.
 func (r Reader) IsLive() bool { return r.live }

@@ -61,6 +61,11 @@ func (s source) options(raw metav1.ListOptions) *client.ListOptions {
 	if s.Name != "" {
 		raw.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, s.Name).String()
 	}
+	if s.Node != "" {
+		// The API server's cache has an index for this question. Without a version, a server before
+		// Kubernetes 1.31 would read every pod of the cluster from etcd to answer it.
+		raw.FieldSelector, raw.ResourceVersion = fields.OneTermEqualSelector("spec.nodeName", s.Node).String(), "0"
+	}
 	return &client.ListOptions{Namespace: s.Namespace, Limit: raw.Limit, Continue: raw.Continue, Raw: &raw}
 }
 

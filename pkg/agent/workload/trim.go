@@ -4,10 +4,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcehelpers "k8s.io/component-helpers/resource"
 )
 
-// TrimTemplate keeps what decides where a pod runs, what its containers run, and the values of the named
-// environment variables. Of the other variables it keeps the names.
+// TrimTemplate keeps what decides where a pod runs, what its containers run and request, and the values of
+// the named environment variables. Of the other variables it keeps the names.
 //
 // A list is dropped whole or keeps all its entries. The agent patches a workload from this copy, and a
 // patch that empties a shortened list would delete the entries that the copy lacks.
@@ -15,7 +16,7 @@ func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	spec := &template.Spec
 	containers := make([]corev1.Container, len(spec.Containers))
 	for i, c := range spec.Containers {
-		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Command: c.Command}
+		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Command: c.Command, Resources: c.Resources}
 		for _, variable := range c.Env {
 			if !slices.Contains(keepEnv, variable.Name) {
 				variable = corev1.EnvVar{Name: variable.Name}
@@ -23,16 +24,25 @@ func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 			containers[i].Env = append(containers[i].Env, variable)
 		}
 	}
+	var inits []corev1.Container
+	for _, c := range spec.InitContainers {
+		inits = append(inits, corev1.Container{Name: c.Name, Resources: c.Resources, RestartPolicy: c.RestartPolicy})
+	}
 	*spec = corev1.PodSpec{
 		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, Affinity: spec.Affinity,
-		Containers: containers,
+		Containers: containers, InitContainers: inits, Resources: spec.Resources,
 	}
 }
 
-// TrimPod keeps where a pod runs, where it asked to, and what is wrong with it.
+// TrimPod keeps where a pod runs, where it asked to, what is wrong with it, and the sum of its requests,
+// as those of a single container.
 func TrimPod(pod *corev1.Pod) {
 	pod.Annotations = nil
-	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
+	requests := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
+	pod.Spec = corev1.PodSpec{
+		NodeName: pod.Spec.NodeName, NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations,
+		Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: requests}}},
+	}
 	var conditions []corev1.PodCondition
 	if c := Unscheduled(pod); c != nil {
 		conditions = []corev1.PodCondition{*c}

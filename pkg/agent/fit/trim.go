@@ -1,4 +1,4 @@
-package nodeplacement
+package fit
 
 import (
 	corev1 "k8s.io/api/core/v1"
@@ -14,5 +14,5 @@ func TrimNode(node *corev1.Node) {
 	}
 	node.Annotations = nil
 	node.Spec = corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints}
-	node.Status = corev1.NodeStatus{Conditions: ready}
+	node.Status = corev1.NodeStatus{Conditions: ready, Allocatable: node.Status.Allocatable}
 }
