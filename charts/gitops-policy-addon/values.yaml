@@ -174,5 +174,8 @@ manager:
       memory: 128Mi
   nodeSelector: {}
   tolerations: []
+  # The groups that may read the manager's Lease, which has only its pod's name and when it was last
+  # renewed. To anyone who cannot, `kubectl gitops` shows every state as Unknown.
+  leaseReaders: [system:authenticated]
   # Further flags; see `/manager --help`.
   extraArgs: []

@@ -39,6 +39,7 @@ Exits with 3, and changes nothing, if that could not take the clusters to VERSIO
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
 	}
 	o.output.addFlag(cmd)
+	e.addManagerFlag(cmd)
 	cmd.Flags().StringVar(&o.version, "version", "", "The highest version to allow, such as 1.21.2.")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Do not ask on a terminal.")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Print the change for Git, and write nothing.")
@@ -55,7 +56,7 @@ func (o *approveOptions) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	targets, err := readTargetsOf(ctx, c, policy)
+	targets, _, err := readTargetsOf(ctx, c, policy)
 	if err != nil {
 		return err
 	}
@@ -66,6 +67,13 @@ func (o *approveOptions) run(ctx context.Context, arg string) error {
 	review, err := reviewApproval(policy, targets, canaries, version)
 	if err != nil {
 		return exitErrorf(ExitBadAnswer, "cannot approve %s for %s: %w", version, policyRef(policy), err)
+	}
+	absent, err := o.checkManager(ctx, c)
+	if err != nil {
+		return err
+	}
+	if absent != nil {
+		review.Warnings = append(review.Warnings, fmt.Sprintf("this preview may be out of date (%s): %s", absent.Reason, absent.sentence()))
 	}
 
 	// The preview is on the same stream as the question, and leaves stdout to the result.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/cobra"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -35,6 +36,9 @@ type env struct {
 	flags *genericclioptions.ConfigFlags
 	// client returns the hub's client, which knows the built-in kinds, CRDs, OCM's and ours.
 	client func() (client.WithWatch, error)
+	clock  hubClock
+	// managerNamespace is the value of --manager-namespace.
+	managerNamespace string
 }
 
 func newEnv(streams genericiooptions.IOStreams, name string) *env {
@@ -42,6 +46,12 @@ func newEnv(streams genericiooptions.IOStreams, name string) *env {
 	e.flags.Timeout = new(defaultRequestTimeout.String())
 	e.client = sync.OnceValues(e.newClient)
 	return e
+}
+
+// addManagerFlag gives --manager-namespace to a command that calls checkManager.
+func (e *env) addManagerFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&e.managerNamespace, "manager-namespace", "",
+		"The namespace of the manager. By default it is read from the ClusterManagementAddOn, or else is gitops-policy-addon.")
 }
 
 // namespace returns that of --namespace, else that of the kubeconfig's context.
@@ -63,6 +73,7 @@ func (e *env) restConfig() (*rest.Config, error) {
 	}
 	config.QPS = -1 // The API server's priority and fairness does the limiting.
 	config.WarningHandler = rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
+	config.Wrap(e.clock.listen)
 	return config, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -92,7 +93,7 @@ func readPolicies(ctx context.Context, c client.Reader, namespace string) ([]v1a
 	return list.Items, nil
 }
 
-// readTargets returns the targets of the clusters that have the add-on, and whose policy is wanted.
+// readTargets returns the targets of the clusters that follow a wanted policy, or did until they lost the add-on.
 func readTargets(ctx context.Context, c client.Reader, wanted func(v1alpha1.PolicyReference) bool) ([]v1alpha1.GitOpsTarget, error) {
 	var targets []v1alpha1.GitOpsTarget
 	for next := ""; ; {
@@ -101,7 +102,7 @@ func readTargets(ctx context.Context, c client.Reader, wanted func(v1alpha1.Poli
 			return nil, readError("the GitOpsTargets", err)
 		}
 		for _, target := range page.Items {
-			if wanted(target.Spec.Policy) && !meta.IsStatusConditionTrue(target.Status.Conditions, v1alpha1.ConditionOrphaned) {
+			if wanted(attachment.FollowedPolicy(&target)) || attachment.Orphaned(&target) && wanted(target.Spec.Policy) {
 				target.ManagedFields = nil
 				targets = append(targets, target)
 			}
@@ -112,8 +113,11 @@ func readTargets(ctx context.Context, c client.Reader, wanted func(v1alpha1.Poli
 	}
 }
 
-func readTargetsOf(ctx context.Context, c client.Reader, policy *v1alpha1.GitOpsPolicy) ([]v1alpha1.GitOpsTarget, error) {
-	return readTargets(ctx, c, func(ref v1alpha1.PolicyReference) bool { return ref == policyRef(policy) })
+// readTargetsOf returns the targets of a policy's clusters, and of those that have lost the add-on while they followed it.
+func readTargetsOf(ctx context.Context, c client.Reader, policy *v1alpha1.GitOpsPolicy) (followers, orphans []v1alpha1.GitOpsTarget, err error) {
+	targets, err := readTargets(ctx, c, func(ref v1alpha1.PolicyReference) bool { return ref == policyRef(policy) })
+	followers, orphans = splitOrphans(targets)
+	return followers, orphans, err
 }
 
 func readError(what string, err error) error {

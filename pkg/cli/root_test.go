@@ -22,6 +22,8 @@ func TestBadUsageIsNamedBeforeTheHubIsAsked(t *testing.T) {
 		"resume":                     "expected one POLICY",
 		"why a/b":                    "not the name of a ManagedCluster",
 		"wait a/b --timeout 0":       "more than 0",
+		"wait a/b --version 1.14":    "not a full version",
+		"wait a/b --version=":        "must not be empty",
 		"approve a/b":                `"version" not set`,
 		"approve a/b --version 1.14": "not a full version",
 	} {

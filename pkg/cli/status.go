@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -26,13 +28,14 @@ func newStatusCommand(e *env) *cobra.Command {
 		Short: "Show policies and their clusters, worst first",
 		Long: `Show policies and their clusters, worst first. Without POLICY or --namespace, show the whole hub.
 
-Exits with 3 unless every policy is Ready and every cluster is Compliant.`,
+Exits with 3 unless the manager runs, every policy is Ready and every cluster is Compliant or was removed.`,
 		Example:           "  " + e.name + " status\n  " + e.name + " status prod-apps/prod --watch",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: e.completePolicy,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
 	o.output.addFlag(cmd)
+	e.addManagerFlag(cmd)
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Follow the policies until interrupted.")
 	cmd.Flags().UintVar(&o.limit, "limit", 50, "How many clusters the table shows, or 0 for all. JSON and YAML always have all.")
 	return cmd
@@ -51,15 +54,10 @@ func (o *statusOptions) run(ctx context.Context, args []string) (err error) {
 	if o.watch {
 		return o.follow(ctx, c)
 	}
-	policies, err := o.policies(ctx, c)
+	report, err := o.read(ctx, c)
 	if err != nil {
 		return err
 	}
-	targets, err := readTargets(ctx, c, o.shows)
-	if err != nil {
-		return err
-	}
-	report := summariseFleet(policies, targets)
 	if err := o.output.print(o.Out, report, func(w io.Writer, wide bool) { report.write(w, wide, o.limit) }); err != nil {
 		return err
 	}
@@ -67,6 +65,41 @@ func (o *statusOptions) run(ctx context.Context, args []string) (err error) {
 		return errBadAnswer
 	}
 	return nil
+}
+
+func (o *statusOptions) read(ctx context.Context, c client.Reader) (fleetReport, error) {
+	policies, err := o.policies(ctx, c)
+	if err != nil {
+		return fleetReport{}, err
+	}
+	targets, err := readTargets(ctx, c, o.shows)
+	if apierrors.IsForbidden(err) {
+		return fleetReport{}, fmt.Errorf("%w; --watch shows the policies without their clusters", err)
+	} else if err != nil {
+		return fleetReport{}, err
+	}
+	absent, err := o.checkManager(ctx, c)
+	if err != nil {
+		return fleetReport{}, err
+	}
+	present, orphans := splitOrphans(targets)
+	var without []clusterSummary
+	if wholeHub := o.policy.Name == "" && *o.flags.Namespace == ""; wholeHub || len(orphans) > 0 {
+		m, err := readMembership(ctx, c, len(orphans) > 0)
+		if err != nil {
+			return fleetReport{}, err
+		}
+		for i := range orphans {
+			without = append(without, m.summariseDeparted(&orphans[i]))
+		}
+		if wholeHub {
+			without = append(without, m.strays(targets)...)
+		}
+		if wholeHub && m.forbidden != nil {
+			printf(o.ErrOut, "warning: clusters that name a missing ManagedClusterSet are not shown: %s\n", clean(m.forbidden.Error()))
+		}
+	}
+	return summariseFleet(policies, present, without, absent), nil
 }
 
 func (o *statusOptions) policies(ctx context.Context, c client.Reader) ([]v1alpha1.GitOpsPolicy, error) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
 )
 
 // reasonStaleStatus is the plugin's word for a status that is about an older spec.
@@ -17,6 +18,8 @@ const reasonStaleStatus = "StaleStatus"
 
 // fleetReport is the answer of status.
 type fleetReport struct {
+	// Manager is set if no manager is seen to be running.
+	Manager  *chainCause      `json:"manager,omitempty"`
 	Policies []policySummary  `json:"policies"`
 	Clusters []clusterSummary `json:"clusters,omitzero"`
 }
@@ -35,8 +38,12 @@ type policySummary struct {
 }
 
 type clusterSummary struct {
-	Name      string              `json:"name"`
-	Policy    string              `json:"policy,omitempty"`
+	Name   string `json:"name"`
+	Policy string `json:"policy,omitempty"`
+	// FormerPolicy is the one that the cluster followed until it lost the add-on.
+	FormerPolicy string `json:"formerPolicy,omitempty"`
+	// Removed means that it has lost the add-on, and that nothing points to a mistake.
+	Removed   bool                `json:"removed,omitempty"`
 	Compliant v1alpha1.Compliance `json:"compliant"`
 	Stalled   bool                `json:"stalled"`
 	Installed string              `json:"installedVersion,omitempty"`
@@ -55,21 +62,28 @@ type clusterRoute struct {
 	NewestChannel  string `json:"newestChannel,omitempty"`
 }
 
-func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget) fleetReport {
-	report := fleetReport{Policies: summarisePolicies(policies), Clusters: make([]clusterSummary, len(targets))}
+// summariseFleet takes the targets of the clusters that have the add-on, the clusters that are shown
+// although they do not, and the answer of checkManager.
+func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget, without []clusterSummary, absent *chainCause) fleetReport {
+	report := fleetReport{Manager: absent, Policies: summarisePolicies(policies, absent), Clusters: make([]clusterSummary, len(targets))}
 	for i := range targets {
-		report.Clusters[i] = summariseCluster(&targets[i])
+		s := summariseCluster(&targets[i])
+		if absent != nil {
+			s.Compliant, s.Stalled, s.Reason, s.Message = v1alpha1.ComplianceUnknown, false, absent.Reason, absent.sentence()
+		}
+		report.Clusters[i] = s
 	}
+	report.Clusters = append(report.Clusters, without...)
 	slices.SortFunc(report.Clusters, func(a, b clusterSummary) int {
-		return cmp.Or(cmp.Compare(urgency(b.Compliant, b.Stalled, b.Reason), urgency(a.Compliant, a.Stalled, a.Reason)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), cmp.Compare(a.Name, b.Name))
 	})
 	return report
 }
 
-func summarisePolicies(policies []v1alpha1.GitOpsPolicy) []policySummary {
+func summarisePolicies(policies []v1alpha1.GitOpsPolicy, absent *chainCause) []policySummary {
 	summaries := make([]policySummary, len(policies))
 	for i := range policies {
-		summaries[i] = summarisePolicy(&policies[i])
+		summaries[i] = summarisePolicy(&policies[i]).under(absent)
 	}
 	slices.SortFunc(summaries, func(a, b policySummary) int {
 		return cmp.Or(cmp.Compare(urgency(b.Compliant, b.Stalled, b.Reason), urgency(a.Compliant, a.Stalled, a.Reason)), cmp.Compare(a.Policy, b.Policy))
@@ -94,6 +108,26 @@ func urgency(state v1alpha1.Compliance, stalled bool, reason string) int {
 		return 1
 	}
 	return 0
+}
+
+// urgency puts a removed cluster with those that only wait for their turn.
+func (c clusterSummary) urgency() int {
+	if c.Removed {
+		return urgency(v1alpha1.Pending, false, v1alpha1.ReasonWaitingForRollout)
+	}
+	return urgency(c.Compliant, c.Stalled, c.Reason)
+}
+
+// under returns the summary as far as it can be believed. With no manager, only the versions are
+// left, as the last that were reported.
+func (p policySummary) under(absent *chainCause) policySummary {
+	if absent == nil {
+		return p
+	}
+	return policySummary{
+		Policy: p.Policy, Remediation: p.Remediation, Compliant: v1alpha1.ComplianceUnknown, Reason: absent.Reason, Message: absent.sentence(),
+		Clusters: v1alpha1.ClusterCounts{Total: p.Clusters.Total, Unknown: p.Clusters.Total}, Versions: p.Versions,
+	}
 }
 
 func summarisePolicy(policy *v1alpha1.GitOpsPolicy) policySummary {
@@ -132,8 +166,8 @@ func summariseCluster(target *v1alpha1.GitOpsTarget) clusterSummary {
 		},
 		Compliant: v1alpha1.ComplianceUnknown, Reason: reasonStaleStatus, Message: "the manager has not yet reported on what the cluster was last given",
 	}
-	if target.Spec.Policy.Name != "" {
-		s.Policy = target.Spec.Policy.String()
+	if policy := attachment.FollowedPolicy(target); policy.Name != "" {
+		s.Policy = policy.String()
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && status.ObservedGeneration == target.Generation {
 		s.Compliant, s.Reason, s.Message = status.Compliant, clean(ready.Reason), clean(ready.Message)
@@ -143,11 +177,18 @@ func summariseCluster(target *v1alpha1.GitOpsTarget) clusterSummary {
 }
 
 func (r fleetReport) well() bool {
-	return !slices.ContainsFunc(r.Policies, func(p policySummary) bool { return !p.Ready }) &&
-		!slices.ContainsFunc(r.Clusters, func(c clusterSummary) bool { return c.Compliant != v1alpha1.Compliant })
+	return r.Manager == nil && !slices.ContainsFunc(r.Policies, func(p policySummary) bool { return !p.Ready }) &&
+		!slices.ContainsFunc(r.Clusters, func(c clusterSummary) bool { return c.Compliant != v1alpha1.Compliant && !c.Removed })
 }
 
 func (r fleetReport) write(w io.Writer, wide bool, limit uint) {
+	r.writeTables(w, wide, limit)
+	if r.Manager != nil {
+		printf(w, "\nEvery state is Unknown (%s): %s\n", r.Manager.Reason, r.Manager.sentence())
+	}
+}
+
+func (r fleetReport) writeTables(w io.Writer, wide bool, limit uint) {
 	if len(r.Policies) == 0 {
 		printf(w, "No GitOpsPolicy was found.\n")
 	} else {
@@ -162,8 +203,15 @@ func (r fleetReport) write(w io.Writer, wide bool, limit uint) {
 	}
 	rows := [][]string{{"CLUSTER", "POLICY", "STATE", "INSTALLED", "DESTINATION", "OFFERED", "REASON", "CHANNEL", "HEAD", "NEWEST CHANNEL", "MESSAGE"}}
 	for _, c := range shown {
+		policy, state := c.Policy, stateText(c.Compliant, c.Stalled)
+		if c.FormerPolicy != "" {
+			policy = "(was " + c.FormerPolicy + ")"
+		}
+		if c.Removed {
+			state = "Removed"
+		}
 		rows = append(rows, []string{
-			c.Name, c.Policy, stateText(c.Compliant, c.Stalled), c.Installed, c.Destination, c.Offered, c.Reason, c.Channel, c.ChannelHead, c.NewestChannel, c.Message,
+			c.Name, policy, state, c.Installed, c.Destination, c.Offered, c.Reason, c.Channel, c.ChannelHead, c.NewestChannel, c.Message,
 		})
 	}
 	printf(w, "\n")

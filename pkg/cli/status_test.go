@@ -25,7 +25,7 @@ func TestTheWorstOfALargeFleetComeFirst(t *testing.T) {
 	report := summariseFleet([]v1alpha1.GitOpsPolicy{*readyPolicy()}, append(targets, stale, stalled,
 		reportingTarget("queued", v1alpha1.Pending, v1alpha1.ReasonWaitingForRollout),
 		reportingTarget("upgrading", v1alpha1.Pending, v1alpha1.ReasonUpgrading),
-		reportingTarget("wrong", v1alpha1.NonCompliant, v1alpha1.ReasonOperatorFailed)))
+		reportingTarget("wrong", v1alpha1.NonCompliant, v1alpha1.ReasonOperatorFailed)), nil, nil)
 
 	var out strings.Builder
 	report.write(&out, true, 6)
@@ -39,7 +39,7 @@ func TestStatusShowsDestinations(t *testing.T) {
 	target.Status.UpgradeStatus = v1alpha1.UpgradeStatus{
 		DestinationVersion: "1.20.5", PassingThrough: true, Channel: "gitops-1.20", ChannelHead: "1.20.7", NewestChannel: "gitops-1.21",
 	}
-	report := summariseFleet(nil, []v1alpha1.GitOpsTarget{target})
+	report := summariseFleet(nil, []v1alpha1.GitOpsTarget{target}, nil, nil)
 	for wide, want := range map[bool]string{
 		false: `1.20.0 +1.20.5 +1.20.7 +Compliant\n$`,
 		true:  `1.20.0 +1.20.5 +1.20.7 +Compliant +gitops-1.20 +1.20.7 +gitops-1.21 +from the`,

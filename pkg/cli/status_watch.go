@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -34,15 +35,19 @@ func (o *statusOptions) follow(ctx context.Context, c client.Reader) error {
 		if err != nil {
 			return false, err
 		}
+		absent, err := o.checkManager(ctx, c)
+		if err != nil {
+			return false, err
+		}
 		before := last
-		last = summarisePolicies(policies)
+		last = summarisePolicies(policies, absent)
 		switch {
 		case reflect.DeepEqual(before, last):
 		case o.output == formatYAML:
 			printf(o.Out, "---\n")
 			fallthrough
 		case o.output == formatJSON:
-			err = o.output.print(o.Out, fleetReport{Policies: last}, nil)
+			err = o.output.print(o.Out, fleetReport{Manager: absent, Policies: last}, nil)
 		case live:
 			width, height, _ := term.GetSize(fd) // The size is then zero, which draw allows for.
 			err = screen.draw(progressFrame(last), width, height)
@@ -130,6 +135,9 @@ func (p policySummary) progressText() string {
 	progress := fmt.Sprintf("%d/%d Compliant", p.Clusters.Compliant, p.Clusters.Total)
 	if p.Rollout != nil {
 		progress += ", rollout " + p.rolloutText()
+	}
+	if p.Compliant == v1alpha1.ComplianceUnknown {
+		progress += ", Unknown (" + p.Reason + ")"
 	}
 	return progress
 }

@@ -11,35 +11,54 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
+
+// targetsInterval is how often wait lists the targets while the policy does not change. An upgrade
+// may wait for days, and the list grows with the fleet.
+const targetsInterval = 15 * time.Second
 
 type waitOptions struct {
 	*env
 	output  format
 	timeout time.Duration
+	version string
 }
 
 func newWaitCommand(e *env) *cobra.Command {
 	o := &waitOptions{env: e}
 	cmd := &cobra.Command{
 		Use:   "wait POLICY",
-		Short: "Wait until all of a policy's clusters are Compliant with its present spec",
-		Long: `Wait until a policy has clusters, all are Compliant with its present spec, and its rollout is complete.
+		Short: "Wait until all of a policy's clusters are Compliant and at their destination",
+		Long: `Wait until the manager runs, a policy has clusters, all are Compliant with its present spec, its rollout
+is complete, and no approved upgrade waits for a window, the rollout or a promotion.
 
-Exits with 3 as soon as the policy is stalled, and with 4 when the time is up.`,
-		Example:           "  " + e.name + " wait prod-apps/prod --timeout 2h",
+Exits with 3 as soon as a person has to act, and with 4 when the time is up.`,
+		Example:           "  " + e.name + " wait prod-apps/prod --timeout 2h\n  " + e.name + " wait prod-apps/prod --version 1.21.2",
 		Args:              oneArgument("POLICY"),
 		ValidArgsFunction: e.completePolicy,
-		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// An unset variable in a pipeline must not turn into a wait for anything.
+			if cmd.Flags().Changed("version") && o.version == "" {
+				return usageErrorf("--version must not be empty")
+			}
+			return o.run(cmd.Context(), args[0])
+		},
 	}
 	o.output.addFlag(cmd)
+	e.addManagerFlag(cmd)
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 30*time.Minute, "How long to wait.")
+	cmd.Flags().StringVar(&o.version, "version", "", "Wait until every cluster runs this version or a later one, whatever its destination is.")
 	return cmd
 }
 
 func (o *waitOptions) run(ctx context.Context, arg string) error {
 	if o.timeout <= 0 {
 		return usageErrorf("--timeout must be more than 0")
+	}
+	version, err := release.Parse(o.version)
+	if err != nil && o.version != "" {
+		return usageErrorf("--version: %w", err)
 	}
 	key, err := o.policyKey(arg)
 	if err != nil {
@@ -52,21 +71,23 @@ func (o *waitOptions) run(ctx context.Context, arg string) error {
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
 
-	var last policySummary
+	var last waitState
+	w := &waiter{env: o.env, hub: c, policy: key, version: version}
 	obstacle := "the hub has not answered"
 	err = pollHub(ctx, func(err error) {
 		obstacle = clean(err.Error())
 		printf(o.ErrOut, "warning: %s; trying again\n", obstacle)
 	}, func(ctx context.Context) (bool, error) {
-		summary, found, err := checkConverged(ctx, c, key)
+		state, err := w.check(ctx)
 		if err != nil {
 			return false, err
 		}
-		if found != "" && found != obstacle && !summary.Stalled {
+		found := clean(state.obstacle)
+		if found != "" && found != obstacle && !state.needsPerson {
 			printf(o.ErrOut, "waiting: %s\n", found)
 		}
-		last, obstacle = summary, found
-		return obstacle == "" || summary.Stalled, nil
+		last, obstacle = state, found
+		return obstacle == "" || state.needsPerson, nil
 	})
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -75,24 +96,85 @@ func (o *waitOptions) run(ctx context.Context, arg string) error {
 		return fmt.Errorf("interrupted while waiting for %s: %s", key, obstacle)
 	case err != nil:
 		return err
-	case last.Stalled:
+	case last.summary.Stalled:
 		return exitErrorf(ExitBadAnswer, "%s is stalled: %s", key, obstacle)
+	case last.needsPerson:
+		return exitErrorf(ExitBadAnswer, "gave up waiting for %s: %s", key, obstacle)
 	}
-	return o.output.print(o.Out, last, func(w io.Writer, _ bool) { printf(w, "%s\n", last.line()) })
+	return o.output.print(o.Out, last.summary, func(w io.Writer, _ bool) { printf(w, "%s\n", last.summary.line()) })
 }
 
-// checkConverged returns a policy and what is left to wait for, or "".
-func checkConverged(ctx context.Context, c client.Reader, key client.ObjectKey) (policySummary, string, error) {
-	policy, err := readPolicy(ctx, c, key)
+// waitState is how a policy stands at one look.
+type waitState struct {
+	summary policySummary
+	// obstacle is what is left to wait for, or "".
+	obstacle string
+	// needsPerson means that waiting would not help.
+	needsPerson bool
+}
+
+// waiter looks at one policy again and again.
+type waiter struct {
+	*env
+	hub     client.Reader
+	policy  client.ObjectKey
+	version release.Version
+
+	// listed is what the targets showed at listedAt, when the policy had listedVersion as its resourceVersion.
+	listed        waitState
+	listedAt      time.Time
+	listedVersion string
+}
+
+func (w *waiter) check(ctx context.Context) (waitState, error) {
+	policy, err := readPolicy(ctx, w.hub, w.policy)
 	if err != nil {
-		return policySummary{}, "", err
+		return waitState{}, err
 	}
-	if obstacle := policyObstacle(policy); obstacle != "" {
-		return summarisePolicy(policy), clean(obstacle), nil
+	absent, err := w.checkManager(ctx, w.hub)
+	if err != nil {
+		return waitState{}, err
 	}
-	// The summary may lag its clusters, so good news is checked against them.
-	targets, err := readTargetsOf(ctx, c, policy)
-	return summarisePolicy(policy), clean(targetObstacle(policy, targets)), err
+	summary := summarisePolicy(policy).under(absent)
+	if absent != nil {
+		// A manager that restarts is back soon.
+		return waitState{summary, fmt.Sprintf("its state is Unknown (%s): %s", absent.Reason, absent.sentence()), absent.Reason != reasonManagerNotRunning}, nil
+	}
+	// The summary may lag its clusters, so good news is checked against them. The first look lists
+	// them in any case, so that a missing right or a dropped cluster does not show only at the end.
+	obstacle := policyObstacle(policy)
+	recent := w.listed.obstacle != "" && w.listedVersion == policy.ResourceVersion && time.Since(w.listedAt) < targetsInterval
+	if w.listedAt.IsZero() || obstacle == "" && !recent {
+		listed, err := w.checkTargets(ctx, policy)
+		if err != nil {
+			return waitState{}, err
+		}
+		w.listed, w.listedAt, w.listedVersion = listed, time.Now(), policy.ResourceVersion
+	}
+	if summary.Stalled || obstacle != "" && !w.listed.needsPerson {
+		return waitState{summary, obstacle, summary.Stalled}, nil
+	}
+	return waitState{summary, w.listed.obstacle, w.listed.needsPerson}, nil
+}
+
+// checkTargets returns a state with no summary.
+func (w *waiter) checkTargets(ctx context.Context, policy *v1alpha1.GitOpsPolicy) (waitState, error) {
+	followers, orphans, err := readTargetsOf(ctx, w.hub, policy)
+	if err != nil {
+		return waitState{}, err
+	}
+	if len(orphans) > 0 {
+		m, err := readMembership(ctx, w.hub, true)
+		if err != nil {
+			return waitState{}, err
+		}
+		for i := range orphans {
+			if s := m.summariseDeparted(&orphans[i]); !s.Removed {
+				return waitState{obstacle: fmt.Sprintf("%s has dropped out of it (%s): %s", s.Name, s.Reason, s.Message), needsPerson: true}, nil
+			}
+		}
+	}
+	return waitState{obstacle: targetObstacle(policy, followers, w.version)}, nil
 }
 
 // policyObstacle says why a policy's own status is not yet a success, or returns "".
@@ -113,20 +195,18 @@ func policyObstacle(policy *v1alpha1.GitOpsPolicy) string {
 	return ""
 }
 
-// targetObstacle says how the targets contradict a policy that reports success, or returns "".
-func targetObstacle(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget) string {
-	compliant := int32(0)
-	for i := range targets {
-		if hold := targets[i].Spec.Hold; hold != nil && (hold.Reason == v1alpha1.ReasonNoPolicy || hold.Reason == v1alpha1.ReasonMultiplePolicies) {
-			continue // It only remembers the policy that it used to follow.
-		}
-		if s := summariseCluster(&targets[i]); s.Compliant != v1alpha1.Compliant {
+// targetObstacle says how its clusters' targets contradict a policy that reports success, or returns "".
+func targetObstacle(policy *v1alpha1.GitOpsPolicy, followers []v1alpha1.GitOpsTarget, version release.Version) string {
+	for i := range followers {
+		if s := summariseCluster(&followers[i]); s.Compliant != v1alpha1.Compliant {
 			return fmt.Sprintf("%s is %s: %s", s.Name, s.Compliant, s.Message)
 		}
-		compliant++
+		if obstacle := versionObstacle(policy, &followers[i], version); obstacle != "" {
+			return obstacle
+		}
 	}
-	if total := policy.Status.Clusters.Total; compliant != total {
-		return fmt.Sprintf("the policy's status counts %d clusters, but %d follow it", total, compliant)
+	if total := int(policy.Status.Clusters.Total); len(followers) != total {
+		return fmt.Sprintf("the policy's status counts %d clusters, but %d follow it", total, len(followers))
 	}
 	return ""
 }

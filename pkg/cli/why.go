@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
@@ -27,7 +29,8 @@ type clusterChain struct {
 	cluster *clusterv1.ManagedCluster
 	addOn   *addonv1beta1.ManagedClusterAddOn
 
-	// These two are read only if there is no add-on.
+	// These three are read only if there is no add-on. The names of the sets are nil if the user may not list them.
+	sets       sets.Set[string]
 	management *addonv1beta1.ClusterManagementAddOn
 	placements []chainPlacement
 
@@ -35,6 +38,10 @@ type clusterChain struct {
 	policy *v1alpha1.GitOpsPolicy
 	// passedOn means that OCM has given the add-on the hash of the policy's present spec.
 	passedOn bool
+
+	// absent is the answer of checkManager, and now is the hub's time.
+	absent *chainCause
+	now    time.Time
 }
 
 type chainPlacement struct {
@@ -65,6 +72,10 @@ func newWhyCommand(e *env) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if chain.absent, err = e.checkManager(cmd.Context(), c); err != nil {
+				return err
+			}
+			chain.now = e.clock.now()
 			answer := explainCluster(chain, e.name)
 			if err := output.print(e.Out, answer, func(w io.Writer, _ bool) { answer.write(w) }); err != nil || !answer.Blocked {
 				return err
@@ -73,6 +84,7 @@ func newWhyCommand(e *env) *cobra.Command {
 		},
 	}
 	output.addFlag(cmd)
+	e.addManagerFlag(cmd)
 	return cmd
 }
 
@@ -117,7 +129,10 @@ func (chain *clusterChain) readPolicy(ctx context.Context, c client.Reader) erro
 }
 
 func (chain *clusterChain) readPlacements(ctx context.Context, c client.Reader) (err error) {
-	if chain.management, err = readIfExists(ctx, c, client.ObjectKey{Name: v1alpha1.AddOnName}, &addonv1beta1.ClusterManagementAddOn{}); chain.management == nil {
+	if chain.management, err = readManagementAddOn(ctx, c); chain.management == nil {
+		return err
+	}
+	if chain.sets, err = readSetNames(ctx, c); err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
 	for _, strategy := range chain.management.Spec.InstallStrategy.Placements {

@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // chainStage is a link of the chain from a policy to Argo CD.
@@ -89,6 +92,9 @@ func (chain *clusterChain) hubCause(plugin string) *chainCause {
 	if chain.addOn == nil {
 		return chain.placementCause()
 	}
+	if chain.absent != nil {
+		return chain.absent
+	}
 	if chain.target == nil {
 		return &chainCause{stageManager, reasonStaleStatus, "the cluster has the add-on, but no GitOpsTarget yet", fixManager}
 	}
@@ -98,7 +104,7 @@ func (chain *clusterChain) hubCause(plugin string) *chainCause {
 		return &chainCause{stageManager, reasonStaleStatus, summarisePolicy(chain.policy).Message, fixManager}
 	case hold != nil && hold.Reason != v1alpha1.ReasonWaitingForRollout:
 		return chain.causeOf(stagePolicy, hold.Reason, hold.Message)
-	case chain.policy == nil || chain.target.Spec.Policy != policyRef(chain.policy):
+	case chain.policy == nil || attachment.FollowedPolicy(chain.target) != policyRef(chain.policy):
 		return &chainCause{stageManager, reasonStaleStatus, "the manager has not yet seen that the add-on's policy has changed or gone", fixManager}
 	case !chain.passedOn:
 		return &chainCause{stagePolicy, v1alpha1.ReasonWaitingForOCM, "OCM has not passed the policy's present spec to the add-on", fixOCM}
@@ -115,7 +121,7 @@ func (chain *clusterChain) hubCause(plugin string) *chainCause {
 
 func (chain *clusterChain) placementCause() *chainCause {
 	if chain.management == nil {
-		return &chainCause{stagePlacement, reasonAddOnNotInstalled, "the hub has no ClusterManagementAddOn " + v1alpha1.AddOnName, "install the add-on's chart"}
+		return notInstalled(stagePlacement)
 	}
 	if chain.management.Spec.InstallStrategy.Type != addonv1beta1.AddonInstallStrategyPlacements {
 		return &chainCause{stagePlacement, reasonNotEnabled, "the install strategy is Manual, and the cluster does not have the add-on",
@@ -135,6 +141,9 @@ func (chain *clusterChain) placementCause() *chainCause {
 			"create them, or take them out of its install strategy"}
 	case len(selecting) > 0:
 		return &chainCause{stagePlacement, v1alpha1.ReasonWaitingForOCM, "Placement " + text.List(selecting) + " selects the cluster, but OCM has not created its add-on", fixOCM}
+	}
+	if cause := missingSet(chain.cluster, chain.sets); cause != nil && chain.sets != nil {
+		return cause
 	}
 	message := fmt.Sprintf("no Placement selects the cluster, whose set is %s; the add-on's Placements are: %s",
 		cmp.Or(chain.cluster.Labels[clusterv1beta2.ClusterSetLabel], "not named"), cmp.Or(text.List(all), "none"))
@@ -158,11 +167,36 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 	case chain.policy.Spec.Rollout != nil && chain.policy.Spec.Rollout.Paused:
 		return &chainCause{stageRollout, reasonRolloutPaused, "the cluster waits for its turn, and the rollout is paused", fmt.Sprintf("%s resume %s", plugin, ref)}
 	}
+	if opens := chain.windowOpens(); !opens.IsZero() {
+		return &chainCause{stageRollout, v1alpha1.ReasonWaitingForWindow,
+			"the cluster waits for its turn, which cannot come before its maintenance window opens at " + opens.UTC().Format(time.RFC3339),
+			knownReasons[v1alpha1.ReasonWaitingForWindow].fix}
+	}
 	message := "the cluster waits for its turn"
 	if status != nil && status.Message != "" {
 		message += ", and the rollout is " + status.Message
 	}
 	return &chainCause{stageRollout, v1alpha1.ReasonWaitingForRollout, message, fmt.Sprintf("wait, and follow it with: %s status %s --watch", plugin, ref)}
+}
+
+// windowOpens returns when the cluster's next maintenance window opens, or zero if none holds it now.
+func (chain *clusterChain) windowOpens() time.Time {
+	schedule, err := window.Parse(chain.policy.Spec.MaintenanceWindows)
+	if given := chain.target.Spec.Install; err != nil && given != nil {
+		// They have templates, which the manager resolved for the spec that the cluster holds.
+		schedule, _ = window.Parse(given.MaintenanceWindows)
+	}
+	return schedule.At(chain.now).Opens
+}
+
+// admissionCause says why the hub gives no permit to a cluster whose agent waits for one.
+func (chain *clusterChain) admissionCause(message, plugin string) *chainCause {
+	cause := chain.rolloutCause(plugin)
+	if cause.Reason == v1alpha1.ReasonWaitingForRollout {
+		cause.Reason = v1alpha1.ReasonWaitingForAdmission
+	}
+	cause.Message = message + "; " + cause.Message
+	return cause
 }
 
 func (chain *clusterChain) promotionCause(what, plugin string) *chainCause {
@@ -178,8 +212,11 @@ func (chain *clusterChain) promotionCause(what, plugin string) *chainCause {
 // reportedCause returns the cause that the target gives for not being Ready.
 func (chain *clusterChain) reportedCause(plugin string) *chainCause {
 	s := summariseCluster(chain.target)
-	if s.Reason == v1alpha1.ReasonWaitingForPromotion {
+	switch s.Reason {
+	case v1alpha1.ReasonWaitingForPromotion:
 		return chain.promotionCause("the version to install", plugin)
+	case v1alpha1.ReasonWaitingForAdmission:
+		return chain.admissionCause(s.Message, plugin)
 	}
 	// Ready repeats the first of the worst concerns.
 	for _, concern := range v1alpha1.InstallConditions {

@@ -41,6 +41,7 @@ var knownReasons = map[string]struct {
 	v1alpha1.ReasonWorkNotApplied:       {stageWork, "if this lasts, check the cluster's work agent, and the conditions of the add-on's ManifestWork in namespace CLUSTER"},
 	v1alpha1.ReasonAgentNotReady:        {stageAgent, "if this lasts, check that the cluster can pull the agent's image and schedule its pod"},
 	v1alpha1.ReasonStaleReport:          {stageAgent, "if this lasts, check the cluster's work agent, and the log of Deployment gitops-policy-agent"},
+	v1alpha1.ReasonRevisionMismatch:     {stageAgent, "check that the cluster runs the agent of the manager's release, and undo any edit of its GitOpsInstall"},
 
 	v1alpha1.ReasonNotEnforced:      {fix: "set the policy's remediationAction to enforce, or make the policy match the cluster"},
 	v1alpha1.ReasonWaitingForWindow: {fix: "wait for the maintenance window, or add one"},

@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,6 +65,14 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 	}
 	blocked := func(reason string) edits { return edits{reports(v1alpha1.ConditionOperatorUpToDate, reason)} }
 	offline := func(c *clusterChain) { c.cluster.Status.Conditions = nil }
+	// The chain's clock stands at midnight.
+	window := func(schedule string) edit {
+		return func(c *clusterChain) {
+			c.policy.Spec.MaintenanceWindows = []v1alpha1.MaintenanceWindow{{Schedule: schedule, Duration: metav1.Duration{Duration: time.Hour}}}
+		}
+	}
+	unpermitted, rolling := v1alpha1.ReasonWaitingForAdmission, rollout(v1alpha1.RolloutProgressing)
+	upgradeUnpermitted := func(c *clusterChain) { concern(c, v1alpha1.ConditionOperatorUpToDate, unpermitted) }
 	queued := held(v1alpha1.ReasonWaitingForRollout)
 
 	for name, tc := range map[string]struct {
@@ -86,6 +95,12 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 		"its turn":          {edits{queued, rollout(v1alpha1.RolloutProgressing)}, "WaitingForRollout.*about the rollout"},
 		"halted":            {edits{queued, rollout(v1alpha1.RolloutHalted)}, "RolloutHalted.*about the rollout"},
 		"paused":            {edits{queued, rollout(v1alpha1.RolloutPaused)}, "oc gitops resume apps/prod"},
+		"window closed":     {edits{queued, rolling, window("0 3 * * *")}, "at: Rollout.*WaitingForWindow.*opens at 2026-05-01T03:00:00Z"},
+		"window open":       {edits{queued, rolling, window("0 0 * * *")}, "WaitingForRollout"},
+		"halted and closed": {edits{queued, rollout(v1alpha1.RolloutHalted), window("0 3 * * *")}, "RolloutHalted"},
+		"no permit":         {edits{rolling, reports(v1alpha1.ConditionOperatorReady, unpermitted)}, "blocked at: Rollout.*WaitingForAdmission.*about the rollout"},
+		"permit withdrawn":  {edits{rollout(v1alpha1.RolloutPaused), upgradeUnpermitted}, "is Compliant.*at: Rollout.*oc gitops resume"},
+		"another revision":  {edits{reports(v1alpha1.ConditionOperatorReady, v1alpha1.ReasonRevisionMismatch)}, "at: Agent.*agent of the manager's release"},
 		"unpromoted":        {edits{promotes, reports(v1alpha1.ConditionOperatorReady, v1alpha1.ReasonWaitingForPromotion)}, "blocked at: Rollout.*apps/dev .Soaking"},
 		"work":              {edits{reports("", v1alpha1.ReasonWorkNotApplied)}, "at: ManifestWork.*namespace east"},
 		"agent":             {edits{reports("", v1alpha1.ReasonAgentNotReady)}, "at: Agent"},
@@ -108,7 +123,7 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			chain := &clusterChain{
 				cluster: &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: "east"}},
-				addOn:   &addonv1beta1.ManagedClusterAddOn{}, policy: readyPolicy(), passedOn: true,
+				addOn:   &addonv1beta1.ManagedClusterAddOn{}, policy: readyPolicy(), passedOn: true, now: time.Date(2026, 5, 1, 0, 0, 0, 0, time.UTC),
 				target: new(reportingTarget("east", v1alpha1.Compliant, v1alpha1.ReasonCompliant)),
 			}
 			chain.cluster.Status.Conditions = []metav1.Condition{{Type: clusterv1.ManagedClusterConditionAvailable, Status: metav1.ConditionTrue}}

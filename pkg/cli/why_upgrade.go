@@ -17,6 +17,9 @@ func (chain *clusterChain) heldUpgrade(plugin string) *chainCause {
 		return nil
 	}
 	held := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionOperatorUpToDate)
+	if held.Reason == v1alpha1.ReasonWaitingForAdmission {
+		return chain.admissionCause(held.Message, plugin)
+	}
 	choices, _ := rollout.ChoicesOf(chain.target, &given.Operator)
 	newest := choices.Destination(release.Limits{})
 	approvable := held.Reason == v1alpha1.ReasonUpgradeHeld || held.Reason == v1alpha1.ReasonUpgradeNotAllowed || held.Reason == v1alpha1.ReasonCeilingBelowChannel

@@ -19,7 +19,7 @@ import (
 func TestTheDocsListEachProgramsRights(t *testing.T) {
 	page, err := os.ReadFile("../../docs/security.md")
 	require.NoError(t, err)
-	manager, agent := render(t), manifests.Agent("agents")
+	manager, agent := render(t, "--set-json=manager.leaseReaders=[]"), manifests.Agent("agents")
 	for heading, granted := range map[string]sets.Set[string]{
 		"The manager": rights("", one[*rbacv1.ClusterRole](t, manager).Rules...).Union(rights("own", one[*rbacv1.Role](t, manager).Rules...)),
 		"The agent":   rights("", agent.ClusterRole.Rules...).Union(rights("own", agent.Role.Rules...)),

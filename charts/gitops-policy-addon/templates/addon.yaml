@@ -5,6 +5,9 @@ metadata:
   name: gitops-policy
   labels:
     {{- include "gitops.labels" . | nindent 4 }}
+  annotations:
+    # Tells the kubectl plugin where to look for the manager's Lease.
+    gitops.open-cluster-management.io/manager-namespace: {{ .Release.Namespace | quote }}
 spec:
   addOnMeta:
     displayName: GitOps policy

@@ -111,3 +111,37 @@ subjects:
   - kind: ServiceAccount
     name: gitops-policy-manager
     namespace: {{ .Release.Namespace | quote }}
+{{- with .Values.manager.leaseReaders }}
+---
+# The kubectl plugin believes a status only while it sees that the manager renews this Lease.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gitops-policy-lease-reader
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gitops-policy-manager]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gitops-policy-lease-reader
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: gitops-policy-lease-reader
+subjects:
+  {{- range . }}
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: {{ . | quote }}
+  {{- end }}
+{{- end }}

@@ -142,6 +142,8 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 
 	run(t, "resume", prod).exits(t, cli.ExitOK)
 	assert.Contains(t, run(t, "wait", prod).exits(t, cli.ExitOK).stdout, "rollout Complete 1/1; "+fleet.PinnedVersion+" (1)")
+	run(t, "wait", prod, "--version", fleet.PinnedVersion).exits(t, cli.ExitOK)
+	assert.Contains(t, run(t, "wait", prod, "--version", fleet.NextPinnedVersion, "--timeout", "3s").exits(t, cli.ExitTimeout).stderr, "has yet to reach")
 }
 
 // onTerminal starts a command on a new terminal, and returns the user's side of that.

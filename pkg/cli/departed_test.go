@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+func TestAClusterThatOnlyRemembersAPolicyDoesNotFollowIt(t *testing.T) {
+	for _, reason := range []string{v1alpha1.ReasonNoPolicy, v1alpha1.ReasonMultiplePolicies} {
+		h, west := newFakeHub(), namedTarget("west")
+		west.Spec.Hold, west.Status.Compliant, west.Status.Conditions[0].Reason = &v1alpha1.Hold{Reason: reason}, v1alpha1.Pending, reason
+		h.others = append(h.others, west, clusterInSet("west", "prod"), &addonv1beta1.ManagedClusterAddOn{ObjectMeta: west.ObjectMeta})
+		for _, args := range []string{"status apps/prod", "wait apps/prod", "approve apps/prod --version 1.21.1 --dry-run"} {
+			assert.NotContains(t, h.expect(t, args, ExitOK, "prod"), "west")
+		}
+		assert.NotContains(t, h.expect(t, "why west", ExitBadAnswer, reason), "apps/prod")
+		h.expect(t, "status", ExitBadAnswer, "west +- +Pending.*"+reason)
+	}
+}
+
+func TestAClusterThatLostTheAddOnIsShown(t *testing.T) {
+	offline := clusterInSet("west", "prod")
+	offline.Spec.Taints = []clusterv1.Taint{{Key: clusterv1.ManagedClusterTaintUnreachable}}
+	for name, tc := range map[string]struct {
+		cluster   *clusterv1.ManagedCluster
+		manual    bool
+		forbidden []runtime.Object
+		row       string
+		code      int
+	}{
+		"a mistyped set":             {cluster: clusterInSet("west", "prdo"), row: "Unknown .*ClusterSetNotFound.*prdo", code: ExitBadAnswer},
+		"dropped while offline":      {cluster: offline, row: "Unknown .*ClusterOffline.*tolerate", code: ExitBadAnswer},
+		"the cause cannot be read":   {forbidden: []runtime.Object{&clusterv1.ManagedClusterList{}}, row: "Unknown .*AddOnRemoved.*ManagedClusters", code: ExitBadAnswer},
+		"no longer selected":         {cluster: clusterInSet("west", "prod"), row: "Removed .*AddOnRemoved"},
+		"detached":                   {row: "Removed .*AddOnRemoved.*ManagedCluster"},
+		"its add-on deleted by hand": {cluster: clusterInSet("west", "prdo"), manual: true, row: "Removed .*AddOnRemoved"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, west := newFakeHub(), namedTarget("west")
+			west.Status.Compliant, west.Status.Conditions[0].Reason = v1alpha1.ComplianceUnknown, v1alpha1.ReasonAddOnRemoved
+			west.Status.Conditions = append(west.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionOrphaned, Status: metav1.ConditionTrue})
+			h.others, h.forbidden = append(h.others, west, tc.cluster), tc.forbidden
+			if tc.manual {
+				h.management.Spec.InstallStrategy.Type = addonv1beta1.AddonInstallStrategyManual
+			}
+			for _, args := range []string{"status", "status apps/prod", "status -n apps"} {
+				h.expect(t, args+" -o wide", tc.code, `west +\(was apps/prod\) +`+tc.row+".*east")
+			}
+			h.expect(t, "wait apps/prod", tc.code, "apps/prod")
+			assert.NotContains(t, h.expect(t, "status -n other", ExitOK, ""), "west")
+			assert.NotContains(t, h.expect(t, "approve apps/prod --version 1.21.1 --dry-run", ExitOK, "east"), "west")
+		})
+	}
+}
+
+func TestAMistypedSetIsShownAfterItsTargetHasGone(t *testing.T) {
+	h := newFakeHub()
+	h.others = append(h.others, clusterInSet("west", "prdo"), clusterInSet("unselected", "prod"))
+	assert.NotContains(t, h.expect(t, "status", ExitBadAnswer, "west +- +Unknown.*ClusterSetNotFound"), "unselected")
+	h.expect(t, "why west", ExitBadAnswer, "at: Placement.*ClusterSetNotFound.*prdo")
+	h.expect(t, "why unselected", ExitBadAnswer, "NotSelected")
+	h.expect(t, "status apps/prod", ExitOK, "east")
+	h.forbidden = []runtime.Object{&clusterv1.ManagedClusterList{}}
+	h.expect(t, "status", ExitOK, "warning: .*ManagedClusters")
+}
