@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,6 +25,7 @@ import (
 // decideObjects goes on after a failed read, which holds up only the objects that it is about.
 func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
 	if len(p.spec.Objects.Items) == 0 && r.search.findsNothing(ctx, r.watches.Live(), p, r.ObjectKinds) {
+		r.waiting.recall(p.install, nil)
 		return plan.Result{}, nil
 	}
 	items, err := objects.Parse(p.spec.Objects.Items)
@@ -34,10 +33,13 @@ func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *
 		return plan.Result{}, err
 	}
 	r.apis.refresh(p, r.ObjectKinds, items)
-	s := &objects.Snapshot{Allowed: r.ObjectKinds, Items: items, WaitingSince: r.waiting.start(p, r.Patience), Now: p.now, Patience: r.Patience}
+	s := &objects.Snapshot{
+		Allowed: r.ObjectKinds, Items: items, Window: p.window, WaitingSince: r.waiting.start(p, r.Patience), Now: p.now, Patience: r.Patience,
+	}
 	for i := range items {
 		r.readItem(ctx, reader, &items[i])
 	}
+	r.waiting.recall(p.install, items)
 	unread := r.readLabelled(ctx, reader, s)
 	inUse := len(items) > 0 || len(s.Leftovers()) > 0
 	if inUse {
@@ -55,7 +57,7 @@ func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *
 		return plan.Result{}, unread
 	}
 
-	decision := objects.Decide(p.spec, s)
+	decision := decideWithInstances(ctx, reader, p, s)
 	r.waiting.goesOn = decision.Waiting
 	if unread != nil && (inUse || meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionObjectsReady) != nil) {
 		decision.Findings = append(decision.Findings, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "looking for objects to prune: %v", unread))
@@ -189,26 +191,49 @@ func readTenants(ctx context.Context, reader watch.Reader, p *pass, s *objects.S
 	return failure
 }
 
-// waitClock measures how long items have been waiting under the present spec. The condition's own
-// time would not do: it may have been false for weeks under inform.
-type waitClock struct {
-	uid        types.UID
-	generation int64
-	since      time.Time
-	goesOn     bool
+// readRestartable returns the instances of a namespace, with what tells whether they serve.
+func readRestartable(ctx context.Context, reader watch.Reader, p *pass, namespace string) ([]*objects.Instance, error) {
+	// This shares the operator's watch, and spares a namespace with no instance the others.
+	if known, err := readInstances(ctx, reader, p, watch.Query{Namespace: namespace}); len(known) == 0 {
+		return nil, err
+	}
+	prototype := &unstructured.Unstructured{}
+	prototype.SetGroupVersionKind(objects.ArgoCDKind.WithVersion(knownKinds[objects.ArgoCDKind].version))
+	found, err := reader.Objects(ctx, prototype, watch.Query{Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	workloads, err := readWorkloads(ctx, reader, namespace)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: namespace})
+	var instances []*objects.Instance
+	for _, obj := range found {
+		if whole, ok := obj.(*unstructured.Unstructured); ok {
+			instances = append(instances, objects.NewInstance(whole, workloads, pods))
+		}
+	}
+	return instances, err
 }
 
-func (w *waitClock) start(p *pass, patience time.Duration) time.Time {
-	if w.goesOn && w.uid == p.install.UID && w.generation == p.install.Generation {
-		return w.since
+// decideWithInstances reads only the instances that a write would restart, and only while it waits.
+func decideWithInstances(ctx context.Context, reader watch.Reader, p *pass, s *objects.Snapshot) *objects.Decision {
+	decision := objects.Decide(p.spec, s)
+	if len(decision.Unread) == 0 {
+		return decision
 	}
-	restarted := w.uid == ""
-	*w = waitClock{uid: p.install.UID, generation: p.install.Generation, since: p.now}
-	// A new agent does not grant new patience to a wait that has been reported.
-	c := meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionObjectsReady)
-	if restarted && c != nil && c.Status == metav1.ConditionFalse && c.ObservedGeneration == p.install.Generation &&
-		(c.Reason == v1alpha1.ReasonKindNotFound || c.Reason == v1alpha1.ReasonObjectStalled) {
-		w.since = p.now.Add(-patience)
+	s.Instances = map[string][]*objects.Instance{}
+	var failure error
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(decision.Unread))) {
+		instances, err := readRestartable(ctx, reader, p, namespace)
+		if failure = errors.Join(failure, err); err == nil {
+			s.Instances[namespace] = instances
+		}
 	}
-	return w.since
+	if decision = objects.Decide(p.spec, s); failure != nil {
+		decision.Findings = append(decision.Findings, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "reading Argo CD: %v", failure))
+		decision.Recheck(p.now.Add(retryRead))
+	}
+	return decision
 }

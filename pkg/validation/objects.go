@@ -98,8 +98,12 @@ func itemMetadata(m *metav1.ObjectMeta, path *field.Path) field.ErrorList {
 		}
 	}
 	for name, values := range map[string]map[string]string{"labels": m.Labels, "annotations": m.Annotations} {
-		for key := range values {
-			if strings.HasPrefix(key, v1alpha1.Group+"/") {
+		for key, value := range values {
+			if name == "annotations" && key == v1alpha1.PruneCascadeAnnotation {
+				if value != "true" && value != "false" {
+					errs = append(errs, field.NotSupported(path.Child(name).Key(key), value, []string{"true", "false"}))
+				}
+			} else if strings.HasPrefix(key, v1alpha1.Group+"/") {
 				errs = append(errs, field.Forbidden(path.Child(name).Key(key), "the agent keeps its records under this prefix"))
 			}
 		}

@@ -31,6 +31,10 @@ func TestObjectsNameTheItem(t *testing.T) {
 		{configMap + "metadata: {name: a}, status: {phase: Up}", "items[1].status: Forbidden"},
 		{configMap + "metadata: {name: a, labels: {a: 1}}", "items[1]: Invalid"},
 		{configMap + "metadata: {name: a, labels: {gitops.open-cluster-management.io/created: 'true'}}", "items[1].metadata.labels"},
+		{configMap + "metadata: {name: a, annotations: {gitops.open-cluster-management.io/prune-cascade: 'true'}}", ""},
+		{configMap + "metadata: {name: a, annotations: {gitops.open-cluster-management.io/prune-cascade: 'yes'}}", "items[1].metadata.annotations"},
+		{configMap + "metadata: {name: a, labels: {gitops.open-cluster-management.io/prune-cascade: 'true'}}", "items[1].metadata.labels"},
+		{configMap + "metadata: {name: a, annotations: {gitops.open-cluster-management.io/prune-permission: '{}'}}", "items[1].metadata.annotations"},
 	} {
 		var spec v1alpha1.GitOpsInstallSpec
 		require.NoError(t, yaml.UnmarshalStrict([]byte("objects: {items: ["+first+", {"+test[0]+"}]}"), &spec))

@@ -68,9 +68,7 @@ func (b blanks) on(manifest *unstructured.Unstructured) *unstructured.Unstructur
 	if len(b.Restored)+len(b.Dropped) > 0 {
 		// Names and a time can always be encoded.
 		encoded, _ := json.Marshal(b)
-		records := metav1.ObjectMeta{Annotations: manifest.GetAnnotations()}
-		metav1.SetMetaDataAnnotation(&records, blanksAnnotation, string(encoded))
-		manifest.SetAnnotations(records.Annotations)
+		annotate(manifest, blanksAnnotation, string(encoded))
 	}
 	return manifest
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // Decision is the answer of [Decide].
@@ -22,6 +23,8 @@ type Decision struct {
 	RecheckAt time.Time
 	// Waiting is true while an item cannot be applied yet.
 	Waiting bool
+	// Unread are the namespaces whose [Snapshot.Instances] a write waits for.
+	Unread []string
 
 	// calm is the finding for when there is no other. It is empty if the feature is not in use.
 	calm plan.Finding
@@ -33,7 +36,11 @@ func (d *Decision) Result() plan.Result {
 	for _, action := range d.Actions {
 		result.Do(v1alpha1.ConditionObjectsReady, action)
 	}
-	findings := slices.SortedStableFunc(slices.Values(d.Findings), func(a, b plan.Finding) int { return cmp.Compare(b.Outcome, a.Outcome) })
+	findings := slices.SortedStableFunc(slices.Values(d.Findings), func(a, b plan.Finding) int {
+		// The hub goes by the reason to give a permit, so no other wait may hide these two.
+		order := []string{v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission}
+		return cmp.Or(cmp.Compare(b.Outcome, a.Outcome), cmp.Compare(slices.Index(order, b.Reason), slices.Index(order, a.Reason)))
+	})
 	sum := d.calm
 	if len(findings) > 0 {
 		messages := make([]string, len(findings))
@@ -49,9 +56,9 @@ func (d *Decision) Result() plan.Result {
 	return result
 }
 
-// Recheck asks for another pass at t, or earlier.
+// Recheck asks for another pass at t, or earlier. It ignores the zero time.
 func (d *Decision) Recheck(t time.Time) {
-	if d.RecheckAt.IsZero() || t.Before(d.RecheckAt) {
+	if !t.IsZero() && (d.RecheckAt.IsZero() || t.Before(d.RecheckAt)) {
 		d.RecheckAt = t
 	}
 }
@@ -67,20 +74,33 @@ type planner struct {
 	remarks []string
 }
 
+func newPlanner(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *planner {
+	return &planner{Snapshot: s, spec: spec, policy: cmp.Or(spec.Objects.SyncPolicy, v1alpha1.SyncPolicySync)}
+}
+
+func (p *planner) allowsUpdates() bool {
+	return p.policy == v1alpha1.SyncPolicySync || p.policy == v1alpha1.SyncPolicyCreateUpdate
+}
+
 // Decide returns the writes that bring the objects in line with a valid spec.
 func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
-	p := &planner{Snapshot: s, spec: spec, policy: cmp.Or(spec.Objects.SyncPolicy, v1alpha1.SyncPolicySync)}
+	p := newPlanner(spec, s)
 	for i := range s.Items {
 		item := &s.Items[i]
 		if fault := p.fault(item); fault != "" {
 			p.refused = true
 			p.report(plan.Blocked, v1alpha1.ReasonObjectRefused, "items[%d], %s, is refused: %s", i, IDOf(item.Manifest), fault)
-		} else if !spec.Operator.Unwanted() {
+		} else if !p.recordPermission(item) && !spec.Operator.Unwanted() {
 			// A removal could never finish if what it deletes were put back.
 			p.keep(item)
 		}
 	}
+	applies := len(p.Actions)
 	p.prune()
+	if !spec.Enforced() {
+		// These are only reported, in a message that may be cut short.
+		p.Actions = slices.Concat(p.Actions[applies:], p.Actions[:applies])
+	}
 	switch {
 	case len(s.Items) == 0:
 	case spec.Operator.Unwanted():
@@ -156,7 +176,12 @@ func (p *planner) create(item *Item) {
 		// Getting there first would leave the default instance without the operator's settings.
 		p.wait(item, v1alpha1.ReasonObjectStalled, "the operator to create it", "see OperatorReady")
 	default:
-		p.do(plan.Apply(nil, marked(item.Manifest, true), Manager, "create %s", id))
+		write := p.begin
+		if item.Existed {
+			// To put an object back is to repair drift, which needs no permit.
+			write = p.do
+		}
+		p.changeWhole(plan.Apply(nil, p.marked(item, item.Manifest), Manager, "create %s", id), write)
 	}
 }
 
@@ -177,17 +202,22 @@ func (p *planner) update(item *Item) {
 		gone = dropped
 	}
 	apply := func(what string, args ...any) plan.Action {
-		return plan.Apply(item.Live, memory.next(gone, p.Now).on(marked(manifest, created(item.Live))), Manager, what, args...)
+		return plan.Apply(item.Live, memory.next(gone, p.Now).on(p.marked(item, manifest)), Manager, what, args...)
 	}
-	switch allowed := p.policy == v1alpha1.SyncPolicySync || p.policy == v1alpha1.SyncPolicyCreateUpdate; {
+	switch allowed := p.allowsUpdates(); {
 	case len(differ) > 0 && !allowed:
 		p.report(plan.Noted, v1alpha1.ReasonUpdateNotAllowed, "%s differs (%s), and syncPolicy %s allows no update", id, text.List(differ), p.policy)
 	case len(differ) > 0:
-		p.do(apply("update %s (%s)", id, text.List(differ)))
+		changed := differ
+		if d.applied && justApplied(item.Live, p.Now) {
+			// To put back what the controller has just dropped is a part of the change that has begun.
+			changed = except(differ, d.blank)
+		}
+		p.change(item.Live, changed, apply("update %s (%s)", id, text.List(differ)), p.do)
 	case !allowed:
 	case !d.applied:
 		// Only a field that has been applied is removed when the item drops it.
-		p.do(apply("take over the fields of %s", id).AsBookkeeping())
+		p.keepRecord(item.Live, apply("take over the fields of %s", id))
 	case len(dropped) == len(memory.Dropped):
 	case memory.fresh(p.Now):
 		p.Recheck(memory.At.Add(rewriteDelay))
@@ -207,6 +237,10 @@ func (p *planner) wait(item *Item, reason, what, advice string) {
 		p.do(plan.Apply(nil, item.Manifest, Manager, "apply %s after waiting for %s", id, what))
 		return
 	}
+	if p.Window.NoPermit && !item.Existed && p.awaitsPermit(id) {
+		p.report(plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "%s is waiting for %s, and %s", id, what, window.WaitingForPermit)
+		return
+	}
 	p.Waiting = true
 	if deadline := p.WaitingSince.Add(p.Patience); p.Now.Before(deadline) {
 		p.report(plan.Progressing, v1alpha1.ReasonWaitingToApply, "%s is waiting for %s", id, what)
@@ -214,4 +248,12 @@ func (p *planner) wait(item *Item, reason, what, advice string) {
 		return
 	}
 	p.report(plan.Failing, reason, "%s has waited more than %s for %s: %s", id, p.Patience, what, advice)
+}
+
+// awaitsPermit reports whether what an item waits for may itself need a permit: the operator, which
+// brings kinds and a namespace, or a Namespace item. Such a wait must not run out of patience.
+func (p *planner) awaitsPermit(id ID) bool {
+	return p.Operator != nil && !p.Operator.Ready || slices.ContainsFunc(p.Items, func(other Item) bool {
+		return IDOf(other.Manifest) == ID{Kind: NamespaceKind, Name: id.Namespace} && other.Live == nil
+	})
 }

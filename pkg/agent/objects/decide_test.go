@@ -29,6 +29,7 @@ func (s *scene) leftover(apiVersion, kind, namespace, name string) *metav1.Parti
 	obj.APIVersion, obj.Kind, obj.Namespace, obj.Name = apiVersion, kind, namespace, name
 	obj.Labels = map[string]string{CreatedLabel: digest(IDOf(obj))}
 	obj.ManagedFields = append(obj.ManagedFields, managedBy(s.t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedLabel+"': {}}}}"))
+	permission{Policy: s.spec.Policy, Prune: true, Cascade: true}.writeTo(obj)
 	s.Labelled, s.Tenants[IDOf(obj)] = append(s.Labelled, obj), nil
 	return obj
 }
@@ -63,7 +64,7 @@ func TestDecide(t *testing.T) {
 			s.leftover("v1", "ConfigMap", "a", "a")
 		}, v1alpha1.ReasonObjectRefused, nil},
 		"another version is the same object": {func(s *scene) {
-			s.item("argoproj.io/v2", "Application", "a", "a")
+			s.item("argoproj.io/v2", "Application", "a", "a").Cascade = true
 			s.leftover(argo, "Application", "a", "a")
 		}, v1alpha1.ReasonWaitingToApply, nil},
 		"copies are not ours": {given: func(s *scene) {
@@ -86,15 +87,62 @@ func TestDecide(t *testing.T) {
 		"create-update prunes nothing": {func(s *scene) {
 			s.spec.Objects.SyncPolicy = v1alpha1.SyncPolicyCreateUpdate
 			s.leftover("v1", "ConfigMap", "a", "a")
+		}, v1alpha1.ReasonNotPruned, []string{"record whether ConfigMap a/a may be pruned"}},
+		"what is kept keeps what it needs": {func(s *scene) {
+			s.leftover("v1", "Namespace", "", "a")
+			s.leftover(argo, "AppProject", "a", "a")
+			s.leftover(argo, "Application", "a", "a").Annotations = nil
 		}, v1alpha1.ReasonNotPruned, nil},
+		"a prune needs a permit": {func(s *scene) {
+			s.Window.NoPermit = true
+			s.leftover("v1", "ConfigMap", "a", "a")
+			s.leftover("v1", "Namespace", "", "b")
+		}, v1alpha1.ReasonWaitingForAdmission, nil},
+		"inform names the prunes first": {given: func(s *scene) {
+			s.spec.RemediationAction = "inform"
+			s.item("v1", "Namespace", "", "new")
+			s.leftover("v1", "ConfigMap", "a", "a")
+		}, reason: v1alpha1.ReasonObjectsApplied, actions: []string{"prune ConfigMap a/a", "create Namespace new"}},
+		"a prune needs no window": {given: func(s *scene) {
+			s.Window.Open = false
+			s.leftover("v1", "ConfigMap", "a", "a")
+			s.leftover("v1", "Namespace", "", "b")
+		}, actions: []string{"prune ConfigMap a/a", "prune Namespace b"}},
+		"only putting back needs no permit": {func(s *scene) {
+			s.Window.NoPermit = true
+			s.item(argo, "Application", "a", "a").API = API{}
+			s.item("v1", "Namespace", "", "new")
+			s.item("v1", "Namespace", "", "deleted").Existed = true
+		}, v1alpha1.ReasonWaitingForAdmission, []string{"create Namespace deleted"}},
+		"a wait for what needs a permit does not run out": {func(s *scene) {
+			s.Window.NoPermit, s.Operator.Ready, s.Now = true, false, s.Now.Add(s.Patience)
+			s.item(argo, "Application", "a", "a").API = API{}
+		}, v1alpha1.ReasonWaitingForAdmission, nil},
+		"a wait for a Namespace item does not either": {func(s *scene) {
+			s.Window.NoPermit, s.Now = true, s.Now.Add(s.Patience)
+			s.item("v1", "Namespace", "", "a")
+			s.item("v1", "ConfigMap", "a", "a")
+		}, v1alpha1.ReasonWaitingForAdmission, nil},
+		"a lapsed permit hides no missing kind": {func(s *scene) {
+			s.Window.NoPermit, s.Now = true, s.Now.Add(s.Patience)
+			s.item(argo, "Application", "a", "a").API = API{}
+		}, v1alpha1.ReasonKindNotFound, nil},
+		"the record reaches an object whose item cannot be read": {func(s *scene) {
+			s.spec.Objects.SyncPolicy = v1alpha1.SyncPolicyCreateUpdate
+			s.item("argoproj.io/v2", "Application", "a", "a")
+			s.leftover(argo, "Application", "a", "a")
+		}, v1alpha1.ReasonObjectsApplied, []string{"record whether Application a/a may be pruned"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &scene{t: t, Snapshot: Snapshot{
 				Allowed: kinds.Defaults(), Tenants: map[ID][]string{}, Patience: time.Minute,
-				Operator: &Operator{Namespace: "home", Ready: true, CreatesDefaultInstance: true},
+				Instances: map[string][]*Instance{"a": nil},
+				Operator:  &Operator{Namespace: "home", Ready: true, CreatesDefaultInstance: true},
 			}}
 			s.spec.RemediationAction = "enforce"
+			s.Window.Open = true
 			test.given(s)
+			s.Window.Open = s.Window.Open && !s.Window.NoPermit
 			result := Decide(&s.spec, &s.Snapshot).Result()
 			var actions []string
 			for _, action := range result.Actions {

@@ -50,7 +50,7 @@ func compare(manifest, live *unstructured.Unstructured, api API) difference {
 }
 
 func (c *comparison) run(manifest, live *unstructured.Unstructured) []string {
-	c.declared, c.differ = fieldpath.NewSet(createdPath, digestPath, blanksPath), nil
+	c.declared, c.differ = fieldpath.NewSet(createdPath, digestPath, blanksPath, permissionPath), nil
 	c.walk(nil, manifest.Object, live.Object)
 	if !c.applied {
 		// These were dropped from the manifest, and nobody else holds them.

@@ -56,7 +56,7 @@ func TestCompare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			manifest, live := object(t, "{kind: A, spec: {"+test.want+"}}"), object(t, "{kind: A, spec: {"+test.have+"}}")
 			if test.applied {
-				live.SetAnnotations(marked(manifest, false).GetAnnotations())
+				annotate(live, digestAnnotation, digest(manifest.Object))
 			}
 			live.SetManagedFields([]metav1.ManagedFieldsEntry{
 				managedBy(t, Manager, "{'f:metadata': {'f:annotations': {'f:"+digestAnnotation+"': {}}}, 'f:spec': {"+test.ours+"}}"),

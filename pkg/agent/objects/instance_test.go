@@ -25,6 +25,7 @@ func instanceScene(t *testing.T, want, have string) *scene {
 		}},
 	}}
 	s.spec.RemediationAction = "enforce"
+	s.Window.Open = true
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
@@ -35,18 +36,19 @@ func created(obj plan.Object) bool {
 	return obj.GetLabels()[CreatedLabel] == digest(IDOf(obj)) && ownersOf(obj).ours.Has(createdPath)
 }
 
-// marked returns a copy of a manifest with the agent's records on it.
-func marked(manifest *unstructured.Unstructured, asCreated bool) *unstructured.Unstructured {
-	var records metav1.ObjectMeta
-	records.Labels, records.Annotations = manifest.GetLabels(), manifest.GetAnnotations()
-	metav1.SetMetaDataAnnotation(&records, digestAnnotation, digest(manifest.Object))
-	if asCreated {
-		metav1.SetMetaDataLabel(&records, CreatedLabel, digest(IDOf(manifest)))
-	}
+// marked returns a copy of an item's manifest with the agent's records on it.
+func (p *planner) marked(item *Item, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	result := manifest.DeepCopy()
-	result.SetLabels(records.Labels)
-	result.SetAnnotations(records.Annotations)
+	annotate(result, digestAnnotation, digest(manifest.Object))
+	if item.Live == nil || created(item.Live) {
+		result.SetLabels(labels.Merge(result.GetLabels(), labels.Set{CreatedLabel: digest(IDOf(manifest))}))
+		p.permissionFor(item).writeTo(result)
+	}
 	return result
+}
+
+func annotate(obj metav1.Object, key, value string) {
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value}))
 }
 
 func digest(value any) string {

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,9 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
+
+// keptForNow follows the name of a leftover that may yet be pruned. [Foresee] looks for it.
+const keptForNow = " is no longer in the policy, and is kept for now"
 
 // Leftovers returns the objects that were created for an item that the policy no longer has.
 func (s *Snapshot) Leftovers() []*metav1.PartialObjectMetadata {
@@ -27,16 +31,49 @@ func (item *Item) mayBe(obj plan.Object) bool {
 
 func (p *planner) prune() {
 	leftovers := p.Leftovers()
+	kept := p.kept(leftovers)
+	alike := map[string][]string{}
 	for _, obj := range leftovers {
 		id := IDOf(obj)
-		if since := obj.DeletionTimestamp; since != nil {
-			p.awaitDeletion(id, since)
-		} else if why := p.keeps(obj); why != "" {
-			p.report(plan.Noted, v1alpha1.ReasonNotPruned, "%s is no longer in the policy, and is kept because %s", id, why)
-		} else if !p.spec.Enforced() || !slices.ContainsFunc(leftovers, func(other *metav1.PartialObjectMetadata) bool { return needs(IDOf(other), id) }) {
-			p.do(plan.Delete(obj, "prune %s", id))
+		switch why := kept[id]; {
+		case obj.DeletionTimestamp != nil:
+			p.awaitDeletion(id, obj.DeletionTimestamp)
+		case why != "" && p.mayYetGo(obj):
+			p.report(plan.Noted, v1alpha1.ReasonNotPruned, "%s%s because %s", id, keptForNow, why)
+		case why != "":
+			p.withdrawPermission(obj)
+			alike[why] = append(alike[why], id.String())
+		case p.spec.Enforced() && slices.ContainsFunc(leftovers, func(other *metav1.PartialObjectMetadata) bool { return needs(IDOf(other), id) }):
+			// The other one goes first, and is reported meanwhile.
+		default:
+			p.changeWhole(plan.Delete(obj, "prune %s", id), p.begin)
 		}
 	}
+	for _, why := range slices.Sorted(maps.Keys(alike)) {
+		names, others := alike[why], ""
+		if len(names) > 1 {
+			others = " (the same holds for " + text.List(names[1:]) + ")"
+		}
+		p.report(plan.Noted, v1alpha1.ReasonNotPruned, "%s is no longer in the policy, and is kept because %s%s", names[0], why, others)
+	}
+}
+
+// kept says of each leftover that stays why it does.
+func (p *planner) kept(leftovers []*metav1.PartialObjectMetadata) map[ID]string {
+	kept := map[ID]string{}
+	var staying []ID
+	for _, obj := range leftovers {
+		if why := p.keeps(obj); why != "" && obj.DeletionTimestamp == nil {
+			kept[IDOf(obj)], staying = why, append(staying, IDOf(obj))
+		}
+	}
+	for _, obj := range leftovers {
+		id := IDOf(obj)
+		if at := slices.IndexFunc(staying, func(other ID) bool { return needs(other, id) }); at >= 0 && kept[id] == "" {
+			kept[id] = staying[at].String() + " is kept, and may need it"
+		}
+	}
+	return kept
 }
 
 func (p *planner) awaitDeletion(id ID, since *metav1.Time) {
@@ -62,15 +99,18 @@ func needs(a, b ID) bool {
 // keeps says why a leftover is not deleted, or returns "".
 func (p *planner) keeps(obj *metav1.PartialObjectMetadata) string {
 	id := IDOf(obj)
-	switch owner := metav1.GetControllerOf(obj); {
-	case p.policy != v1alpha1.SyncPolicySync && p.policy != v1alpha1.SyncPolicyCreateDelete:
-		return "syncPolicy " + string(p.policy) + " allows no deletion"
+	granted, _ := permissionOf(obj)
+	switch forbidden, owner := p.forbids(obj), metav1.GetControllerOf(obj); {
+	case forbidden != "":
+		return forbidden
+	case id.Kind == crdKind:
+		return "every object of its kind would go with it"
+	case !granted.Cascade && cascade(obj) != "":
+		return cascade(obj) + " would go with it, and its item did not have the annotation " + v1alpha1.PruneCascadeAnnotation
 	case p.refused:
 		return "an item is refused"
 	case owner != nil:
 		return owner.Kind + " " + owner.Name + " now controls it"
-	case id.Kind == crdKind:
-		return "every object of its kind would go with it"
 	case id.Kind == NamespaceKind || id.Kind == ArgoCDKind || id.Kind == configMapKind && id.Name == v1alpha1.ClusterInfoName:
 		return p.inUse(id)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // The kinds that get special care.
@@ -22,9 +23,12 @@ var (
 	NamespaceKind = schema.GroupKind{Kind: "Namespace"}
 	ArgoCDKind    = schema.GroupKind{Group: "argoproj.io", Kind: "ArgoCD"}
 
-	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
-	projectKind   = schema.GroupKind{Group: "argoproj.io", Kind: "AppProject"}
-	crdKind       = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	configMapKind      = schema.GroupKind{Kind: "ConfigMap"}
+	projectKind        = schema.GroupKind{Group: "argoproj.io", Kind: "AppProject"}
+	applicationKind    = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
+	applicationSetKind = schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}
+	serviceKind        = schema.GroupKind{Group: "pipelines.openshift.io", Kind: "GitopsService"}
+	crdKind            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
 // defaultInstance is the ArgoCD that OpenShift GitOps creates.
@@ -41,6 +45,9 @@ type Snapshot struct {
 	Tenants map[ID][]string
 	// Operator is nil if the operator could not be looked at.
 	Operator *Operator
+	// Instances are keyed by namespace. Only those of [Decision.Unread] need to be there.
+	Instances map[string][]*Instance
+	Window    window.State
 
 	// WaitingSince is since when some item has been waiting, or Now.
 	WaitingSince time.Time
@@ -59,10 +66,14 @@ type Operator struct {
 // Item is a manifest of the policy, and what the cluster has for it.
 type Item struct {
 	Manifest *unstructured.Unstructured
+	// Cascade is the item's [v1alpha1.PruneCascadeAnnotation], which is no part of Manifest.
+	Cascade bool
 	// API is how the cluster serves the manifest's kind.
 	API API
 	// Live is the object, with its managed fields, or nil if there is none.
 	Live *unstructured.Unstructured
+	// Existed is true if the object has been there while the item was listed.
+	Existed bool
 	// NamespaceActive is true if the namespace of an object that does not exist can take it.
 	NamespaceActive bool
 	// Err is why the cluster could not be read.
@@ -107,7 +118,16 @@ func Parse(manifests []runtime.RawExtension) ([]Item, error) {
 		}
 		jsonvalue.DropNulls(content)
 		delete(content, "status")
-		items[i].Manifest = &unstructured.Unstructured{Object: content}
+		manifest := &unstructured.Unstructured{Object: content}
+		annotations := manifest.GetAnnotations()
+		if value, found := annotations[v1alpha1.PruneCascadeAnnotation]; found {
+			items[i].Cascade = value == "true"
+			unstructured.RemoveNestedField(content, "metadata", "annotations", v1alpha1.PruneCascadeAnnotation)
+			if len(annotations) == 1 {
+				manifest.SetAnnotations(nil)
+			}
+		}
+		items[i].Manifest = manifest
 	}
 	return items, nil
 }

@@ -1,5 +1,9 @@
 package v1alpha1
 
+// PruneCascadeAnnotation, set to "true" on an item, lets the agent prune its object although others
+// are deleted with it, as with a Namespace.
+const PruneCascadeAnnotation = Group + "/prune-cascade"
+
 // The reasons of ObjectsReady.
 const (
 	ReasonObjectsApplied   = "ObjectsApplied"

@@ -43,6 +43,8 @@ func TestObjects(t *testing.T) {
 		{"TheDefaultInstance", testTheDefaultInstance},
 		{"DriftAndSyncPolicies", testDriftAndSyncPolicies},
 		{"Pruning", testPruning},
+		{"WhatIsKept", testWhatIsKept},
+		{"RestartsWaitForTheWindow", testRestartsWaitForTheWindow},
 		{"TroubleStopsNoOtherItem", testTroubleStopsNoOtherItem},
 	} {
 		if !t.Run(scenario.name, func(t *testing.T) {
@@ -61,8 +63,9 @@ func (c cluster) set(fields, syncPolicy string, items ...string) {
 	c.Set("{%s, objects: {syncPolicy: %q, items: [%s]}}", fields, syncPolicy, strings.Join(items, ", "))
 }
 
+// namespace returns an item that may be pruned with all that it holds.
 func namespace(name string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", name)
+	return fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, annotations: {%s: 'true'}}}", name, v1alpha1.PruneCascadeAnnotation)
 }
 
 func configMap(namespace, name, data string) string {

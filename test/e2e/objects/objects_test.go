@@ -74,8 +74,13 @@ func testDriftAndSyncPolicies(t *testing.T, c cluster) {
 	c.set(enforce, "create-only", items...)
 	c.AwaitReason(ready, v1alpha1.ReasonUpdateNotAllowed, "data.a", "default/old is no longer in the policy")
 	c.AwaitCompliant(version)
-	assert.Equal(t, []string{"patch configmaps/default/new: 201"}, c.Writes(since))
+	assert.ElementsMatch(t, []string{"patch configmaps/default/new: 201", "patch configmaps/default/drift: 200", "patch configmaps/default/old: 200"},
+		c.Writes(since), "one creation, and two records that deletion is not allowed")
+	assert.Equal(t, "one", c.get("default", "configmap/drift", ".data.a"))
 
+	t.Log("What was kept once is pruned only after it has been listed again.")
+	c.set(enforce, "sync", append(items, configMap("default", "old", ""))...)
+	c.AwaitReason(ready, v1alpha1.ReasonObjectsApplied)
 	c.set(enforce, "sync", items...)
 	c.AwaitReason(ready, v1alpha1.ReasonObjectsApplied)
 	assert.JSONEq(t, `{"a":"private","theirs":"kept"}`, c.get("default", "configmap/drift", ".data"))
