@@ -25,7 +25,8 @@ func newPlanCommand(e *env) *cobra.Command {
 		Use:   "plan -f FILE",
 		Short: "Show what applying policies would do to each cluster",
 		Long: `Show what applying GitOpsPolicies, and the ConfigMaps that their templates read, would do: the difference in each
-cluster's resolved spec, the rollout's order, and who would install, upgrade, restart or be removed. It writes nothing.
+cluster's resolved spec, the rollout's order, and who would install, upgrade, restart, prune or be removed. From inform
+to enforce it also lists what each agent has reported that it would do. It writes nothing.
 
 It exits with 3 if a policy cannot be resolved for a cluster, or if its channel does not fit its maxVersion or the
 installed version.`,

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/preview"
@@ -43,16 +44,14 @@ func (t planText) policy(p *preview.Policy) {
 		t.changes(p.RolloutChanges)
 	}
 	t.order(p.Order)
-	if len(p.Effects) > 0 {
-		t.heading("Effects")
+	t.effects(p.Effects, "Effects", false)
+	t.effects(p.Effects, "Reported by the agents under inform", true)
+	if len(p.Warnings) > 0 {
+		t.heading("Warnings")
 	}
-	for _, effect := range p.Effects {
-		modal := "may"
-		if effect.Certain {
-			modal = "would"
-		}
-		t.line(1, "%s %s %s", modal, strings.ToLower(string(effect.Verb)), effect.Detail)
-		t.line(2, "%s", t.clusters(effect.Clusters))
+	for _, warning := range p.Warnings {
+		t.line(1, "%s", warning.Message)
+		t.line(2, "%s", t.clusters(warning.Clusters))
 	}
 	if len(p.Errors) > 0 {
 		t.heading("Errors")
@@ -64,6 +63,25 @@ func (t planText) policy(p *preview.Policy) {
 		}
 	}
 	t.notes(p.Notes, "Notes")
+}
+
+// effects writes either the steps that the agents reported, which have verbs of their own, or the rest.
+func (t planText) effects(all []preview.Effect, title string, reported bool) {
+	effects := slices.DeleteFunc(slices.Clone(all), func(e preview.Effect) bool { return (e.Verb == preview.Enforce) != reported })
+	if len(effects) > 0 {
+		t.heading(title)
+	}
+	for _, effect := range effects {
+		modal, what := "may", effect.Detail
+		if effect.Certain {
+			modal = "would"
+		}
+		if !reported {
+			what = strings.ToLower(string(effect.Verb)) + " " + what
+		}
+		t.line(1, "%s %s", modal, what)
+		t.line(2, "%s", t.clusters(effect.Clusters))
+	}
 }
 
 func (t planText) changes(changes []preview.Change) {

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -14,7 +15,9 @@ import (
 type move struct {
 	// held is empty if the cluster has been given nothing.
 	held, next *v1alpha1.GitOpsInstallSpec
-	status     v1alpha1.GitOpsTargetStatus
+	// heldPolicy is the policy that the cluster's target names, and nextPolicy the one that is planned.
+	heldPolicy, nextPolicy v1alpha1.PolicyReference
+	status                 v1alpha1.GitOpsTargetStatus
 	// current means that the status is the agent's word on the held spec.
 	current bool
 	// unpromoted means that next does not yet show the cap that a promotion will put on it.
@@ -25,24 +28,34 @@ type move struct {
 	misfit bool
 }
 
-func newMove(target *v1alpha1.GitOpsTarget, next *v1alpha1.GitOpsInstallSpec) *move {
-	m := &move{held: &v1alpha1.GitOpsInstallSpec{}, next: next}
+func newMove(target *v1alpha1.GitOpsTarget, policy v1alpha1.PolicyReference, next *v1alpha1.GitOpsInstallSpec) *move {
+	m := &move{held: &v1alpha1.GitOpsInstallSpec{}, next: next, nextPolicy: policy}
 	if target != nil && target.Spec.Install != nil {
-		m.held, m.status = target.Spec.Install, target.Status
+		m.held, m.heldPolicy, m.status = target.Spec.Install, target.Spec.Policy, target.Status
 		m.current = m.status.Revision == m.held.Revision && m.status.Compliant != v1alpha1.ComplianceUnknown
 	}
 	return m
 }
 
 // consequences returns what the agent would do, as far as its last report tells.
-func (m *move) consequences() []Consequence {
+func (m *move) consequences() ([]Consequence, error) {
+	if !m.next.Enforced() {
+		return nil, nil
+	}
+	ofObjects, err := m.objects()
+	return slices.Concat(m.operator(), ofObjects, m.reported()), err
+}
+
+func (m *move) operator() []Consequence {
 	// The report is about the package of the held spec.
 	samePackage := m.held.Operator.PackageName() == m.next.Operator.PackageName()
 	installed := samePackage && m.status.InstalledVersion != ""
 	absent := samePackage && m.current && !installed
 	switch {
-	case !m.next.Enforced():
-		return nil
+	case m.next.Operator.HandedBack() && installed:
+		return append(m.handBack(), m.restarts()...)
+	case m.next.Operator.HandedBack():
+		return m.handBack()
 	case m.next.Operator.Unwanted():
 		return m.removal(installed, absent)
 	case installed:
@@ -54,6 +67,18 @@ func (m *move) consequences() []Consequence {
 	default:
 		return []Consequence{{Install, false, "the operator, unless it is there already: the cluster has not reported on it"}}
 	}
+}
+
+func (m *move) handBack() []Consequence {
+	if m.held.Operator.HandedBack() && m.held.Enforced() {
+		return nil
+	}
+	const what = "the Subscription as the agent found it: the operator stays, and OLM upgrades it if the Subscription goes back to Automatic"
+	release := []Consequence{{Release, m.held.Enforced() && m.current && m.status.InstalledVersion != "", what}}
+	if m.held.Operator.Config != nil {
+		release = append(release, Consequence{Restart, false, "the operator, to take operator.config off its Subscription"})
+	}
+	return release
 }
 
 func (m *move) removal(installed, absent bool) []Consequence {
@@ -117,12 +142,19 @@ func (m *move) restarts() []Consequence {
 	if !enforced {
 		was = &v1alpha1.GitOpsInstallSpec{}
 	}
+	before, after := was.Operator.Config, m.next.Operator.Config
+	if was.Operator.HandedBack() {
+		before = nil
+	}
+	if m.next.Operator.HandedBack() {
+		after = before
+	}
 	var restarts []Consequence
 	for _, setting := range []struct {
 		before, after any
 		what, field   string
 	}{
-		{was.Operator.Config, m.next.Operator.Config, "the operator", "operator.config"},
+		{before, after, "the operator", "operator.config"},
 		{nodes(was), nodes(m.next), "Argo CD", "nodePlacement"},
 		{was.ArgoCD.ApplicationSet, m.next.ArgoCD.ApplicationSet, "the ApplicationSet controller", "argoCD.applicationSet"},
 	} {

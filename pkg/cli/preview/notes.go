@@ -69,6 +69,9 @@ func (p *planner) notes(members []rollout.Member, out *Policy) []string {
 	note(own != "" && p.hub.Manager.Rules.SyncPolicy(own) != own,
 		"the manager's flags overrule objects.syncPolicy %s with %s", own, p.hub.Manager.Rules.SyncPolicy(own))
 	note(!spec.Enforced(), "the policy only informs, so the agents change nothing on their clusters")
+	note(slices.ContainsFunc(out.Effects, func(e Effect) bool { return e.Verb == Prune }),
+		"an agent prunes only what it created, and keeps what the cluster still needs")
+	note(spec.Operator.HandedBack(), "the operator is Unmanaged, so the agents install, approve and configure nothing for it; they keep the rest of the policy")
 	note(len(out.Effects) > 0 && len(spec.MaintenanceWindows) > 0, "upgrades and restarts wait for a maintenance window")
 	note(len(out.Effects) > 0, "the hub knows only each agent's last report: not the hops on the way to a version, or whether pods fit their nodes")
 	return notes

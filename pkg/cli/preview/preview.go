@@ -19,6 +19,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
 // Plan returns what applying a proposal to a hub would do. It changes neither.
@@ -90,9 +91,15 @@ func (p *planner) plan() (*Policy, error) {
 	if out.Action != Unchanged {
 		promote(&in)
 		f := play(in, p.known)
-		out.Order, out.Effects = f.steps, p.effects(&in, f)
+		out.Order = f.steps
+		if err := p.addEffects(&in, f, out); err != nil {
+			return nil, err
+		}
 	}
-	out.Notes = p.notes(in.Members, out)
+	if out.Warnings, err = oversized(in.Members); err != nil {
+		return nil, err
+	}
+	out.Notes = append(out.Notes, p.notes(in.Members, out)...)
 	return out, nil
 }
 
@@ -208,10 +215,11 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	return nil
 }
 
-// effects groups the consequences for the clusters that take the change, now or once they are let.
-func (p *planner) effects(in *rollout.Input, f forecast) []Effect {
+// addEffects groups the consequences for the clusters that take the change, now or once they are let.
+func (p *planner) addEffects(in *rollout.Input, f forecast, out *Policy) error {
 	_, promotes := in.Policy.Source()
 	var all groups[Consequence]
+	var gaps groups[string]
 	for _, member := range in.Members {
 		next := f.given[member.Cluster]
 		if f.held[member.Cluster] {
@@ -220,17 +228,26 @@ func (p *planner) effects(in *rollout.Input, f forecast) []Effect {
 		if next == nil {
 			continue
 		}
-		m := newMove(member.Target, next)
+		m := newMove(member.Target, p.ref, next)
 		m.view, m.misfit = p.known.View(member.Target, &next.Operator), !next.ExactMaxVersion && p.known.Misfit(member.Target, &next.Operator) != nil
 		m.unpromoted, m.promoted = promotes && f.held[member.Cluster], rollout.PromotedVersion(in.Policy, next.Operator.Track())
-		for _, consequence := range m.consequences() {
+		consequences, err := m.consequences()
+		if err != nil {
+			return fmt.Errorf("cluster %s: %w", member.Cluster, err)
+		}
+		for _, consequence := range consequences {
 			all.add(consequence, member.Cluster)
 		}
+		if gap := m.unreported(); gap != "" {
+			gaps.add(gap, member.Cluster)
+		}
 	}
-	var list []Effect
 	for _, consequence := range all.keys {
-		list = append(list, Effect{Consequence: consequence, Clusters: all.clusters[consequence]})
+		out.Effects = append(out.Effects, Effect{Consequence: consequence, Clusters: slices.Compact(all.clusters[consequence])})
 	}
-	slices.SortStableFunc(list, func(a, b Effect) int { return cmp.Compare(a.Verb, b.Verb) })
-	return list
+	slices.SortStableFunc(out.Effects, func(a, b Effect) int { return cmp.Compare(a.Verb, b.Verb) })
+	for _, gap := range gaps.keys {
+		out.Notes = append(out.Notes, gap+" "+text.List(gaps.clusters[gap]))
+	}
+	return nil
 }

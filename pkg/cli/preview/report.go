@@ -49,6 +49,8 @@ type Policy struct {
 	Order   []Step    `json:"order,omitempty"`
 	Effects []Effect  `json:"effects,omitempty"`
 	Errors  []Failure `json:"errors,omitempty"`
+	// Warnings say why the change would not reach some clusters, although it can be resolved.
+	Warnings []Warning `json:"warnings,omitempty"`
 	// Notes say what the hub cannot tell, and what else bears on the plan.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -93,6 +95,13 @@ const (
 	Upgrade Verb = "Upgrade"
 	Restart Verb = "Restart"
 	Remove  Verb = "Remove"
+	// Prune and Keep are what becomes of an object whose item has left the policy.
+	Prune Verb = "Prune"
+	Keep  Verb = "Keep"
+	// Release hands the Subscription back to its earlier owner.
+	Release Verb = "Release"
+	// Enforce is a step that the agent has reported, under inform, that it would take.
+	Enforce Verb = "Enforce"
 )
 
 // Consequence is something that an agent would do once it has the change.
@@ -114,6 +123,12 @@ type Effect struct {
 type Failure struct {
 	v1alpha1.Hold `json:",inline"`
 	Clusters      []string `json:"clusters,omitempty"`
+}
+
+// Warning is a problem, and the clusters that it holds for.
+type Warning struct {
+	Message  string   `json:"message"`
+	Clusters []string `json:"clusters"`
 }
 
 // groups collects the clusters that have a key in common, in the order in which the keys first appear.

@@ -52,6 +52,16 @@ func TestPlanShowsChangesAndWritesNothing(t *testing.T) {
 	}
 }
 
+func TestPlanListsWhatAnInformingAgentWouldDo(t *testing.T) {
+	live := &v1alpha1.GitOpsPolicy{}
+	require.NoError(t, begin(t).Hub.Client.Get(t.Context(), prodPolicy, live))
+	live.Spec.RemediationAction = "enforce"
+	spec, err := json.Marshal(&live.Spec)
+	require.NoError(t, err)
+	out := runWithInput(t, proposedPolicy(prodPolicy, string(spec)), "plan", "-f", "-").exits(t, cli.ExitOK).stdout
+	assert.Regexp(t, `Reported by the agents under inform\n(?s:.*)  would create Subscription .*\n    1 cluster: prod-1`, out)
+}
+
 func TestPlanOfTheLivePolicyIsEmpty(t *testing.T) {
 	live, err := begin(t).Hub.Kubectl(t.Context(), "get", "gitopspolicies", "-A", "-o", "yaml")
 	require.NoError(t, err)
