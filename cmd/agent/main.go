@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/lease"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 )
@@ -32,15 +32,9 @@ func main() {
 
 func run() error {
 	opts := agent.Options{ObjectKinds: kinds.Defaults()}
-	// The lease is short because it is not always handed over: when the add-on is removed, the
-	// agent loses its rights first. An agent that loses the lease exits, and has no state to lose.
-	managerOpts := manager.Options{
-		LeaderElectionID:              agent.Name,
-		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 new(15 * time.Second),
-		RenewDeadline:                 new(12 * time.Second),
-		RetryPeriod:                   new(4 * time.Second),
-	}
+	managerOpts := manager.Options{LeaderElectionID: agent.Name}
+	var leaseOpts lease.Options
+	leaseOpts.AddFlags(flag.CommandLine)
 	var metricsOpts metrics.Options
 	metricsOpts.AddFlags(flag.CommandLine)
 	flag.DurationVar(&opts.Patience, "patience", agent.DefaultPatience, "How long an install or a restart may take before it counts as stuck.")
@@ -76,6 +70,7 @@ func run() error {
 	if managerOpts.Metrics, err = metricsOpts.Server(); err != nil {
 		return err
 	}
+	leaseOpts.Apply(&managerOpts)
 	mgr, err := manager.New(cfg, managerOpts)
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)

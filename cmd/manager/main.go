@@ -36,6 +36,7 @@ func run() error {
 	flag.StringVar(&opts.AgentImage, "agent-image", "gitops-policy-addon:"+strings.ReplaceAll(version.String(), "+", "_"),
 		"The image that the agents run.")
 	flag.BoolVar(&opts.LeaderElect, "leader-elect", false, "Act only while holding a Lease in the manager's namespace.")
+	opts.Lease.AddFlags(flag.CommandLine)
 	flag.StringVar(&opts.HealthProbeAddress, "health-probe-bind-address", "0", "Where to serve /healthz and /readyz. 0 turns them off.")
 	flag.StringVar(&opts.PprofAddress, "pprof-bind-address", "", "Where to serve Go's profiles, to anyone who can connect. Empty turns them off.")
 	opts.Metrics.AddFlags(flag.CommandLine)

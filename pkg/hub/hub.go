@@ -26,6 +26,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/preflight"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/lease"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 )
 
@@ -42,6 +43,8 @@ type Options struct {
 	Objects resolve.ObjectRules
 	// LeaderElect lets several replicas run, of which one acts.
 	LeaderElect bool
+	// Lease has the timings of that election.
+	Lease lease.Options
 	// HealthProbeAddress is where /healthz and /readyz are served, or "0" for nowhere.
 	HealthProbeAddress string
 	// PprofAddress is where Go's profiles are served, or empty for nowhere.
@@ -64,16 +67,17 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	if err := errors.Join(v1alpha1.AddToScheme(scheme), addonv1beta1.Install(scheme)); err != nil {
 		return fmt.Errorf("building the scheme: %w", err)
 	}
-	mgr, err := manager.New(config, manager.Options{
-		Scheme:                        scheme,
-		Metrics:                       metricsServer,
-		HealthProbeBindAddress:        opts.HealthProbeAddress,
-		PprofBindAddress:              opts.PprofAddress,
-		LeaderElection:                opts.LeaderElect,
-		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       opts.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-	})
+	managerOpts := manager.Options{
+		Scheme:                  scheme,
+		Metrics:                 metricsServer,
+		HealthProbeBindAddress:  opts.HealthProbeAddress,
+		PprofBindAddress:        opts.PprofAddress,
+		LeaderElection:          opts.LeaderElect,
+		LeaderElectionID:        leaseName,
+		LeaderElectionNamespace: opts.Namespace,
+	}
+	opts.Lease.Apply(&managerOpts)
+	mgr, err := manager.New(config, managerOpts)
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -131,6 +132,9 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	standby := name == operatorProgram && c.kubelet.standby.Load()
 	if standby {
 		line.args = append(line.args, "--standby")
+	}
+	if name != operatorProgram && slices.Contains(line.args, "--leader-elect") && !c.kubelet.realLeases.Load() {
+		line.args = append(line.args, "--leader-elect-lease-duration=15s")
 	}
 	kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, c.pod.Namespace, cmp.Or(c.pod.Spec.ServiceAccountName, "default"))
 	if err != nil {

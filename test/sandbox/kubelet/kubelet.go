@@ -30,6 +30,8 @@ type Kubelet struct {
 	// server, if set, is the URL at which the add-on's programs reach the API server.
 	server  atomic.Pointer[string]
 	standby atomic.Bool
+	// realLeases is true if the add-on's programs keep their own lease timings.
+	realLeases atomic.Bool
 }
 
 // Start registers the nodes and runs their pods until Stop.
@@ -59,6 +61,10 @@ func (k *Kubelet) Stop() {
 
 // Route makes the add-on's programs in new pods reach the API server through a proxy at that URL.
 func (k *Kubelet) Route(url string) { k.server.Store(&url) }
+
+// UseRealLeases leaves the add-on's programs in new pods their own lease timings. Otherwise a Lease
+// lasts 15 seconds, so that no test waits minutes for that of a killed leader.
+func (k *Kubelet) UseRealLeases() { k.realLeases.Store(true) }
 
 // Reset fixes every image, ends a standby and puts the nodes back as they were at the start.
 func (k *Kubelet) Reset(ctx context.Context) error {
