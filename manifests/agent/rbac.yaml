@@ -83,7 +83,8 @@ rules:
 - apiGroups: ["", config.openshift.io]
   resources: [nodes, schedulers]
   verbs: [list, watch]
-# Health reads the pods of that namespace. Only a pod that no node has taken is ever deleted.
+# Health reads the pods of that namespace and the operator's, and a move those of the nodes that it needs.
+# Only a pod of Argo CD's namespace that has no node, or has failed on a wrong one, is ever deleted.
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, delete]

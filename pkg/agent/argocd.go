@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
@@ -16,6 +17,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
@@ -34,11 +36,11 @@ func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Read
 		if obj.Namespace == s.Spec.InstanceNamespace() && obj.Name == s.Spec.InstanceName() {
 			continue
 		}
-		workloads, err := readWorkloads(ctx, reader, obj.Namespace)
+		former, err := readInstance(ctx, reader, obj)
 		if err != nil {
 			return result, err
 		}
-		s.Former = append(s.Former, argocd.NewInstance(obj, workloads))
+		s.Former = append(s.Former, former)
 	}
 	return argocd.PlanApplicationSet(s), nil
 }
@@ -51,11 +53,7 @@ func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *p
 	if err != nil {
 		return result, err
 	}
-	if s.Instance != nil {
-		// Node placement asks for the same pods, so the two share a watch.
-		if s.Pods, err = watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: s.Instance.Namespace}); err != nil {
-			return result, err
-		}
+	if s.Instance != nil || s.OperatorReady {
 		if s.Operator, err = readOperator(ctx, reader, p); err != nil {
 			return result, err
 		}
@@ -63,7 +61,29 @@ func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *p
 	s.Unpullable = r.unpullable
 	verdict := argocd.Health(s)
 	r.unpullable = verdict.Unpullable
+	// Only a cluster that may be Compliant needs the operator's pods.
+	if verdict.Findings[v1alpha1.ConditionArgoCDReady].Outcome == plan.Met {
+		if s.OperatorPods, err = readPods(ctx, reader, s.Operator); err != nil {
+			return result, err
+		}
+		p.steadySince = argocd.SteadySince(s)
+	}
 	return verdict.Result, nil
+}
+
+func readPods(ctx context.Context, reader watch.Reader, workloads []workload.Workload) (pods []*corev1.Pod, err error) {
+	for _, w := range workloads {
+		selector, err := metav1.LabelSelectorAsSelector(w.Selector)
+		if err != nil {
+			return nil, fmt.Errorf("reading the selector of %s: %w", w, err)
+		}
+		found, err := watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: w.GetNamespace(), Labels: selector.String()})
+		if err != nil {
+			return nil, err
+		}
+		pods = append(pods, found...)
+	}
+	return pods, nil
 }
 
 // readOperator returns the installed CSV's Deployments. Unlike the CSV, they have the Subscription's
@@ -92,7 +112,7 @@ func (r *reconciler) readArgoCD(ctx context.Context, reader watch.Reader, p *pas
 		ServiceFound:            service != nil,
 		DefaultInstanceDisabled: p.operator.DefaultInstanceDisabled,
 		Now:                     p.now,
-		Window:                  p.window,
+		Window:                  p.restartWindow(),
 		Patience:                r.Patience,
 	}
 	if c := meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionArgoCDReady); c != nil && c.Status == metav1.ConditionFalse {
@@ -103,13 +123,28 @@ func (r *reconciler) readArgoCD(ctx context.Context, reader watch.Reader, p *pas
 		return nil, err
 	}
 	if i := slices.IndexFunc(instances, func(obj *foreign.ArgoCD) bool { return obj.Name == s.Spec.InstanceName() }); i >= 0 {
-		workloads, err := readWorkloads(ctx, reader, s.Spec.InstanceNamespace())
-		if err != nil {
-			return nil, err
-		}
-		s.Instance = argocd.NewInstance(instances[i], workloads)
+		s.Instance, err = readInstance(ctx, reader, instances[i])
 	}
-	return s, nil
+	return s, err
+}
+
+// restartWindow returns when Argo CD may be restarted. Inform needs no permit to say what enforce would do.
+func (p *pass) restartWindow() window.State {
+	if p.spec.Enforced() {
+		return p.window
+	}
+	return p.schedule.At(p.now)
+}
+
+func readInstance(ctx context.Context, reader watch.Reader, obj *foreign.ArgoCD) (*argocd.Instance, error) {
+	workloads, err := readWorkloads(ctx, reader, obj.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	instance := argocd.NewInstance(obj, workloads)
+	// Node placement asks for the same pods, so the two share a watch.
+	instance.Pods, err = watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: obj.Namespace})
+	return instance, err
 }
 
 // readService returns the GitopsService, or nil if there is none.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
@@ -24,8 +25,7 @@ func (r *reconciler) decideNodePlacement(ctx context.Context, reader watch.Reade
 		ArgoCD:          p.spec.ArgoCD,
 		ServiceExpected: p.has(foreign.GitopsServiceCRD) && !p.operator.DefaultInstanceDisabled,
 		OperatorReady:   p.operator.Ready,
-		OpenShift:       p.has(foreign.ClusterVersionCRD),
-		Window:          p.window,
+		Window:          p.restartWindow(),
 		Patience:        r.Patience,
 	}
 	if s.Service, err = readService(ctx, reader, p); err != nil {
@@ -42,15 +42,16 @@ func (r *reconciler) decideNodePlacement(ctx context.Context, reader watch.Reade
 		}
 		s.Sites = append(s.Sites, site)
 	}
-	if len(s.Sites) > 0 {
-		// A node's state may change at any moment after any read, so a live list would add only load.
-		if s.Nodes, err = watch.List[corev1.Node](ctx, reader.Cached(), watch.Query{}); err != nil {
-			return result, err
-		}
+	if len(s.Sites) == 0 {
+		r.placementRoom = fit.Reader{}
+		return nodeplacement.Plan(s), nil
 	}
-	// The wait for admission counts from this time, and the pass may have begun long ago.
-	s.Now = time.Now()
-	return nodeplacement.Plan(s), nil
+	return r.placementRoom.Decide(ctx, reader, p.has(fit.SchedulerCRD), func(cluster *fit.Cluster) plan.Result {
+		cluster.OpenShift = p.has(foreign.ClusterVersionCRD)
+		// The wait for admission counts from this time, and the pass may have begun long ago.
+		s.Cluster, s.Now = cluster, time.Now()
+		return nodeplacement.Plan(s)
+	})
 }
 
 // placedNamespaces returns the namespaces for which a placement is named or remembered.

@@ -58,6 +58,8 @@ type pass struct {
 	operator olm.Summary
 	// begun is the last revision that the agent was permitted to begin, for the status.
 	begun string
+	// steadySince is the last change that the pods of the operator and of Argo CD show, for the status.
+	steadySince time.Time
 	// done are the writes that no Event has told of yet.
 	done []plan.Action
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
@@ -36,6 +37,10 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *plan.Resu
 	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.operator.Installed, p.operator.Offered
 	updated.Status.UpgradeStatus, updated.Status.BegunRevision = p.operator.Upgrade, p.begun
 	before, after := &p.install.Status, &updated.Status
+	after.HealthySince = nil
+	if after.Compliant == v1alpha1.Compliant {
+		after.HealthySince = argocd.HealthySince(before.HealthySince, p.steadySince, p.now)
+	}
 	r.metrics.SetStatus(after)
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil

@@ -89,6 +89,26 @@ func TestOnlyMereProgressIsPutOff(t *testing.T) {
 	}
 }
 
+func TestHealthySinceIsKeptWhileCompliant(t *testing.T) {
+	began := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}, now: began}
+	r := newTestReconciler(t, interceptor.Funcs{}, p.install)
+	report := func(outcome plan.Outcome) *metav1.Time {
+		var result plan.Result
+		result.Report(v1alpha1.ConditionArgoCDReady, plan.Found(outcome, "Cause", "the cause"))
+		require.NoError(t, r.writeStatus(t.Context(), p, &result))
+		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
+		p.now = p.now.Add(time.Minute)
+		return p.install.Status.HealthySince
+	}
+	assert.Equal(t, began, report(plan.Met).UTC())
+	assert.Equal(t, began, report(plan.Held).UTC())
+	p.steadySince = began.Add(time.Second)
+	assert.Equal(t, p.steadySince, report(plan.Met).UTC())
+	assert.Nil(t, report(plan.Progressing))
+	assert.Equal(t, began.Add(4*time.Minute), report(plan.Met).UTC())
+}
+
 func TestAFailureIsNotRewordedAtEachRetry(t *testing.T) {
 	const condition = v1alpha1.ConditionArgoCDReady
 	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}

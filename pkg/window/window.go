@@ -72,6 +72,9 @@ func (s State) Under(permit *v1alpha1.Permit, now time.Time) State {
 	return s
 }
 
+// PermitOnly returns the state for a change that needs a permit and no window.
+func (s State) PermitOnly() State { return State{Open: !s.NoPermit, NoPermit: s.NoPermit} }
+
 // At returns the state of the schedule. A window includes its start and excludes its end.
 func (s Schedule) At(now time.Time) State {
 	var next time.Time

@@ -13,6 +13,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -182,14 +183,23 @@ func (s *Snapshot) write(result *plan.Result, i *Instance, restarts bool, action
 }
 
 // mayRestart reports whether an action that restarts the controller may be made now, and says so if not.
+// It needs no window if the controller is down, or if the pod that the agent's last write brought has failed.
 func (s *Snapshot) mayRestart(result *plan.Result, i *Instance, action plan.Action) bool {
-	if controller, _ := i.component(applicationSetController); s.Window.Open || !controller.Serving {
-		return true
+	state := s.Window
+	if controller, _ := i.component(applicationSetController); !controller.Serving || s.brokeController(result, i, controller) {
+		state = state.PermitOnly()
 	}
-	result.Report(appSetReady, plan.Found(plan.Progressing, s.Window.Reason(),
-		"the restart to %s %s", action.What, s.Window.Waiting()))
-	result.Recheck(s.Window.Opens)
-	return false
+	if !state.Open {
+		result.Report(appSetReady, plan.Found(plan.Progressing, state.Reason(), "the restart to %s %s", action.What, state.Waiting()))
+		result.Recheck(state.Opens)
+	}
+	return state.Open
+}
+
+func (s *Snapshot) brokeController(result *plan.Result, i *Instance, controller workload.Workload) bool {
+	memory, err := envKey.Read("ArgoCD", i)
+	triage := workload.Triage{Now: s.Now, Patience: s.Patience, Recheck: result.Recheck}
+	return err == nil && !memory.Since.IsZero() && triage.BrokenSince(controller, i.Pods, memory.Since.Time)
 }
 
 // defeatingFlags returns the arguments that set another value than the policy's. A flag beats a

@@ -41,10 +41,9 @@ type Snapshot struct {
 	// Former are the other instances that remember an ApplicationSet policy.
 	Former []*Instance
 
-	// Pods are those of the instance's namespace, and Operator the installed CSV's Deployments. Only
-	// [Health] reads them.
-	Pods     []*corev1.Pod
-	Operator []workload.Workload
+	// Operator are the installed CSV's Deployments, for [Health] and [SteadySince]. Only the latter reads their pods.
+	Operator     []workload.Workload
+	OperatorPods []*corev1.Pod
 	// Unpullable is from the last [Verdict].
 	Unpullable []PullFailure
 
@@ -64,11 +63,13 @@ type Snapshot struct {
 type Instance struct {
 	*foreign.ArgoCD
 	Workloads []workload.Workload
+	// Pods are those of its namespace.
+	Pods []*corev1.Pod
 }
 
 // NewInstance picks an ArgoCD object's workloads from those of its namespace.
 func NewInstance(obj *foreign.ArgoCD, workloads []workload.Workload) *Instance {
-	return &Instance{obj, slices.DeleteFunc(slices.Clone(workloads), func(w workload.Workload) bool {
+	return &Instance{ArgoCD: obj, Workloads: slices.DeleteFunc(slices.Clone(workloads), func(w workload.Workload) bool {
 		return !metav1.IsControlledBy(w, obj)
 	})}
 }

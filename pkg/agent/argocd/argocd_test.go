@@ -203,6 +203,10 @@ func TestApplicationSetFindings(t *testing.T) {
 			outcome: plan.Failing, reason: v1alpha1.ReasonPolicyNotApplied,
 		},
 		"a closed window": {given: func(_ *testing.T, s *Snapshot) { closed(s) }, outcome: plan.Progressing, reason: v1alpha1.ReasonWaitingForWindow},
+		"an open window and no permit": {
+			given:   func(_ *testing.T, s *Snapshot) { s.Window = s.Window.Under(&v1alpha1.Permit{}, now) },
+			outcome: plan.Progressing, reason: v1alpha1.ReasonWaitingForAdmission,
+		},
 		"a closed window on a first install": {
 			given: func(_ *testing.T, s *Snapshot) { closed(s); s.Instance.Workloads = nil }, actions: 1,
 		},
@@ -242,6 +246,38 @@ func TestApplicationSetFindings(t *testing.T) {
 			assert.Equal(t, tc.reason, result.Findings[appSetReady].Reason)
 			assert.Len(t, result.Actions, tc.actions)
 		})
+	}
+}
+
+func TestOnlyUndoingAPolicyThatBrokeTheControllerNeedsNoWindow(t *testing.T) {
+	crashing := corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}
+	for name, tc := range map[string]struct {
+		container corev1.ContainerStatus
+		created   time.Time
+		down      bool
+		reason    string
+	}{
+		"its new pod crashes beside the old one": {container: crashing, created: now, reason: v1alpha1.ReasonWaitingForAdmission},
+		"it is down":                             {down: true, reason: v1alpha1.ReasonWaitingForAdmission},
+		"its new pod is starting":                {created: now, reason: v1alpha1.ReasonWaitingForWindow},
+		"a pod from before the policy crashes":   {container: crashing, created: now.Add(-time.Hour), reason: v1alpha1.ReasonWaitingForWindow},
+	} {
+		for _, next := range []v1alpha1.SyncPolicy{"", v1alpha1.SyncPolicyCreateOnly} {
+			s := healthy()
+			s.Spec.ApplicationSet.Policy = v1alpha1.SyncPolicyCreateDelete
+			step(t, s)
+			s.onlyPod(appSetAt, corev1.PodRunning, tc.container)
+			s.Instance.Pods[0].CreationTimestamp, s.Instance.Workloads[appSetAt].Serving = metav1.NewTime(tc.created), !tc.down
+
+			s.Spec.ApplicationSet.Policy = next
+			s.Window = window.State{Opens: now.Add(time.Hour), NoPermit: true}
+			result := PlanApplicationSet(s)
+			assert.Empty(t, result.Actions, name)
+			assert.Equal(t, tc.reason, result.Findings[appSetReady].Reason, name)
+
+			s.Window.NoPermit = false
+			assert.Equal(t, tc.reason == v1alpha1.ReasonWaitingForAdmission, len(PlanApplicationSet(s).Actions) > 0, name)
+		}
 	}
 }
 

@@ -56,7 +56,7 @@ func (s *Snapshot) onlyPod(at int, phase corev1.PodPhase, c corev1.ContainerStat
 	pod.Labels = map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: "1"}
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: s.Instance.Workloads[at].GetName() + "-1", Controller: new(true)}}
 	workload.TrimPod(pod)
-	s.Pods = []*corev1.Pod{pod}
+	s.Instance.Pods = []*corev1.Pod{pod}
 }
 
 func waiting(image, reason string) corev1.ContainerStatus {
@@ -149,11 +149,11 @@ func TestAnImageThatCannotBePulledIsNamedForAsLongAsThatLasts(t *testing.T) {
 
 			// The operator deletes the workload, and creates it again.
 			for _, step := range []func(){
-				func() { s.Instance.Workloads, s.Pods = all[:controllerAt], nil },
+				func() { s.Instance.Workloads, s.Instance.Pods = all[:controllerAt], nil },
 				func() { s.Instance.Workloads = all },
 				func() { s.onlyPod(controllerAt, corev1.PodPending, waiting(broken, "ContainerCreating")) },
 				func() { s.onlyPod(controllerAt, corev1.PodPending, waiting(broken, "ImagePullBackOff")) },
-				func() { s.Pods = nil },
+				func() { s.Instance.Pods = nil },
 			} {
 				step()
 				assert.Equal(t, first, s.finding())
@@ -171,7 +171,7 @@ func TestACorrectedSidecarImageIsNoLongerBlamed(t *testing.T) {
 	s.Instance.Status.Conditions = []metav1.Condition{{Type: foreign.ReconciledCondition, Status: metav1.ConditionFalse}}
 	s.onlyPod(repoAt, corev1.PodPending, waiting("plugin:typo", "ErrImagePull"))
 	require.Contains(t, s.finding().Message, "plugin:typo")
-	s.Pods[0].Status.ContainerStatuses = nil
+	s.Instance.Pods[0].Status.ContainerStatuses = nil
 	assert.Contains(t, s.finding().Message, "plugin:typo", "a pod with no statuses yet proves nothing")
 	s.onlyPod(repoAt, corev1.PodPending, waiting("plugin:fixed", "CreateContainerConfigError"))
 	assert.Equal(t, v1alpha1.ReasonReconcileFailed, s.finding().Reason)

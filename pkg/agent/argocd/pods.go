@@ -21,7 +21,7 @@ type PullFailure struct {
 func (s *Snapshot) pullFailures() []PullFailure {
 	failures := slices.DeleteFunc(slices.Clone(s.Unpullable), s.disproved)
 	for _, w := range s.Instance.Workloads {
-		for _, pod := range w.Pods(s.Pods) {
+		for _, pod := range w.Pods(s.Instance.Pods) {
 			for _, c := range workload.Containers(pod) {
 				failure := PullFailure{w.GetName(), c.Image, w.Main().Image}
 				if !w.Ready && workload.CannotPull(c) && !slices.Contains(failures, failure) {
@@ -41,7 +41,7 @@ func (s *Snapshot) disproved(failure PullFailure) bool {
 		return len(s.Instance.missing()) == 0
 	}
 	w := s.Instance.Workloads[i]
-	return w.Ready || w.Failure != "" || w.Main().Image != failure.MainImage || slices.ContainsFunc(w.Pods(s.Pods), func(pod *corev1.Pod) bool {
+	return w.Ready || w.Failure != "" || w.Main().Image != failure.MainImage || slices.ContainsFunc(w.Pods(s.Instance.Pods), func(pod *corev1.Pod) bool {
 		containers := workload.Containers(pod)
 		usesImage := slices.ContainsFunc(containers, func(c corev1.ContainerStatus) bool { return c.Image == failure.Image })
 		return pod.Status.Phase == corev1.PodRunning || workload.Unscheduled(pod) != nil || len(containers) > 0 && !usesImage ||
@@ -54,7 +54,7 @@ func (s *Snapshot) disproved(failure PullFailure) bool {
 func (s *Snapshot) restarting() (names []string, recoveries []time.Time, stayedUp bool) {
 	stayedUp = !s.Now.Before(s.deadline())
 	for _, w := range s.Instance.Workloads {
-		for _, pod := range w.Pods(s.Pods) {
+		for _, pod := range w.Pods(s.Instance.Pods) {
 			for _, c := range workload.Containers(pod) {
 				if restarting, until := workload.Restarting(c, s.Now); restarting {
 					names, recoveries = append(names, c.Name+" of "+w.String()), append(recoveries, until)

@@ -1,6 +1,7 @@
 package nodeplacement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,17 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 const (
-	// OpenShiftAnnotation is a namespace's node selector on OpenShift.
-	OpenShiftAnnotation = "openshift.io/node-selector"
-	// AlphaAnnotation is the one that the PodNodeSelector admission plugin reads. Its presence, even
-	// empty, makes OpenShift ignore its own.
-	AlphaAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
 	// Record is the annotation, and the label, of each object that remembers a placement.
 	Record = v1alpha1.Group + "/node-placement"
 
@@ -44,7 +41,15 @@ type namespaceRecord struct {
 	Since metav1.Time `json:"since"`
 	// Done is true once that move has ended with every workload in place.
 	Done bool `json:"done,omitempty"`
+	// From and To are the ids of the placements that it is between.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Mends is true if it began because From had broken a workload.
+	Mends bool `json:"mends,omitempty"`
 }
+
+// origin returns the id of the placement before the latest move.
+func (r namespaceRecord) origin() string { return cmp.Or(r.From, unplaced) }
 
 // claim is the agent's hold on a selector annotation.
 type claim struct {
@@ -71,7 +76,7 @@ func (c *claim) restored(namespace *corev1.Namespace) *string {
 type target struct {
 	key   string
 	value *string
-	// selector is the value, parsed, unless it is invalid.
+	// selector is what admission then gives a pod, which may be the cluster's default, unless it is invalid.
 	selector labels.Set
 	invalid  error
 	// ours is true if the value is the policy's, and false if it is left to others.
@@ -80,20 +85,27 @@ type target struct {
 
 func (m *mover) findTarget() target {
 	held := m.memory.Claim
-	t := target{key: OpenShiftAnnotation, selector: m.selector()}
-	if !m.OpenShift || annotation(m.Namespace, AlphaAnnotation) != nil || (held != nil && held.Key == AlphaAnnotation) {
-		t.key = AlphaAnnotation
+	t := target{key: fit.OpenShiftAnnotation, selector: m.selector()}
+	if !m.OpenShift || annotation(m.Namespace, fit.AlphaAnnotation) != nil || (held != nil && held.Key == fit.AlphaAnnotation) {
+		t.key = fit.AlphaAnnotation
 	}
 	if len(t.selector) > 0 {
 		t.value, t.ours = new(t.selector.String()), true
 		return t
 	}
-	t.value = annotation(m.Namespace, t.key)
-	if held != nil && held.Key == t.key {
-		t.value = held.restored(m.Namespace)
-	}
-	t.selector, t.invalid = labels.ConvertSelectorToLabelsMap(strings.TrimSpace(ptr.Deref(t.value, "")))
+	released := m.released()
+	t.value = annotation(released, t.key)
+	t.selector, t.invalid = m.Selector(released.Annotations)
 	return t
+}
+
+// released returns a copy of the namespace without the agent's selector.
+func (m *mover) released() *corev1.Namespace {
+	after := m.Namespace.DeepCopy()
+	if held := m.memory.Claim; held != nil {
+		setAnnotation(after, held.Key, held.restored(m.Namespace))
+	}
+	return after
 }
 
 // rewrites reports whether the annotation, or the claim on it, has to change. A selector that is
@@ -122,7 +134,14 @@ func (m *mover) begin() namespaceRecord {
 	for _, c := range m.carriers {
 		withdrawn = slices.Concat(withdrawn, without(c.have.Tolerations, slices.Concat(c.want.Tolerations, withdrawn)))
 	}
-	return namespaceRecord{Claim: m.memory.Claim, Retired: sets.List(retired), Withdrawn: withdrawn, Since: metav1.NewTime(m.Now.Truncate(time.Second))}
+	next := namespaceRecord{
+		Claim: m.memory.Claim, Retired: sets.List(retired), Withdrawn: withdrawn, Since: metav1.NewTime(m.Now.Truncate(time.Second)),
+		From: m.memory.From, To: m.id(), Mends: m.mends(),
+	}
+	if next.To != m.memory.To {
+		next.From = m.memory.To
+	}
+	return next
 }
 
 // claimed returns the claim on the policy's selector.
@@ -152,10 +171,7 @@ func (m *mover) announce() plan.Action {
 
 // annotate returns the write that gives the namespace its selector, and puts the move on record.
 func (m *mover) annotate() plan.Action {
-	next, after := m.begin(), m.Namespace.DeepCopy()
-	if held := m.memory.Claim; held != nil {
-		setAnnotation(after, held.Key, held.restored(m.Namespace))
-	}
+	next, after := m.begin(), m.released()
 	setAnnotation(after, m.target.key, m.target.value)
 	next.Claim = nil
 	if m.target.ours {

@@ -1,61 +1,63 @@
 package nodeplacement
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// fits reports whether every workload could run at the target, and says why if not.
+// fits reports whether the target has nodes for every workload, and room for all the pods that have yet
+// to move. It says why if not.
 func (m *mover) fits() bool {
-	reason, obstacle := m.obstacle()
-	if obstacle == "" {
+	obstacle := m.Check(m.target.selector, m.demands()...)
+	if obstacle != nil && obstacle.Cause == fit.TightRoom && m.mends() {
+		// Room that may be enough is better than staying down.
 		return true
 	}
-	outcome := plan.Failing
+	return m.passes(obstacle)
+}
+
+// hasNodes is the part of fits that does not count room. It is for steps that stop no working pod.
+func (m *mover) hasNodes() bool { return m.passes(m.lackOfNodes()) }
+
+func (m *mover) lackOfNodes() *fit.Obstacle { return m.CheckNodes(m.target.selector, m.demands()...) }
+
+func (m *mover) passes(obstacle *fit.Obstacle) bool {
+	if obstacle == nil {
+		return true
+	}
+	outcome, reason := plan.Failing, v1alpha1.ReasonNoFittingNodes
 	if m.want.Mode == v1alpha1.PlacementPreferred {
 		outcome = plan.Held
 	}
-	m.report(outcome, reason, "not moving %s: %s", m.journey(), obstacle)
+	if obstacle.Cause == fit.Conflict {
+		reason = v1alpha1.ReasonSelectorConflict
+	}
+	m.report(outcome, reason, "not moving %s: %s", m.journey(), obstacle.Message)
 	return false
 }
 
-// obstacle returns the first cause for which a pod would not run, with its fix, or nothing.
-func (m *mover) obstacle() (reason, message string) {
-	running := m.running()
-	conflicting := slices.DeleteFunc(slices.Clone(running), func(w workload.Workload) bool {
-		return !labels.Conflicts(m.foresee(w).NodeSelector, m.target.selector)
-	})
-	if len(conflicting) > 0 {
-		return v1alpha1.ReasonSelectorConflict, fmt.Sprintf(
-			"the pod template of %s selects another value of the same label (%s), so its pods would be refused; remove that selector where it is set, or change the policy's",
-			workload.Names(conflicting), labels.Set(m.foresee(conflicting[0]).NodeSelector))
+// demands returns the workloads as they will be at the target.
+func (m *mover) demands() (demands []fit.Workload) {
+	// Which pods are misplaced depends on what the move withdraws, and that may not be on record yet.
+	begun := *m
+	begun.memory = m.begin()
+	for _, w := range m.running() {
+		demand := fit.Of(w, m.foresee(w), m.Pods)
+		restarted := slices.ContainsFunc(m.carriers, func(c carrier) bool { return c.restarts() && c.governs(w) })
+		demand.Stays = !restarted && !m.stale(w) && !begun.misplaced(w) && m.strandedOf(w, m.Now) == nil
+		demands = append(demands, demand)
 	}
-	if len(m.target.selector) > 0 && !slices.ContainsFunc(m.Nodes, m.matches) {
-		return v1alpha1.ReasonNoFittingNodes, fmt.Sprintf("no node has the labels %s; label some, or change the selector", m.target.selector)
+	if len(demands) == 0 {
+		return []fit.Workload{{Name: "Argo CD", Spec: &corev1.PodSpec{Tolerations: m.want.Tolerations}, Replicas: 1, Stays: true}}
 	}
-	if len(running) == 0 {
-		return v1alpha1.ReasonNoFittingNodes, m.shortage("Argo CD", &corev1.PodSpec{Tolerations: m.want.Tolerations}, 1, "")
-	}
-	for _, w := range running {
-		need, topology := spread(w)
-		if message := m.shortage(w.String(), m.foresee(w), need, topology); message != "" {
-			return v1alpha1.ReasonNoFittingNodes, message
-		}
-	}
-	return "", ""
+	return demands
 }
 
 // running returns the workloads that should have pods.
@@ -67,73 +69,4 @@ func (m *mover) running() []workload.Workload {
 
 func (m *mover) matches(node *corev1.Node) bool {
 	return m.target.selector.AsSelectorPreValidated().Matches(labels.Set(node.Labels))
-}
-
-// shortage explains why fewer nodes than needed fit a pod, or returns nothing if enough do. Nodes
-// that share a value of the topology label count as one.
-func (m *mover) shortage(who string, spec *corev1.PodSpec, need int, topology string) string {
-	domains := sets.New[string]()
-	var refusals []string
-	for _, node := range m.Nodes {
-		if !m.matches(node) {
-			continue
-		}
-		if why := refusal(node, spec); why != "" {
-			refusals = append(refusals, node.Name+" "+why)
-		} else if domain, ok := node.Labels[topology]; ok {
-			domains.Insert(domain)
-		} else {
-			domains.Insert(node.Name)
-		}
-	}
-	if domains.Len() >= need {
-		return ""
-	}
-	message := "no node fits " + who
-	if need > 1 {
-		message = fmt.Sprintf("%s needs %d nodes that differ in %s, and has %d", who, need, topology, domains.Len())
-	}
-	if len(refusals) == 0 {
-		return message + "; add nodes, or change the selector"
-	}
-	return fmt.Sprintf("%s (%s); add or mend nodes, or change the selector or the tolerations", message, text.List(refusals))
-}
-
-// refusal returns why the scheduler would not put a pod on a node, free resources aside.
-func refusal(node *corev1.Node, spec *corev1.PodSpec) string {
-	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) {
-		return "is not ready"
-	}
-	if node.Spec.Unschedulable || node.DeletionTimestamp != nil {
-		return "is cordoned"
-	}
-	repels := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
-	// A template can only hold a comparison operator where the cluster has them enabled.
-	if taint, found := corev1helpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, spec.Tolerations, repels, true); found {
-		return "has the untolerated taint " + taint.ToString()
-	}
-	if ok, err := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *spec}).Match(node); err != nil || !ok ||
-		(spec.NodeName != "" && spec.NodeName != node.Name) {
-		return "is ruled out by the pod template"
-	}
-	return ""
-}
-
-// spread returns how many nodes a workload needs, and the label in which they must differ: one for
-// each replica if its pods refuse to be together, as those of HA Redis do.
-func spread(w workload.Workload) (need int, topology string) {
-	affinity := w.Template.Spec.Affinity
-	if affinity == nil || affinity.PodAntiAffinity == nil {
-		return 1, ""
-	}
-	for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		// Any other topology is coarser than the host, and so the stricter rule.
-		if err == nil && selector.Matches(labels.Set(w.Template.Labels)) && (topology == "" || topology == corev1.LabelHostname) {
-			need, topology = int(w.Replicas), term.TopologyKey
-		}
-	}
-	return max(need, 1), topology
 }

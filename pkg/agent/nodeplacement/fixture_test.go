@@ -10,9 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -47,9 +50,9 @@ func newWorld(t *testing.T) *world {
 	w := &world{
 		t: t,
 		Snapshot: Snapshot{
-			Nodes:           []*corev1.Node{node("a", zoneA), node("b", zoneB), node("infra", infra), node("worker", nil)},
+			Cluster:         &fit.Cluster{OpenShift: true, Nodes: []*corev1.Node{node("a", zoneA), node("b", zoneB), node("infra", infra), node("worker", nil)}},
 			Service:         &foreign.GitopsService{ObjectMeta: metav1.ObjectMeta{Name: foreign.GitopsServiceName}},
-			ServiceExpected: true, OperatorReady: true, OpenShift: true,
+			ServiceExpected: true, OperatorReady: true,
 			Now: epoch, Window: window.State{Open: true}, Patience: 10 * time.Minute,
 		},
 		namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: gitops}},
@@ -69,7 +72,10 @@ func newWorld(t *testing.T) *world {
 func node(name string, set labels.Set) *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(set, labels.Set{corev1.LabelHostname: name})},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Status: corev1.NodeStatus{
+			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+			Allocatable: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("10")},
+		},
 	}
 }
 
@@ -96,7 +102,7 @@ func (w *world) closeWindow() { w.Window = window.State{Opens: w.Now.Add(24 * ti
 // run replaces a workload's pod with one on a node, or with a Pending one for no node.
 func (w *world) run(name, nodeName string, selector labels.Set) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name + "-0", CreationTimestamp: metav1.NewTime(w.Now)},
+		ObjectMeta: metav1.ObjectMeta{Name: name + "-0", UID: types.UID(name), CreationTimestamp: metav1.NewTime(w.Now)},
 		Spec:       corev1.PodSpec{NodeName: nodeName, NodeSelector: selector},
 	}
 	ready := int32(min(len(nodeName), 1))
@@ -132,6 +138,10 @@ func (w *world) plan() plan.Result {
 			Namespace: w.namespace, Instances: []*foreign.ArgoCD{w.instance}, Pods: w.pods,
 			Workloads: []workload.Workload{workload.FromStatefulSet(w.controller()), workload.FromDeployment(w.server())},
 		}}
+	}
+	w.Usage = map[string]fit.Usage{}
+	for _, n := range w.Nodes {
+		w.Usage[n.Name] = fit.UsageOf(slices.DeleteFunc(slices.Clone(w.pods), func(p *corev1.Pod) bool { return p.Spec.NodeName != n.Name }), w.Now)
 	}
 	state := func() []any {
 		return []any{w.namespace.DeepCopy(), w.instance.DeepCopy(), w.Service.DeepCopy(), w.server().DeepCopy(), w.controller().DeepCopy()}
@@ -202,5 +212,5 @@ func (w *world) moveTo(nodeName string, selector labels.Set) {
 }
 
 func selects(value string) string {
-	return fmt.Sprintf("set annotation %s of namespace %s to %q", OpenShiftAnnotation, gitops, value)
+	return fmt.Sprintf("set annotation %s of namespace %s to %q", fit.OpenShiftAnnotation, gitops, value)
 }

@@ -4,6 +4,7 @@
 // A move has three steps: check that the pods can run where they are going (fit.go), write the
 // namespace's selector (annotation.go) and the operator's settings (carrier.go), and restart what
 // is still in the wrong place (roll.go, stale.go). Clearing a placement is a move to what was there before.
+// A move that mends what the last one broke needs no window (undo.go).
 package nodeplacement
 
 import (
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
@@ -29,13 +31,13 @@ type Snapshot struct {
 	ArgoCD    v1alpha1.ArgoCDSpec
 	// Sites are the policy's namespace, if it names a placement, and each that remembers one.
 	Sites []Site
-	Nodes []*corev1.Node
+	// Cluster is needed only if there is a site.
+	*fit.Cluster
 	// Service is the GitopsService, or nil.
 	Service *foreign.GitopsService
 	// ServiceExpected is true if the operator should be running the default instance through one.
 	ServiceExpected bool
 	OperatorReady   bool
-	OpenShift       bool
 
 	Now      time.Time
 	Window   window.State
@@ -101,7 +103,12 @@ func (m *mover) plan() {
 			"waiting for GitopsService %s, which the operator creates when it starts", foreign.GitopsServiceName)
 		return
 	}
-	if err := m.load(); err != nil {
+	err := m.load()
+	if err == nil && m.fallsBack() {
+		m.want = v1alpha1.NodePlacement{Mode: m.want.Mode}
+		err = m.load()
+	}
+	if err != nil {
 		m.result.Report(condition, record.Unreadable(err))
 		return
 	}
@@ -131,7 +138,7 @@ func (m *mover) load() (err error) {
 func (m *mover) configure() {
 	changing := slices.DeleteFunc(slices.Clone(m.carriers), func(c carrier) bool { return !c.changes() })
 	// The selector waits with the tolerations, or a pod that happened to restart would not come back.
-	if !m.fits() || (slices.ContainsFunc(changing, carrier.restarts) && !m.inWindow()) {
+	if !m.fits() || !m.mayConfigure(slices.ContainsFunc(changing, carrier.restarts)) {
 		return
 	}
 	if slices.ContainsFunc(changing, carrier.flipsInfra) {
@@ -148,15 +155,33 @@ func (m *mover) configure() {
 	m.moving()
 }
 
-// inWindow reports whether restarts may begin, and says so if not. Where nothing is serving yet, as
-// on a first install, there is nothing to disturb.
-func (m *mover) inWindow() bool {
-	if m.Window.Open || !slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return w.Serving }) {
-		return true
+// mayConfigure reports whether the settings may be written now, and says so if not. A selector alone
+// restarts nothing, so it needs only a permit, and not even that once its move has begun.
+func (m *mover) mayConfigure(restarts bool) bool {
+	switch {
+	case restarts && !m.mends():
+		return m.mayRestart()
+	case restarts || m.rewrites() && m.memory.To != m.id():
+		return m.allowedBy(m.Window.PermitOnly())
 	}
-	m.report(plan.Progressing, m.Window.Reason(), "moving %s %s", m.journey(), m.Window.Waiting())
-	m.result.Recheck(m.Window.Opens)
-	return false
+	return true
+}
+
+// mayRestart reports whether working pods may be replaced now, and says so if not. Where nothing is
+// serving yet, as on a first install, there is nothing to disturb.
+func (m *mover) mayRestart() bool {
+	if slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return w.Serving }) {
+		return m.allowedBy(m.Window)
+	}
+	return m.allowedBy(m.Window.PermitOnly())
+}
+
+func (m *mover) allowedBy(state window.State) bool {
+	if !state.Open {
+		m.report(plan.Progressing, state.Reason(), "moving %s %s", m.journey(), state.Waiting())
+		m.result.Recheck(state.Opens)
+	}
+	return state.Open
 }
 
 // selector returns the labels that the placement asks for.

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -27,16 +28,16 @@ func TestFirstWrites(t *testing.T) {
 	}{
 		"no placement touches nothing": {
 			given: func(w *world) {
-				w.annotate(OpenShiftAnnotation, "zone=b")
+				w.annotate(fit.OpenShiftAnnotation, "zone=b")
 				w.Service.Spec.RunOnInfra = true
 			},
 		},
 		"an empty placement touches nothing": {
-			given:  func(w *world) { w.annotate(OpenShiftAnnotation, "zone=b"); w.place(nil) },
+			given:  func(w *world) { w.annotate(fit.OpenShiftAnnotation, "zone=b"); w.place(nil) },
 			reason: v1alpha1.ReasonPlaced,
 		},
 		"pods that are already right are left alone": {
-			given:  func(w *world) { w.annotate(OpenShiftAnnotation, "zone=a"); w.runAll("a", nil); w.place(zoneA) },
+			given:  func(w *world) { w.annotate(fit.OpenShiftAnnotation, "zone=a"); w.runAll("a", nil); w.place(zoneA) },
 			reason: v1alpha1.ReasonPlaced,
 		},
 		"the selector is merged and sorted, with runOnInfra off": {
@@ -79,7 +80,7 @@ func TestFirstWrites(t *testing.T) {
 			reason: v1alpha1.ReasonMoving, writes: []string{setsAlpha},
 		},
 		"and where the namespace has it, even empty": {
-			given:  func(w *world) { w.annotate(AlphaAnnotation, ""); w.place(zoneA) },
+			given:  func(w *world) { w.annotate(fit.AlphaAnnotation, ""); w.place(zoneA) },
 			reason: v1alpha1.ReasonMoving, writes: []string{setsAlpha},
 		},
 		"a closed window holds the GitopsService, and the selector with it": {
@@ -211,18 +212,18 @@ func TestClearingRestoresTheAnnotation(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			setAnnotation(w.namespace, OpenShiftAnnotation, tc.before)
+			setAnnotation(w.namespace, fit.OpenShiftAnnotation, tc.before)
 			w.place(infra)
 			w.moveTo("infra", infra)
 			w.place(zoneA)
 			w.moveTo("a", zoneA)
 			if tc.edit != nil {
-				w.annotate(OpenShiftAnnotation, *tc.edit)
+				w.annotate(fit.OpenShiftAnnotation, *tc.edit)
 			}
 
 			w.Placement = nil
 			w.settle()
-			assert.Equal(t, tc.want, annotation(w.namespace, OpenShiftAnnotation))
+			assert.Equal(t, tc.want, annotation(w.namespace, fit.OpenShiftAnnotation))
 			w.Now = w.Now.Add(admissionLag)
 			w.expect(v1alpha1.ReasonMoving, "restart Deployment server")
 			w.run("server", "b", nil)
@@ -239,13 +240,13 @@ func TestClearingRestoresTheAnnotation(t *testing.T) {
 
 func TestClearingOutlastsTheNewestOperator(t *testing.T) {
 	w := newWorld(t)
-	w.annotate(OpenShiftAnnotation, "zone=b")
+	w.annotate(fit.OpenShiftAnnotation, "zone=b")
 	// The operator answers each change of runOnInfra before the agent's next round.
 	round := func(operatorLeaves *string) {
 		for _, action := range w.plan().Actions {
 			w.apply(action)
 		}
-		setAnnotation(w.namespace, OpenShiftAnnotation, operatorLeaves)
+		setAnnotation(w.namespace, fit.OpenShiftAnnotation, operatorLeaves)
 	}
 	w.place(infra)
 	round(new(infraOnly))
@@ -277,7 +278,7 @@ func TestClearingKeepsWhatIsNotOurs(t *testing.T) {
 func TestClearingIsCheckedToo(t *testing.T) {
 	for before, reason := range map[string]string{"zone=gone": v1alpha1.ReasonNoFittingNodes, "zone in (a)": v1alpha1.ReasonSelectorConflict} {
 		w := newWorld(t)
-		w.annotate(OpenShiftAnnotation, before)
+		w.annotate(fit.OpenShiftAnnotation, before)
 		w.place(zoneA)
 		w.moveTo("a", zoneA)
 		w.Placement = nil
@@ -297,14 +298,14 @@ func TestTheAlphaAnnotationTakesOver(t *testing.T) {
 	w := newWorld(t)
 	w.place(zoneA)
 	w.moveTo("a", zoneA)
-	w.annotate(AlphaAnnotation, "")
+	w.annotate(fit.AlphaAnnotation, "")
 	w.moveTo("a", zoneA)
-	assert.Nil(t, annotation(w.namespace, OpenShiftAnnotation))
-	assert.Equal(t, "zone=a", w.namespace.Annotations[AlphaAnnotation])
+	assert.Nil(t, annotation(w.namespace, fit.OpenShiftAnnotation))
+	assert.Equal(t, "zone=a", w.namespace.Annotations[fit.AlphaAnnotation])
 
 	w.Placement = nil
 	w.settle()
-	assert.Equal(t, new(""), annotation(w.namespace, AlphaAnnotation))
+	assert.Equal(t, new(""), annotation(w.namespace, fit.AlphaAnnotation))
 }
 
 func TestDriftIsRepairedAndNotRemembered(t *testing.T) {
@@ -312,11 +313,11 @@ func TestDriftIsRepairedAndNotRemembered(t *testing.T) {
 	w.place(zoneA)
 	w.moveTo("a", zoneA)
 	w.closeWindow()
-	w.annotate(OpenShiftAnnotation, "zone=b")
+	w.annotate(fit.OpenShiftAnnotation, "zone=b")
 	w.expect(v1alpha1.ReasonMoving, selects("zone=a"))
 	w.expect(v1alpha1.ReasonPlaced)
 
 	w.Placement = nil
 	w.settle()
-	assert.Nil(t, annotation(w.namespace, OpenShiftAnnotation))
+	assert.Nil(t, annotation(w.namespace, fit.OpenShiftAnnotation))
 }

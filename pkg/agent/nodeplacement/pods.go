@@ -21,31 +21,48 @@ func (m *mover) elsewhere(pod *corev1.Pod) bool {
 
 // misplaced reports whether a workload has a pod that only a restart will put right.
 func (m *mover) misplaced(w workload.Workload) bool {
-	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool {
-		if m.target.ours {
-			return m.elsewhere(pod)
-		}
-		// A policy with only tolerations has no opinion on a selector that it never replaced.
-		return m.carriesRetired(pod, w.Template.Spec.NodeSelector) || (len(m.memory.Retired) > 0 && m.elsewhere(pod))
-	})
+	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool { return m.outOfPlace(pod, &w.Template.Spec) })
 }
 
-// stranded returns a pod that has no node and asks for other nodes than its replacement would.
+func (m *mover) outOfPlace(pod *corev1.Pod, template *corev1.PodSpec) bool {
+	if m.target.ours {
+		return m.elsewhere(pod)
+	}
+	// A policy with only tolerations has no opinion on a selector that it never replaced.
+	return m.carriesRetired(pod, template.NodeSelector) || (len(m.memory.Retired) > 0 && m.elsewhere(pod))
+}
+
+// stranded returns a pod that does not work, and whose replacement would be placed otherwise.
 // A StatefulSet never replaces such a pod by itself, and no controller does for a namespace's change.
 // A pod that was made from the newest template after the cutoff would only be made the same again.
 func (m *mover) stranded(cutoff time.Time) *corev1.Pod {
 	for _, w := range m.running() {
-		for _, pod := range m.podsOf(w) {
-			if pod.Spec.NodeName != "" || m.stale(w) || !m.outdated(pod, &w.Template.Spec) {
-				continue
-			}
-			superseded := w.Revision != "" && !w.Manual && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision
-			if superseded || pod.CreationTimestamp.Time.Before(cutoff) {
-				return pod
-			}
+		if pod := m.strandedOf(w, cutoff); pod != nil {
+			return pod
 		}
 	}
 	return nil
+}
+
+func (m *mover) strandedOf(w workload.Workload, cutoff time.Time) *corev1.Pod {
+	for _, pod := range m.podsOf(w) {
+		superseded := w.Revision != "" && !w.Manual && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision
+		if (superseded || pod.CreationTimestamp.Time.Before(cutoff)) && m.stuck(pod, w) && !m.stale(w) {
+			return pod
+		}
+	}
+	return nil
+}
+
+// stuck reports whether a pod waits for the wrong nodes, or has failed where it no longer belongs.
+func (m *mover) stuck(pod *corev1.Pod, w workload.Workload) bool {
+	template := &w.Template.Spec
+	if pod.Spec.NodeName == "" {
+		return m.outdated(pod, template)
+	}
+	withdrawn := without(m.memory.Withdrawn, template.Tolerations)
+	carriesWithdrawn := len(without(withdrawn, pod.Spec.Tolerations)) < len(withdrawn)
+	return !w.Manual && !workload.Ready(pod) && (carriesWithdrawn || m.outOfPlace(pod, template)) && m.triage().Failed(pod)
 }
 
 // outdated reports whether a pod lacks the selector or the tolerations that a new one would get.

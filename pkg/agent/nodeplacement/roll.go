@@ -5,9 +5,11 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -46,22 +48,34 @@ func (m *mover) roll() {
 	switch {
 	case len(busy) == 0 && next == nil && stranded == nil:
 		m.finish(misplaced)
-	case !m.fits():
+	case !m.hasNodes():
 	case stranded != nil:
-		m.do(plan.Delete(stranded, "delete pod %s, which is Pending with an outdated placement", stranded.Name))
-		m.moving()
+		m.free(stranded)
 	case leftStale != nil:
 		// One that does not serve has nothing to lose, and may be Pending for want of these very settings.
-		if !leftStale.Serving || m.inWindow() {
+		if !leftStale.Serving || m.fits() && m.mayRestart() {
 			m.do(m.catchUp(*leftStale))
 			m.moving()
 		}
 	case len(busy) > 0:
 		m.await(busy)
-	case m.inWindow():
+	case m.fits() && m.mayRestart():
 		m.do(m.restart(*next))
 		m.moving()
 	}
+}
+
+// free deletes a stranded pod. One that has no node has never run, so that is no restart.
+func (m *mover) free(pod *corev1.Pod) {
+	switch {
+	case pod.Spec.NodeName == "":
+		m.do(plan.Delete(pod, "delete pod %s, which is Pending with an outdated placement", pod.Name))
+	case m.allowedBy(m.Window.PermitOnly()):
+		m.do(plan.Delete(pod, "delete pod %s, which has failed with an outdated placement", pod.Name))
+	default:
+		return
+	}
+	m.moving()
 }
 
 // watch starts a move if pods are out of place although the settings are right: they were right
@@ -70,7 +84,7 @@ func (m *mover) watch(misplaced []workload.Workload) {
 	movable := slices.ContainsFunc(misplaced, func(w workload.Workload) bool { return !w.Manual }) || m.stranded(m.Now) != nil ||
 		slices.ContainsFunc(m.running(), m.leftStale)
 	switch {
-	case (movable || (m.target.ours && slices.ContainsFunc(m.running(), m.homeless))) && !m.fits():
+	case (movable || (m.target.ours && slices.ContainsFunc(m.running(), m.homeless))) && !m.hasNodes():
 	case movable:
 		m.do(m.remember(m.begin(), "start moving %s", m.journey()))
 		m.moving()
@@ -193,7 +207,7 @@ func (m *mover) advice(misplaced []workload.Workload) string {
 		return "delete them, since no Deployment or StatefulSet replaces them on a restart"
 	}
 	advice := "two restarts did not move them; check that the cluster honours annotation " + m.target.key
-	if m.target.key == AlphaAnnotation {
+	if m.target.key == fit.AlphaAnnotation {
 		advice += " (it needs the PodNodeSelector admission plugin)"
 	}
 	return advice + ", then delete them"

@@ -3,6 +3,8 @@ package nodeplacement
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 )
 
 // WrittenTolerations returns what the agent has added to an ArgoCD's spec.nodePlacement.tolerations.
@@ -16,7 +18,7 @@ func WrittenTolerations(instance metav1.Object) ([]corev1.Toleration, error) {
 func WrittenAnnotations(namespace metav1.Object) []string {
 	switch memory, err := namespaceKey.Read("namespace", namespace); {
 	case err != nil:
-		return []string{OpenShiftAnnotation, AlphaAnnotation}
+		return []string{fit.OpenShiftAnnotation, fit.AlphaAnnotation}
 	case memory.Claim != nil:
 		return []string{memory.Claim.Key}
 	}

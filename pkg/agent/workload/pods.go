@@ -47,6 +47,36 @@ func Unscheduled(pod *corev1.Pod) *corev1.PodCondition {
 	return nil
 }
 
+func readiness(pod *corev1.Pod) *corev1.PodCondition {
+	for i, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// Ready reports whether a pod is ready.
+func Ready(pod *corev1.Pod) bool {
+	ready := readiness(pod)
+	return ready != nil && ready.Status == corev1.ConditionTrue
+}
+
+// LastChange returns when a pod was created, restarted a container, or became ready or unready,
+// whichever was last. A kubelet that could not reach the API server may report a restart alone.
+func LastChange(pod *corev1.Pod) time.Time {
+	times := []time.Time{pod.CreationTimestamp.Time}
+	if ready := readiness(pod); ready != nil {
+		times = append(times, ready.LastTransitionTime.Time)
+	}
+	for _, c := range Containers(pod) {
+		if c.RestartCount > 0 && c.State.Running != nil {
+			times = append(times, c.State.Running.StartedAt.Time)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
 // CannotPull reports whether a container waits for an image that the kubelet has failed to get.
 func CannotPull(c corev1.ContainerStatus) bool {
 	return c.State.Waiting != nil && slices.Contains(pullFailures, c.State.Waiting.Reason)

@@ -34,8 +34,8 @@ func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	}
 }
 
-// TrimPod keeps where a pod runs, where it asked to, what is wrong with it, and the sum of its requests,
-// as those of a single container.
+// TrimPod keeps where a pod runs, where it asked to, since when it is ready, what is wrong with it, and
+// the sum of its requests, as those of a single container.
 func TrimPod(pod *corev1.Pod) {
 	pod.Annotations = nil
 	requests := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
@@ -46,6 +46,9 @@ func TrimPod(pod *corev1.Pod) {
 	var conditions []corev1.PodCondition
 	if c := Unscheduled(pod); c != nil {
 		conditions = []corev1.PodCondition{*c}
+	}
+	if c := readiness(pod); c != nil {
+		conditions = append(conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime})
 	}
 	pod.Status = corev1.PodStatus{
 		Phase:                 pod.Status.Phase,

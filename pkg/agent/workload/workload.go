@@ -23,6 +23,7 @@ type Workload struct {
 	plan.Object
 	Kind     string
 	Template *corev1.PodTemplateSpec
+	Selector *metav1.LabelSelector
 	Replicas int32
 	// Revision is a StatefulSet's newest revision, once its controller has seen the template.
 	Revision string
@@ -42,7 +43,8 @@ type Workload struct {
 
 // FromDeployment returns the view of a Deployment.
 func FromDeployment(d *appsv1.Deployment) Workload {
-	w := Workload{Object: d, Kind: Deployment, Template: &d.Spec.Template, Replicas: ptr.Deref(d.Spec.Replicas, 1), Manual: d.Spec.Paused}
+	w := Workload{Object: d, Kind: Deployment, Template: &d.Spec.Template, Selector: d.Spec.Selector, Replicas: ptr.Deref(d.Spec.Replicas, 1)}
+	w.Manual = d.Spec.Paused
 	status, update := &d.Status, d.Spec.Strategy.RollingUpdate
 	w.Rolling = status.ObservedGeneration < d.Generation || status.UpdatedReplicas < w.Replicas || status.Replicas > status.UpdatedReplicas
 	w.Ready = !w.Rolling && status.AvailableReplicas >= w.Replicas
@@ -59,7 +61,7 @@ func FromDeployment(d *appsv1.Deployment) Workload {
 
 // FromStatefulSet returns the view of a StatefulSet.
 func FromStatefulSet(s *appsv1.StatefulSet) Workload {
-	w := Workload{Object: s, Kind: StatefulSet, Template: &s.Spec.Template, Replicas: ptr.Deref(s.Spec.Replicas, 1)}
+	w := Workload{Object: s, Kind: StatefulSet, Template: &s.Spec.Template, Selector: s.Spec.Selector, Replicas: ptr.Deref(s.Spec.Replicas, 1)}
 	status, update := &s.Status, s.Spec.UpdateStrategy.RollingUpdate
 	w.Manual = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || (update != nil && ptr.Deref(update.Partition, 0) > 0)
 	observed := status.ObservedGeneration >= s.Generation

@@ -20,11 +20,12 @@ func TestHealth(t *testing.T) {
 	c := install(t, openshift.Released)
 	c.scenario("RepeatsTheOperatorsError", testRepeatsTheOperatorsError)
 	c.scenario("NamesAContainerThatKeepsRestarting", testNamesAContainerThatKeepsRestarting)
+	c.scenario("RemembersSinceWhenItIsHealthy", testRemembersSinceWhenItIsHealthy)
 	c.scenario("DoesNotTrustThePhase", testDoesNotTrustThePhase)
 	c.scenario("FollowsAnUpgrade", testFollowsAnUpgrade)
 
 	for _, request := range c.Requests(began) {
-		needless := request.Resource == "nodes" || request.Resource == "pods" && request.Namespace != gitops
+		needless := request.Resource == "nodes" || request.Resource == "pods" && request.Namespace != gitops && request.Namespace != v1alpha1.DefaultOperatorNamespace
 		assert.False(t, needless, "with no placement, the agent has no need to %s", request)
 	}
 }
@@ -44,6 +45,40 @@ func testNamesAContainerThatKeepsRestarting(_ *testing.T, c cluster) {
 	c.AwaitReason(v1alpha1.ConditionReady, v1alpha1.ReasonWorkloadsNotReady, "keep restarting: redis of Deployment "+gitops+"-redis")
 	c.Kubelet.Fix(image)
 	c.settleOn(gitops, "worker")
+}
+
+func testRemembersSinceWhenItIsHealthy(t *testing.T, c cluster) {
+	var revision int
+	// across returns what a new agent reports once something has happened that no agent saw.
+	across := func(event func()) time.Time {
+		agent, err := c.Kubelet.AwaitProgram(c.Ctx, "agent")
+		require.NoError(t, err)
+		require.NoError(t, agent.Pause())
+		event()
+		c.Settle()
+		revision++
+		c.enforce("revision: r%d", revision)
+		agent.Kill()
+		status := c.AwaitStatus("the new agent's report", func(*v1alpha1.GitOpsInstallStatus) bool { return true })
+		require.Equal(t, v1alpha1.Compliant, status.Compliant)
+		return status.HealthySince.Time
+	}
+	since := c.AwaitCompliant(version).HealthySince
+	require.NotNil(t, since)
+	last := across(func() {})
+	assert.Equal(t, since.Time, last)
+
+	for _, namespace := range []string{gitops, v1alpha1.DefaultOperatorNamespace} {
+		next := across(func() {
+			c.Run("delete", "pods", "-n", namespace, "--all")
+			c.Eventually("the new pods to be ready", func() error {
+				_, err := c.Kubectl(c.Ctx, "wait", "--for=condition=Ready", "-n", namespace, "pods", "--all", "--timeout=5s")
+				return err
+			})
+		})
+		assert.True(t, next.After(last), "the pods of %s were down", namespace)
+		last = next
+	}
 }
 
 func testDoesNotTrustThePhase(t *testing.T, c cluster) {

@@ -28,6 +28,8 @@ type Node struct {
 	Labels map[string]string
 	// Taints affect scheduling only: nothing evicts pods.
 	Taints []corev1.Taint
+	// Allocatable replaces some of the usual 16 cores, 64 GiB and 250 pods. It applies only to a new node.
+	Allocatable corev1.ResourceList
 	// NotReady gives it the condition and the taint of a node that is down.
 	NotReady bool
 }
@@ -57,6 +59,10 @@ func (n Node) WithTaint(key, value string) Node {
 func (k *Kubelet) AddNodes(ctx context.Context, nodes ...Node) error {
 	for _, n := range nodes {
 		err := k.changeNode(ctx, n.Name, !n.NotReady, func(node *corev1.Node) {
+			if node.ResourceVersion == "" {
+				node.Status = nodeStatus(!n.NotReady)
+				maps.Copy(node.Status.Allocatable, n.Allocatable)
+			}
 			node.Labels = map[string]string{corev1.LabelHostname: n.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
 			maps.Copy(node.Labels, n.Labels)
 			node.Spec = corev1.NodeSpec{Taints: slices.Clone(n.Taints)}
@@ -114,15 +120,12 @@ func (k *Kubelet) changeNode(ctx context.Context, name string, ready bool, chang
 			if !ready {
 				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
 			}
-			if node.ResourceVersion == "" {
-				node.Status = nodeStatus(ready)
-			}
 			return nil
 		})
 		if err != nil || isReady(node) == ready {
 			return err
 		}
-		node.Status = nodeStatus(ready)
+		node.Status.Conditions = nodeStatus(ready).Conditions
 		return k.cluster.Client.Status().Update(ctx, node)
 	})
 	if err != nil {

@@ -1,0 +1,46 @@
+package workload
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Triage tells pods that have failed from those that are only starting.
+type Triage struct {
+	Now time.Time
+	// Patience is how long a pod with no other symptom may be unready.
+	Patience time.Duration
+	// Recheck is told when an answer may change although no pod does.
+	Recheck func(time.Time)
+}
+
+// Failed reports whether a pod has no node, cannot pull an image, keeps restarting, or has been unready
+// for longer than the patience.
+func (t Triage) Failed(pod *corev1.Pod) bool {
+	if Unscheduled(pod) != nil || slices.ContainsFunc(Containers(pod), func(c corev1.ContainerStatus) bool {
+		restarting, _ := Restarting(c, t.Now)
+		return restarting || CannotPull(c)
+	}) {
+		return true
+	}
+	ready := readiness(pod)
+	if ready == nil || ready.Status == corev1.ConditionTrue {
+		return false
+	}
+	deadline := ready.LastTransitionTime.Add(t.Patience)
+	if t.Now.Before(deadline) {
+		t.Recheck(deadline)
+		return false
+	}
+	return true
+}
+
+// BrokenSince reports whether a workload cannot create pods, or has a failed one that was created at or
+// after a time. The pods are those of its namespace.
+func (t Triage) BrokenSince(w Workload, pods []*corev1.Pod, since time.Time) bool {
+	return w.Failure != "" || slices.ContainsFunc(w.Pods(pods), func(pod *corev1.Pod) bool {
+		return !pod.CreationTimestamp.Time.Before(since) && t.Failed(pod)
+	})
+}
