@@ -75,6 +75,12 @@ func TestAPolicy(t *testing.T) {
 	assert.Empty(t, problems)
 }
 
+func TestAWaitForTheHubsPermitHasItsOwnReason(t *testing.T) {
+	targets := []*v1alpha1.GitOpsTarget{offered(v1alpha1.ReasonWaitingForAdmission)}
+	c := collectorOf(&metrics.Fleet{Policies: []metrics.Policy{{Ref: prod, Status: &v1alpha1.GitOpsPolicyStatus{}, Targets: targets}}})
+	assert.Subset(t, samples(t, c), []string{`clusters_upgrade_waiting{reason="WaitingForAdmission"} 1`, `clusters_upgrade_waiting{reason="other"} 0`})
+}
+
 func TestClustersBehindTheirChannelsHead(t *testing.T) {
 	targets := []*v1alpha1.GitOpsTarget{running("1.21.9"), running("1.21.10"), running("1.22.0"), running("")}
 	for _, target := range targets {

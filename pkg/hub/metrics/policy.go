@@ -33,7 +33,7 @@ var (
 	rolloutClusters = policyDesc("rollout_clusters", "A policy's clusters, by their progress in its rollout.", "progress")
 
 	rolloutStates = []v1alpha1.RolloutState{v1alpha1.RolloutProgressing, v1alpha1.RolloutPaused, v1alpha1.RolloutHalted, v1alpha1.RolloutComplete}
-	waitReasons   = []string{v1alpha1.ReasonUpgradeHeld, v1alpha1.ReasonUpgradeNotAllowed, v1alpha1.ReasonWaitingForWindow, other}
+	waitReasons   = []string{v1alpha1.ReasonUpgradeHeld, v1alpha1.ReasonUpgradeNotAllowed, v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission, other}
 )
 
 func policyDesc(name, help string, labels ...string) *prometheus.Desc {
