@@ -39,16 +39,20 @@ func (h *hub) DeploymentConfig(addonv1beta1.ConfigReferent) (*addonv1beta1.AddOn
 	return h.config, "present", nil
 }
 
-func newHub() *hub {
-	return &hub{kinds: kinds.Defaults(), target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{Install: &v1alpha1.GitOpsInstallSpec{
+func newHub(t *testing.T) *hub {
+	t.Helper()
+	install := &v1alpha1.GitOpsInstallSpec{
 		Settings: v1alpha1.Settings{
 			RemediationAction: v1alpha1.Enforce, Severity: "critical",
 			Operator:      v1alpha1.OperatorSpec{Channel: "gitops-1.14", UpgradeApproval: v1alpha1.UpgradeNone},
 			NodePlacement: &v1alpha1.NodePlacement{RunOnInfra: true},
 		},
 		ClusterInfo: v1alpha1.ResolvedClusterInfo{ClusterName: "prod-1", APIServerURL: "https://api.prod-1.example.com:6443"},
-		Revision:    "0123456789abcdef",
-	}}}}
+	}
+	revision, err := install.Digest()
+	require.NoError(t, err)
+	install.Revision = revision
+	return &hub{kinds: kinds.Defaults(), target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{Install: install}}}
 }
 
 func (h *hub) attach(spec addonv1beta1.AddOnDeploymentConfigSpec, admittedHash string) {
@@ -76,16 +80,16 @@ func rendered[T runtime.Object](t *testing.T, h *hub) T {
 }
 
 func TestInstallIsACopyOfTheTarget(t *testing.T) {
-	h := newHub()
+	h := newHub(t)
 	install := rendered[*v1alpha1.GitOpsInstall](t, h)
 	assert.Equal(t, *h.target.Spec.Install, install.Spec)
-	assert.Equal(t, metav1.ObjectMeta{Name: "cluster"}, install.ObjectMeta)
+	assert.Equal(t, metav1.ObjectMeta{Name: "cluster", Labels: map[string]string{"velero.io/exclude-from-backup": "true"}}, install.ObjectMeta)
 	assert.Equal(t, "open-cluster-management-agent-addon", rendered[*appsv1.Deployment](t, h).Namespace)
 }
 
 // The hub drops nulls from a patched work, which then never equals what is rendered.
 func TestManifestsHoldNoNull(t *testing.T) {
-	objects, err := newHub().manifests(t)
+	objects, err := newHub(t).manifests(t)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(objects)
 	require.NoError(t, err)
@@ -107,12 +111,15 @@ func TestNothingIsRendered(t *testing.T) {
 		"a bad container ID": {func(h *hub) {
 			h.attach(addonv1beta1.AddOnDeploymentConfigSpec{ResourceRequirements: []addonv1beta1.ContainerResourceRequirements{{ContainerID: "*:(:*"}}}, "present")
 		}, "resourceRequirements[0].containerID"},
+		"a bad pull secret": {func(h *hub) {
+			h.attach(addonv1beta1.AddOnDeploymentConfigSpec{CustomizedVariables: []addonv1beta1.CustomizedVariable{{Name: "imagePullSecrets", Value: "ns/name"}}}, "present")
+		}, `"ns/name" is not the name of a Secret`},
 		"a bad annotation": {func(h *hub) {
 			h.cluster.Annotations = map[string]string{clusterv1.ClusterImageRegistriesAnnotationKey: "{"}
 		}, clusterv1.ClusterImageRegistriesAnnotationKey},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newHub()
+			h := newHub(t)
 			tt.change(h)
 			objects, err := h.manifests(t)
 			assert.Empty(t, objects)
@@ -129,7 +136,7 @@ func TestDeploymentConfig(t *testing.T) {
 	memory := func(amount string) corev1.ResourceRequirements {
 		return corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(amount)}}
 	}
-	h := newHub()
+	h := newHub(t)
 	h.cluster.Annotations = map[string]string{clusterv1.ClusterImageRegistriesAnnotationKey: `{"registries":[{"mirror":"local.example.com"}]}`}
 	assert.Equal(t, "local.example.com/addon:1", rendered[*appsv1.Deployment](t, h).Spec.Template.Spec.Containers[0].Image)
 
@@ -161,6 +168,17 @@ func TestDeploymentConfig(t *testing.T) {
 	})
 }
 
+func TestPullSecrets(t *testing.T) {
+	names := func(variables ...addonv1beta1.CustomizedVariable) []corev1.LocalObjectReference {
+		h := newHub(t)
+		h.attach(addonv1beta1.AddOnDeploymentConfigSpec{CustomizedVariables: variables}, "present")
+		return rendered[*appsv1.Deployment](t, h).Spec.Template.Spec.ImagePullSecrets
+	}
+	assert.Equal(t, []corev1.LocalObjectReference{{Name: "open-cluster-management-image-pull-credentials"}}, names(addonv1beta1.CustomizedVariable{Name: "other", Value: "x"}))
+	assert.Equal(t, []corev1.LocalObjectReference{{Name: "quay"}, {Name: "mirror"}}, names(addonv1beta1.CustomizedVariable{Name: "imagePullSecrets", Value: "quay, mirror,quay,"}))
+	assert.Empty(t, names(addonv1beta1.CustomizedVariable{Name: "imagePullSecrets"}), "the ServiceAccount's are used only if the pod names none")
+}
+
 // The hub stores one work for each cluster, so its size is multiplied by the fleet's.
 func TestWorkStaysSmall(t *testing.T) {
 	const (
@@ -175,7 +193,7 @@ func TestWorkStaysSmall(t *testing.T) {
 		require.NoError(t, err)
 		return len(encoded)
 	}
-	objects, err := newHub().manifests(t)
+	objects, err := newHub(t).manifests(t)
 	require.NoError(t, err)
 	spec := workv1.ManifestWorkSpec{ManifestConfigs: feedback.Rules(v1alpha1.InstallConditions)}
 	for _, object := range objects {
@@ -187,7 +205,7 @@ func TestWorkStaysSmall(t *testing.T) {
 }
 
 func TestAllowedKinds(t *testing.T) {
-	h := newHub()
+	h := newHub(t)
 	args := func() []string { return rendered[*appsv1.Deployment](t, h).Spec.Template.Spec.Containers[0].Args }
 	base := manifests.Agent("any")
 	assert.Equal(t, base.Deployment.Spec.Template.Spec.Containers[0].Args, args())

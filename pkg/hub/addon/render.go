@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"open-cluster-management.io/addon-framework/pkg/addonfactory"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -27,6 +28,8 @@ const (
 	// The klusterlet copies its pull secret, under this name, into namespaces with this label.
 	pullSecret      = "open-cluster-management-image-pull-credentials"
 	pullSecretLabel = "addon.open-cluster-management.io/namespace"
+	// pullSecretsVariable is the AddOnDeploymentConfig's variable that replaces that secret with a list of others.
+	pullSecretsVariable = "imagePullSecrets"
 	// On a hub that manages itself, ACM would back up the GitOpsInstall, and restore it over that of the standby hub.
 	excludeFromBackupLabel = "velero.io/exclude-from-backup"
 )
@@ -74,7 +77,11 @@ func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeplo
 
 func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeploymentConfigSpec, image string) error {
 	pod := &deployment.Spec.Template.Spec
-	pod.ImagePullSecrets = []corev1.LocalObjectReference{{Name: pullSecret}}
+	secrets, err := pullSecrets(config.CustomizedVariables)
+	if err != nil {
+		return err
+	}
+	pod.ImagePullSecrets = secrets
 	if placement := config.NodePlacement; placement != nil {
 		pod.NodeSelector, pod.Tolerations = placement.NodeSelector, placement.Tolerations
 	}
@@ -96,6 +103,28 @@ func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeployme
 		}
 	}
 	return nil
+}
+
+// pullSecrets returns none for an empty variable, since Kubernetes gives a pod the pull secrets of its
+// ServiceAccount only if it names none itself.
+func pullSecrets(variables []addonv1beta1.CustomizedVariable) ([]corev1.LocalObjectReference, error) {
+	names := pullSecret
+	for _, variable := range variables {
+		if variable.Name == pullSecretsVariable {
+			names = variable.Value
+		}
+	}
+	var secrets []corev1.LocalObjectReference
+	for name := range strings.FieldsSeq(strings.ReplaceAll(names, ",", " ")) {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("correct the variable %s in the AddOnDeploymentConfig: %q is not the name of a Secret", pullSecretsVariable, name)
+		}
+		// The name is the key of the list, and a server-side apply refuses one that comes twice.
+		if secret := (corev1.LocalObjectReference{Name: name}); !slices.Contains(secrets, secret) {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets, nil
 }
 
 func proxyEnv(proxy addonv1beta1.ProxyConfig) []corev1.EnvVar {
