@@ -88,15 +88,18 @@ delivery:
     preserveResourcesOnDeletion: true
     # False if the cluster set is bound to Argo CD's namespace already.
     createBinding: true
-    # The kinds that an app may have, as Kind[.group].
+    # Whether the hub gets the apps too, if it is in the set. ACM labels it local-cluster=true.
+    includeHub: false
+    # The kinds that an app may have, and so prune, as Kind[.group].
     namespacedKinds:
       - ConfigMap
       - Service
       - ServiceAccount
       - Deployment.apps
       - Route.route.openshift.io
+    # Create the apps' namespaces with the policy's `objects`. With Namespace in this list Argo CD creates
+    # them, but an app may then declare, and prune, any Namespace.
     clusterKinds:
-      - Namespace
       - ConsoleNotification.console.openshift.io
 
 # The hub's existing Argo CD, for `delivery`. The chart never renders its ArgoCD object.
@@ -130,7 +133,9 @@ objects:
 metrics:
   # The manager serves /metrics on port 8443, over TLS, to callers that may get that path.
   enabled: true
-  # A kubernetes.io/tls Secret in the release's namespace. Empty: a self-signed certificate.
+  # A kubernetes.io/tls Secret in the release's namespace, for gitops-policy-manager-metrics.NAMESPACE.svc, with its
+  # authority in ca.crt. Empty: a self-signed certificate or, with a ServiceMonitor, one from OpenShift's service CA,
+  # else one that the chart makes.
   certSecret: ""
   # A Service, a ServiceMonitor and ClusterRole gitops-policy-metrics-reader. Needs the Prometheus operator.
   serviceMonitor:
@@ -141,7 +146,7 @@ metrics:
     readers: []
     # A Secret whose key "token" Prometheus sends. Empty: it sends its own ServiceAccount's token.
     tokenSecret: ""
-    # The endpoint's tlsConfig. Empty: the certificate is not verified.
+    # The endpoint's tlsConfig. Empty: the certificate is verified against its authority.
     tlsConfig: {}
     serviceAnnotations: {}
   # Alerts. Needs the Prometheus operator.
@@ -159,7 +164,8 @@ metrics:
       grafana_dashboard: "1"
 
 agent:
-  # The spec of an AddOnDeploymentConfig for every agent. Empty: none is rendered.
+  # The spec of an AddOnDeploymentConfig for every agent. Empty: none is rendered. To name the agent's pull secrets:
+  #   customizedVariables: [{name: imagePullSecrets, value: "first,second"}]
   deploymentConfig: {}
 
 manager:

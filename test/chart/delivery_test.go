@@ -4,16 +4,21 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"text/template"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 )
 
@@ -87,7 +92,7 @@ spec:
   project: gitops-apps-dev
   source: {repoURL: "https://git.example.com/platform/fleet.git", targetRevision: dev, path: apps/hello-world}
   destination: {server: "https://cluster1.example.com", namespace: hello-world}
-  syncPolicy: {automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=true]}
+  syncPolicy: {automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=false]}
 `, out.String())
 }
 
@@ -109,6 +114,42 @@ func TestProjectAllowsTheExampleApps(t *testing.T) {
 			assert.Contains(t, allowed, map[string]any{"group": object.GroupVersionKind().Group, "kind": object.GetKind()})
 		}
 	}
+}
+
+func TestAnAppMayDeclareANamespaceOnlyIfAllowed(t *testing.T) {
+	const project = "AppProject/openshift-gitops/gitops-apps-dev"
+	namespace := map[string]any{"group": "", "kind": "Namespace"}
+	assert.NotContains(t, renderAny(t, delivery).at(t, project, "spec", "clusterResourceWhitelist"), namespace)
+
+	allowed := renderAny(t, delivery, "--set=delivery.apps.clusterKinds={Namespace}")
+	assert.Contains(t, allowed.at(t, project, "spec", "clusterResourceWhitelist"), namespace)
+	assert.Equal(t, "CreateNamespace=true", allowed.at(t, devApps, "spec", "template", "spec", "syncPolicy", "syncOptions", 0))
+}
+
+func TestTheExamplePolicyCreatesTheExampleAppsNamespace(t *testing.T) {
+	content, err := os.ReadFile(examples + "/delivery/policies/policy.yaml")
+	require.NoError(t, err)
+	objects := one[*v1alpha1.GitOpsPolicy](t, decode(t, string(content))).Spec.Objects
+	require.NotNil(t, objects)
+	require.Len(t, objects.Items, 1)
+	assert.JSONEq(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "hello-world"}}`, string(objects.Items[0].Raw))
+}
+
+func TestTheHubGetsAppsOnlyIfAsked(t *testing.T) {
+	selects := func(clusterLabels labels.Set, args ...string) bool {
+		var placement clusterv1beta1.Placement
+		convert(t, renderAny(t, append(args, delivery)...)["Placement/openshift-gitops/gitops-apps-dev"], &placement)
+		return len(placement.Spec.Predicates) == 0 || slices.ContainsFunc(placement.Spec.Predicates, func(p clusterv1beta1.ClusterPredicate) bool {
+			selector, err := metav1.LabelSelectorAsSelector(&p.RequiredClusterSelector.LabelSelector)
+			require.NoError(t, err)
+			return selector.Matches(clusterLabels)
+		})
+	}
+	hub := labels.Set{"local-cluster": "true"}
+	assert.True(t, selects(nil))
+	assert.True(t, selects(labels.Set{"local-cluster": "false"}))
+	assert.False(t, selects(hub))
+	assert.True(t, selects(hub, "--set=delivery.apps.includeHub=true"))
 }
 
 func TestDeliveryIsRestricted(t *testing.T) {

@@ -3,6 +3,7 @@ package chart_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -86,6 +88,28 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 
 	expireTarget(t, hub, "cluster0")
 	assert.Empty(t, audit(t, hub).forbidden)
+}
+
+// The sandbox does not run OCM's webhook, so this asks what that asks when NilExecutorValidating is on.
+func TestTheManagerMayCreateWorksWithNoExecutor(t *testing.T) {
+	hub := startHub(t)
+	mayExecuteAs := func(ctx context.Context, executor string) bool {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:hub:" + account,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: "execute-as", Group: workv1.GroupName, Resource: "manifestworks", Namespace: "cluster0", Name: executor,
+			},
+		}}
+		require.NoError(t, hub.Client.Create(ctx, review))
+		return review.Status.Allowed
+	}
+	await(t, "the right to execute as the work agent", func(ctx context.Context) error {
+		if !mayExecuteAs(ctx, "system:serviceaccount::klusterlet-work-sa") {
+			return errors.New("it is refused")
+		}
+		return nil
+	})
+	assert.False(t, mayExecuteAs(t.Context(), "system:serviceaccount:kube-system:default"))
 }
 
 func startHub(t *testing.T) *kube.Cluster {

@@ -1,6 +1,8 @@
 package chart_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"testing"
 
@@ -70,6 +72,57 @@ func TestOwnCertificateAndToken(t *testing.T) {
 	assert.Equal(t, map[string]any{"serverName": "manager"}, endpoint("tlsConfig"))
 	assert.Equal(t, "scraper", endpoint("authorization", "credentials", "name"))
 	assert.Nil(t, endpoint("bearerTokenFile"))
+}
+
+// certificateOf returns the Secret that the manager serves its metrics with, and how Prometheus verifies it.
+func certificateOf(t *testing.T, rendered documents) (secret string, tlsConfig any) {
+	t.Helper()
+	secret, _ = rendered.at(t, "Deployment/hub/"+account, "spec", "template", "spec", "volumes", 0, "secret", "secretName").(string)
+	return secret, rendered.at(t, serviceMonitor, "spec", "endpoints", 0, "tlsConfig")
+}
+
+func TestPrometheusVerifiesTheManager(t *testing.T) {
+	const serverName, signWith = metricsService + ".hub.svc", "service.beta.openshift.io/serving-cert-secret-name"
+	const askForMine = `--set-json=metrics.serviceMonitor.serviceAnnotations={"` + signWith + `":"mine"}`
+	trusting := func(kind, name, key string) map[string]any {
+		return map[string]any{"serverName": serverName, "ca": map[string]any{kind: map[string]any{"name": name, "key": key}}}
+	}
+	serviceCA := trusting("configMap", "openshift-service-ca.crt", "service-ca.crt")
+
+	t.Run("with a certificate that the chart makes", func(t *testing.T) {
+		rendered := renderAny(t, monitoring)
+		name, tlsConfig := certificateOf(t, rendered)
+		assert.Equal(t, trusting("secret", name, "ca.crt"), tlsConfig)
+		var secret corev1.Secret
+		convert(t, rendered["Secret/hub/"+name], &secret)
+		pair, err := tls.X509KeyPair(secret.Data["tls.crt"], secret.Data["tls.key"])
+		require.NoError(t, err)
+		roots := x509.NewCertPool()
+		require.True(t, roots.AppendCertsFromPEM(secret.Data["ca.crt"]))
+		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: serverName, Roots: roots})
+		assert.NoError(t, err)
+	})
+	for name, args := range map[string][]string{
+		"with OpenShift's service CA":    {"--api-versions=operator.openshift.io/v1/ServiceCA"},
+		"with that CA asked for by hand": {"--set=metrics.certSecret=mine", askForMine},
+		"with only the annotation":       {askForMine},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rendered := renderAny(t, append(args, monitoring)...)
+			secret, tlsConfig := certificateOf(t, rendered)
+			assert.Equal(t, serviceCA, tlsConfig)
+			assert.Equal(t, secret, rendered.at(t, "Service/hub/"+metricsService, "metadata", "annotations", signWith))
+			assert.Empty(t, rendered.names("Secret"))
+		})
+	}
+	t.Run("with the user's certificate", func(t *testing.T) {
+		rendered := renderAny(t, monitoring, "--set=metrics.certSecret=mine", "--api-versions=operator.openshift.io/v1/ServiceCA")
+		secret, tlsConfig := certificateOf(t, rendered)
+		assert.Equal(t, "mine", secret)
+		assert.Equal(t, trusting("secret", "mine", "ca.crt"), tlsConfig)
+		assert.Nil(t, rendered.at(t, "Service/hub/"+metricsService, "metadata", "annotations"))
+		assert.Empty(t, rendered.names("Secret"))
+	})
 }
 
 func TestDisabledAlerts(t *testing.T) {

@@ -2,16 +2,22 @@ package chart_test
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
@@ -23,6 +29,42 @@ func metricsAddress(t *testing.T) string {
 	port, err := process.FreePort()
 	require.NoError(t, err)
 	return process.Address(port)
+}
+
+func TestTheManagerServesTheChartsCertificate(t *testing.T) {
+	ctx, hub := t.Context(), startHub(t)
+	require.NoError(t, hub.InstallCRDs(ctx, "testdata/servicemonitors.yaml"))
+	const monitor = "--set=metrics.serviceMonitor.enabled=true"
+	name, _ := certificateOf(t, renderAny(t, monitor))
+	upgrade := func() *corev1.Secret {
+		_, err := hub.Helm(ctx, "upgrade", "gitops", chart, "--namespace=hub", monitor)
+		require.NoError(t, err)
+		secret := &corev1.Secret{}
+		require.NoError(t, hub.Client.Get(ctx, client.ObjectKey{Namespace: "hub", Name: name}, secret))
+		return secret
+	}
+	secret := upgrade()
+	require.Equal(t, secret.Data, upgrade().Data, "an upgrade keeps it")
+
+	mount, address := t.TempDir(), metricsAddress(t)
+	for file, content := range secret.Data {
+		require.NoError(t, os.WriteFile(filepath.Join(mount, file), content, 0o600))
+	}
+	startManager(t, hub, "--metrics-bind-address="+address, "--metrics-cert-dir="+mount)
+	serverName, err := hub.Kubectl(ctx, "get", "servicemonitor", metricsService, "--namespace=hub", "-o=jsonpath={.spec.endpoints[0].tlsConfig.serverName}")
+	require.NoError(t, err)
+	dialer := tls.Dialer{Config: &tls.Config{ServerName: serverName, RootCAs: x509.NewCertPool()}}
+	require.True(t, dialer.Config.RootCAs.AppendCertsFromPEM(secret.Data["ca.crt"]))
+	await(t, "a verified connection", func(ctx context.Context) error {
+		connection, err := dialer.DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
+
+	require.NoError(t, hub.Client.Delete(ctx, secret))
+	assert.NotEqual(t, secret.Data, upgrade().Data, "deleting it renews it")
 }
 
 // checkMetrics scrapes a leader whose clusters have not answered, and a standby beside it.

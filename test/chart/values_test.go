@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
@@ -97,6 +98,13 @@ func TestObjectFlags(t *testing.T) {
 		"allowedKinds":       {"--set=objects.allowedKinds={*}"},
 		"policy":             {"--set=objects.policy=never"},
 	})
+}
+
+func TestTheAgentsPullSecrets(t *testing.T) {
+	const variables = "--set-json=agent.deploymentConfig.customizedVariables="
+	config := one[*addonv1beta1.AddOnDeploymentConfig](t, render(t, variables+`[{"name":"imagePullSecrets","value":"a,b"}]`))
+	assert.Equal(t, []addonv1beta1.CustomizedVariable{{Name: "imagePullSecrets", Value: "a,b"}}, config.Spec.CustomizedVariables)
+	requireRefused(t, map[string][]string{"imagePullSecrets": {variables + `[{"name":"pullSecret","value":"a"}]`}})
 }
 
 func TestDefaultKindsAreTheManagers(t *testing.T) {

@@ -12,6 +12,14 @@ metadata:
 spec:
   clusterSets:
     - {{ .clusterSet | quote }}
+  {{- if not .apps.includeHub }}
+  # ACM registers the hub under an external address, which the project cannot tell from another cluster's.
+  predicates:
+    - requiredClusterSelector:
+        labelSelector:
+          matchExpressions:
+            - {key: local-cluster, operator: NotIn, values: ["true"]}
+  {{- end }}
   tolerations:
     {{- include "gitops.placementTolerations" . | nindent 4 }}
 ---

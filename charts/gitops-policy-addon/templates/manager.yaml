@@ -1,4 +1,4 @@
-{{- $certSecret := and .Values.metrics.enabled .Values.metrics.certSecret -}}
+{{- $certSecret := and .Values.metrics.enabled (include "gitops.metricsCertificate" . | fromYaml).secret -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -7,6 +7,20 @@
 {{- end }}
 {{- if $metrics.serviceMonitor.enabled }}
 {{- $monitor := $metrics.serviceMonitor }}
+{{- $certificate := include "gitops.metricsCertificate" . | fromYaml }}
+{{- if eq $certificate.issuer "chart" }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $certificate.secret }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "gitops.labels" . | nindent 4 }}
+type: kubernetes.io/tls
+data:
+  {{- include "gitops.metricsSecretData" (dict "root" . "certificate" $certificate) | nindent 2 }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -16,7 +30,7 @@ metadata:
   labels:
     {{- include "gitops.labels" . | nindent 4 }}
     app.kubernetes.io/component: manager
-  {{- with $monitor.serviceAnnotations }}
+  {{- with $certificate.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -52,7 +66,7 @@ spec:
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       {{- end }}
       tlsConfig:
-        {{- toYaml ($monitor.tlsConfig | default (dict "insecureSkipVerify" true)) | nindent 8 }}
+        {{- toYaml ($monitor.tlsConfig | default (include "gitops.metricsTLSConfig" $certificate | fromYaml)) | nindent 8 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

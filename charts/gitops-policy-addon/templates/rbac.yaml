@@ -45,6 +45,11 @@ rules:
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
     verbs: [list, watch, create, patch, delete]
+  # With its gate NilExecutorValidating on, OCM asks this of whoever creates a work that names no executor.
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    resourceNames: ["system:serviceaccount::klusterlet-work-sa"]
+    verbs: [execute-as]
   {{- if .Values.metrics.enabled }}
   # Checks on whoever asks for /metrics.
   - apiGroups: [authentication.k8s.io]

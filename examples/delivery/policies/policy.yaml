@@ -9,3 +9,7 @@ spec:
   operator:
     channel: latest
     upgradeApproval: Automatic
+  # An app runs in the namespace of its folder's name, and may not create that itself.
+  objects:
+    items:
+      - {apiVersion: v1, kind: Namespace, metadata: {name: hello-world}}

@@ -41,10 +41,15 @@ func (s *story) installRealCRDs(t *testing.T) {
 		"deploy/olm-catalog/*/manifests/*_gitopsclusters_crd_v1beta1.yaml")
 }
 
+func (s *story) installDelivery(t *testing.T, args ...string) {
+	t.Helper()
+	require.NoError(t, s.InstallChart(t.Context(), append([]string{governanceValues, deliveryValues,
+		"--set=delivery.apps.applicationsSync=create-delete", "--set=hubArgoCD.managedServiceAccount=argocd"}, args...)...))
+}
+
 func (s *story) deliver(t *testing.T) {
 	s.installRealCRDs(t)
-	require.NoError(t, s.InstallChart(t.Context(), governanceValues, deliveryValues,
-		"--set=delivery.apps.applicationsSync=create-delete", "--set=hubArgoCD.managedServiceAccount=argocd"))
+	s.installDelivery(t, "--set=delivery.apps.includeHub=true")
 
 	manifest, err := s.Hub.Helm(t.Context(), "get", "manifest", fleet.Release, "-n", fleet.Namespace)
 	require.NoError(t, err)
@@ -74,6 +79,14 @@ func (s *story) awaitDecided(t *testing.T, placement, want string) {
 	})
 }
 
+func (s *story) hubsApps(t *testing.T) {
+	s.awaitDecided(t, "gitops-apps-dev", cluster)
+	s.installDelivery(t)
+	s.awaitDecided(t, "gitops-apps-dev", "")
+	s.installDelivery(t, "--set=delivery.apps.includeHub=true")
+	s.awaitDecided(t, "gitops-apps-dev", cluster)
+}
+
 func (s *story) decisions(t *testing.T) {
 	placementOf := func(environment string) string {
 		return s.kubectl(t, "get", "applicationset", "gitops-apps-"+environment, "-n", argoCD,
@@ -101,6 +114,9 @@ func (s *story) policyFromGit(t *testing.T) {
 	s.kubectl(t, "annotate", asApplicationController, "-n", "dev-apps", "gitopspolicy/dev", "synced=again")
 	_, err = s.AwaitTarget(ctx, cluster, fleet.Follows(client.ObjectKey{Namespace: "dev-apps", Name: "dev"}), fleet.Is(v1alpha1.Compliant))
 	require.NoError(t, err)
+	await(t, "the policy to create the app's namespace", func(ctx context.Context) error {
+		return s.local.Client.Get(ctx, client.ObjectKey{Name: "hello-world"}, &corev1.Namespace{})
+	})
 
 	for _, args := range [][]string{
 		{"delete", "gitopspolicy/dev", "-n", "dev-apps"},

@@ -26,6 +26,9 @@ const (
 	deliveryValues   = "--values=" + examples + "/delivery/values.yaml"
 )
 
+// hubLabel is what ACM puts on the hub's own ManagedCluster.
+var hubLabel = map[string]string{"local-cluster": "true"}
+
 type story struct {
 	*fleet.Fleet
 	local     *fleet.Cluster
@@ -43,6 +46,7 @@ func TestGovernanceAndDelivery(t *testing.T) {
 		{"the mirror turns Compliant with the install", s.installed},
 		{"the mirror gives the agent's reason", s.informed},
 		{"the real CRDs accept the chart and the apps", s.deliver},
+		{"the hub gets apps only if asked", s.hubsApps},
 		{"each ApplicationSet finds its own clusters", s.decisions},
 		{"Argo CD may deliver the policy but not prune it", s.policyFromGit},
 		{"the health check joins the ArgoCD object's settings", s.healthCheck},
@@ -66,7 +70,7 @@ func start(t *testing.T) *story {
 			require.NoError(t, os.RemoveAll(dir))
 		}
 	})
-	f, err := fleet.Start(t.Context(), fleet.Options{Dir: dir, Clusters: []fleet.ClusterSpec{{Name: cluster, Set: "dev"}}})
+	f, err := fleet.Start(t.Context(), fleet.Options{Dir: dir, Clusters: []fleet.ClusterSpec{{Name: cluster, Set: "dev", Labels: hubLabel}}})
 	require.NoError(t, err)
 	t.Cleanup(f.Stop)
 	framework, err := governance.Start(t.Context(), f.Hub.Cluster, cluster)
