@@ -18,6 +18,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // apply makes a result's writes in order, and reports whether it got to the end. If not, it adds the
@@ -157,16 +158,30 @@ func (r *reconciler) delete(ctx context.Context, action plan.Action, obj client.
 	return r.client.Delete(ctx, target, client.PropagationPolicy(metav1.DeletePropagationBackground), preconditions)
 }
 
-// reportNotEnforced turns a result's actions into findings.
-func reportNotEnforced(result *plan.Result) {
-	would := map[string][]string{}
+// describeActions returns, by condition, what a result's actions would do.
+func describeActions(result *plan.Result) map[string]string {
+	would := map[string]string{}
 	for _, action := range result.Actions {
 		if !action.Bookkeeping {
-			would[action.Condition] = append(would[action.Condition], action.What)
+			would[action.Condition] = strings.TrimPrefix(would[action.Condition]+"; "+action.What, "; ")
 		}
 	}
-	for condition, list := range would {
-		finding := plan.Found(plan.Failing, v1alpha1.ReasonNotEnforced, "enforce would %s", strings.Join(list, "; "))
+	return would
+}
+
+// reportNotPermitted turns a result's actions into findings that ask the hub for a permit. They replace
+// what the planner found, which describes the actions as under way.
+func reportNotPermitted(result *plan.Result) {
+	for condition, would := range describeActions(result) {
+		delete(result.Findings, condition)
+		result.Report(condition, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "the agent %s, and will then %s", window.WaitingForPermit, would))
+	}
+}
+
+// reportNotEnforced turns a result's actions into findings.
+func reportNotEnforced(result *plan.Result) {
+	for condition, would := range describeActions(result) {
+		finding := plan.Found(plan.Failing, v1alpha1.ReasonNotEnforced, "enforce would %s", would)
 		if worse := result.Findings[condition]; worse.Outcome >= plan.Failing {
 			worse.Message += "; " + finding.Message
 			result.Findings[condition] = worse

@@ -20,6 +20,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/validation"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
@@ -71,8 +72,18 @@ func (p *pass) refresh(ctx context.Context, cached watch.Reader) (err error) {
 	p.window = p.schedule.At(p.now)
 	if p.spec != nil {
 		p.window = p.window.Under(p.spec.Permit, p.now)
+		if permit := p.spec.Permit; permit != nil && !p.window.NoPermit {
+			p.begun = permit.Revision
+		}
 	}
 	return err
+}
+
+// hasBegun reports whether the agent has ever been permitted to act on its spec. One that reaches the
+// cluster only after its permit has lapsed, or was withdrawn, is not begun at all.
+func (p *pass) hasBegun() bool {
+	permit := p.spec.Permit
+	return permit == nil || permit.Revision == "" || permit.Revision == p.begun
 }
 
 // has reports whether the cluster has a CRD.
@@ -133,6 +144,7 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 	p.spec = &p.install.Spec
 	r.fights.about(p.install)
 
+	p.begun = p.install.Status.BegunRevision
 	total, failure := r.settleAll(ctx, p)
 	r.announceDone(p)
 	if errors.Is(failure, errStale) {
@@ -148,6 +160,12 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 // settleAll goes on after a concern fails, so that the others are still kept and reported.
 func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result, failure error) {
 	p.operator.Installed, p.operator.Upgrade = p.install.Status.InstalledVersion, p.install.Status.UpgradeStatus
+	if p.spec.HasDigest() && !p.spec.MatchesRevision() {
+		total.Report(v1alpha1.ConditionOperatorReady, plan.Found(plan.Blocked, v1alpha1.ReasonRevisionMismatch,
+			"nothing is changed, since the spec that this agent (%s) reads is not revision %s: upgrade the agent if the spec has a newer field, or undo the edit",
+			version.String(), p.spec.Revision))
+		return total, r.withdrawRequests(ctx, p)
+	}
 	schedule, err := window.Parse(p.spec.MaintenanceWindows)
 	if invalid := cmp.Or(validation.Spec(p.spec), err); invalid != nil {
 		total.Report(v1alpha1.ConditionOperatorReady,
@@ -165,6 +183,11 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 			total.Report(condition, finding)
 		}
 		total.Recheck(result.RecheckAt)
+	}
+	if !p.hasBegun() && summary(total.Findings).Outcome == plan.Met {
+		// There is nothing to begin, so from now on the agent may keep the cluster as it is.
+		p.begun = p.spec.Permit.Revision
+		total.Recheck(p.now)
 	}
 	return total, failure
 }
@@ -184,6 +207,9 @@ func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Resul
 			return result, err
 		case !p.spec.Enforced():
 			reportNotEnforced(&result)
+			return result, r.cleanUp(ctx, p, result.Actions)
+		case !p.hasBegun():
+			reportNotPermitted(&result)
 			return result, r.cleanUp(ctx, p, result.Actions)
 		case len(result.Actions) == 0:
 			return result, nil
@@ -207,7 +233,7 @@ func (r *reconciler) decide(ctx context.Context, p *pass, c concern) (plan.Resul
 		return plan.Result{}, errStarting
 	}
 	result, err := c.decide(ctx, r.watches.Cached(), p)
-	if err != nil || !p.spec.Enforced() || r.fights.holds(result.Actions, p.now) ||
+	if err != nil || !p.spec.Enforced() || !p.hasBegun() || r.fights.holds(result.Actions, p.now) ||
 		!slices.ContainsFunc(result.Actions, func(a plan.Action) bool { return a.Irreversible }) {
 		return result, err
 	}

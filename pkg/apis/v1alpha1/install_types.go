@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,6 +71,18 @@ type GitOpsInstallSpec struct {
 	// +optional
 	Permit *Permit `json:"permit,omitempty"`
 }
+
+// digestForm is what [GitOpsInstallSpec.Digest] returns.
+var digestForm = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// MatchesRevision reports whether the spec is the one that its revision was computed from.
+func (s *GitOpsInstallSpec) MatchesRevision() bool {
+	digest, err := s.Digest()
+	return err == nil && digest == s.Revision
+}
+
+// HasDigest reports whether the revision is a digest. A hand-written spec may have any, or none.
+func (s *GitOpsInstallSpec) HasDigest() bool { return digestForm.MatchString(s.Revision) }
 
 // Permit is the hub's permission to begin a change. It lapses by itself, so it also stops an agent
 // that has lost the hub. Without a valid one, the agent begins no first install, upgrade, restart
