@@ -3917,12 +3917,12 @@ spec:
                       rule: duration(self) >= duration('0s')
                   paused:
                     description: Paused admits no more clusters. Those in progress
-                      go on.
+                      finish the step that they are on, and begin no other.
                     type: boolean
                   progressDeadline:
                     description: |-
-                      ProgressDeadline is how long a cluster has to become Ready at its destination, not counting any
-                      wait for its maintenance window. Defaults to 30m.
+                      ProgressDeadline is how long a cluster has to become Ready at its destination. Relapses count
+                      against it, and a wait for the maintenance window does not. Defaults to 30m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4159,6 +4159,28 @@ spec:
                     description: Failed is the number that have failed in this rollout.
                     format: int32
                     type: integer
+                  failedVersions:
+                    description: FailedVersions are the highest versions that a cluster
+                      failed on and has since left.
+                    items:
+                      description: TrackVersion is a version in a track.
+                      properties:
+                        channel:
+                          description: Channel is empty if the policy names none.
+                          type: string
+                        package:
+                          description: Package is the OLM package.
+                          type: string
+                        version:
+                          description: Version of the operator.
+                          type: string
+                      required:
+                      - package
+                      - version
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   failures:
                     description: Failures lists up to 10 of the failed clusters.
                     items:
@@ -4192,13 +4214,36 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   inProgress:
-                    description: InProgress is the number that have been admitted,
-                      and have neither succeeded nor failed.
+                    description: 'InProgress is the number that hold a slot: they
+                      were admitted, and have neither succeeded nor failed.'
                     format: int32
                     type: integer
                   message:
                     description: Message says what the rollout is waiting for.
                     type: string
+                  passedVersions:
+                    description: |-
+                      PassedVersions are the highest versions on which a canary has succeeded or, if the policy has
+                      no canaries, any cluster.
+                    items:
+                      description: TrackVersion is a version in a track.
+                      properties:
+                        channel:
+                          description: Channel is empty if the policy names none.
+                          type: string
+                        package:
+                          description: Package is the OLM package.
+                          type: string
+                        version:
+                          description: Version of the operator.
+                          type: string
+                      required:
+                      - package
+                      - version
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   promoted:
                     description: Promoted holds the highest version that promoteFrom
                       has let through. It never goes down.
@@ -4225,8 +4270,8 @@ spec:
                     description: State is Progressing, Paused, Halted or Complete.
                     type: string
                   waiting:
-                    description: Waiting is the number of clusters that have not been
-                      admitted to a change.
+                    description: Waiting is the number of clusters that wait for their
+                      turn or their maintenance window.
                     format: int32
                     type: integer
                 required:

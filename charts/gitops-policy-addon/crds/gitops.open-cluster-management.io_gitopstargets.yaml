@@ -100,8 +100,43 @@ spec:
                       Destination is the version that the cluster was admitted to upgrade to. It does not succeed on
                       a lower one, unless the policy no longer allows this one.
                     type: string
+                  failedVersion:
+                    description: FailedVersion is the destination that the cluster
+                      last failed on.
+                    properties:
+                      channel:
+                        description: Channel is empty if the policy names none.
+                        type: string
+                      package:
+                        description: Package is the OLM package.
+                        type: string
+                      version:
+                        description: Version of the operator.
+                        type: string
+                    required:
+                    - package
+                    - version
+                    type: object
+                  joining:
+                    description: Joining means that the cluster was admitted only
+                      to a first install of the last completed spec.
+                    type: boolean
                   message:
                     description: Message is the cause of a failure.
+                    type: string
+                  minSuccessTime:
+                    description: MinSuccessTime is set after a relapse, and raises
+                      the rollout's own for this cluster.
+                    type: string
+                  previous:
+                    description: |-
+                      Previous is the revision on which the cluster was Ready before this change. Until the cluster
+                      has succeeded, going back to that revision waits for neither the canaries nor a window.
+                    type: string
+                  readySince:
+                    description: ReadySince is the start of the time for which the
+                      cluster had been Ready when it succeeded.
+                    format: date-time
                     type: string
                   reason:
                     description: Reason is the cause of a failure, in one word.
@@ -120,13 +155,14 @@ spec:
                     type: integer
                   since:
                     description: |-
-                      Since is when the cluster was admitted or relapsed, plus the time that it has waited for its
-                      maintenance window. The progress deadline runs from it.
+                      Since is when the cluster was admitted, plus the time that it has spent waiting or had
+                      succeeded. The progress deadline runs from it.
                     format: date-time
                     type: string
                   waitingSince:
-                    description: WaitingSince is set while the cluster waits for its
-                      maintenance window.
+                    description: |-
+                      WaitingSince is set while the cluster has given up its slot, and waits for its maintenance
+                      window or its next turn.
                     format: date-time
                     type: string
                 required:
@@ -4031,10 +4067,34 @@ spec:
                 - name
                 - namespace
                 type: object
+              promoted:
+                description: |-
+                  Promoted is a promoted version that the ceiling has not reached. It is recorded here so that the
+                  promotion outlasts the policy.
+                properties:
+                  channel:
+                    description: Channel is empty if the policy names none.
+                    type: string
+                  package:
+                    description: Package is the OLM package.
+                    type: string
+                  version:
+                    description: Version of the operator.
+                    type: string
+                required:
+                - package
+                - version
+                type: object
             type: object
           status:
             description: Status is what the cluster answered.
             properties:
+              agentHealthySince:
+                description: |-
+                  AgentHealthySince is the agent's own status.healthySince, by the cluster's clock. If it is the
+                  same after a gap, the cluster stayed healthy, and healthySince goes on.
+                format: date-time
+                type: string
               channel:
                 description: Channel is the channel that the cluster follows, or that
                   enforce would have it follow.
@@ -4146,6 +4206,11 @@ spec:
               installedVersion:
                 description: InstalledVersion is the version of the operator that
                   the cluster last reported.
+                type: string
+              lastHealthySince:
+                description: LastHealthySince keeps the value of healthySince during
+                  a gap in the cluster's reports.
+                format: date-time
                 type: string
               newestChannel:
                 description: |-

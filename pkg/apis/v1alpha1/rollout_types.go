@@ -44,15 +44,15 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 10m"
 	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
 
-	// ProgressDeadline is how long a cluster has to become Ready at its destination, not counting any
-	// wait for its maintenance window. Defaults to 30m.
+	// ProgressDeadline is how long a cluster has to become Ready at its destination. Relapses count
+	// against it, and a wait for the maintenance window does not. Defaults to 30m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 30m"
 	ProgressDeadline *metav1.Duration `json:"progressDeadline,omitempty"`
 
-	// Paused admits no more clusters. Those in progress go on.
+	// Paused admits no more clusters. Those in progress finish the step that they are on, and begin no other.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
@@ -125,6 +125,13 @@ const (
 // MaxTracks is the number of packages and channels for which a policy remembers a version.
 const MaxTracks = 16
 
+// MaxTriedVersions is the number of passed versions, and of failed ones, that a policy remembers.
+const MaxTriedVersions = 32
+
+// RolloutRecordAnnotation is where the manager keeps, on a GitOpsPolicy, what its rollout must still
+// know after a restore that brings back neither its status nor the GitOpsTargets.
+const RolloutRecordAnnotation = Group + "/rollout-record"
+
 // RolloutStatus is the state of a policy's rollout, and its memory.
 type RolloutStatus struct {
 	// State is Progressing, Paused, Halted or Complete.
@@ -134,9 +141,9 @@ type RolloutStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Waiting is the number of clusters that have not been admitted to a change.
+	// Waiting is the number of clusters that wait for their turn or their maintenance window.
 	Waiting int32 `json:"waiting"`
-	// InProgress is the number that have been admitted, and have neither succeeded nor failed.
+	// InProgress is the number that hold a slot: they were admitted, and have neither succeeded nor failed.
 	InProgress int32 `json:"inProgress"`
 	// Failed is the number that have failed in this rollout.
 	Failed int32 `json:"failed"`
@@ -154,6 +161,19 @@ type RolloutStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Promoted []TrackVersion `json:"promoted,omitempty"`
+
+	// PassedVersions are the highest versions on which a canary has succeeded or, if the policy has
+	// no canaries, any cluster.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	PassedVersions []TrackVersion `json:"passedVersions,omitempty"`
+
+	// FailedVersions are the highest versions that a cluster failed on and has since left.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	FailedVersions []TrackVersion `json:"failedVersions,omitempty"`
 
 	// Completed is the last rollout that completed. A cluster that joins is given its spec.
 	// +optional
@@ -209,13 +229,35 @@ type Admission struct {
 	// Rollout is the number of the rollout.
 	Rollout int64 `json:"rollout"`
 
-	// Since is when the cluster was admitted or relapsed, plus the time that it has waited for its
-	// maintenance window. The progress deadline runs from it.
+	// Since is when the cluster was admitted, plus the time that it has spent waiting or had
+	// succeeded. The progress deadline runs from it.
 	Since metav1.Time `json:"since"`
 
-	// WaitingSince is set while the cluster waits for its maintenance window.
+	// WaitingSince is set while the cluster has given up its slot, and waits for its maintenance
+	// window or its next turn.
 	// +optional
 	WaitingSince *metav1.Time `json:"waitingSince,omitempty"`
+
+	// ReadySince is the start of the time for which the cluster had been Ready when it succeeded.
+	// +optional
+	ReadySince *metav1.Time `json:"readySince,omitempty"`
+
+	// MinSuccessTime is set after a relapse, and raises the rollout's own for this cluster.
+	// +optional
+	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
+
+	// Previous is the revision on which the cluster was Ready before this change. Until the cluster
+	// has succeeded, going back to that revision waits for neither the canaries nor a window.
+	// +optional
+	Previous string `json:"previous,omitempty"`
+
+	// Joining means that the cluster was admitted only to a first install of the last completed spec.
+	// +optional
+	Joining bool `json:"joining,omitempty"`
+
+	// FailedVersion is the destination that the cluster last failed on.
+	// +optional
+	FailedVersion *TrackVersion `json:"failedVersion,omitempty"`
 
 	// Destination is the version that the cluster was admitted to upgrade to. It does not succeed on
 	// a lower one, unless the policy no longer allows this one.
@@ -238,6 +280,9 @@ type Admission struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 }
+
+// Running reports whether the cluster holds a slot. It takes a nil admission.
+func (a *Admission) Running() bool { return a != nil && a.Result == "" && a.WaitingSince == nil }
 
 // AdmissionResult is how a cluster fared.
 type AdmissionResult string

@@ -60,6 +60,11 @@ type GitOpsTargetSpec struct {
 	// +optional
 	Ceiling *Ceiling `json:"ceiling,omitempty"`
 
+	// Promoted is a promoted version that the ceiling has not reached. It is recorded here so that the
+	// promotion outlasts the policy.
+	// +optional
+	Promoted *TrackVersion `json:"promoted,omitempty"`
+
 	// Admission is the cluster's progress in the last rollout that admitted it.
 	// +optional
 	Admission *Admission `json:"admission,omitempty"`
@@ -119,6 +124,15 @@ type GitOpsTargetStatus struct {
 	// the cluster is on its way through a hop.
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
+
+	// LastHealthySince keeps the value of healthySince during a gap in the cluster's reports.
+	// +optional
+	LastHealthySince *metav1.Time `json:"lastHealthySince,omitempty"`
+
+	// AgentHealthySince is the agent's own status.healthySince, by the cluster's clock. If it is the
+	// same after a gap, the cluster stayed healthy, and healthySince goes on.
+	// +optional
+	AgentHealthySince *metav1.Time `json:"agentHealthySince,omitempty"`
 
 	// Converging is set from when the cluster is given a revision until it is first Ready on it.
 	// +optional

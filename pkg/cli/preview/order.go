@@ -47,20 +47,22 @@ func play(in rollout.Input, known channels.Index) forecast {
 	rules := in.Policy.Spec.Rollout
 	var outcome rollout.Outcome
 	// A cluster is admitted at most twice: to the change, and to the release that it then may take.
-	for range 2*len(in.Members) + 2 {
+	// Each time it may have to wait for its window.
+	for range 4*len(in.Members) + 2 {
 		outcome = rollout.Plan(&in)
 		f.record(outcome.Decisions, rules)
 		running := false
 		for i := range outcome.Decisions {
 			d := &outcome.Decisions[i]
-			running = running || d.Online && inProgress(d.Spec.Admission)
+			running = running || d.Online && d.Spec.Admission.Running()
 			in.Members[i].Target = answered(d, known, in.Now)
 		}
-		if !running {
+		if running {
+			// An admission's time is rounded up to the second.
+			in.Now = in.Now.Add(rules.SuccessTime() + time.Second)
+		} else if in.Now = outcome.NextWindow; in.Now.IsZero() {
 			break
 		}
-		// An admission's time is rounded up to the second.
-		in.Now = in.Now.Add(rules.SuccessTime() + time.Second)
 	}
 
 	var held groups[string]
@@ -75,8 +77,6 @@ func play(in rollout.Input, known channels.Index) forecast {
 	}
 	return f
 }
-
-func inProgress(a *v1alpha1.Admission) bool { return a != nil && a.Result == "" }
 
 // record adds the deliveries of one pass.
 func (f *forecast) record(decisions []rollout.Decision, rules *v1alpha1.Rollout) {
@@ -102,7 +102,7 @@ func (f *forecast) record(decisions []rollout.Decision, rules *v1alpha1.Rollout)
 }
 
 func stageOf(d *rollout.Decision, rules *v1alpha1.Rollout) Stage {
-	if d.Spec.Hold != nil || !inProgress(d.Spec.Admission) {
+	if d.Spec.Hold != nil || !d.Spec.Admission.Running() {
 		return AtOnce
 	}
 	if d.Target != nil && d.Target.Spec.Admission != nil && d.Target.Spec.Admission.Since.Equal(&d.Spec.Admission.Since) {
@@ -132,7 +132,7 @@ func answered(d *rollout.Decision, known channels.Index, now time.Time) *v1alpha
 			target.Status.OfferedVersion, target.Status.UpgradeStatus = "", v1alpha1.UpgradeStatus{ChannelVersions: view.Channel.String()}
 		}
 	}
-	if inProgress(d.Spec.Admission) {
+	if d.Spec.Admission.Running() {
 		// What it will be offered next is not known.
 		installed := target.Status.InstalledVersion
 		if d.Spec.Install.Enforced() {

@@ -119,14 +119,9 @@ func (p *planner) input() rollout.Input {
 			in.Departed = append(in.Departed, rollout.NewMember(target.Namespace, hub.Clusters[target.Namespace], target))
 		}
 	}
-	var earlier *resolve.Resolver
+	earlier := resolve.Earlier(&policy.ObjectMeta, hub.Manager.Rules)
 	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec {
-		if earlier == nil {
-			earlier = hub.resolver(policy, spec)
-		}
-		// A cluster for which it cannot be resolved waits for the present spec.
-		install, _ := earlier.Resolve(hub.Clusters[cluster], p.after.ConfigMaps)
-		return install
+		return earlier(spec, hub.Clusters[cluster])
 	}
 	in.Source.Chain = rollout.FollowSources(policy, func(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy {
 		return cmp.Or(p.proposal.Policies[ref], hub.Policies[ref])

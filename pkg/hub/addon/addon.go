@@ -57,6 +57,10 @@ func (a *AddOn) Manifests(_ context.Context, cluster *clusterv1.ManagedCluster, 
 	if target == nil || target.Spec.Install == nil || target.Spec.AddOnUID != addOn.UID {
 		return nil, nil
 	}
+	if !target.Spec.Install.MatchesRevision() {
+		// The target was edited by hand, and the policy loop is about to repair it.
+		return nil, nil
+	}
 	config, admitted, err := a.deploymentConfig(addOn)
 	if err != nil || !admitted {
 		return nil, err

@@ -2,7 +2,7 @@
 // package decide, and writes what changed.
 //
 // The policy loop runs once for a policy and all its clusters. It is the only writer of a
-// GitOpsTarget's spec and of a GitOpsPolicy's status. The cluster loop runs for one cluster. It is
+// GitOpsTarget's spec and of a GitOpsPolicy's status and record. The cluster loop runs for one cluster. It is
 // the only writer of a GitOpsTarget's status and of our conditions on the add-on.
 package controller
 
@@ -49,6 +49,7 @@ func Run(ctx context.Context, s *store.Store, c client.Client, namespace string,
 		resolvers:  resolvers{rules: rules, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
 		summarised: map[v1alpha1.PolicyReference]time.Time{},
 		unsure:     sets.New[string](),
+		edits:      editChecks{},
 	}
 	clusters := &clusterReconciler{store: s, client: c, redeploy: hooks.Redeploy, converged: hooks.Converged}
 	clusters.catchUp(ctx)

@@ -21,7 +21,9 @@ func (r *policyReconciler) gather(ref v1alpha1.PolicyReference, policy *resolve.
 		cluster := r.store.Cluster(addOn.Namespace)
 		in.Members[i] = rollout.NewMember(addOn.Namespace, cluster, r.store.Target(addOn.Namespace))
 		in.Members[i].AddOnUID, in.Members[i].Wanted = addOn.UID, resolve.Cluster(policy, addOn, cluster, now)
+		in.Members[i].Edited = r.edits.edited(in.Members[i].Target)
 	}
+	r.edits.prune(r.store)
 	if policy == nil {
 		return in, nil
 	}
@@ -43,26 +45,12 @@ func (r *policyReconciler) gather(ref v1alpha1.PolicyReference, policy *resolve.
 			in.Departed = append(in.Departed, rollout.NewMember(target.Namespace, r.store.Cluster(target.Namespace), target))
 		}
 	}
-	in.Resolve = r.earlier(policy)
+	earlier := resolve.Earlier(&in.Policy.ObjectMeta, r.resolvers.rules)
+	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, name string) *v1alpha1.GitOpsInstallSpec {
+		return earlier(spec, r.store.Cluster(name))
+	}
 	in.Source, err = r.source(in.Policy)
 	return in, err
-}
-
-// earlier returns a function that resolves the policy's last completed spec. A pass has only one.
-func (r *policyReconciler) earlier(policy *resolve.Policy) func(*v1alpha1.GitOpsPolicySpec, string) *v1alpha1.GitOpsInstallSpec {
-	var resolver *resolve.Resolver
-	return func(spec *v1alpha1.GitOpsPolicySpec, name string) *v1alpha1.GitOpsInstallSpec {
-		if resolver == nil {
-			resolver = resolve.NewResolver(&policy.Object.ObjectMeta, spec, r.resolvers.rules)
-		}
-		cluster := r.store.Cluster(name)
-		if cluster == nil || resolver.ReadsHub() && policy.ConfigMaps == nil {
-			return nil
-		}
-		// A cluster for which it cannot be resolved waits for the present spec.
-		install, _ := resolver.Resolve(cluster, policy.ConfigMaps)
-		return install
-	}
 }
 
 func (r *policyReconciler) source(policy *v1alpha1.GitOpsPolicy) (rollout.Source, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -33,6 +34,7 @@ type policyReconciler struct {
 	summarised map[v1alpha1.PolicyReference]time.Time
 	// unsure are the clusters whose targets may have been written without the store showing it.
 	unsure sets.Set[string]
+	edits  editChecks
 }
 
 func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyReference) (reconcile.Result, error) {
@@ -67,7 +69,9 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 	}
 	var again, due time.Duration
 	if policy != nil {
-		again, err = r.summarise(ctx, ref, policy.Object, outcome)
+		if err = r.writeRecord(ctx, policy.Object, outcome.Record); err == nil {
+			again, err = r.summarise(ctx, ref, policy.Object, outcome)
+		}
 	} else {
 		delete(r.summarised, ref)
 		if slices.ContainsFunc(outcome.Decisions, awaitsAttachment) {
@@ -111,6 +115,23 @@ func (r *policyReconciler) policy(ref v1alpha1.PolicyReference) (*resolve.Policy
 	}
 	configMaps, err := r.resolvers.equip(ref, policy)
 	return policy, configMaps, err
+}
+
+// writeRecord keeps the rollout's record in the policy's annotation. It comes before the status, so
+// that a halt that anyone can see is also in any backup.
+func (r *policyReconciler) writeRecord(ctx context.Context, policy *v1alpha1.GitOpsPolicy, record string) error {
+	if policy.Annotations[v1alpha1.RolloutRecordAnnotation] == record {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(policy.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	delete(policy.Annotations, v1alpha1.RolloutRecordAnnotation)
+	if record != "" {
+		metav1.SetMetaDataAnnotation(&policy.ObjectMeta, v1alpha1.RolloutRecordAnnotation, record)
+	}
+	if err := r.client.Patch(ctx, policy, patch); err != nil {
+		return fmt.Errorf("writing the rollout's record on GitOpsPolicy %s/%s: %w", policy.Namespace, policy.Name, err)
+	}
+	return nil
 }
 
 // summarise writes the policy's status if it changed, or says how long to wait before it may.

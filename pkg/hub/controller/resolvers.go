@@ -43,11 +43,13 @@ func (r *resolvers) equip(ref v1alpha1.PolicyReference, policy *resolve.Policy) 
 		return nil, nil
 	}
 	object := policy.Object
+	annotations := maps.Clone(object.Annotations)
+	delete(annotations, v1alpha1.RolloutRecordAnnotation)
 	k, ok := r.kept[ref]
-	if !ok || k.specHash != policy.SpecHash || !maps.Equal(k.labels, object.Labels) || !maps.Equal(k.annotations, object.Annotations) {
+	if !ok || k.specHash != policy.SpecHash || !maps.Equal(k.labels, object.Labels) || !maps.Equal(k.annotations, annotations) {
 		k = keptResolver{
 			resolver: resolve.NewResolver(&object.ObjectMeta, &object.Spec, r.rules),
-			specHash: policy.SpecHash, labels: maps.Clone(object.Labels), annotations: maps.Clone(object.Annotations),
+			specHash: policy.SpecHash, labels: maps.Clone(object.Labels), annotations: annotations,
 		}
 		r.kept[ref] = k
 	}

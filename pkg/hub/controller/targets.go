@@ -1,8 +1,10 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,20 +23,25 @@ const (
 	catchUpInterval = 10 * time.Millisecond
 	catchUpRetry    = time.Second
 	catchUpTimeout  = 10 * time.Second
+
+	// This label makes ACM's backup restore a target at failover, with its add-on. Without it the target
+	// comes back to a standby hub early, and is deleted there for having no add-on.
+	backupLabel      = "cluster.open-cluster-management.io/backup"
+	backupWithAddOns = "cluster-activation"
 )
 
 // writeTargets carries out a batch of decisions. One that fails does not stop the others. It
 // returns once the store shows the writes, so that the next pass decides on top of them.
 func (r *policyReconciler) writeTargets(ctx context.Context, decisions []rollout.Decision) error {
-	// Deliveries come first, so that none waits for the whole fleet to be told to wait.
 	var batch []*rollout.Decision
-	for _, delivers := range []bool{true, false} {
-		for i := range decisions {
-			if d := &decisions[i]; d.Write && d.Delivers() == delivers && len(batch) < writesPerPass {
-				batch = append(batch, d)
-			}
+	for i := range decisions {
+		if d := &decisions[i]; d.Write || d.Target != nil && d.Target.Labels[backupLabel] == "" {
+			batch = append(batch, d)
 		}
 	}
+	now := time.Now()
+	slices.SortStableFunc(batch, func(a, b *rollout.Decision) int { return cmp.Compare(urgency(b, now), urgency(a, now)) })
+	batch = batch[:min(len(batch), writesPerPass)]
 	errs := make([]error, len(batch))
 	workqueue.ParallelizeUntil(ctx, parallelWrites, len(batch), func(i int) { errs[i] = r.writeTarget(ctx, batch[i]) })
 
@@ -59,6 +66,17 @@ func (r *policyReconciler) writeTargets(ctx context.Context, decisions []rollout
 	return gravest(errs)
 }
 
+// urgency puts withdrawals first, and then admissions, so that none waits for the whole fleet to be told to wait.
+func urgency(d *rollout.Decision, now time.Time) int {
+	switch {
+	case !d.Write || !d.ChangesInstall():
+		return 0
+	case d.Spec.Install.Permit.ValidAt(now) && d.Spec.Install.Enforced():
+		return 1
+	}
+	return 2
+}
+
 // caughtUp reports whether the store shows every write that may have been made. A decision on less
 // could admit a cluster to a slot that has been taken.
 func (r *policyReconciler) caughtUp(ctx context.Context) (bool, error) {
@@ -80,7 +98,12 @@ func (r *policyReconciler) writeTarget(ctx context.Context, d *rollout.Decision)
 	if d.Target != nil {
 		d.Target.DeepCopyInto(target)
 	}
-	d.Spec.DeepCopyInto(&target.Spec)
+	if d.Write {
+		d.Spec.DeepCopyInto(&target.Spec)
+	}
+	if target.Labels[backupLabel] == "" {
+		metav1.SetMetaDataLabel(&target.ObjectMeta, backupLabel, backupWithAddOns)
+	}
 
 	var err error
 	if d.Target == nil {
@@ -93,8 +116,13 @@ func (r *policyReconciler) writeTarget(ctx context.Context, d *rollout.Decision)
 	}
 	logger := log.FromContext(ctx).WithValues("cluster", d.Cluster, "policy", d.Spec.Policy.String())
 	switch hold, admission := d.Spec.Hold, d.Spec.Admission; {
+	case !d.Write:
 	case d.Delivers():
-		logger.Info("Gave the cluster its spec", "revision", d.Spec.Install.Revision)
+		logger.Info("Gave the cluster its spec", "revision", d.Spec.Install.Revision, "permit", d.Spec.Install.Permit)
+	case d.Edited:
+		logger.Info("Undid an edit of the cluster's GitOpsTarget")
+	case d.ChangesInstall():
+		logger.Info("Changed the cluster's permit", "permit", d.Spec.Install.Permit)
 	case hold != nil:
 		logger.Info("Holding the cluster", "reason", hold.Reason, "message", hold.Message)
 	case admission != nil:

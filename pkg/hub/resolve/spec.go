@@ -43,8 +43,26 @@ type content struct {
 // memory with either. What is wrong with the spec is reported by [Resolver.Resolve].
 func NewResolver(policy *metav1.ObjectMeta, spec *v1alpha1.GitOpsPolicySpec, rules ObjectRules) *Resolver {
 	r := &Resolver{policy: policy.DeepCopy(), rules: rules, memo: newMemo()}
+	// The manager's own record must not change what a template yields.
+	delete(r.policy.Annotations, v1alpha1.RolloutRecordAnnotation)
 	r.err = r.prepare(spec.DeepCopy())
 	return r
+}
+
+// Earlier returns a function that resolves one earlier spec of a policy for any cluster. That returns nil
+// if it cannot, or if the spec reads the hub: what it reads there today may be what halted the rollout.
+func Earlier(policy *metav1.ObjectMeta, rules ObjectRules) func(*v1alpha1.GitOpsPolicySpec, *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
+	var resolver *Resolver
+	return func(spec *v1alpha1.GitOpsPolicySpec, cluster *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
+		if resolver == nil {
+			resolver = NewResolver(policy, spec, rules)
+		}
+		if cluster == nil || resolver.ReadsHub() {
+			return nil
+		}
+		install, _ := resolver.Resolve(cluster, nil)
+		return install
+	}
 }
 
 func (r *Resolver) prepare(spec *v1alpha1.GitOpsPolicySpec) error {

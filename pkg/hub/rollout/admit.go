@@ -18,24 +18,32 @@ func (p *planner) rollOut() {
 	for _, c := range p.clusters {
 		p.judge(c)
 	}
+	p.notePassedVersions()
 	state, message := v1alpha1.RolloutHalted, p.halt()
 	switch {
 	case message != "":
 	case !slices.ContainsFunc(p.clusters, p.unfinished):
 		state = v1alpha1.RolloutComplete
 	case p.rules.Paused:
-		state, message = v1alpha1.RolloutPaused, "no more clusters are admitted until rollout.paused is unset"
+		state, message = v1alpha1.RolloutPaused, "no cluster begins a change until rollout.paused is unset"
 	case obstacle != "":
 		message = obstacle
 	default:
 		state = v1alpha1.RolloutProgressing
 	}
 	// A halt lets through the changes that may end it.
-	if !p.rules.Paused && obstacle == "" && state != v1alpha1.RolloutComplete {
-		if waiting := p.admit(state == v1alpha1.RolloutHalted); message == "" {
+	round := p.newRound(state, obstacle)
+	if round.open {
+		if waiting := p.admit(round); message == "" {
 			message = waiting
 		}
 	}
+	for _, c := range p.clusters {
+		if !c.departed && round.stops(c) {
+			p.withdraw(c)
+		}
+	}
+	p.welcome(round)
 	p.summarise(state, message)
 }
 
@@ -60,10 +68,11 @@ func (p *planner) markCanaries() string {
 // unfinished reports whether the rollout has to wait for a cluster. It does not for one that is
 // offline, or that cannot be resolved, unless that is a canary.
 func (p *planner) unfinished(c *cluster) bool {
-	if hold := c.Wanted.Hold; c.inProgress() || hold != nil && !hold.NeedsPerson() && c.wanted == nil {
+	if hold := c.Wanted.Hold; c.spec.Admission.Running() || hold != nil && !hold.NeedsPerson() && c.wanted == nil {
 		return true
 	}
-	return c.pending() && (c.Online || c.canary)
+	waits := c.pending() || c.inProgress() || c.wanted != nil && p.asks(c) && !p.failed(c)
+	return waits && (c.Online || c.canary)
 }
 
 // halt returns why too much has failed to go on, or "". A failure stops counting once there is a
@@ -91,59 +100,88 @@ func (p *planner) scale(value *intstr.IntOrString, fallback int, roundUp bool) i
 	return scaled
 }
 
-// admit admits in order: the canaries, the clusters that failed, the rest. It returns what the
-// rollout is then waiting for.
-func (p *planner) admit(halted bool) string {
-	canaries := p.where(func(c *cluster) bool { return c.canary })
-	queue := p.where(func(c *cluster) bool { return !c.canary && c.ready() && c.Online })
-	mending := slices.ContainsFunc(queue, p.retrying)
-
-	for _, c := range canaries {
+// admit admits in order: the clusters that go back, the canaries, the clusters that failed, the rest.
+// It returns what the rollout is then waiting for.
+func (p *planner) admit(r *round) string {
+	for _, c := range p.where(p.due) {
 		switch {
-		case halted && !mending && !p.retrying(c):
-		case c.ready():
+		case p.undoes(c):
 			p.deliver(c)
+		case p.failed(c) && !c.pending() && p.inWindow(c):
+			p.permit(c)
+		}
+	}
+	due := func(c *cluster) bool { return p.due(c) && (c.pending() || !p.failed(c)) }
+	queue := p.where(func(c *cluster) bool { return !c.canary && c.Online && due(c) })
+	for _, c := range r.canaries {
+		switch {
+		case r.halted && !r.mending && !p.retrying(c):
+		case due(c):
+			if p.inWindow(c) {
+				p.deliver(c)
+			}
 		case len(queue) > 0 && !p.involved(c) && c.observed() && !c.well():
 			// The change does not touch it, but it has to be seen to be well, or time out.
 			p.startClock(c)
 		}
 	}
-	if waiting := filter(canaries, func(c *cluster) bool { return !p.vouches(c) }); len(waiting) > 0 {
-		return "waiting for canaries " + names(waiting)
+	if waiting := filter(r.canaries, func(c *cluster) bool { return !p.proves(c) }); len(waiting) > 0 {
+		r.heldBack = true
+		return "waiting for canaries " + names(waiting) + p.windowNote(waiting)
 	}
-
-	if failures := p.where(p.retrying); len(failures) > p.budget() {
+	if r.overBudget {
 		// Otherwise any edit would send a broken change to one more batch.
 		queue = filter(queue, p.retrying)
 	}
+	return r.admitQueue(queue)
+}
+
+// admitQueue fills the free slots.
+func (r *round) admitQueue(queue []*cluster) string {
 	hasFailed := func(c *cluster) bool {
-		return p.retrying(c) || c.spec.Admission != nil && c.spec.Admission.Result == v1alpha1.AdmissionFailed
+		return r.retrying(c) || c.spec.Admission != nil && c.spec.Admission.Result == v1alpha1.AdmissionFailed
 	}
 	queue = append(filter(queue, hasFailed), filter(queue, func(c *cluster) bool { return !hasFailed(c) })...)
-	slots := p.scale(p.rules.MaxConcurrency, len(p.clusters), true) - len(p.where((*cluster).inProgress))
-	var untried string
+	r.countSlots()
+	var unproven string
+	var closed []*cluster
 	for _, c := range queue {
 		// One that is in progress has a slot already, unless relapses have overbooked them.
-		if slots < 0 || slots == 0 && !c.inProgress() {
+		hasSlot := c.spec.Admission.Running()
+		if r.slots < 0 || r.slots == 0 && !hasSlot {
 			continue
 		}
-		if version := p.untried(c, canaries); version != "" {
-			untried = version
+		if why := r.unproven(c, r.canaries); why != "" {
+			unproven = why
 			continue
 		}
-		if !c.inProgress() {
-			slots--
+		if !r.inWindow(c) {
+			closed = append(closed, c)
+			continue
 		}
-		p.deliver(c)
+		if !hasSlot {
+			r.slots--
+		}
+		r.deliver(c)
 	}
 
-	switch inProgress := p.where((*cluster).inProgress); {
-	case len(inProgress) > 0:
-		return "waiting for " + names(inProgress)
-	case untried != "":
-		return fmt.Sprintf("waiting for a canary to be offered %s; check that its catalog is up to date", untried)
+	switch running := r.where(func(c *cluster) bool { return c.spec.Admission.Running() }); {
+	case len(running) > 0:
+		return "waiting for " + names(running)
+	case unproven != "":
+		return unproven
+	case len(closed) > 0:
+		return "waiting for " + names(closed) + r.windowNote(closed)
+	case r.overBudget:
+		return "waiting for the clusters that failed: " + names(r.where(r.retrying))
 	}
 	return "waiting for OCM to pass on the policy"
+}
+
+// undoes reports whether a cluster that has not succeeded would go back to the spec that it was Ready on.
+func (p *planner) undoes(c *cluster) bool {
+	a := c.spec.Admission
+	return c.pending() && a != nil && a.Result != v1alpha1.AdmissionSucceeded && a.Previous == c.wanted.Revision
 }
 
 // retrying reports whether a cluster has failed in this rollout, and has not succeeded since.
@@ -151,16 +189,35 @@ func (p *planner) retrying(c *cluster) bool {
 	return p.failed(c) || c.inProgress() && c.spec.Admission.Retry
 }
 
+// deliver admits a cluster. One that was only waiting goes on with the admission that it has.
 func (p *planner) deliver(c *cluster) {
+	before := c.spec.Admission
+	if c.inProgress() && !c.pending() {
+		before.Joining = false
+		p.resume(before)
+		p.permit(c)
+		return
+	}
+	var previous string
+	switch {
+	case before != nil && before.Result != v1alpha1.AdmissionSucceeded:
+		previous = before.Previous
+	case c.pending() && c.reports() && c.Target.Status.HealthySince != nil && !c.waits():
+		previous = c.spec.Install.Revision
+	}
 	retry, destination := p.retrying(c), p.destination(c)
-	c.deliver()
-	p.startClock(c)
-	c.spec.Admission.Retry, c.spec.Admission.Destination = retry, destination
+	a := p.startClock(c)
+	a.Retry, a.Destination, a.Previous = retry, destination, previous
+	if before != nil && before.Result != v1alpha1.AdmissionSucceeded {
+		a.FailedVersion = before.FailedVersion
+	}
+	p.give(c, c.wanted, c.ceiling, nil)
+	p.permit(c)
 }
 
-// vouches reports whether a canary holds the present spec, and is well on it.
-func (p *planner) vouches(c *cluster) bool {
-	return c.wanted != nil && !c.pending() && c.well() && (!p.involved(c) || c.spec.Admission.Result == v1alpha1.AdmissionSucceeded)
+// proves reports whether a cluster holds the present spec, and is well on it.
+func (p *planner) proves(c *cluster) bool {
+	return c.wanted != nil && !c.pending() && c.well() && !c.waits() && (!p.involved(c) || c.spec.Admission.Result == v1alpha1.AdmissionSucceeded)
 }
 
 func (p *planner) where(keep func(*cluster) bool) []*cluster { return filter(p.clusters, keep) }

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // A version is a number: 3 is 1.0.3, and 2005 is 1.20.5. Zero is none.
@@ -85,12 +88,18 @@ func (cat *catalog) hop(channel []int, from, to int) int {
 // route is what an agent makes of its spec and its catalog.
 type route struct {
 	channel []int
-	// highest is the highest release under the ceiling, and zero if there is none.
-	highest, offered, destination int
+	// highest is the highest release under the ceiling, and permitted the highest of those that the permit
+	// names. Either is zero if there is none.
+	highest, permitted, offered, destination int
+}
+
+// listed reports whether a list of versions, such as 1.0.3 or 1.19.x, has a version. An empty list has all.
+func listed(versions []string, n int) bool {
+	return len(versions) == 0 || slices.Contains(versions, version(n)) || slices.Contains(versions, fmt.Sprintf("1.%d.x", n/minor))
 }
 
 func (f *fleet) route(c *cluster) route {
-	spec, r := c.given(), route{destination: c.installed}
+	spec, r := c.spec, route{destination: c.installed}
 	if c.catalogDown {
 		return r
 	}
@@ -99,6 +108,9 @@ func (f *fleet) route(c *cluster) route {
 	for _, n := range r.channel {
 		if n <= ceiling {
 			r.highest = n
+			if listed(spec.Operator.Versions, n) && (spec.Permit == nil || listed(spec.Permit.Versions, n)) {
+				r.permitted = n
+			}
 		}
 	}
 	if len(r.channel) == 0 || c.installed == 0 {
@@ -110,16 +122,42 @@ func (f *fleet) route(c *cluster) route {
 	switch {
 	case spec.Hold != "" || spec.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic:
 	case !c.unlisted:
-		r.destination = max(c.installed, r.highest)
-	case r.offered <= ceiling:
+		r.destination = max(c.installed, r.permitted)
+	case r.offered <= ceiling && listed(spec.Operator.Versions, r.offered):
 		r.destination = max(c.installed, r.offered)
 	}
 	return r
 }
 
+// gate returns whether the agent may begin something now.
+func (f *fleet) gate(c *cluster) window.State {
+	schedule, err := window.Parse(c.spec.MaintenanceWindows)
+	require.NoError(f.t, err)
+	state := schedule.At(f.now)
+	if c.windowShut {
+		state = window.State{Opens: f.now.Add(time.Hour)}
+	}
+	if state = state.Under(c.spec.Permit, f.now); !state.NoPermit && c.spec.Permit != nil {
+		c.begun = c.spec.Permit.Revision
+	}
+	return state
+}
+
+func (c *cluster) hasApplied(spec *v1alpha1.GitOpsInstallSpec) bool {
+	return c.applied == editOf(spec)+spec.ClusterInfo.Environment
+}
+
 // act is one minute of a cluster's agent, in which it takes at most one hop.
 func (f *fleet) act(c *cluster) {
-	spec, r := c.given(), f.route(c)
+	spec, r := c.spec, f.route(c)
+	gate := f.gate(c)
+	install := func(n int) {
+		if f.begins != nil && n > 0 {
+			f.begins(c, n)
+		}
+		c.installed, c.installedAt = n, f.now
+	}
+	flaps := f.flapping[version(c.installed)] && f.now.Sub(c.installedAt)%(flapUp+flapDown) > flapUp
 	compliant, reason, own := v1alpha1.Compliant, v1alpha1.ReasonCompliant, v1alpha1.ReasonUpToDate
 	upgrades := r.destination > c.installed
 	switch {
@@ -129,18 +167,30 @@ func (f *fleet) act(c *cluster) {
 		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNotEnforced
 	case len(r.channel) > 0 && r.highest == 0 && !c.unlisted && (c.installed == 0 || !spec.ExactMaxVersion):
 		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonCeilingBelowChannel
+	case c.installed == 0 && gate.NoPermit,
+		// The spec has a ConfigMap to write, at the least.
+		spec.Enforced() && spec.Permit != nil && spec.Permit.Revision != "" && spec.Permit.Revision != c.begun && !c.hasApplied(spec):
+		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWaitingForAdmission
 	case c.installed == 0:
-		c.installed, compliant, reason = r.highest, v1alpha1.Pending, v1alpha1.ReasonInstalling
-	case upgrades && !c.windowShut:
-		c.installed, compliant, reason = f.catalog.hop(r.channel, c.installed, r.destination), v1alpha1.Pending, v1alpha1.ReasonUpgrading
-		c.passing = true
+		install(r.permitted)
+		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonInstalling
+	case upgrades && gate.Open:
+		install(f.catalog.hop(r.channel, c.installed, r.destination))
+		compliant, reason, c.passing = v1alpha1.Pending, v1alpha1.ReasonUpgrading, true
 	case strings.HasPrefix(editOf(spec), "stall"):
 		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNoAllowedVersion
-	case c.unwell || f.broken[version(c.installed)] || f.broken[editOf(spec)]:
+	case c.unwell || flaps || f.broken[version(c.installed)] || f.broken[editOf(spec)]:
 		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWorkloadsNotReady
 	}
-	if upgrades && c.windowShut && spec.Enforced() {
-		own = v1alpha1.ReasonWaitingForWindow
+	if upgrades && !gate.Open && spec.Enforced() {
+		own = gate.Reason()
+	}
+	if spec.Enforced() && reason != v1alpha1.ReasonWaitingForAdmission {
+		c.applied = editOf(spec) + c.spec.ClusterInfo.Environment
+	}
+	var healthySince *metav1.Time
+	if compliant == v1alpha1.Compliant {
+		healthySince = cmp.Or(c.report.HealthySince, &metav1.Time{Time: f.now})
 	}
 	// A hop stays one while the limits allow something higher, even if the agent may not approve it.
 	c.passing = c.passing && (c.catalogDown || c.installed < r.highest)
@@ -154,7 +204,8 @@ func (f *fleet) act(c *cluster) {
 	r = f.route(c)
 	c.report = v1alpha1.GitOpsInstallStatus{
 		Compliant: compliant, InstalledVersion: version(c.installed), OfferedVersion: version(r.offered), Revision: spec.Revision, ObservedGeneration: 1,
-		Conditions: []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
+		HealthySince: healthySince,
+		Conditions:   []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
 	}
 	if c.catalogDown {
 		c.report.Conditions = append(c.report.Conditions,

@@ -100,7 +100,7 @@ func (p *planner) shutOut(c *cluster) bool {
 
 // stages reports whether the rollout controls the version of a spec.
 func (p *planner) stages(spec *v1alpha1.GitOpsInstallSpec) bool {
-	return p.rules != nil && !spec.Operator.Unwanted() && (automatic(&spec.Operator) || p.rules.PromoteFrom != nil)
+	return p.rules != nil && managed(&spec.Operator) && (automatic(&spec.Operator) || p.rules.PromoteFrom != nil)
 }
 
 // reach returns the destination that the policy and the promotion would let a cluster have, or zero.
@@ -150,41 +150,4 @@ func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling release.Versio
 		return stamped(limited), nil
 	}
 	return stamped(limited), &v1alpha1.Ceiling{Version: limited.Operator.MaxVersion, Promoted: promotes}
-}
-
-// untried returns the version that admitting a cluster would let it take, if the canaries could
-// have tried it and have not. Their catalog may simply be behind.
-func (p *planner) untried(c *cluster, canaries []*cluster) string {
-	if c.ceiling == nil {
-		return ""
-	}
-	if had := c.spec.Ceiling; had != nil && had.Version == c.ceiling.Version && (Upgrades(c.spec.Install) || !Upgrades(c.wanted)) {
-		return ""
-	}
-	version, upgrade := parse(c.ceiling.Version), !p.choices(c).Under(c.wanted).IsZero()
-	var tried, could bool
-	for _, canary := range canaries {
-		own := canary.Wanted.Install
-		if own == nil || own.Operator.Track() != c.wanted.Operator.Track() || canary.Target == nil {
-			continue
-		}
-		_, upgrades := upgradeLimits(own)
-		switch {
-		case version.Compare(parse(canary.Target.Status.InstalledVersion)) <= 0:
-			tried = true
-		case upgrade && upgrades && own.Enforced():
-			// To have been let is not enough. One that has lost its catalog is well on the release before.
-			if p.allows(own, version) {
-				return c.ceiling.Version
-			}
-		case canary.spec.Ceiling != nil && version.Compare(parse(canary.spec.Ceiling.Version)) <= 0:
-			tried = true
-		default:
-			could = could || p.allows(own, version)
-		}
-	}
-	if could && !tried {
-		return c.ceiling.Version
-	}
-	return ""
 }

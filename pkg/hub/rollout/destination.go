@@ -49,7 +49,7 @@ func (parsed channels) choicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.Ope
 	return choices, true
 }
 
-// settledOn returns the version that a cluster vouches for on its track, or zero. Other clusters are
+// settledOn returns the version that a cluster has settled on in its track, or zero. Other clusters are
 // sent to that version, so it may be neither a hop nor left over from an earlier channel. A cluster
 // that has lost its catalog cannot tell.
 func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) release.Version {
@@ -148,7 +148,7 @@ func (p *planner) destination(c *cluster) string {
 	choices := p.choices(c)
 	version := choices.Under(c.wanted)
 	stuck := !choices.Listed() || c.ceiling != nil && c.wanted.Hold != ""
-	if a := c.spec.Admission; version.IsZero() && stuck && a != nil && sameCatalog(&c.spec.Install.Operator, &c.wanted.Operator) {
+	if a := c.spec.Admission; version.IsZero() && stuck && a != nil && c.spec.Install != nil && sameCatalog(&c.spec.Install.Operator, &c.wanted.Operator) {
 		return a.Destination
 	}
 	return version.String()

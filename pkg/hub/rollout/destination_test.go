@@ -202,7 +202,7 @@ func TestNeitherAHopNorAVersionFromBeforeTheChannelIsPromoted(t *testing.T) {
 		assert.Contains(t, promotion(), "it runs 1.19.3, and has yet to reach 1.20.5")
 
 		canary.windowShut = false
-		prod.step()
+		prod.runUntil(func() bool { return canary.installed == 2000 })
 		canary.windowShut = true
 		prod.run(120)
 		assert.Contains(t, promotion(), "it runs 1.20.0, and has yet to reach 1.20.5")

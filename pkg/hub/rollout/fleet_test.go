@@ -23,7 +23,11 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
 )
 
-const tick = time.Minute
+const (
+	tick     = time.Minute
+	flapUp   = 7 * time.Minute
+	flapDown = 4 * time.Minute
+)
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -39,21 +43,39 @@ type fleet struct {
 	// broken holds the versions and the edits with which no cluster gets Ready. An edit that starts
 	// with "stall" does so for a terminal reason.
 	broken map[string]bool
+	// flapping holds the versions with which a cluster is Ready for flapUp, and then not for flapDown.
+	flapping map[string]bool
+	// readsHub stands for a policy with a template that reads a ConfigMap, so no earlier spec can be resolved.
+	readsHub bool
 	// chance decides whether each report and each write gets through in a step. Nil lets all.
 	chance *rand.Rand
 	// planning is called before each pass of the planner.
 	planning func()
 	// written is told of each write of a target's spec, before it is made.
 	written func(c *cluster, next *v1alpha1.GitOpsTargetSpec)
-	writes  int
+	// decided is told of each cluster whose target is as a pass of the planner wants it.
+	decided func(c *cluster, outcome *rollout.Outcome)
+	// begins is told of each first install and each hop, before it is made.
+	begins func(c *cluster, version int)
+	writes int
+	// restores counts the times that the policy has been created again.
+	restores int
 }
 
 type cluster struct {
-	name               string
-	canary             bool
-	offline, departed  bool
-	unwell, windowShut bool
-	catalogDown        bool
+	name                string
+	canary              bool
+	offline, departed   bool
+	unwell, catalogDown bool
+	// windowShut closes the window by the agent's word alone. Windows is a schedule, which the hub reads too.
+	windowShut bool
+	windows    []v1alpha1.MaintenanceWindow
+	// cutOff is an agent that goes on with the spec that it last received. The hub sees it as offline.
+	cutOff bool
+	// handEdited has the manager check the digest of the target's spec, which is too slow to do for all.
+	handEdited bool
+	// agentDown is an agent that is restarting.
+	agentDown bool
 	// unlisted stands for a cluster with no PackageManifest API, or an agent of an earlier release.
 	unlisted bool
 	addOn    int
@@ -64,13 +86,20 @@ type cluster struct {
 	// head is the newest release that the cluster's own copy of the catalog has.
 	head, installed int
 	passing         bool
-	target          *v1alpha1.GitOpsTarget
-	report          v1alpha1.GitOpsInstallStatus
+	installedAt     time.Time
+	// spec is the GitOpsInstall's, and begun is the last revision that the agent was permitted to begin.
+	spec  *v1alpha1.GitOpsInstallSpec
+	begun string
+	// applied is the edit and the value that the agent has written.
+	applied string
+	target  *v1alpha1.GitOpsTarget
+	report  v1alpha1.GitOpsInstallStatus
 }
 
 // newFleet returns clusters c0000 and so on, of which the last are canaries. Their catalogs have 1.0.1.
 func newFleet(t testing.TB, size, canaries int, spec string) *fleet {
-	f := &fleet{t: t, now: epoch, catalog: newCatalog(), broken: map[string]bool{}, policy: &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod"}}}
+	f := &fleet{t: t, now: epoch, catalog: newCatalog(), broken: map[string]bool{}, flapping: map[string]bool{}}
+	f.policy = &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod", UID: "0"}}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(spec), &f.policy.Spec))
 	for i := range size {
 		f.join().canary = i >= size-canaries
@@ -116,11 +145,27 @@ func editOf(install *v1alpha1.GitOpsInstallSpec) string {
 	return install.ClusterInfo.Data["edit"]
 }
 
+// editByHand changes the channel in a cluster's target, and leaves the revision as it is.
+func (c *cluster) editByHand() {
+	if c.given() == nil {
+		return
+	}
+	edited := *c.given()
+	edited.Operator.Channel = "edited"
+	c.target.Spec.Install, c.handEdited = &edited, true
+	c.target.Generation++
+}
+
+func (c *cluster) away() bool { return c.offline || c.cutOff }
+
 func (c *cluster) uid() types.UID { return types.UID(c.name + strconv.Itoa(c.addOn)) }
 
 func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.GitOpsInstallSpec {
 	install := &v1alpha1.GitOpsInstallSpec{Settings: spec.Settings}
 	install.ClusterInfo.Data, install.ClusterInfo.Environment = spec.ClusterInfo.Data, c.value
+	if c.windows != nil {
+		install.MaintenanceWindows = c.windows
+	}
 	var err error
 	install.Revision, err = install.Digest()
 	require.NoError(f.t, err)
@@ -130,11 +175,11 @@ func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.G
 // observe is the manager's cluster loop.
 func (f *fleet) observe(c *cluster) {
 	available := metav1.ConditionTrue
-	if c.offline {
+	if c.away() {
 		available = metav1.ConditionUnknown
 	}
 	known := status.Cluster{Target: c.target, ManagedCluster: &clusterv1.ManagedCluster{}, Report: feedback.Report{
-		Applied: true, Agent: &feedback.Agent{Ready: true}, Install: &feedback.Install{Generation: 1, Status: c.report},
+		Applied: true, Agent: &feedback.Agent{Ready: !c.agentDown}, Install: &feedback.Install{Generation: 1, Status: c.report},
 	}}
 	known.ManagedCluster.Status.Conditions = []metav1.Condition{{Type: clusterv1.ManagedClusterConditionAvailable, Status: available}}
 	if !c.departed {
@@ -147,11 +192,15 @@ func (f *fleet) input() *rollout.Input {
 	byName := map[string]*cluster{}
 	in := &rollout.Input{Ref: f.ref(), Policy: f.policy, Now: f.now}
 	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, name string) *v1alpha1.GitOpsInstallSpec {
+		if f.readsHub {
+			return nil
+		}
 		return f.resolve(spec, byName[name])
 	}
 	for _, c := range f.clusters {
 		byName[c.name] = c
-		m := rollout.Member{Cluster: c.name, Labels: map[string]string{"canary": strconv.FormatBool(c.canary)}, Online: !c.offline, Target: c.target}
+		m := rollout.Member{Cluster: c.name, Labels: map[string]string{"canary": strconv.FormatBool(c.canary)}, Online: !c.away(), Target: c.target}
+		m.Edited = c.given() != nil && c.handEdited && !c.given().MatchesRevision()
 		if !c.departed {
 			m.AddOnUID, m.Wanted = c.uid(), resolve.Result{Hold: c.hold}
 			if c.hold == nil || !c.hold.NeedsPerson() {
@@ -181,7 +230,10 @@ func (f *fleet) step() {
 	}
 	f.now = f.now.Add(tick)
 	for _, c := range f.clusters {
-		if c.given() != nil && !c.offline && !c.departed && f.happens() {
+		if c.given() != nil && !c.away() && (!c.handEdited || c.given().MatchesRevision()) {
+			c.spec = c.given()
+		}
+		if c.spec != nil && !c.offline && !c.departed && !c.agentDown && f.happens() {
 			f.act(c)
 		}
 		if c.target != nil && f.happens() {
@@ -192,24 +244,9 @@ func (f *fleet) step() {
 		f.planning()
 	}
 	outcome := rollout.Plan(f.input())
-	for _, d := range outcome.Decisions {
-		if !d.Write || !f.happens() {
-			continue
-		}
-		index, err := strconv.Atoi(strings.TrimPrefix(d.Cluster, "c"))
-		require.NoError(f.t, err)
-		c := f.clusters[index]
-		if f.written != nil {
-			f.written(c, &d.Spec)
-		}
-		if c.target == nil {
-			c.target = &v1alpha1.GitOpsTarget{ObjectMeta: metav1.ObjectMeta{Namespace: c.name}}
-		}
-		c.target.Spec = d.Spec
-		c.target.Generation++
-		f.writes++
-	}
+	f.write(outcome)
 	if f.happens() {
+		f.policy.Annotations = map[string]string{v1alpha1.RolloutRecordAnnotation: outcome.Record}
 		before, err := json.Marshal(f.policy.Status)
 		require.NoError(f.t, err)
 		after, err := json.Marshal(status.Policy(f.policy, outcome, f.now))
@@ -220,6 +257,62 @@ func (f *fleet) step() {
 			f.writes++
 		}
 	}
+}
+
+func (f *fleet) write(outcome rollout.Outcome) {
+	for _, d := range outcome.Decisions {
+		if d.Write && !f.happens() {
+			continue
+		}
+		index, err := strconv.Atoi(strings.TrimPrefix(d.Cluster, "c"))
+		require.NoError(f.t, err)
+		c := f.clusters[index]
+		if d.Write {
+			f.writeTarget(c, &d.Spec)
+		}
+		if f.decided != nil {
+			f.decided(c, &outcome)
+		}
+	}
+}
+
+func (f *fleet) writeTarget(c *cluster, spec *v1alpha1.GitOpsTargetSpec) {
+	if f.written != nil {
+		f.written(c, spec)
+	}
+	if c.target == nil {
+		c.target = &v1alpha1.GitOpsTarget{ObjectMeta: metav1.ObjectMeta{Namespace: c.name}}
+	}
+	c.target.Spec = *spec
+	c.target.Generation++
+	f.writes++
+}
+
+// recreatePolicy replaces the policy with one that has no status, as a restore does.
+func (f *fleet) recreatePolicy() {
+	f.restores++
+	f.policy.UID, f.policy.Status = types.UID(strconv.Itoa(f.restores)), v1alpha1.GitOpsPolicyStatus{}
+}
+
+// restoreWithoutTargets is a restore on a new hub of a backup that has only the policy and the add-ons.
+func (f *fleet) restoreWithoutTargets() {
+	f.recreatePolicy()
+	for _, c := range f.clusters {
+		c.target = nil
+		c.addOn++
+	}
+}
+
+// moveToGit deletes the policy and creates it again from a file, so that only the targets remain.
+func (f *fleet) moveToGit() {
+	in := f.input()
+	in.Policy = nil
+	for i := range in.Members {
+		in.Members[i].Wanted = resolve.Result{Hold: &v1alpha1.Hold{Reason: v1alpha1.ReasonPolicyNotFound}}
+	}
+	f.write(rollout.Plan(in))
+	f.recreatePolicy()
+	f.policy.Annotations = nil
 }
 
 func (f *fleet) run(minutes int) {

@@ -10,12 +10,15 @@ import (
 // An agent goes to the highest version under its ceiling that its own catalog has, which may be one
 // that nobody has tried. So a ceiling comes with HoldUpgrades until the cluster has reported a way
 // to the right version. Only an admission lifts that hold, and putting it back waits for nothing.
-// The one exception is in welcome.
+// The one exception is in join.go, where the permit names the versions.
 
 // Upgrades reports whether a spec lets its agent approve upgrades.
 func Upgrades(spec *v1alpha1.GitOpsInstallSpec) bool {
-	return automatic(&spec.Operator) && spec.Hold == "" && !spec.Operator.Unwanted()
+	return automatic(&spec.Operator) && spec.Hold == "" && managed(&spec.Operator)
 }
+
+// managed reports whether the agent is to keep the operator installed.
+func managed(o *v1alpha1.OperatorSpec) bool { return !o.Unwanted() && !o.HandedBack() }
 
 // onHold returns a spec that approves no upgrade. A first install still takes its ceiling.
 func onHold(spec *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
@@ -30,7 +33,7 @@ func onHold(spec *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
 // holdStranded holds a cluster that is below its ceiling, and no longer shows a way there.
 func (p *planner) holdStranded(c *cluster) {
 	given := c.spec.Install
-	if p.rules == nil || c.barred() || c.spec.Ceiling == nil || c.Target == nil || !Upgrades(given) || !given.Enforced() ||
+	if p.rules == nil || c.barred() || c.Edited || c.spec.Ceiling == nil || c.Target == nil || !Upgrades(given) || !given.Enforced() ||
 		c.Target.Spec.Install == nil || c.Target.Status.Revision != c.Target.Spec.Install.Revision {
 		return
 	}

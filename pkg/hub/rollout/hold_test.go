@@ -40,7 +40,6 @@ func TestOneThatJoinsWithALaggingCatalogWaitsForIt(t *testing.T) {
 		f.run(30)
 		assert.Equal(t, 1903, adopted.installed, f.policy.Name)
 		assert.Equal(t, 2005, empty.installed, "a first install takes the ceiling")
-		assert.Nil(t, empty.target.Spec.Admission, "and needs no turn")
 
 		adopted.head = 2005
 		f.finish()
@@ -65,9 +64,10 @@ func TestAChannelThatLosesTheDestinationHoldsTheCluster(t *testing.T) {
 		mend func(*fleet)
 		want int
 	}{
-		"it returns":         {func(f *fleet) { f.clusters[0].head = 2005 }, 2005},
-		"a newer release":    {func(f *fleet) { f.publish(2006) }, 2006},
-		"a lower maxVersion": {func(f *fleet) { f.policy.Spec.Operator.MaxVersion = "1.20.3" }, 2003},
+		"it returns":      {func(f *fleet) { f.clusters[0].head = 2005 }, 2005},
+		"a newer release": {func(f *fleet) { f.publish(2006) }, 2006},
+		// The first canary is past that version, so another has to try it.
+		"a lower maxVersion": {func(f *fleet) { f.policy.Spec.Operator.MaxVersion, f.clusters[0].canary = "1.20.3", true }, 2003},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := on119(t, redHat, 2, 1, canaries)

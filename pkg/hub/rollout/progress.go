@@ -1,43 +1,15 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
-
-// observed reports whether the target's status is about the spec that the cluster now holds.
-func (c *cluster) observed() bool {
-	t := c.Target
-	return !c.departed && t != nil && t.Status.ObservedGeneration == t.Generation &&
-		t.Spec.AddOnUID == c.AddOnUID && sameRevision(t.Spec.Install, c.spec.Install)
-}
-
-// reports is like observed, and also means that the status is the cluster's own word.
-func (c *cluster) reports() bool {
-	return c.observed() && c.Online && c.Target.Status.Compliant != v1alpha1.ComplianceUnknown &&
-		c.Target.Status.Revision == c.spec.Install.Revision
-}
-
-func (c *cluster) says(reason string) bool {
-	return c.reports() && slices.ContainsFunc(c.Target.Status.Conditions, func(cond metav1.Condition) bool { return cond.Reason == reason })
-}
-
-// passive reports whether the cluster has evaluated a spec that lets it change nothing.
-func (c *cluster) passive() bool {
-	return c.reports() && !c.spec.Install.Enforced() || c.says(v1alpha1.ReasonWaitingForPromotion)
-}
-
-// well reports whether the cluster is, at this moment, all that can be asked of it.
-func (c *cluster) well() bool {
-	return c.passive() || c.reports() && c.Target.Status.HealthySince != nil && c.short().IsZero()
-}
 
 // involved reports whether the cluster's admission belongs to the rollout that is open. One that is
 // unfinished always does, even if a stale read of the policy gave it an old number.
@@ -51,14 +23,28 @@ func (p *planner) failed(c *cluster) bool {
 	return p.involved(c) && c.spec.Admission.Result == v1alpha1.AdmissionFailed
 }
 
-// startClock puts a cluster in progress. The API keeps whole seconds, so it rounds up.
-func (p *planner) startClock(c *cluster) {
-	next := &v1alpha1.Admission{Rollout: p.number, Since: metav1.NewTime(p.Now.Add(time.Second - 1).Truncate(time.Second))}
+// clock returns the time for an admission. The API keeps whole seconds, so it rounds up.
+func (p *planner) clock() metav1.Time {
+	return metav1.NewTime(p.Now.Add(time.Second - 1).Truncate(time.Second))
+}
+
+// startClock puts a cluster in progress.
+func (p *planner) startClock(c *cluster) *v1alpha1.Admission {
+	next := &v1alpha1.Admission{Rollout: p.number, Since: p.clock()}
 	if c.spec.Admission != nil {
 		next.Destination = c.spec.Admission.Destination
 	}
 	c.spec.Admission = next
-	p.passed(c.spec.Admission.Since.Add(p.rules.Deadline()))
+	p.passed(next.Since.Add(p.rules.Deadline()))
+	return next
+}
+
+// resume starts the clock of a cluster that was waiting. The wait does not count against its deadline.
+func (p *planner) resume(a *v1alpha1.Admission) {
+	if a.WaitingSince != nil {
+		a.Since, a.WaitingSince = metav1.NewTime(a.Since.Add(p.clock().Sub(a.WaitingSince.Time))), nil
+	}
+	p.passed(a.Since.Add(p.rules.Deadline()))
 }
 
 // judge brings the admission of an involved cluster up to date.
@@ -69,53 +55,106 @@ func (p *planner) judge(c *cluster) {
 	a := c.spec.Admission
 	switch a.Result {
 	case v1alpha1.AdmissionSucceeded:
-		// Going offline is no relapse, but a canary has to be seen to be well.
-		if !c.well() && (c.reports() || c.canary) {
-			p.startClock(c)
-			p.judge(c)
-		}
+		p.judgeSuccess(c, a)
 	case v1alpha1.AdmissionFailed:
 		if p.soaked(c) {
-			p.finish(a, v1alpha1.AdmissionSucceeded, "", "")
+			p.succeed(c)
 		}
 	default:
 		p.judgeProgress(c, a)
 	}
 }
 
-func (p *planner) judgeProgress(c *cluster, a *v1alpha1.Admission) {
-	now := metav1.NewTime(p.Now.Truncate(time.Second))
-	if stalled := c.stalled(); stalled != nil && !c.passive() {
-		p.finish(a, v1alpha1.AdmissionFailed, stalled.Reason, stalled.Message)
-		return
-	}
-	if c.says(v1alpha1.ReasonWaitingForWindow) && !c.passive() {
-		// It keeps its slot, or the whole fleet would be admitted and begin as the window opens.
-		if a.WaitingSince == nil {
-			a.WaitingSince = &now
+// judgeSuccess watches for a relapse. A gap in reports is none, but a canary has to be seen again in time.
+func (p *planner) judgeSuccess(c *cluster, a *v1alpha1.Admission) {
+	switch healthySince := c.Target.Status.HealthySince; {
+	case !c.reports():
+		if c.canary && p.passed(c.unseenSince().Add(p.rules.Deadline())) {
+			p.timeOut(c)
 		}
-		return
-	}
-	if a.WaitingSince != nil {
-		a.Since, a.WaitingSince = metav1.NewTime(a.Since.Add(now.Sub(a.WaitingSince.Time))), nil
-	}
-	switch {
-	case p.soaked(c):
-		p.finish(a, v1alpha1.AdmissionSucceeded, "", "")
-	case !c.well() && p.passed(a.Since.Add(p.rules.Deadline())):
-		cause := trouble(c.Target)
-		if short := c.short(); cause.Reason == v1alpha1.ReasonShortOfDestination && !short.IsZero() {
-			cause = shortOf(c.Target, short.String())
-		}
-		p.finish(a, v1alpha1.AdmissionFailed, v1alpha1.ReasonProgressDeadlineExceeded,
-			fmt.Sprintf("not Ready within %s (%s): %s", p.rules.Deadline(), cause.Reason, cause.Message))
+	case c.passive() || c.waits() && !c.busy():
+	case !c.well() || a.ReadySince != nil && healthySince.After(a.ReadySince.Time):
+		p.relapse(c, a)
+		p.judgeProgress(c, c.spec.Admission)
 	}
 }
 
-func (p *planner) finish(a *v1alpha1.Admission, result v1alpha1.AdmissionResult, reason, message string) {
-	*a = v1alpha1.Admission{
-		Rollout: p.number, Since: a.Since, Destination: a.Destination, Result: result, Reason: reason, Message: text.Clean(message, v1alpha1.MaxMessageLength),
+// relapse puts a cluster that had succeeded in progress again. Its deadline goes on from where it
+// stood, and it has to stay Ready for twice as long as it has just done. So a cluster that keeps going
+// up and down never succeeds, and fails in the end.
+func (p *planner) relapse(c *cluster, a *v1alpha1.Admission) {
+	if a.ReadySince == nil {
+		p.startClock(c)
+		return
 	}
+	ready := p.clock().Sub(a.ReadySince.Time)
+	a.Since = metav1.NewTime(a.Since.Add(min(ready, p.clock().Sub(a.Since.Time))))
+	a.MinSuccessTime = &metav1.Duration{Duration: min(2*ready, p.rules.Deadline())}
+	a.Result, a.ReadySince = "", nil
+}
+
+func (p *planner) judgeProgress(c *cluster, a *v1alpha1.Admission) {
+	if stalled := c.stalled(); stalled != nil && !c.passive() {
+		p.fail(c, stalled.Reason, stalled.Message)
+		return
+	}
+	if p.idle(c) || a.WaitingSince != nil && !c.reports() {
+		// It gives up its slot, and has to be admitted again before it can go on.
+		p.withdraw(c)
+		a.WaitingSince = cmp.Or(a.WaitingSince, new(p.clock()))
+		return
+	}
+	p.resume(a)
+	since := a.Since.Time
+	if c.Target.Status.LastHealthySince != nil {
+		// It was Ready when it was last seen, and its soak may be longer than the deadline.
+		since = c.unseenSince()
+	}
+	switch {
+	case p.soaked(c):
+		p.succeed(c)
+	case (!c.well() || c.waits()) && p.passed(since.Add(p.rules.Deadline())):
+		p.timeOut(c)
+	}
+}
+
+// idle reports whether a cluster can do nothing until it is admitted again.
+func (p *planner) idle(c *cluster) bool {
+	// A report that asks for a permit may be older than the permit.
+	return c.waits() && !c.busy() && (!c.permitted(p.Now) || !c.says(v1alpha1.ReasonWaitingForAdmission))
+}
+
+func (p *planner) timeOut(c *cluster) {
+	cause := trouble(c.Target)
+	if short := c.short(); cause.Reason == v1alpha1.ReasonShortOfDestination && !short.IsZero() {
+		cause = shortOf(c.Target, short.String())
+	}
+	p.fail(c, v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf("not Ready within %s (%s): %s", p.rules.Deadline(), cause.Reason, cause.Message))
+}
+
+func (p *planner) fail(c *cluster, reason, message string) {
+	a := p.finish(c, v1alpha1.AdmissionFailed)
+	a.Reason, a.Message = reason, text.Clean(message, v1alpha1.MaxMessageLength)
+	// A cluster that is offline, is healthy, or has not been let begin says nothing against its destination.
+	if a.Destination != "" && c.reports() && c.Target.Status.HealthySince == nil && !c.waits() {
+		a.FailedVersion = &v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: a.Destination}
+	}
+}
+
+func (p *planner) succeed(c *cluster) {
+	a, status := p.finish(c, v1alpha1.AdmissionSucceeded), &c.Target.Status
+	if !c.passive() {
+		a.ReadySince = status.HealthySince
+	}
+	if a.FailedVersion != nil && a.FailedVersion.Version == status.InstalledVersion && status.HealthySince != nil {
+		a.FailedVersion = nil
+	}
+}
+
+func (p *planner) finish(c *cluster, result v1alpha1.AdmissionResult) *v1alpha1.Admission {
+	a := c.spec.Admission
+	a.Rollout, a.Result, a.Reason, a.Message, a.Retry, a.WaitingSince, a.ReadySince = p.number, result, "", "", false, nil, nil
+	return a
 }
 
 // soaked reports whether the cluster has been well for long enough.
@@ -123,63 +162,20 @@ func (p *planner) soaked(c *cluster) bool {
 	switch {
 	case c.passive():
 		return true
-	case !c.well() || c.says(v1alpha1.ReasonWaitingForWindow):
+	case !c.well() || c.waits():
 		return false
 	}
 	since := c.Target.Status.HealthySince.Time
 	if admitted := c.spec.Admission.Since.Time; admitted.After(since) {
 		since = admitted
 	}
-	return p.passed(since.Add(p.rules.SuccessTime()))
+	return p.passed(since.Add(successTime(c.spec.Admission, p.rules.SuccessTime())))
 }
 
-// stalled returns the agent's own Stalled condition, or nil. A hold of the hub's hides it.
-func (c *cluster) stalled() *metav1.Condition {
-	if hold := c.Target.Spec.Hold; !c.reports() || hold != nil && hold.NeedsPerson() {
-		return nil
+// successTime returns how long a cluster has to stay Ready: the usual time, or more after a relapse.
+func successTime(a *v1alpha1.Admission, usual time.Duration) time.Duration {
+	if a == nil || a.MinSuccessTime == nil {
+		return usual
 	}
-	return meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionStalled)
-}
-
-// shortOf is the trouble of a cluster that is Ready, but not at its destination.
-func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition {
-	installed := target.Status.InstalledVersion
-	if destination == "" || destination == installed {
-		destination = "a destination in its channel"
-	}
-	message := fmt.Sprintf("it runs %s, and has yet to reach %s", installed, destination)
-	for _, conditionType := range []string{v1alpha1.ConditionCatalogReady, v1alpha1.ConditionOperatorUpToDate} {
-		if cause := meta.FindStatusCondition(target.Status.Conditions, conditionType); cause != nil && cause.Status != metav1.ConditionTrue {
-			return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: message + ": " + cause.Message}
-		}
-	}
-	return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: message + "; check that its catalog still has that version"}
-}
-
-// trouble returns the condition that best says why a target does not count.
-func trouble(target *v1alpha1.GitOpsTarget) metav1.Condition {
-	// One that is Ready can only be in the wrong place.
-	if status := &target.Status; status.InstalledVersion != "" && (status.HealthySince != nil || status.Compliant == v1alpha1.Compliant) {
-		if status.ChannelVersions == "" && allowsOffer(target) {
-			return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: fmt.Sprintf(
-				"it runs %s, which may be only a hop: it cannot list its channel, and is offered %s", status.InstalledVersion, status.OfferedVersion)}
-		}
-		return shortOf(target, status.DestinationVersion)
-	}
-	conditions := target.Status.Conditions
-	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
-	if hold := target.Spec.Hold; ready != nil && (hold == nil || hold.Reason != ready.Reason) {
-		return *ready
-	}
-	// A hold has taken the place of Ready. Of the agent's conditions, two may be false on a healthy cluster.
-	advisory := []string{v1alpha1.ConditionReady, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ConditionCatalogReady}
-	for _, conditionType := range v1alpha1.InstallConditions {
-		if meta.IsStatusConditionFalse(conditions, conditionType) && !slices.Contains(advisory, conditionType) {
-			return *meta.FindStatusCondition(conditions, conditionType)
-		}
-	}
-	if ready != nil {
-		return *ready
-	}
-	return metav1.Condition{Reason: v1alpha1.ReasonStaleReport, Message: "the cluster has not reported"}
+	return max(usual, a.MinSuccessTime.Duration)
 }

@@ -85,8 +85,7 @@ func (p *planner) promote() versions {
 				source, track.Package, cmp.Or(track.Channel, "(unset)"))
 			continue
 		}
-		version, since, unwell := p.soak(onTrack)
-		due := since.Add(p.rules.PromoteFrom.SoakTime.Duration)
+		version, due, unwell := p.soak(onTrack)
 		// A target does not say what it waits for, so any change may be the one to this track.
 		behind := filter(targets, func(t *v1alpha1.GitOpsTarget) bool {
 			return t.Spec.Hold != nil && t.Spec.Install != nil && t.Spec.Install.Operator.Track() != track
@@ -123,9 +122,9 @@ func (p *planner) tracks() []v1alpha1.Track {
 	return slices.SortedFunc(maps.Keys(tracks), compareTracks)
 }
 
-// soak returns the version that all the targets have reached, and since when all have been healthy.
-// If one is not, it returns that instead.
-func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, since time.Time, unwell *v1alpha1.GitOpsTarget) {
+// soak returns the version that all the targets have reached, and when all will have been healthy on
+// it for long enough. If one is not healthy, it returns that instead.
+func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, due time.Time, unwell *v1alpha1.GitOpsTarget) {
 	for _, t := range targets {
 		installed := p.channels.settledOn(t)
 		if t.Status.HealthySince == nil || installed.IsZero() || t.Spec.Install == nil || t.Status.Revision != t.Spec.Install.Revision {
@@ -134,9 +133,27 @@ func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version release.Versio
 		if version.IsZero() || installed.Compare(version) < 0 {
 			version = installed
 		}
-		if t.Status.HealthySince.After(since) {
-			since = t.Status.HealthySince.Time
+		if soaked := t.Status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)); soaked.After(due) {
+			due = soaked
 		}
 	}
-	return version, since, nil
+	return version, due, nil
+}
+
+// promotedAbove returns the promotion that a cluster's ceiling does not yet record, or nil.
+func (p *planner) promotedAbove(c *cluster) *v1alpha1.TrackVersion {
+	if c.Wanted.Install == nil && c.Target != nil && c.Target.Spec.Policy == c.spec.Policy {
+		// The policy may be missing, and this is then the only record.
+		return c.Target.Spec.Promoted
+	}
+	if c.Wanted.Install == nil || p.rules == nil || p.rules.PromoteFrom == nil {
+		return nil
+	}
+	track := c.Wanted.Install.Operator.Track()
+	promoted := p.promoted[track]
+	if ceiling := c.spec.Ceiling; promoted.IsZero() ||
+		ceiling != nil && ceiling.Promoted && ceiling.Version == promoted.String() && c.spec.Install.Operator.Track() == track {
+		return nil
+	}
+	return &v1alpha1.TrackVersion{Track: track, Version: promoted.String()}
 }

@@ -44,7 +44,9 @@ func (p *planner) recall() {
 			p.baseline = spec
 		}
 	}
-	p.promoted = readVersions(p.stored.Promoted)
+	p.promoted = readVersions(slices.Concat(p.stored.Promoted, p.memory.Promoted))
+	p.passedVersions = newVersionSet(p.stored.PassedVersions)
+	p.failedVersions = newVersionSet(slices.Concat(p.stored.FailedVersions, p.memory.FailedVersions))
 	for _, c := range p.clusters {
 		if c.Target == nil || c.Target.Spec.Policy != p.Ref {
 			continue
@@ -52,6 +54,10 @@ func (p *planner) recall() {
 		held := &c.Target.Spec
 		if held.Admission != nil {
 			p.number = max(p.number, held.Admission.Rollout)
+			p.noteFailedVersion(held.Admission)
+		}
+		if held.Promoted != nil {
+			p.promoted.raise(held.Promoted.Track, parse(held.Promoted.Version))
 		}
 		if held.Ceiling != nil && held.Ceiling.Promoted && held.Install != nil {
 			p.promoted.raise(held.Install.Operator.Track(), parse(held.Ceiling.Version))
@@ -95,56 +101,26 @@ func (c *cluster) barred() bool {
 	return hold != nil && (hold.Reason == v1alpha1.ReasonClusterSetNotBound || hold.Reason == v1alpha1.ReasonHostedModeUnsupported)
 }
 
-// welcome gives a cluster that joins what last completed, which needs no admission. While a newer
-// spec is on its way, it waits for that instead of installing what is no longer asked for. A cluster
-// that only flickered keeps what it had: to take that back would also take back its failure.
-func (p *planner) welcome(c *cluster) {
-	joins := c.spec.Install == nil || c.Target.Spec.Policy != p.Ref
-	if !joins || p.baseline == nil || c.Wanted.Hold != nil {
+// repair replaces a spec that was edited by hand. If the policy no longer yields the spec that the
+// cluster had, the cluster gets the present one, and no permit to act on it before its turn.
+func (p *planner) repair(c *cluster) {
+	held, wanted := c.spec.Install, c.Wanted.Install
+	if !c.Edited || held == nil || wanted == nil {
 		return
 	}
-	stopped := p.rules.Paused || p.stored.State == v1alpha1.RolloutHalted
-	install := p.Resolve(p.baseline, c.Cluster)
-	if install == nil || !stopped && !sameRevision(install, c.Wanted.Install) {
-		return
+	c.repaired = true
+	var ceiling release.Version
+	if c.spec.Ceiling != nil {
+		ceiling = parse(c.spec.Ceiling.Version)
 	}
-	track := install.Operator.Track()
-	reached := p.reached[track]
-	if p.rules.PromoteFrom != nil && !stopped && p.stored.State == v1alpha1.RolloutComplete {
-		reached = p.promoted[track]
-	}
-	if p.rules.PromoteFrom == nil || !reached.IsZero() {
-		c.spec.Install, c.spec.Ceiling = p.limit(install, reached)
-		// Without a promotion, a stored rollout's revision has to stay as it was released. Such a
-		// cluster is held only once it has reported that it is stranded.
-		if p.rules.PromoteFrom != nil && automatic(&install.Operator) {
-			c.spec.Install = onHold(c.spec.Install)
+	limited, recorded := p.limit(wanted, ceiling)
+	for _, original := range []*v1alpha1.GitOpsInstallSpec{wanted, limited, onHold(limited)} {
+		if sameRevision(original, held) {
+			p.give(c, original, c.spec.Ceiling, held.Permit)
+			return
 		}
 	}
-}
-
-// revoke lays over the spec that a cluster holds whatever permission the policy has taken away.
-// That waits for nothing: not for OCM, a pause, or the policy's other edits to be valid.
-func (p *planner) revoke(c *cluster) {
-	held := c.spec.Install
-	if held == nil || p.Policy == nil || c.barred() {
-		return
-	}
-	policy, next := &p.Policy.Spec, *held
-	if held.Enforced() && !policy.Enforced() {
-		next.RemediationAction = policy.RemediationAction
-	}
-	if automatic(&held.Operator) && !automatic(&policy.Operator) {
-		next.Operator.UpgradeApproval = policy.Operator.UpgradeApproval
-	}
-	// A ceiling that was meant for another channel could leave this one with nothing to install.
-	if wanted := c.Wanted.Install; wanted != nil && wanted.Operator.Track() == held.Operator.Track() {
-		next.Operator.MaxVersion = capped(held.Operator.MaxVersion, wanted.Operator.MaxVersion)
-	}
-	if next.RemediationAction != held.RemediationAction || next.Operator.UpgradeApproval != held.Operator.UpgradeApproval ||
-		next.Operator.MaxVersion != held.Operator.MaxVersion {
-		c.spec.Install = stamped(next)
-	}
+	p.give(c, limited, recorded, notYetPermitted(limited))
 }
 
 func automatic(o *v1alpha1.OperatorSpec) bool { return o.UpgradeApproval == v1alpha1.UpgradeAutomatic }

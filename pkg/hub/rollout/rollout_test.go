@@ -20,8 +20,10 @@ func TestPlan(t *testing.T) {
 		waiting   = &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForOCM}
 		unbound   = &v1alpha1.Hold{Reason: v1alpha1.ReasonClusterSetNotBound}
 		noPolicy  = &v1alpha1.Hold{Reason: v1alpha1.ReasonNoPolicy}
-		running   = &spec{Policy: dev, Install: r1, AddOnUID: "now"}
-		orphaned  = &spec{Policy: dev, Install: r1, AddOnUID: "before"}
+		given1    = &v1alpha1.GitOpsInstallSpec{Revision: "1", Policy: "apps/dev"}
+		given2    = &v1alpha1.GitOpsInstallSpec{Revision: "2", Policy: "apps/dev"}
+		running   = &spec{Policy: dev, Install: given1, AddOnUID: "now"}
+		orphaned  = &spec{Policy: dev, Install: given1, AddOnUID: "before"}
 	)
 	for name, tt := range map[string]struct {
 		policy  v1alpha1.PolicyReference
@@ -32,21 +34,22 @@ func TestPlan(t *testing.T) {
 	}{
 		"a new cluster":               {dev, nil, resolve.Result{Install: r1}, running},
 		"at rest":                     {dev, running, resolve.Result{Install: r1}, nil},
-		"an edit":                     {dev, running, resolve.Result{Install: r2}, &spec{Policy: dev, Install: r2, AddOnUID: "now"}},
-		"a bad edit":                  {dev, running, resolve.Result{Hold: invalid}, &spec{Policy: dev, Install: r1, AddOnUID: "now", Hold: invalid}},
+		"an earlier release's target": {dev, &spec{Policy: dev, Install: r1, AddOnUID: "now"}, resolve.Result{Install: r1}, running},
+		"an edit":                     {dev, running, resolve.Result{Install: r2}, &spec{Policy: dev, Install: given2, AddOnUID: "now"}},
+		"a bad edit":                  {dev, running, resolve.Result{Hold: invalid}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}},
 		"a bad first spec":            {dev, nil, resolve.Result{Hold: invalid}, &spec{Policy: dev, AddOnUID: "now", Hold: invalid}},
-		"a hold that is lifted":       {dev, &spec{Policy: dev, Install: r1, AddOnUID: "now", Hold: invalid}, resolve.Result{Install: r1}, running},
-		"OCM holds an edit":           {dev, running, resolve.Result{Install: r2, Hold: held}, &spec{Policy: dev, Install: r1, AddOnUID: "now", Hold: held}},
+		"a hold that is lifted":       {dev, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}, resolve.Result{Install: r1}, running},
+		"OCM holds an edit":           {dev, running, resolve.Result{Install: r2, Hold: held}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: held}},
 		"OCM holds no change":         {dev, running, resolve.Result{Install: r1, Hold: held}, nil},
 		"OCM is behind":               {dev, running, resolve.Result{Install: r2, Hold: waiting}, nil},
 		"OCM is behind a new one":     {dev, nil, resolve.Result{Install: r2, Hold: waiting}, nil},
-		"a move to a bad policy":      {prod, running, resolve.Result{Hold: invalid}, &spec{Policy: prod, Install: r1, AddOnUID: "now", Hold: invalid}},
-		"back, to a held policy":      {dev, orphaned, resolve.Result{Install: r2, Hold: held}, &spec{Policy: dev, Install: r1, AddOnUID: "now", Hold: held}},
+		"a move to a bad policy":      {prod, running, resolve.Result{Hold: invalid}, &spec{Policy: prod, Install: given1, AddOnUID: "now", Hold: invalid}},
+		"back, to a held policy":      {dev, orphaned, resolve.Result{Install: r2, Hold: held}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: held}},
 		"back, to another bad policy": {prod, orphaned, resolve.Result{Hold: invalid}, &spec{Policy: prod, AddOnUID: "now", Hold: invalid}},
 		"back, no longer bound":       {dev, orphaned, resolve.Result{Hold: unbound}, &spec{Policy: dev, AddOnUID: "now", Hold: unbound}},
 		"back, with no policy": {
 			v1alpha1.PolicyReference{}, orphaned, resolve.Result{Hold: noPolicy},
-			&spec{Policy: dev, Install: r1, AddOnUID: "before", Hold: noPolicy},
+			&spec{Policy: dev, Install: given1, AddOnUID: "before", Hold: noPolicy},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

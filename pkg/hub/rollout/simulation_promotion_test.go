@@ -26,7 +26,7 @@ type stay struct {
 	since   time.Time
 }
 
-// simulatePromotion publishes releases, changes channels and stops clusters on their way, at random.
+// simulatePromotion publishes releases, changes channels, stops clusters on their way and restores prod, at random.
 func simulatePromotion(t *testing.T, graph shape, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	dev, prod, _ := promoting(t)
@@ -37,6 +37,8 @@ func simulatePromotion(t *testing.T, graph shape, seed uint64) {
 	}
 	oracle := &promotionOracle{dev: dev, prod: prod, stays: map[*cluster]stay{}, soaked: map[string]bool{}}
 	prod.planning, prod.written = oracle.look, oracle.check
+	watchBeginnings(dev)
+	watchBeginnings(prod).passed = oracle.soaked
 	prod.run(30)
 
 	head, clusters := 1, slices.Concat(dev.clusters, prod.clusters)
@@ -55,7 +57,8 @@ func simulatePromotion(t *testing.T, graph shape, seed uint64) {
 		switch c := clusters[random.IntN(len(clusters))]; random.IntN(60) {
 		case 0, 1:
 			publish(nextRelease(random, head))
-			dev.broken[version(head)] = random.IntN(4) == 0
+			kind := random.IntN(8)
+			dev.broken[version(head)], dev.flapping[version(head)] = kind < 2, kind == 2
 		case 2:
 			dev.policy.Spec.Operator.Channel = []string{"", channelOf(head)}[random.IntN(2)]
 		case 3, 4:
@@ -66,6 +69,14 @@ func simulatePromotion(t *testing.T, graph shape, seed uint64) {
 			c.head = max(c.installed, head-1)
 		case 7, 8, 9:
 			mend()
+		case 10:
+			if len(prod.clusters) < 5 {
+				clusters = append(clusters, prod.join())
+			}
+		case 11:
+			prod.loseState(random)
+		case 12:
+			c.windows = randomWindows(random)
 		}
 		for _, c := range clusters {
 			if c.passing && random.IntN(4) == 0 {
@@ -98,7 +109,7 @@ func (o *promotionOracle) look() {
 		if o.stays[c].version != seen.InstalledVersion {
 			o.stays[c] = stay{seen.InstalledVersion, o.dev.now}
 		}
-		if o.dev.now.Sub(o.stays[c].since) >= soakTime && !o.dev.broken[seen.InstalledVersion] {
+		if o.dev.now.Sub(o.stays[c].since) >= soakTime && !o.dev.broken[seen.InstalledVersion] && !o.dev.flapping[seen.InstalledVersion] {
 			o.soaked[seen.InstalledVersion] = true
 		}
 	}
@@ -110,7 +121,7 @@ func (o *promotionOracle) look() {
 }
 
 func (o *promotionOracle) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
-	if next.Install == nil || next.Install.Hold != "" {
+	if next.Install == nil || next.Install.Hold != "" || !next.Install.Permit.ValidAt(o.prod.now) {
 		return
 	}
 	require.NotNil(o.prod.t, c.given(), "%s may upgrade before it has reported", c.name)

@@ -3,12 +3,15 @@ package rollout_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -20,8 +23,8 @@ const (
 	deadline   = 15 * time.Minute
 )
 
-// simulation disturbs a fleet at random, and checks each write against the rules. It keeps its own
-// account of what it has seen, and reads a target's admission only to check a claim of success.
+// simulation disturbs a fleet at random, and checks each write of the planner against the rules. It keeps
+// its own account of what it has seen. A [beginOracle] checks what the clusters then do.
 type simulation struct {
 	*fleet
 	random                   *rand.Rand
@@ -42,6 +45,8 @@ type flight struct {
 	destination int
 	// proven and spent mean that the hub could have seen it succeed, and fail.
 	proven, spent bool
+	// parked means that the hub could have seen it wait for a window or for another permit.
+	parked bool
 }
 
 func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
@@ -56,6 +61,7 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 	}
 	s.fleet = newFleet(t, size, count, fmt.Sprintf(policyWith, rules))
 	s.planning, s.written, s.catalog.shape = s.land, s.check, graph
+	watchBeginnings(s.fleet)
 	for _, c := range s.clusters {
 		c.unlisted = seed%5 == 4
 	}
@@ -75,7 +81,7 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 		c.mend()
 		s.rejoin(c)
 	}
-	s.policy.Spec.Operator.Channel = ""
+	s.policy.Spec.Operator.Channel, s.policy.Spec.Operator.MaxVersion, s.policy.Spec.Operator.Versions = "", "", nil
 	s.edit("last")
 	s.publish(s.head + 1)
 	s.finish()
@@ -87,7 +93,7 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 }
 
 func (c *cluster) mend() {
-	c.offline, c.unwell, c.windowShut, c.catalogDown, c.hold = false, false, false, false, nil
+	c.offline, c.cutOff, c.agentDown, c.unwell, c.windowShut, c.catalogDown, c.hold = false, false, false, false, false, false, nil
 }
 
 // nextRelease returns the head of a catalog that has gained a few patches, or a minor version and
@@ -97,6 +103,20 @@ func nextRelease(random *rand.Rand, head int) int {
 		return (head/minor+1)*minor + random.IntN(3)
 	}
 	return head + 1 + random.IntN(2)
+}
+
+// randomWindows returns a window that opens each hour or, half of the time, none.
+func randomWindows(random *rand.Rand) []v1alpha1.MaintenanceWindow {
+	if random.IntN(2) == 0 {
+		return nil
+	}
+	length := time.Duration(10+random.IntN(30)) * time.Minute
+	return []v1alpha1.MaintenanceWindow{{Schedule: fmt.Sprint(random.IntN(60), " * * * *"), Duration: metav1.Duration{Duration: length}}}
+}
+
+func (f *fleet) loseState(random *rand.Rand) {
+	names := slices.Sorted(maps.Keys(losses))
+	losses[names[random.IntN(len(names))]](f)
 }
 
 func (s *simulation) rejoin(c *cluster) {
@@ -109,7 +129,7 @@ func (s *simulation) rejoin(c *cluster) {
 func (s *simulation) disturb() {
 	c, spec := s.clusters[s.random.IntN(len(s.clusters))], &s.policy.Spec
 	s.counter++
-	switch s.random.IntN(25) {
+	switch s.random.IntN(38) {
 	case 0, 1:
 		s.edit(fmt.Sprint("good", s.counter))
 	case 2:
@@ -120,7 +140,8 @@ func (s *simulation) disturb() {
 		s.edit("a")
 	case 4, 5:
 		s.head = nextRelease(s.random, s.head)
-		s.broken[version(s.head)] = s.random.IntN(3) == 0
+		kind := s.random.IntN(6)
+		s.broken[version(s.head)], s.flapping[version(s.head)] = kind < 2, kind == 2
 		s.publish(s.head)
 	case 6:
 		c.value = fmt.Sprint(s.counter)
@@ -147,7 +168,27 @@ func (s *simulation) disturb() {
 		c.catalogDown = true
 	case 16:
 		spec.Operator.Channel = []string{"", channelOf(s.head)}[s.random.IntN(2)]
+	case 17:
+		c.windows = randomWindows(s.random)
+	case 18:
+		spec.MaintenanceWindows = randomWindows(s.random)
+	case 19:
+		spec.Operator.MaxVersion = version(s.clusters[0].installed)
+	case 20:
+		spec.Operator.Versions = []string{fmt.Sprintf("1.%d.x", c.installed/minor)}
+	case 21:
+		c.cutOff = true
+	case 22:
+		c.agentDown = true
+	case 23:
+		c.editByHand()
+	case 24:
+		s.loseState(s.random)
+		// What the hub has lost, it cannot be held to.
+		maps.DeleteFunc(s.flights, func(c *cluster, _ *flight) bool { return c.target == nil })
+		clear(s.exposed)
 	default:
+		spec.Operator.MaxVersion, spec.Operator.Versions = "", nil
 		spec.Rollout.Paused, spec.RemediationAction, spec.Operator.UpgradeApproval = false, v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
 		for _, c := range s.clusters {
 			c.mend()
@@ -169,18 +210,10 @@ func (s *simulation) revoke() {
 	s.step()
 	s.chance = s.random
 	for _, c := range s.clusters {
-		require.True(s.t, c.given() == nil || permission(&c.given().Settings)&^permission(&spec.Settings) == 0, "%s keeps a permission", c.name)
+		if given := c.given(); given != nil && given.MatchesRevision() {
+			require.False(s.t, given.Enforced() && !spec.Enforced(), "%s goes on enforcing", c.name)
+		}
 	}
-}
-
-func permission(settings *v1alpha1.Settings) (bits int) {
-	if settings.Enforced() {
-		bits |= 1
-	}
-	if settings.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic {
-		bits |= 2
-	}
-	return bits
 }
 
 // land notes the flights that the hub can now see to have ended. It errs in the planner's favour.
@@ -190,6 +223,7 @@ func (s *simulation) land() {
 		current := seen.Revision == c.given().Revision && seen.Compliant != v1alpha1.ComplianceUnknown
 		soaked := seen.HealthySince != nil && s.now.Sub(seen.HealthySince.Time) >= minSuccess && s.now.Sub(f.admitted) >= minSuccess
 		f.proven = f.proven || current && (soaked && f.arrived(c) || !c.given().Enforced())
+		f.parked = f.parked || current && slices.ContainsFunc(seen.Conditions, func(c metav1.Condition) bool { return v1alpha1.WaitsToBegin(c.Reason) })
 		s.rested[seen.InstalledVersion] = s.rested[seen.InstalledVersion] || !seen.PassingThrough
 		f.spent = f.spent || s.now.Sub(f.admitted) >= deadline || current && strings.HasPrefix(editOf(c.given()), "stall")
 	}
@@ -212,7 +246,7 @@ func (f *flight) arrived(c *cluster) bool {
 // checkDestination returns the upgrade that a spec admits a cluster to, or zero.
 func (s *simulation) checkDestination(c *cluster, now *v1alpha1.GitOpsInstallSpec) int {
 	was := c.given()
-	if was == nil || was.Operator.Channel != now.Operator.Channel || now.Hold != "" {
+	if was == nil || was.Operator.Channel != now.Operator.Channel || now.Hold != "" || len(now.Operator.Versions) > 0 || s.policy.Spec.Operator.MaxVersion != "" {
 		return 0
 	}
 	seen, ceiling := &c.target.Status, number(now.Operator.MaxVersion)
@@ -240,33 +274,33 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 		c.target.Spec.Admission.Result != a.Result {
 		require.True(s.t, f.arrived(c), "%s succeeded on %s, short of %s", c.name, c.target.Status.InstalledVersion, version(f.destination))
 	}
-	if now == nil || was != nil && was.Revision == now.Revision {
+	if !s.admits(c, next) {
 		return
 	}
-	require.Zero(s.t, permission(&now.Settings)&^permission(&s.policy.Spec.Settings), "%s got a permission that the policy has taken away", c.name)
-	sameContent := was != nil && editOf(was) == editOf(now) && was.ClusterInfo.Environment == now.ClusterInfo.Environment &&
-		was.Operator.Channel == now.Operator.Channel
-	if sameContent && permission(&now.Settings) < permission(&was.Settings) && permission(&now.Settings)&^permission(&was.Settings) == 0 {
-		return // A revocation, which may or may not be an admission too.
-	}
-	if sameContent && was.Hold == "" && now.Hold != "" && was.Operator.MaxVersion == now.Operator.MaxVersion &&
-		permission(&now.Settings) == permission(&was.Settings) {
-		return // A hold, which only takes permission away.
-	}
-	if was == nil && next.Admission != nil {
-		require.NotEmpty(s.t, now.Hold, "%s may upgrade before it has reported", c.name)
-	}
-	if was == nil && next.Admission == nil {
-		require.Contains(s.t, string(s.state().Completed.Spec.Raw), `"`+editOf(now)+`"`, "%s joined with a spec that has not completed", c.name)
-		return
-	}
-
-	require.False(s.t, s.policy.Spec.Rollout.Paused, "%s was admitted during a pause", c.name)
+	require.True(s.t, s.policy.Spec.Enforced() || !now.Enforced(), "%s was admitted to enforce", c.name)
 	require.Nil(s.t, c.hold, "%s was admitted while it was held", c.name)
-	if !c.canary {
-		require.False(s.t, c.offline, "%s took a slot while offline", c.name)
+	if was == nil {
+		require.True(s.t, now.Hold != "" || now.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic, "%s may upgrade before it has reported", c.name)
+	}
+	switch a := next.Admission; {
+	case a.Joining:
+		require.Zero(s.t, c.installed, "%s was admitted to a first install", c.name)
+		require.Contains(s.t, string(s.state().Completed.Spec.Raw), `"`+editOf(now)+`"`, "%s joined with a spec that has not completed", c.name)
+		s.checkSlots(c)
+	case s.policy.Spec.Rollout.Paused:
+		require.Fail(s.t, "admitted during a pause", c.name)
+	case a.Previous == now.Revision:
+		require.False(s.t, s.broken[editOf(now)] && now.Enforced(), "%s went back to a spec that it was never Ready on", c.name)
+	case a.Result == v1alpha1.AdmissionFailed:
+		return // It goes on trying.
+	case !c.canary:
+		require.False(s.t, c.away(), "%s took a slot while offline", c.name)
 		s.checkCanaries(c, now)
 		s.checkSlots(c)
+	}
+	if f := s.flights[c]; f != nil && was != nil && was.Revision == now.Revision && !f.proven {
+		f.parked = false
+		return
 	}
 	if edit := editOf(now); s.broken[edit] && now.Enforced() && !c.canary && (was == nil || editOf(was) != edit) {
 		require.False(s.t, s.hasCanaries, "broken edit %s got past the canaries to %s", edit, c.name)
@@ -279,16 +313,26 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 	s.flights[c] = &flight{admitted: s.now, destination: s.checkDestination(c, now)}
 }
 
+// admits reports whether a write gives a cluster a permit that it did not have.
+func (s *simulation) admits(c *cluster, next *v1alpha1.GitOpsTargetSpec) bool {
+	was, now := c.given(), next.Install
+	if now == nil || !now.Permit.ValidAt(s.now) {
+		return false
+	}
+	require.NotNil(s.t, now.Permit, "%s was given a spec that needs no permit", c.name)
+	return was == nil || !was.Permit.ValidAt(s.now) || was.Permit.Revision != now.Permit.Revision
+}
+
 func (s *simulation) checkCanaries(c *cluster, now *v1alpha1.GitOpsInstallSpec) {
 	for _, canary := range s.clusters {
 		if !canary.canary {
 			continue
 		}
-		require.False(s.t, canary.offline || canary.departed, "%s was admitted while canary %s was away", c.name, canary.name)
+		require.False(s.t, canary.away() || canary.departed, "%s was admitted while canary %s was away", c.name, canary.name)
 		require.Equal(s.t, editOf(now), editOf(canary.given()), "%s was admitted before canary %s", c.name, canary.name)
 		require.Equal(s.t, now.Operator.Channel, canary.given().Operator.Channel, "%s changed its channel before canary %s", c.name, canary.name)
 		f := s.flights[canary]
-		require.True(s.t, f.proven || f.spent && canary.target.Status.HealthySince != nil, "%s was admitted before canary %s succeeded", c.name, canary.name)
+		require.True(s.t, f == nil && canary.target.Status.HealthySince != nil || f.proven || f.spent && canary.target.Status.HealthySince != nil, "%s was admitted before canary %s succeeded", c.name, canary.name)
 		if ceiling := now.Operator.MaxVersion; now.Enforced() && number(ceiling) > c.installed && c.installed > 0 {
 			require.GreaterOrEqual(s.t, canary.installed, number(ceiling), "%s may take a version that canary %s has not run", c.name, canary.name)
 		}
@@ -298,7 +342,7 @@ func (s *simulation) checkCanaries(c *cluster, now *v1alpha1.GitOpsInstallSpec) 
 func (s *simulation) checkSlots(c *cluster) {
 	flying := 0
 	for other, f := range s.flights {
-		if other != c && !other.canary && !f.proven && !f.spent {
+		if other != c && !other.canary && !f.proven && !f.spent && !f.parked {
 			flying++
 		}
 	}

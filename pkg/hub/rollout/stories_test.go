@@ -39,20 +39,6 @@ func TestCanariesGoFirstAndThenABatchAtATime(t *testing.T) {
 	assert.EqualValues(t, 2, f.state().Completed.Number)
 }
 
-func TestARelapseRestartsTheClock(t *testing.T) {
-	f := settled(t, 2, 1, canaries)
-	f.edit("b")
-	for range 4 {
-		f.run(2)
-		f.clusters[1].unwell = true
-		f.step()
-		f.clusters[1].unwell = false
-	}
-	assert.Equal(t, "a b", f.edits())
-	f.run(4)
-	assert.Equal(t, "b b", f.edits())
-}
-
 func TestFailuresHaltAndTheFailedGoFirst(t *testing.T) {
 	f := settled(t, 5, 0, "maxConcurrency: 1, maxFailures: 1")
 	f.clusters[0].offline = true
@@ -103,47 +89,11 @@ func TestNoCanaryMeansNoRollout(t *testing.T) {
 	assert.Contains(t, f.state().Message, "canary=true")
 }
 
-func TestWaitingForAWindowTakesASlotAndNoTime(t *testing.T) {
-	f := settled(t, 2, 0, "maxConcurrency: 1")
-	f.clusters[0].windowShut = true
-	f.publish(2)
-	f.run(60)
-	assert.Equal(t, "1 1", f.versions())
-	assert.Equal(t, v1alpha1.RolloutProgressing, f.state().State)
-
-	f.clusters[0].windowShut, f.clusters[0].unwell = false, true
-	f.run(10)
-	assert.Equal(t, v1alpha1.RolloutProgressing, f.state().State)
-	f.run(10)
-	assert.Equal(t, v1alpha1.ReasonProgressDeadlineExceeded, f.state().Failures[0].Reason)
-	assert.Equal(t, "2 1", f.versions())
-}
-
 func TestInformSucceedsOnceEvaluated(t *testing.T) {
 	f := newFleet(t, 3, 0, "{clusterInfo: {data: {edit: stall}}, rollout: {maxConcurrency: 1, minSuccessTime: 1h}}")
 	f.run(4)
 	assert.Equal(t, v1alpha1.RolloutComplete, f.state().State)
 	assert.Equal(t, v1alpha1.NonCompliant, f.policy.Status.Compliant)
-}
-
-func TestTakingPermissionAwayWaitsForNothing(t *testing.T) {
-	f := settled(t, 4, 0, "maxConcurrency: 1")
-	f.publish(2)
-	f.finish()
-	f.clusters[1].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonHeldByOCM}
-	f.clusters[2].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForOCM}
-	f.clusters[3].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonInvalidSpec}
-	f.policy.Spec.Rollout.Paused = true
-	f.edit("b")
-	f.policy.Spec.RemediationAction, f.policy.Spec.Operator = v1alpha1.Inform, v1alpha1.OperatorSpec{MaxVersion: "1.0.1"}
-	f.step()
-	for _, c := range f.clusters {
-		assert.False(t, c.given().Enforced(), c.name)
-		assert.Empty(t, c.given().Operator.UpgradeApproval, c.name)
-	}
-	assert.Equal(t, "1.0.1", f.clusters[0].given().Operator.MaxVersion)
-	assert.Equal(t, "a a a a", f.edits())
-	assert.Equal(t, v1alpha1.RolloutPaused, f.state().State)
 }
 
 func TestJoiningAndFlickeringDoNotGetRoundAHalt(t *testing.T) {

@@ -23,13 +23,13 @@ func (p *planner) summarise(state v1alpha1.RolloutState, message string) {
 			status.Failed++
 			if len(status.Failures) < v1alpha1.MaxNeedsAttention {
 				status.Failures = append(status.Failures, v1alpha1.ClusterState{
-					Name: c.Cluster, Compliant: c.Target.Status.Compliant, Reason: c.spec.Admission.Reason, Message: c.spec.Admission.Message,
+					Name: c.Cluster, Compliant: c.compliance(), Reason: c.spec.Admission.Reason, Message: c.spec.Admission.Message,
 				})
 			}
-		case c.inProgress():
+		case c.spec.Admission.Running():
 			status.InProgress++
 		case c.departed:
-		case c.pending() || c.wanted == nil:
+		case c.pending() || c.wanted == nil || c.inProgress() || p.asks(c):
 			status.Waiting++
 		default:
 			status.Done++
@@ -38,13 +38,22 @@ func (p *planner) summarise(state v1alpha1.RolloutState, message string) {
 	if p.rules.PromoteFrom != nil {
 		status.Promoted = p.promote().list()
 	}
-	p.out.Status = status
+	status.PassedVersions, status.FailedVersions = p.passedVersions.list(), p.failedVersions.list()
+	p.out.Status, p.out.Record = status, p.writeMemory(status)
+}
+
+// compliance is Unknown for a cluster whose target was lost.
+func (c *cluster) compliance() v1alpha1.Compliance {
+	if c.Target == nil || c.Target.Status.Compliant == "" {
+		return v1alpha1.ComplianceUnknown
+	}
+	return c.Target.Status.Compliant
 }
 
 // complete returns the record of the rollout that has just ended. It stays the old one unless some
 // cluster has shown the present spec to work.
 func (p *planner) complete() *v1alpha1.CompletedRollout {
-	proof := p.where(p.vouches)
+	proof := p.where(p.proves)
 	if len(proof) == 0 || slices.ContainsFunc(p.clusters, func(c *cluster) bool { return c.canary && c.wanted == nil }) {
 		return p.stored.Completed
 	}

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -46,17 +47,35 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 	}
 	compliant, conditions := c.judge()
 	status.Compliant = compliant
-	if c.healthy() {
-		status.HealthySince = old.HealthySince
-		if old.HealthySince == nil || old.Revision != status.Revision || old.InstalledVersion != status.InstalledVersion ||
-			old.PassingThrough != status.PassingThrough {
-			status.HealthySince = new(metav1.NewTime(now))
-		}
-	} else {
+	c.recordHealth(&status, now)
+	if status.HealthySince == nil {
 		status.Converging = c.converging(now)
 	}
 	status.Conditions = stamp(conditions, old.Conditions, c.Target.Generation, now)
 	return status
+}
+
+// recordHealth sets since when the cluster has been healthy. After a gap in its reports that time goes
+// on only if the agent's own record is unchanged. The agent's time is never used as a time, so neither
+// a wrong clock nor a false claim can shorten a soak.
+func (c Cluster) recordHealth(status *v1alpha1.GitOpsTargetStatus, now time.Time) {
+	old := &c.Target.Status
+	since := old.HealthySince
+	if old.AgentHealthySince != nil {
+		since = cmp.Or(since, old.LastHealthySince)
+	}
+	unchanged := old.Revision == status.Revision && old.InstalledVersion == status.InstalledVersion && old.PassingThrough == status.PassingThrough
+	switch {
+	case c.healthy():
+		status.HealthySince, status.AgentHealthySince = since, c.Report.Install.Status.HealthySince
+		// An agent that has just been upgraded had no record before.
+		interrupted := old.AgentHealthySince != nil && !old.AgentHealthySince.Equal(status.AgentHealthySince)
+		if since == nil || !unchanged || interrupted {
+			status.HealthySince = new(metav1.NewTime(now))
+		}
+	case status.Compliant == v1alpha1.ComplianceUnknown && unchanged && since != nil && old.AgentHealthySince != nil:
+		status.LastHealthySince, status.AgentHealthySince = since, old.AgentHealthySince
+	}
 }
 
 // converging keeps the clock of a cluster that is not healthy. Only a new revision starts it: a
