@@ -38,7 +38,7 @@ func (e *env) checkManager(ctx context.Context, c client.Reader) (*chainCause, e
 	case apierrors.IsForbidden(err):
 	case err != nil:
 		return nil, err
-	case management == nil || management.DeletionTimestamp != nil:
+	case uninstalled(management):
 		// An uninstall takes the manager's rights away before it can release its Lease.
 		return notInstalled(stageManager), nil
 	default:
@@ -53,6 +53,24 @@ func (e *env) checkManager(ctx context.Context, c client.Reader) (*chainCause, e
 		return nil, err
 	}
 	return judgeLease(key, lease, e.clock.now(), e.name), nil
+}
+
+// readReportedPolicy is readPolicy for a command that reports a state. An uninstall takes the chart's
+// policies with it, and the state of their clusters is then Unknown.
+func readReportedPolicy(ctx context.Context, c client.Reader, key client.ObjectKey) (*v1alpha1.GitOpsPolicy, error) {
+	policy, err := readPolicy(ctx, c, key)
+	if !apierrors.IsNotFound(err) {
+		return policy, err
+	}
+	if management, readErr := readManagementAddOn(ctx, c); readErr == nil && uninstalled(management) {
+		cause := notInstalled(stageManager)
+		return nil, exitErrorf(ExitBadAnswer, "the state of %s is Unknown (%s): %s: %w", key, cause.Reason, cause.sentence(), err)
+	}
+	return nil, err
+}
+
+func uninstalled(management *addonv1beta1.ClusterManagementAddOn) bool {
+	return management == nil || management.DeletionTimestamp != nil
 }
 
 func readManagementAddOn(ctx context.Context, c client.Reader) (*addonv1beta1.ClusterManagementAddOn, error) {

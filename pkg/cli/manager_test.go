@@ -47,6 +47,16 @@ func TestNothingIsGreenWithoutALiveManager(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatWentWithTheChartIsUnknown(t *testing.T) {
+	for _, command := range []string{"status apps/prod", "wait apps/prod"} {
+		h := newFakeHub()
+		h.policy = nil
+		h.expect(t, command, ExitFailed, "not found")
+		h.management = nil
+		h.expect(t, command, ExitBadAnswer, "Unknown .AddOnNotInstalled.*install.*not found")
+	}
+}
+
 func TestAManagerIsFoundInAnyNamespace(t *testing.T) {
 	h := newFakeHub()
 	h.lease.Namespace, h.management.Annotations = "ops", map[string]string{v1alpha1.Group + "/manager-namespace": "ops"}

@@ -19,7 +19,7 @@ type pauseReport struct {
 }
 
 func newPauseCommand(e *env) *cobra.Command {
-	return pauseCommand(e, true, "pause", "Admit no more clusters to a policy's rollout")
+	return pauseCommand(e, true, "pause", "Stop a policy's rollout for every cluster that has not begun")
 }
 
 func newResumeCommand(e *env) *cobra.Command {
@@ -73,7 +73,7 @@ func decidePause(policy *v1alpha1.GitOpsPolicy, paused bool) (pauseReport, error
 	case rollout.Paused && paused:
 		report.Message = "already paused"
 	case paused:
-		report.Changed, report.Message = true, "paused; clusters in progress go on"
+		report.Changed, report.Message = true, "paused; a cluster finishes only what it has already begun"
 	case rollout.Paused:
 		report.Changed, report.Message = true, "resumed"
 	default:

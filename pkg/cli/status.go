@@ -106,7 +106,7 @@ func (o *statusOptions) policies(ctx context.Context, c client.Reader) ([]v1alph
 	if o.policy.Name == "" {
 		return readPolicies(ctx, c, *o.flags.Namespace)
 	}
-	policy, err := readPolicy(ctx, c, o.policy)
+	policy, err := readReportedPolicy(ctx, c, o.policy)
 	if err != nil {
 		return nil, err
 	}

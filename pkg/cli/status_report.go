@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
@@ -68,6 +69,10 @@ func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsT
 	report := fleetReport{Manager: absent, Policies: summarisePolicies(policies, absent), Clusters: make([]clusterSummary, len(targets))}
 	for i := range targets {
 		s := summariseCluster(&targets[i])
+		if waiting := waitingChange(&targets[i]); waiting != nil && s.Compliant == v1alpha1.Compliant {
+			// Its own reason would only repeat the state.
+			s.Reason, s.Message = waiting.Reason, clean(waiting.Message)
+		}
 		if absent != nil {
 			s.Compliant, s.Stalled, s.Reason, s.Message = v1alpha1.ComplianceUnknown, false, absent.Reason, absent.sentence()
 		}
@@ -174,6 +179,15 @@ func summariseCluster(target *v1alpha1.GitOpsTarget) clusterSummary {
 		s.Stalled = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)
 	}
 	return s
+}
+
+// waitingChange returns the first condition that tells of a change which may not begin yet, or nil.
+func waitingChange(target *v1alpha1.GitOpsTarget) *metav1.Condition {
+	conditions := target.Status.Conditions
+	if i := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return v1alpha1.WaitsToBegin(c.Reason) }); i >= 0 {
+		return &conditions[i]
+	}
+	return nil
 }
 
 func (r fleetReport) well() bool {

@@ -53,6 +53,21 @@ func TestStatusShowsDestinations(t *testing.T) {
 	assert.Contains(t, string(encoded), `"offeredVersion":"1.20.7","destinationVersion":"1.20.5","passingThrough":true,"channel":"gitops-1.20"`)
 }
 
+func TestStatusSaysWhatAClusterWaitsFor(t *testing.T) {
+	for reason, want := range map[string]string{
+		v1alpha1.ReasonWaitingForAdmission: "Compliant .* WaitingForAdmission .*the upgrade waits",
+		v1alpha1.ReasonWaitingForWindow:    "Compliant .* WaitingForWindow .*the upgrade waits",
+		v1alpha1.ReasonUpgradeHeld:         "Compliant .* Compliant ",
+	} {
+		h := newFakeHub()
+		h.target.Status.Conditions = append(h.target.Status.Conditions,
+			metav1.Condition{Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: reason, Message: "the upgrade waits"})
+		h.expect(t, "status -o wide", ExitOK, "\neast +apps/prod +"+want)
+		h.target.Generation++
+		h.expect(t, "status", ExitBadAnswer, "\neast +apps/prod +Unknown .* StaleStatus")
+	}
+}
+
 func TestProgressBar(t *testing.T) {
 	for want, rollout := range map[string]v1alpha1.RolloutStatus{
 		"[                              ]": {},

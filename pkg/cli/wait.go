@@ -127,7 +127,7 @@ type waiter struct {
 }
 
 func (w *waiter) check(ctx context.Context) (waitState, error) {
-	policy, err := readPolicy(ctx, w.hub, w.policy)
+	policy, err := readReportedPolicy(ctx, w.hub, w.policy)
 	if err != nil {
 		return waitState{}, err
 	}

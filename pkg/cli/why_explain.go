@@ -169,7 +169,7 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 	}
 	if opens := chain.windowOpens(); !opens.IsZero() {
 		return &chainCause{stageRollout, v1alpha1.ReasonWaitingForWindow,
-			"the cluster waits for its turn, which cannot come before its maintenance window opens at " + opens.UTC().Format(time.RFC3339),
+			"the cluster waits for its turn, which for an upgrade or a restart cannot come before its maintenance window opens at " + opens.UTC().Format(time.RFC3339),
 			knownReasons[v1alpha1.ReasonWaitingForWindow].fix}
 	}
 	message := "the cluster waits for its turn"
@@ -180,7 +180,12 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 }
 
 // windowOpens returns when the cluster's next maintenance window opens, or zero if none holds it now.
+// No window holds a first install, a policy that informs, or a change for which the agent lacks only the permit.
 func (chain *clusterChain) windowOpens() time.Time {
+	waiting := waitingChange(chain.target)
+	if chain.target.Status.InstalledVersion == "" || !chain.policy.Spec.Enforced() || waiting != nil && waiting.Reason == v1alpha1.ReasonWaitingForAdmission {
+		return time.Time{}
+	}
 	schedule, err := window.Parse(chain.policy.Spec.MaintenanceWindows)
 	if given := chain.target.Spec.Install; err != nil && given != nil {
 		// They have templates, which the manager resolved for the spec that the cluster holds.

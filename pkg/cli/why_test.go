@@ -68,6 +68,7 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 	// The chain's clock stands at midnight.
 	window := func(schedule string) edit {
 		return func(c *clusterChain) {
+			c.target.Status.InstalledVersion = "1.14.1"
 			c.policy.Spec.MaintenanceWindows = []v1alpha1.MaintenanceWindow{{Schedule: schedule, Duration: metav1.Duration{Duration: time.Hour}}}
 		}
 	}
@@ -97,6 +98,9 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 		"paused":            {edits{queued, rollout(v1alpha1.RolloutPaused)}, "oc gitops resume apps/prod"},
 		"window closed":     {edits{queued, rolling, window("0 3 * * *")}, "at: Rollout.*WaitingForWindow.*opens at 2026-05-01T03:00:00Z"},
 		"window open":       {edits{queued, rolling, window("0 0 * * *")}, "WaitingForRollout"},
+		"nothing installed": {edits{queued, rolling, window("0 3 * * *"), func(c *clusterChain) { c.target.Status.InstalledVersion = "" }}, "WaitingForRollout"},
+		"only informs":      {edits{queued, rolling, window("0 3 * * *"), func(c *clusterChain) { c.policy.Spec.RemediationAction = v1alpha1.Inform }}, "WaitingForRollout"},
+		"needs no window":   {edits{rolling, window("0 3 * * *"), reports(v1alpha1.ConditionOperatorReady, unpermitted)}, "Reason: +WaitingForAdmission.*status apps/prod --watch"},
 		"halted and closed": {edits{queued, rollout(v1alpha1.RolloutHalted), window("0 3 * * *")}, "RolloutHalted"},
 		"no permit":         {edits{rolling, reports(v1alpha1.ConditionOperatorReady, unpermitted)}, "blocked at: Rollout.*WaitingForAdmission.*about the rollout"},
 		"permit withdrawn":  {edits{rollout(v1alpha1.RolloutPaused), upgradeUnpermitted}, "is Compliant.*at: Rollout.*oc gitops resume"},
