@@ -87,6 +87,12 @@ func TestInstallIsACopyOfTheTarget(t *testing.T) {
 	assert.Equal(t, "open-cluster-management-agent-addon", rendered[*appsv1.Deployment](t, h).Namespace)
 }
 
+func TestAPermitIsNoEdit(t *testing.T) {
+	h := newHub(t)
+	h.target.Spec.Install.Permit = &v1alpha1.Permit{Revision: h.target.Spec.Install.Revision}
+	assert.Equal(t, *h.target.Spec.Install, rendered[*v1alpha1.GitOpsInstall](t, h).Spec)
+}
+
 // The hub drops nulls from a patched work, which then never equals what is rendered.
 func TestManifestsHoldNoNull(t *testing.T) {
 	objects, err := newHub(t).manifests(t)
@@ -102,12 +108,15 @@ func TestNothingIsRendered(t *testing.T) {
 		change func(*hub)
 		err    string
 	}{
-		"no target":            {change: func(h *hub) { h.target = nil }},
-		"no spec":              {change: func(h *hub) { h.target.Spec.Install = nil }},
-		"another add-on":       {change: func(h *hub) { h.addOn.UID = "new" }},
-		"OCM holds the config": {change: func(h *hub) { h.attach(empty, "older") }},
-		"a missing config":     {func(h *hub) { h.attach(empty, ""); h.config = nil }, "no AddOnDeploymentConfig ns/agent"},
-		"two configs":          {func(h *hub) { h.attach(empty, "present"); h.attach(empty, "present") }, "more than one"},
+		"no target":                       {change: func(h *hub) { h.target = nil }},
+		"no spec":                         {change: func(h *hub) { h.target.Spec.Install = nil }},
+		"an edited spec":                  {change: func(h *hub) { h.target.Spec.Install.Operator.Channel = "edited" }},
+		"an edited revision":              {change: func(h *hub) { h.target.Spec.Install.Revision = "0123456789abcdef" }},
+		"an edit that drops the revision": {change: func(h *hub) { h.target.Spec.Install.Operator.Channel, h.target.Spec.Install.Revision = "edited", "" }},
+		"another add-on":                  {change: func(h *hub) { h.addOn.UID = "new" }},
+		"OCM holds the config":            {change: func(h *hub) { h.attach(empty, "older") }},
+		"a missing config":                {func(h *hub) { h.attach(empty, ""); h.config = nil }, "no AddOnDeploymentConfig ns/agent"},
+		"two configs":                     {func(h *hub) { h.attach(empty, "present"); h.attach(empty, "present") }, "more than one"},
 		"a bad container ID": {func(h *hub) {
 			h.attach(addonv1beta1.AddOnDeploymentConfigSpec{ResourceRequirements: []addonv1beta1.ContainerResourceRequirements{{ContainerID: "*:(:*"}}}, "present")
 		}, "resourceRequirements[0].containerID"},
