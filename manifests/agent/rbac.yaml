@@ -42,8 +42,8 @@ rules:
 - apiGroups: [operators.coreos.com]
   resources: [clusterserviceversions]
   verbs: [list, watch, delete]
-- apiGroups: [operators.coreos.com, packages.operators.coreos.com, policy.open-cluster-management.io]
-  resources: [catalogsources, packagemanifests, operatorpolicies]
+- apiGroups: [operators.coreos.com, packages.operators.coreos.com, policy.open-cluster-management.io, olm.operatorframework.io]
+  resources: [catalogsources, packagemanifests, operatorpolicies, clusterextensions]
   verbs: [list, watch]
 # A removal deletes the instance, and those CRDs that it can see to be unused.
 - apiGroups: [argoproj.io, pipelines.openshift.io]

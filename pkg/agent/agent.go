@@ -81,6 +81,8 @@ type reconciler struct {
 	waiting  waitClock
 	search   leftoverSearch
 	arrivals arrivals
+	// unbundled are the Deployments that run the operator without OLM.
+	unbundled deploymentSearch
 	// placementRoom and operatorRoom read the nodes for the pods of Argo CD and of the operator.
 	placementRoom, operatorRoom fit.Reader
 	// unpullable are the images that Argo CD's pods were last seen unable to pull.

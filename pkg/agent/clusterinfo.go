@@ -18,8 +18,11 @@ func decideClusterInfo(ctx context.Context, reader watch.Reader, p *pass) (plan.
 	}
 	namespace, err1 := watch.Get[corev1.Namespace](ctx, reader, "", home)
 	configMap, err2 := watch.Get[corev1.ConfigMap](ctx, reader, home, clusterinfo.Name)
-	if err := errors.Join(err1, err2); err != nil {
+	labelled, err3 := watch.List[corev1.Namespace](ctx, reader, watch.Query{Labels: clusterinfo.ClusterLabel})
+	if err := errors.Join(err1, err2, err3); err != nil {
 		return plan.Result{}, err
 	}
-	return clusterinfo.Decide(p.spec, clusterinfo.Snapshot{Home: home, Namespace: namespace, ConfigMap: configMap}), nil
+	return clusterinfo.Decide(p.spec, clusterinfo.Snapshot{
+		Home: home, Shared: p.operator.SharedNamespace, Namespace: namespace, ConfigMap: configMap, Labelled: labelled,
+	}), nil
 }

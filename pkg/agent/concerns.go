@@ -12,19 +12,22 @@ import (
 type concern struct {
 	// condition reports a failure to gather.
 	condition string
-	// decide gathers a snapshot and asks the planner.
-	decide func(context.Context, watch.Reader, *pass) (plan.Result, error)
+	decide    decider
 }
+
+// A decider gathers a snapshot and asks the planner.
+type decider func(context.Context, watch.Reader, *pass) (plan.Result, error)
 
 // concerns are settled in this order, each seeing the writes of those before it.
 func (r *reconciler) concerns() []concern {
 	return []concern{
+		{v1alpha1.ConditionOperatorReady, r.findOtherProvider},
 		// The install may need one of the objects, such as a mirror's CatalogSource.
-		{v1alpha1.ConditionObjectsReady, r.decideObjects},
+		{v1alpha1.ConditionObjectsReady, unlessYielding(r.decideObjects)},
 		{v1alpha1.ConditionOperatorReady, r.decideOperator},
-		{v1alpha1.ConditionClusterInfoReady, decideClusterInfo},
-		{v1alpha1.ConditionNodePlacementReady, r.decideNodePlacement},
-		{v1alpha1.ConditionApplicationSetReady, r.decideApplicationSet},
-		{v1alpha1.ConditionArgoCDReady, r.decideHealth},
+		{v1alpha1.ConditionClusterInfoReady, unlessYielding(decideClusterInfo)},
+		{v1alpha1.ConditionNodePlacementReady, unlessYielding(r.decideNodePlacement)},
+		{v1alpha1.ConditionApplicationSetReady, unlessYielding(r.decideApplicationSet)},
+		{v1alpha1.ConditionArgoCDReady, unlessYielding(r.decideHealth)},
 	}
 }

@@ -9,7 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
@@ -34,9 +36,8 @@ func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p 
 		result.Report(v1alpha1.ConditionOperatorReady, finding)
 		return result, nil
 	}
-	snapshot := &olm.Snapshot{Now: p.now, Window: p.window, Patience: r.Patience, Reported: p.install.Status.UpgradeStatus}
-	snapshot.Owner = metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall", Name: p.install.Name, UID: p.install.UID}
-	if err := gatherOLM(ctx, reader, p, snapshot); err != nil {
+	snapshot, err := r.gatherOperator(ctx, reader, p)
+	if err != nil {
 		return plan.Result{}, err
 	}
 	if err := gatherSurroundings(ctx, reader, p, snapshot); err != nil {
@@ -45,19 +46,74 @@ func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p 
 	if !p.spec.Operator.Unwanted() {
 		snapshot.Index = r.readIndex(ctx, reader, p, snapshot)
 	}
-	decision := olm.Decide(p.spec, snapshot)
-	if decision.NeedsCRD && p.has(foreign.ArgoCDCRD) {
-		var err error
-		if snapshot.ArgoCDCRD, err = watch.Get[foreign.CustomResourceDefinition](ctx, reader, "", foreign.ArgoCDCRD); err != nil {
-			return plan.Result{}, err
-		}
-		decision = olm.Decide(p.spec, snapshot)
-	}
+	result, err := r.askOperatorPlanner(ctx, reader, p, snapshot)
 	if !p.spec.Operator.Unwanted() {
-		decision.Recheck(r.index.expires)
+		result.Recheck(r.index.expires)
 	}
-	p.operator = decision.Summary
-	return decision.Result, nil
+	if len(snapshot.Deployments) > 0 {
+		result.Recheck(r.unbundled.expires)
+	}
+	return result, err
+}
+
+// gatherOperator reads the operator's install, and whatever else may provide the operator.
+func (r *reconciler) gatherOperator(ctx context.Context, reader watch.Reader, p *pass) (*olm.Snapshot, error) {
+	s := &olm.Snapshot{Now: p.now, Window: p.window, Patience: r.Patience, Reported: p.install.Status.UpgradeStatus}
+	s.Owner = metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall", Name: p.install.Name, UID: p.install.UID}
+	if err := gatherOLM(ctx, reader, p, s); err != nil {
+		return nil, err
+	}
+	return s, r.gatherProviders(ctx, reader, p, s)
+}
+
+// askOperatorPlanner reads what is costly only once a decision has asked for it, and then asks again.
+func (r *reconciler) askOperatorPlanner(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapshot) (result plan.Result, err error) {
+	var decision olm.Decision
+	ask := func(nodes *fit.Cluster) plan.Result {
+		s.Nodes = nodes
+		decision = olm.Decide(p.spec, s)
+		p.operator = decision.Summary
+		return decision.Result
+	}
+	s.Health = map[types.NamespacedName]olm.Health{}
+	crdRead, checksFit := !p.has(foreign.ArgoCDCRD), false
+	for err == nil {
+		if !checksFit {
+			result = ask(nil)
+		} else if result, err = r.operatorRoom.Decide(ctx, reader, p.has(fit.SchedulerCRD), ask); err != nil {
+			break
+		}
+		switch {
+		case len(decision.NeedsHealth) > 0:
+			instance := decision.NeedsHealth[0]
+			s.Health[instance] = r.judgeInstance(ctx, reader, p, instance)
+		case decision.NeedsNodes && !checksFit:
+			checksFit = true
+			s.Pods, err = watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: s.Home})
+		case decision.NeedsCRD && !crdRead:
+			crdRead = true
+			s.ArgoCDCRD, err = watch.Get[foreign.CustomResourceDefinition](ctx, reader, "", foreign.ArgoCDCRD)
+		default:
+			return result, nil
+		}
+	}
+	return plan.Result{}, err
+}
+
+// judgeInstance returns what ArgoCDReady would say of an instance.
+func (r *reconciler) judgeInstance(ctx context.Context, reader watch.Reader, p *pass, instance types.NamespacedName) olm.Health {
+	// The instance may not be the policy's, so neither the pass nor the agent's memory of that one may change.
+	scratch, about, spec := *r, *p, *p.spec
+	spec.ArgoCD.Namespace, spec.ArgoCD.Name, about.spec = instance.Namespace, instance.Name, &spec
+	result, err := scratch.decideHealth(ctx, reader, &about)
+	switch finding, judged := result.Findings[v1alpha1.ConditionArgoCDReady]; {
+	case err != nil || !judged || finding.Reason == v1alpha1.ReasonNoInstanceExpected:
+		// A read may fail because the operator is down, which must not stop its repair. ArgoCDReady reports it.
+		return 0
+	case finding.Outcome <= plan.Noted:
+		return olm.Healthy
+	}
+	return olm.Down
 }
 
 // locate finds the operator's namespace from the informers.
@@ -65,7 +121,28 @@ func locate(ctx context.Context, reader watch.Reader, p *pass) (home string, rec
 	subscriptions, err1 := watch.List[operatorsv1alpha1.Subscription](ctx, reader, watch.Query{})
 	csvs, err2 := watch.List[operatorsv1alpha1.ClusterServiceVersion](ctx, reader, originalCSVs)
 	recorded, err3 := watch.List[corev1.Namespace](ctx, reader, watch.Query{Labels: olm.RecordLabel})
-	return olm.Locate(&p.spec.Operator, subscriptions, csvs, recorded), recorded, errors.Join(err1, err2, err3)
+	if err = errors.Join(err1, err2, err3); err == nil && olm.Present(p.spec.Operator.PackageName(), subscriptions, csvs) == "" {
+		recorded, err = addUnlabelled(ctx, reader, recorded)
+	}
+	return olm.Locate(&p.spec.Operator, subscriptions, csvs, recorded), recorded, err
+}
+
+// addUnlabelled adds the shared namespaces that may remember an operator that is gone.
+func addUnlabelled(ctx context.Context, reader watch.Reader, recorded []*corev1.Namespace) ([]*corev1.Namespace, error) {
+	groups, err := watch.List[operatorsv1.OperatorGroup](ctx, reader, watch.Query{})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range olm.Unlabelled(groups) {
+		namespace, err := watch.Get[corev1.Namespace](ctx, reader, "", name)
+		if err != nil {
+			return nil, err
+		}
+		if namespace != nil && namespace.Labels[olm.RecordLabel] == "" {
+			recorded = append(recorded, namespace)
+		}
+	}
+	return recorded, nil
 }
 
 // gatherOLM reads each kind after those that point at it. So, in a live read, a plan or a CSV that
@@ -75,7 +152,7 @@ func gatherOLM(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapsho
 	if err != nil {
 		return err
 	}
-	s.Home = home
+	s.Home, s.Recorded = home, recorded
 	var errs [6]error
 	s.Subscriptions, errs[0] = watch.List[operatorsv1alpha1.Subscription](ctx, reader, watch.Query{})
 	s.Plans, errs[1] = watch.List[operatorsv1alpha1.InstallPlan](ctx, reader, watch.Query{Namespace: home})

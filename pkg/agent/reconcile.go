@@ -57,6 +57,8 @@ type pass struct {
 	crds     []*metav1.PartialObjectMetadata
 	// operator is what the operator concern found, for those after it.
 	operator olm.Summary
+	// yields means that something else provides the operator, so that no other concern applies.
+	yields bool
 	// begun is the last revision that the agent was permitted to begin, for the status.
 	begun string
 	// steadySince is the last change that the pods of the operator and of Argo CD show, for the status.

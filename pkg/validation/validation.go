@@ -48,6 +48,9 @@ func operator(o *v1alpha1.OperatorSpec, path *field.Path) field.ErrorList {
 	if o.InstallPlanApproval != "" {
 		errs = append(errs, field.Forbidden(path.Child("installPlanApproval"), "use upgradeApproval"))
 	}
+	if o.HandedBack() && o.Unwanted() {
+		errs = append(errs, field.Forbidden(path.Child("managementState"), "cannot be Unmanaged with complianceType mustnothave, which asks the agent to remove the operator"))
+	}
 	if b := o.RemovalBehavior.WithDefaults(); b.CustomResourceDefinitions == v1alpha1.Delete && b.ClusterServiceVersions == v1alpha1.Keep {
 		errs = append(errs, field.Forbidden(path.Child("removalBehavior", "customResourceDefinitions"),
 			"cannot be Delete while clusterServiceVersions is Keep: the operator needs them"))

@@ -22,6 +22,8 @@ func TestSpecNamesTheField(t *testing.T) {
 		"operator: {startingCSV: latest}":                                                                "spec.operator.startingCSV",
 		"operator: {installPlanApproval: Manual}":                                                        "use upgradeApproval",
 		"operator: {config: {env: [{name: A}, {name: A}]}}":                                              "spec.operator.config.env[1].name: Duplicate",
+		"operator: {managementState: Unmanaged}":                                                         "",
+		"operator: {managementState: Unmanaged, complianceType: mustnothave}":                            "spec.operator.managementState",
 		"clusterInfo: {environment: two words}":                                                          "spec.clusterInfo.environment",
 		"clusterInfo: {data: {a/b: c}}":                                                                  "spec.clusterInfo.data",
 		"nodePlacement: {nodeSelector: {zone: 'a,b=c'}}":                                                 "spec.nodePlacement.nodeSelector",

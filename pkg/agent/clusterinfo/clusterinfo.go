@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -19,10 +20,14 @@ import (
 const (
 	// Name is the name of the ConfigMap.
 	Name = v1alpha1.ClusterInfoName
+	// ClusterLabel is the label that names the cluster.
+	ClusterLabel = "managed-cluster-name"
 
 	// The annotations list the keys that the agent wrote, so that it removes no others.
 	keysAnnotation   = v1alpha1.Group + "/keys"
 	labelsAnnotation = v1alpha1.Group + "/labels"
+	// foundAnnotation holds the values that those labels had before, as key=value pairs.
+	foundAnnotation = v1alpha1.Group + "/found-labels"
 
 	condition = v1alpha1.ConditionClusterInfoReady
 )
@@ -30,19 +35,31 @@ const (
 // Snapshot is what was read from the cluster. An object that does not exist is nil.
 type Snapshot struct {
 	// Home is the name of the operator's namespace.
-	Home      string
+	Home string
+	// Shared means that the namespace is there for other operators too.
+	Shared    bool
 	Namespace *corev1.Namespace
 	ConfigMap *corev1.ConfigMap
+	// Labelled are the namespaces that have [ClusterLabel], where the operator may once have been.
+	Labelled []*corev1.Namespace
 }
 
 // Decide returns the writes that bring the ConfigMap and the labels in line with a valid spec.
 func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
 	var result plan.Result
+	for _, former := range s.Labelled {
+		if former.Name != s.Home && former.DeletionTimestamp == nil {
+			label(&result, former, former.Name, nil)
+		}
+	}
 	gone := s.Namespace == nil || s.Namespace.DeletionTimestamp != nil
 	switch {
 	case spec.Operator.Unwanted():
 		if !gone && s.ConfigMap != nil && plan.Created(s.ConfigMap) {
 			result.Do(condition, plan.Delete(s.ConfigMap, "delete ConfigMap %s/%s", s.Home, Name))
+		}
+		if !gone {
+			label(&result, s.Namespace, s.Home, nil)
 		}
 		return result
 	case gone && spec.Enforced():
@@ -62,19 +79,44 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
 		changed := own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
 		patch(&result, s.ConfigMap, configMap, "the keys of ConfigMap "+s.Home+"/"+Name, changed)
 	}
+	wanted := withoutEmpty(map[string]string{"environment": info.Environment, ClusterLabel: info.ClusterName})
+	var unlabelled string
+	if len(wanted) > 0 && s.Shared && (!spec.Operator.Acknowledges(v1alpha1.SharedNamespace) || spec.Operator.HandedBack()) {
+		wanted, unlabelled = nil, "; the namespace is shared, and is labelled only for a managed operator with SharedNamespace in operator.acknowledge"
+	}
 	if !gone {
-		namespace := s.Namespace.DeepCopy()
-		labels := withoutEmpty(map[string]string{"environment": info.Environment, "managed-cluster-name": info.ClusterName})
-		changed := own(&namespace.ObjectMeta, labelsAnnotation, &namespace.Labels, labels)
-		patch(&result, s.Namespace, namespace, "the labels of namespace "+s.Home, changed)
+		label(&result, s.Namespace, s.Home, wanted)
 	}
 
 	if info.ClusterName != "" && info.APIServerURL == "" {
 		result.Report(condition, plan.Found(plan.Noted, v1alpha1.ReasonAPIServerURLMissing,
 			"ManagedCluster %s has no API server URL, so ConfigMap %s has no apiServerURL; set spec.managedClusterClientConfigs on the hub", info.ClusterName, Name))
 	}
-	result.Report(condition, plan.Found(plan.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date", s.Home, Name))
+	result.Report(condition, plan.Found(plan.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date%s", s.Home, Name, unlabelled))
 	return result
+}
+
+// label gives a namespace the wanted labels. One that is no longer wanted is put back as it was found.
+func label(result *plan.Result, before *corev1.Namespace, name string, want map[string]string) {
+	namespace, written := before.DeepCopy(), WrittenLabels(before)
+	// A damaged annotation leaves nothing to put back.
+	found, _ := labels.ConvertSelectorToLabelsMap(before.Annotations[foundAnnotation])
+	for key := range want {
+		if value, present := before.Labels[key]; present && !slices.Contains(written, key) {
+			found[key] = value
+		}
+	}
+	changed := own(&namespace.ObjectMeta, labelsAnnotation, &namespace.Labels, want)
+	for key, value := range found {
+		if _, wanted := want[key]; !wanted {
+			metav1.SetMetaDataLabel(&namespace.ObjectMeta, key, value)
+			delete(found, key)
+		}
+	}
+	if delete(namespace.Annotations, foundAnnotation); len(found) > 0 {
+		metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, foundAnnotation, found.String())
+	}
+	patch(result, before, namespace, "the labels of namespace "+name, changed)
 }
 
 // WrittenLabels returns the keys of the labels that the agent has given a namespace.

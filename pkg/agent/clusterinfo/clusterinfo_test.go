@@ -67,3 +67,56 @@ func TestTheConfigMapWaitsForItsNamespaceAndGoesWithTheOperator(t *testing.T) {
 	settle(t, spec, s)
 	assert.Nil(t, s.ConfigMap)
 }
+
+func TestASharedNamespaceIsLabelledOnlyWithConsent(t *testing.T) {
+	found := map[string]string{"team": "a", "environment": "theirs"}
+	for name, withdraw := range map[string]func(*v1alpha1.OperatorSpec){
+		"consent withdrawn": func(op *v1alpha1.OperatorSpec) { op.Acknowledge = nil },
+		"handed back":       func(op *v1alpha1.OperatorSpec) { op.ManagementState = v1alpha1.Unmanaged },
+		"removed":           func(op *v1alpha1.OperatorSpec) { op.ComplianceType = v1alpha1.MustNotHave },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &clusterinfo.Snapshot{Home: "openshift-operators", Shared: true, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: found}}}
+			spec := &v1alpha1.GitOpsInstallSpec{}
+			spec.ClusterInfo.ClusterName, spec.ClusterInfo.APIServerURL, spec.ClusterInfo.Environment = "c1", "https://c1", "dev"
+			assert.Contains(t, settle(t, spec, s).Message, "SharedNamespace")
+			assert.Equal(t, metav1.ObjectMeta{Labels: found}, s.Namespace.ObjectMeta)
+			assert.Equal(t, "dev", s.ConfigMap.Data["environment"])
+
+			spec.Operator.Acknowledge = []v1alpha1.SideEffect{v1alpha1.SharedNamespace}
+			settle(t, spec, s)
+			assert.Equal(t, map[string]string{"team": "a", "environment": "dev", "managed-cluster-name": "c1"}, s.Namespace.Labels)
+
+			withdraw(&spec.Operator)
+			settle(t, spec, s)
+			assert.Equal(t, found, s.Namespace.Labels)
+			assert.Empty(t, s.Namespace.Annotations)
+		})
+	}
+}
+
+func TestLabelsGivenToASharedNamespaceWithoutConsentAreTakenOff(t *testing.T) {
+	s := &clusterinfo.Snapshot{Home: "openshift-operators", Shared: true, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Labels:      map[string]string{"team": "a", "environment": "dev", "managed-cluster-name": "c1"},
+		Annotations: map[string]string{v1alpha1.Group + "/labels": "environment,managed-cluster-name"},
+	}}}
+	spec := &v1alpha1.GitOpsInstallSpec{}
+	spec.ClusterInfo.ClusterName, spec.ClusterInfo.Environment = "c1", "dev"
+	settle(t, spec, s)
+	assert.Equal(t, map[string]string{"team": "a"}, s.Namespace.Labels)
+	assert.Empty(t, s.Namespace.Annotations)
+}
+
+func TestANamespaceThatTheOperatorHasLeftLosesItsLabels(t *testing.T) {
+	labels := map[string]string{"team": "a", clusterinfo.ClusterLabel: "c1"}
+	former := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: "openshift-operators", Labels: labels, Annotations: map[string]string{v1alpha1.Group + "/labels": clusterinfo.ClusterLabel},
+	}}
+	theirs := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "theirs", Labels: labels}}
+	spec := &v1alpha1.GitOpsInstallSpec{}
+	spec.Operator.ComplianceType = v1alpha1.MustNotHave
+	actions := clusterinfo.Decide(spec, clusterinfo.Snapshot{Home: "ops", Labelled: []*corev1.Namespace{former, theirs}}).Actions
+	require.Len(t, actions, 1)
+	assert.Equal(t, former.Name, actions[0].Object.GetName())
+	assert.Equal(t, map[string]string{"team": "a"}, actions[0].Object.GetLabels())
+}

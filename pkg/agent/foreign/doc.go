@@ -14,9 +14,10 @@ import (
 
 // The CRDs whose presence tells that a cluster has an API.
 const (
-	ArgoCDCRD         = "argocds.argoproj.io"
-	GitopsServiceCRD  = "gitopsservices.pipelines.openshift.io"
-	OperatorPolicyCRD = "operatorpolicies.policy.open-cluster-management.io"
+	ArgoCDCRD           = "argocds.argoproj.io"
+	GitopsServiceCRD    = "gitopsservices.pipelines.openshift.io"
+	OperatorPolicyCRD   = "operatorpolicies.policy.open-cluster-management.io"
+	ClusterExtensionCRD = "clusterextensions.olm.operatorframework.io"
 )
 
 // AddToScheme registers the kinds of this package.
@@ -31,5 +32,6 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	add("apiextensions.k8s.io", "v1", &CustomResourceDefinition{}, &CustomResourceDefinitionList{})
 	add("packages.operators.coreos.com", "v1", &PackageManifest{}, &PackageManifestList{})
 	add("policy.open-cluster-management.io", "v1beta1", &OperatorPolicy{}, &OperatorPolicyList{})
+	add("olm.operatorframework.io", "v1", &ClusterExtension{}, &ClusterExtensionList{})
 	return nil
 }

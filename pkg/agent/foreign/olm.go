@@ -72,3 +72,34 @@ type OperatorPolicyList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []OperatorPolicy `json:"items"`
 }
+
+// ClusterExtension is an operator that OLM v1 installs.
+// +kubebuilder:object:root=true
+type ClusterExtension struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              ClusterExtensionSpec `json:"spec"`
+}
+
+// ClusterExtensionSpec says what a ClusterExtension installs.
+type ClusterExtensionSpec struct {
+	Source ExtensionSource `json:"source"`
+}
+
+// ExtensionSource is where an extension comes from.
+type ExtensionSource struct {
+	Catalog ExtensionCatalog `json:"catalog,omitzero"`
+}
+
+// ExtensionCatalog names a package of a catalog.
+type ExtensionCatalog struct {
+	PackageName string `json:"packageName"`
+}
+
+// ClusterExtensionList is a list of ClusterExtensions.
+// +kubebuilder:object:root=true
+type ClusterExtensionList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterExtension `json:"items"`
+}

@@ -1,153 +1,127 @@
 package olm
 
 import (
-	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
-	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// appliedAnnotation holds the part of a Subscription's config that came from the policy.
-const appliedAnnotation = v1alpha1.Group + "/applied-config"
+const (
+	// appliedAnnotation holds the part of a Subscription's config that came from the policy.
+	appliedAnnotation = v1alpha1.Group + "/applied-config"
+	// workedAnnotation is a digest of the last config that the agent replaced while all was well.
+	workedAnnotation = v1alpha1.Group + "/last-working-config"
+)
+
+// proxyVariables come from the cluster's proxy, unless the Subscription sets any one of them.
+var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}
 
 type config = operatorsv1alpha1.SubscriptionConfig
 
-// applyConfig lays the policy's config over the Subscription's, as far as it may for now.
-func (s *situation) applyConfig(sub *operatorsv1alpha1.Subscription) {
-	have, asked := orEmpty(sub.Spec.Config), orEmpty(s.op.Config)
-	applied := &config{}
-	if json.Unmarshal([]byte(sub.Annotations[appliedAnnotation]), applied) != nil {
-		applied = &config{} // So nothing is removed.
+// readConfig returns the config in an annotation. One that cannot be read is empty, so nothing is removed for it.
+func readConfig(sub *operatorsv1alpha1.Subscription, annotation string) *config {
+	c := &config{}
+	if json.Unmarshal([]byte(sub.Annotations[annotation]), c) != nil {
+		return &config{}
 	}
+	return c
+}
 
-	if s.deletesDefaultInstance(have, asked) && !s.op.Acknowledges(v1alpha1.DeleteDefaultInstance) {
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonDeleteDefaultInstance,
-			"%s is not set, because the operator would delete the running Argo CD instance %[2]s/%[2]s; add DeleteDefaultInstance to operator.acknowledge to accept that",
-			foreign.DisableDefaultInstanceEnv, v1alpha1.DefaultArgoCD)
-		asked.Env = slices.DeleteFunc(asked.Env, disablesDefaultInstance)
-	}
-
-	if merged := mergeConfig(have, applied, asked); !equality.Semantic.DeepEqual(have, merged) {
-		if len(s.csvs) > 0 && !s.windowOpen(operatorReady, plan.Progressing, "the change of config restarts the operator, and") {
-			return
-		}
-		sub.Spec.Config = merged
-		if equality.Semantic.DeepEqual(merged, &config{}) {
-			sub.Spec.Config = nil
-		}
-	}
-	if equality.Semantic.DeepEqual(asked, &config{}) {
-		delete(sub.Annotations, appliedAnnotation)
+func writeConfig(sub *operatorsv1alpha1.Subscription, annotation string, c *config) {
+	if nilIfEmpty(c) == nil {
+		delete(sub.Annotations, annotation)
 	} else {
-		metav1.SetMetaDataAnnotation(&sub.ObjectMeta, appliedAnnotation, encode(asked))
+		metav1.SetMetaDataAnnotation(&sub.ObjectMeta, annotation, encode(c))
 	}
 }
 
-// disablesDefaultInstance takes a value that comes from elsewhere to be true.
-func disablesDefaultInstance(env corev1.EnvVar) bool {
-	return env.Name == foreign.DisableDefaultInstanceEnv && (strings.EqualFold(env.Value, "true") || env.ValueFrom != nil)
-}
-
-func defaultInstanceDisabled(c *config) bool {
-	return c != nil && slices.ContainsFunc(c.Env, disablesDefaultInstance)
-}
-
-// deletesDefaultInstance takes an instance that cannot be looked for to exist.
-func (s *situation) deletesDefaultInstance(from, to *config) bool {
-	exists := s.ArgoCDsErr != nil || slices.Contains(names(s.ArgoCDs), v1alpha1.DefaultArgoCD+"/"+v1alpha1.DefaultArgoCD)
-	return exists && !defaultInstanceDisabled(from) && defaultInstanceDisabled(to)
-}
-
-func (s *situation) configWarning(from, to *config) string {
-	if s.deletesDefaultInstance(from, to) {
-		return ", whose " + foreign.DisableDefaultInstanceEnv + " deletes the running default Argo CD instance"
-	}
-	return ""
-}
-
-// orEmpty returns a copy that is never nil.
-func orEmpty[T any, P interface {
-	*T
-	DeepCopy() *T
-}](value P) *T {
-	return cmp.Or(value.DeepCopy(), new(T))
-}
-
-// mergeConfig is a three-way merge: have, less what was applied and is no longer asked, plus what
-// is asked.
-func mergeConfig(have, applied, asked *config) *config {
-	merged := &config{
-		Selector:     mergeWhole(have.Selector, applied.Selector, asked.Selector),
-		Affinity:     mergeWhole(have.Affinity, applied.Affinity, asked.Affinity),
-		NodeSelector: mergeMap(have.NodeSelector, applied.NodeSelector, asked.NodeSelector),
-		Annotations:  mergeMap(have.Annotations, applied.Annotations, asked.Annotations),
-		Env:          mergeList(have.Env, applied.Env, asked.Env, func(e corev1.EnvVar) string { return e.Name }),
-		EnvFrom:      mergeList(have.EnvFrom, applied.EnvFrom, asked.EnvFrom, func(e corev1.EnvFromSource) string { return encode(e) }),
-		Tolerations:  mergeList(have.Tolerations, applied.Tolerations, asked.Tolerations, func(t corev1.Toleration) string { return encode(t) }),
-		Volumes:      mergeList(have.Volumes, applied.Volumes, asked.Volumes, func(v corev1.Volume) string { return v.Name }),
-		VolumeMounts: mergeList(have.VolumeMounts, applied.VolumeMounts, asked.VolumeMounts, func(m corev1.VolumeMount) string { return m.MountPath }),
-		Resources:    have.Resources,
-	}
-	if applied.Resources != nil || asked.Resources != nil {
-		h, a, w := orEmpty(have.Resources), orEmpty(applied.Resources), orEmpty(asked.Resources)
-		merged.Resources = &corev1.ResourceRequirements{
-			Limits:   mergeMap(h.Limits, a.Limits, w.Limits),
-			Requests: mergeMap(h.Requests, a.Requests, w.Requests),
-			Claims:   mergeList(h.Claims, a.Claims, w.Claims, func(c corev1.ResourceClaim) string { return c.Name }),
-		}
-		// To OLM, empty resources are not the same as none: they clear the operator's own.
-		if asked.Resources == nil && equality.Semantic.DeepEqual(merged.Resources, &corev1.ResourceRequirements{}) {
-			merged.Resources = nil
+// applyConfig lays the policy's config over the Subscription's, as far as it may for now. It reports
+// false if it may apply none of it.
+func (s *situation) applyConfig(sub *operatorsv1alpha1.Subscription) bool {
+	have, applied, asked := orEmpty(sub.Spec.Config), readConfig(sub, appliedAnnotation), orEmpty(s.op.Config)
+	merged := mergeConfig(have, applied, asked)
+	if s.holdsDefaultInstance(have, merged) {
+		merged, asked = keepingDisableVariable(merged, have), keepingDisableVariable(asked, applied)
+		if s.mayDeleteDefaultInstance(have, merged) {
+			return false
 		}
 	}
-	return merged
+	if !equality.Semantic.DeepEqual(have, merged) {
+		if !s.placeable(have, merged) || !s.mayReconfigure(merged) {
+			return false
+		}
+		if len(s.csvs) > 0 && !s.anythingDown() {
+			metav1.SetMetaDataAnnotation(&sub.ObjectMeta, workedAnnotation, configDigest(have))
+		}
+		sub.Spec.Config = nilIfEmpty(merged)
+	}
+	if asFound(sub) != nil {
+		replaced := within(without(have, applied), asked)
+		writeConfig(sub, replacedAnnotation, mergeConfig(readConfig(sub, replacedAnnotation), &config{}, replaced))
+	}
+	writeConfig(sub, appliedAnnotation, asked)
+	return true
 }
 
-func mergeWhole[T any](have, applied, asked *T) *T {
-	if applied != nil || asked != nil {
-		return asked
+// mayReconfigure reports whether the operator may be restarted with another config now, and says why
+// not. Going back to the config that last worked needs no window while something is down.
+func (s *situation) mayReconfigure(to *config) bool {
+	if len(s.csvs) == 0 || s.Window.Open {
+		return true
 	}
-	return have
+	if !s.undoes(to) {
+		return s.windowOpen(operatorReady, plan.Progressing, "the change of config restarts the operator, and")
+	}
+	if s.lacksPermit() {
+		// OperatorReady may have worse to tell, and the hub has to hear of the wait.
+		s.report(upToDate, plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "undoing the change of config %s", window.WaitingForPermit)
+	}
+	return !s.lacksPermit()
 }
 
-func mergeMap[M ~map[K]V, K comparable, V any](have, applied, asked M) M {
-	merged := M{}
-	for key, value := range have {
-		if _, ours := applied[key]; !ours {
-			merged[key] = value
-		}
-	}
-	maps.Copy(merged, asked)
-	return merged
+// undoes reports whether a config is the one that last worked, and something is down without it.
+func (s *situation) undoes(to *config) bool {
+	return s.sub != nil && s.sub.Annotations[workedAnnotation] == configDigest(to) && s.anythingDown()
 }
 
-// mergeList keeps the order of have, since reordering would restart the operator.
-func mergeList[T any](have, applied, asked []T, key func(T) string) []T {
-	index := func(list []T, item T) int {
-		return slices.IndexFunc(list, func(other T) bool { return key(other) == key(item) })
+// configDigest is the same for two configs that differ only in the order of their lists, as one does
+// after an entry has been taken out and put back.
+func configDigest(c *config) string {
+	parts := slices.Concat(encodeEach(c.Env), encodeEach(c.EnvFrom), encodeEach(c.Tolerations), encodeEach(c.Volumes), encodeEach(c.VolumeMounts))
+	slices.Sort(parts)
+	rest := *c
+	rest.Env, rest.EnvFrom, rest.Tolerations, rest.Volumes, rest.VolumeMounts = nil, nil, nil, nil, nil
+	return digest(append(parts, encode(&rest))...)
+}
+
+func encodeEach[T any](list []T) []string {
+	encoded := make([]string, len(list))
+	for i := range list {
+		encoded[i] = encode(list[i])
 	}
-	var merged []T
-	for _, item := range have {
-		if i := index(asked, item); i >= 0 {
-			merged = append(merged, asked[i])
-		} else if index(applied, item) < 0 {
-			merged = append(merged, item)
-		}
+	return encoded
+}
+
+// anythingDown reports whether the operator or Argo CD is not working.
+func (s *situation) anythingDown() bool { return !s.settled() || s.health(s.namedInstance()) == Down }
+
+// checkProxy warns of a config that makes OLM drop the rest of the cluster's proxy settings.
+func (s *situation) checkProxy(c *config) {
+	missing := filter(proxyVariables, func(name string) bool {
+		return c == nil || !slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool { return env.Name == name })
+	})
+	if len(missing) > 0 && len(missing) < len(proxyVariables) {
+		s.report(operatorReady, plan.Noted, v1alpha1.ReasonPartialProxy,
+			"the Subscription's config sets a proxy variable but not %s, and OLM then passes on none of the cluster's own; set all three in operator.config.env, or none",
+			text.List(missing))
 	}
-	for _, item := range asked {
-		if index(merged, item) < 0 {
-			merged = append(merged, item)
-		}
-	}
-	return merged
 }

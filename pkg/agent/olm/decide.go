@@ -29,6 +29,7 @@ const (
 
 // guards are the cases in which the agent must touch nothing at all.
 var guards = []rule{
+	(*situation).yieldToProviders,
 	(*situation).yieldToRivals,
 	(*situation).refuseMultipleInstalls,
 	(*situation).awaitNamespace,
@@ -77,7 +78,7 @@ type situation struct {
 	// failure is why OLM last failed to resolve sub.
 	failure failure
 
-	// records is what the namespace holds. record and notes are as they should be written.
+	// records is what the namespace and its OperatorGroup hold. record and notes are as they should be written.
 	records map[string]record
 	record  record
 	notes   notes
@@ -105,6 +106,8 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) Decision {
 	switch {
 	case refusal != nil:
 		s.out.Report(operatorReady, *refusal)
+	case s.op.HandedBack():
+		s.handBack()
 	case s.follow(guards):
 	case s.op.Unwanted():
 		s.remove()
@@ -112,6 +115,7 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) Decision {
 		s.keep()
 	}
 	s.withdrawRequests()
+	s.scrubNamespaces()
 	return s.out
 }
 
@@ -153,6 +157,7 @@ func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situat
 			"annotation %s of namespace %s cannot be read (%v), so the agent cannot tell which version was installed; repair or remove it",
 			RecordLabel, s.Home, err))
 	}
+	s.addCopies()
 	return s, nil
 }
 
@@ -235,6 +240,11 @@ func (s *situation) deleting() bool {
 // automatic reports whether the agent may approve upgrades.
 func (s *situation) automatic() bool {
 	return s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic && s.spec.Hold == "" && !s.offChannel
+}
+
+// takesEveryUpgrade reports whether the policy asks for no more than OLM does with an Automatic Subscription.
+func (s *situation) takesEveryUpgrade() bool {
+	return s.automatic() && s.limits.Unlimited() && len(s.spec.MaintenanceWindows) == 0 && !s.limitedToProven()
 }
 
 // windowOpen reports whether a disruption may begin. If not, it says what is waiting.

@@ -35,6 +35,10 @@ func (s *situation) rivals() []string {
 	for _, instance := range s.ArgoCDs {
 		labelled("ArgoCD", instance)
 	}
+	// A removal is how a second operator is taken away again.
+	if providers := s.providers(); len(providers) > 0 && !s.op.Unwanted() {
+		rivals = append(rivals, describe(providers)+" (a second operator for the same CRDs: uninstall one of the two, and keep the CRDs)")
+	}
 	return rivals
 }
 

@@ -22,7 +22,8 @@ func (s *situation) summarise() {
 	if offer := s.offer(); offer != nil {
 		summary.Offered = offer.ours.Version.String()
 	}
-	summary.DefaultInstanceDisabled = s.sub != nil && defaultInstanceDisabled(s.sub.Spec.Config)
+	summary.DefaultInstanceDisabled = s.defaultInstanceDisabled()
+	summary.SharedNamespace = s.shared()
 }
 
 // reportHealth judges the CSV. It comes last, so that a rule's account of a cause takes precedence.
@@ -32,7 +33,7 @@ func (s *situation) reportHealth() {
 		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonInstalling, "package %s is not installed yet", s.pkg)
 		return
 	}
-	csv, status := name(newest.object), &newest.object.Status
+	csv := name(newest.object)
 	fix := "look at the operator's pod in namespace " + s.Home
 	if s.neverRan() {
 		fix += ", or exclude the version with operator.maxVersion or operator.versions to have it replaced"
@@ -40,18 +41,10 @@ func (s *situation) reportHealth() {
 	if !s.op.AllowReinstall {
 		fix += ", or set operator.allowReinstall to go on to a later release"
 	}
-	switch {
-	case newest.Version.IsZero():
+	if newest.Version.IsZero() {
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of installed CSV %s cannot be read, so only a person can upgrade it", csv)
-	case status.Phase == operatorsv1alpha1.CSVPhaseFailed:
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonOperatorFailed, "CSV %s has failed (%s: %s); %s", csv, status.Reason, status.Message, fix)
-	case !newest.succeeded():
-		s.await(operatorReady, unhealthySince(newest.object), v1alpha1.ReasonInstalling,
-			cmp.Or(status.Message, "OLM has not looked at it")+"; "+fix, "CSV %s is not ready", csv)
-	case !s.settled():
-		s.await(operatorReady, newest.object.CreationTimestamp.Time, v1alpha1.ReasonUpgrading,
-			"delete it if OLM does not", "CSV %s is still there beside %s", s.csvs[0].CSV, newest.CSV)
 	}
+	s.reportCSV(fix)
 	if !s.limits.Lists(newest.Release) && !s.planRunning() {
 		s.report(operatorReady, plan.Failing, v1alpha1.ReasonVersionNotAllowed,
 			"installed %s, allowed %s; it is left alone, so add it to operator.versions or allow an upgrade into the list", newest.Version, s.limits)
@@ -63,6 +56,22 @@ func (s *situation) reportHealth() {
 
 	if s.sub != nil {
 		s.reportUpgrade()
+	}
+}
+
+// reportCSV says what is wrong with the newest CSV, if anything is.
+func (s *situation) reportCSV(fix string) {
+	newest := s.newest()
+	csv, status := name(newest.object), &newest.object.Status
+	switch {
+	case status.Phase == operatorsv1alpha1.CSVPhaseFailed:
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonOperatorFailed, "CSV %s has failed (%s: %s); %s", csv, status.Reason, status.Message, fix)
+	case !newest.succeeded():
+		s.await(operatorReady, unhealthySince(newest.object), v1alpha1.ReasonInstalling,
+			cmp.Or(status.Message, "OLM has not looked at it")+"; "+fix, "CSV %s is not ready", csv)
+	case !s.settled():
+		s.await(operatorReady, newest.object.CreationTimestamp.Time, v1alpha1.ReasonUpgrading,
+			"delete it if OLM does not", "CSV %s is still there beside %s", s.csvs[0].CSV, newest.CSV)
 	}
 }
 

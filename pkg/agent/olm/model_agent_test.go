@@ -3,6 +3,7 @@ package olm_test
 import (
 	"slices"
 
+	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
@@ -49,7 +50,7 @@ func (w *world) decide(view store) olm.Decision {
 // rebased returns the object of an action, laid over the present one if the action is unconditional.
 func (w *world) rebased(action plan.Action) plan.Object {
 	present := named(w.subs, action.Object.GetName()).DeepCopy()
-	if !action.Unconditional || present == nil {
+	if _, isSubscription := action.Object.(*ops.Subscription); !isSubscription || !action.Unconditional || present == nil {
 		return action.Object
 	}
 	if action.Verb == plan.VerbPatch {

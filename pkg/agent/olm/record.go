@@ -1,7 +1,6 @@
 package olm
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -10,14 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
 )
-
-// RecordLabel marks the namespaces that remember an operator. The annotation of the same name holds
-// a record for each package.
-const RecordLabel = v1alpha1.Group + "/operator"
 
 // record is what must outlive the Subscription and the CSV, so that they can be put back as they were.
 type record struct {
@@ -39,6 +32,8 @@ type record struct {
 	// Hops are the CSVs that were approved only to get to a later one.
 	Hops         []string              `json:"hops,omitempty"`
 	Subscription *recordedSubscription `json:"subscription,omitempty"`
+	// HandedBack is when the agent made the Subscription Automatic again.
+	HandedBack metav1.Time `json:"handedBack,omitzero"`
 }
 
 type recordedSubscription struct {
@@ -46,6 +41,8 @@ type recordedSubscription struct {
 	Labels      map[string]string                  `json:"labels,omitempty"`
 	Annotations map[string]string                  `json:"annotations,omitempty"`
 	Spec        operatorsv1alpha1.SubscriptionSpec `json:"spec"`
+	// Withheld names the parts of the config that are left out, because they may be secret.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 func (r *record) release() release.Release { return newRelease(r.CSV, r.Version) }
@@ -79,32 +76,7 @@ func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
 	delete(sub.Annotations, corev1.LastAppliedConfigAnnotation)
 	delete(sub.Annotations, notesAnnotation)
 	sub.Spec.StartingCSV = ""
-	r.Subscription = &recordedSubscription{sub.Name, sub.Labels, sub.Annotations, *sub.Spec}
-}
-
-func readRecords(namespace *corev1.Namespace) (map[string]record, error) {
-	var records map[string]record
-	var err error
-	if namespace != nil && namespace.Annotations[RecordLabel] != "" {
-		err = json.Unmarshal([]byte(namespace.Annotations[RecordLabel]), &records)
-	}
-	if records == nil {
-		records = map[string]record{}
-	}
-	return records, err
-}
-
-// withRecords returns a copy of a namespace that holds the records, or no trace of them.
-func withRecords(namespace *corev1.Namespace, records map[string]record) *corev1.Namespace {
-	namespace = namespace.DeepCopy()
-	if len(records) == 0 {
-		delete(namespace.Labels, RecordLabel)
-		delete(namespace.Annotations, RecordLabel)
-		return namespace
-	}
-	metav1.SetMetaDataLabel(&namespace.ObjectMeta, RecordLabel, "true")
-	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, RecordLabel, encode(records))
-	return namespace
+	r.Subscription = &recordedSubscription{Name: sub.Name, Labels: sub.Labels, Annotations: sub.Annotations, Spec: *sub.Spec}
 }
 
 // recall brings the record up to date with what can be seen.
@@ -112,6 +84,7 @@ func (s *situation) recall() {
 	if s.record = s.records[s.pkg]; !s.op.AllowReinstall {
 		s.record.Unresolvable = ""
 	}
+	s.record.HandedBack = metav1.Time{}
 	if s.sub != nil {
 		s.record.setSubscription(s.sub)
 	}
@@ -142,32 +115,4 @@ func (s *situation) recall() {
 			s.record.raise(p.ours.Release)
 		}
 	}
-}
-
-// remember puts the write of the record, and of its namespace, ahead of every other action.
-func (s *situation) remember() {
-	was := s.records[s.pkg]
-	records := maps.Clone(s.records)
-	records[s.pkg] = s.record
-
-	var action plan.Action
-	switch {
-	case s.Namespace == nil:
-		namespace := &corev1.Namespace{ObjectMeta: createdMeta("", s.Home)}
-		action = plan.Create(withRecords(namespace, records), "create namespace %s", s.Home)
-	case encode(was) != encode(s.record) || s.Namespace.Labels[RecordLabel] == "":
-		action = plan.Patch(s.Namespace, withRecords(s.Namespace, records), "record the operator on namespace %s", s.Home).AsBookkeeping()
-		// An informer that lags could otherwise make the agent forget an upgrade.
-		action.Irreversible = s.record.release().Version.Compare(was.release().Version) < 0
-	default:
-		return
-	}
-	later := s.out.Actions
-	s.out.Actions = nil
-	s.do(operatorReady, action)
-	s.out.Actions = append(s.out.Actions, later...)
-}
-
-func createdMeta(namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{plan.CreatedLabel: "true"}}
 }

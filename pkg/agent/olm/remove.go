@@ -65,8 +65,13 @@ func (s *situation) remove() {
 	}
 	stages := s.removalStages(b)
 	if len(stages) == 0 {
+		if same := filter(s.providers(), func(p provider) bool { return p.pkg == s.pkg || p.pkg == "" }); len(same) > 0 {
+			s.report(operatorReady, plan.Blocked, v1alpha1.ReasonRivalOwner, "%s still provides the operator, and the agent does not remove that; uninstall it", describe(same))
+		}
 		s.report(operatorReady, plan.Met, v1alpha1.ReasonRemoved, "nothing of package %s is left that removalBehavior deletes", s.pkg)
-		s.forget(b)
+		if len(s.csvs) == 0 || b.ClusterServiceVersions != v1alpha1.Keep {
+			s.forget()
+		}
 		return
 	}
 	if s.spec.Enforced() {
@@ -170,6 +175,9 @@ func (s *situation) ownCRDs() []*metav1.PartialObjectMetadata {
 // removalObstacle says why the removal cannot be finished without harm, or returns "". It is asked
 // before every stage, so that the operator is not removed while something still needs it.
 func (s *situation) removalObstacle(b v1alpha1.RemovalBehavior) string {
+	if providers := s.providers(); len(providers) > 0 && (b.ArgoCDInstances == v1alpha1.Delete || b.CustomResourceDefinitions == v1alpha1.Delete) {
+		return describe(providers) + " provides an operator for the same instances and CRDs; keep those, or uninstall it first"
+	}
 	if b.ArgoCDInstances == v1alpha1.Delete && s.ArgoCDsErr != nil {
 		return "the Argo CD instances cannot be listed: " + s.ArgoCDsErr.Error()
 	}
@@ -208,14 +216,4 @@ func (s *situation) crdUsers() []string {
 		}
 	}
 	return users
-}
-
-// forget drops the record of an operator that is gone, so that a later install is a first install.
-func (s *situation) forget(b v1alpha1.RemovalBehavior) {
-	if _, ok := s.records[s.pkg]; !ok || len(s.csvs) > 0 && b.ClusterServiceVersions == v1alpha1.Keep {
-		return
-	}
-	records := maps.Clone(s.records)
-	delete(records, s.pkg)
-	s.do(operatorReady, plan.Patch(s.Namespace, withRecords(s.Namespace, records), "forget the operator on namespace %s", s.Home).AsBookkeeping().AsIrreversible())
 }

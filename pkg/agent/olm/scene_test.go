@@ -10,6 +10,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -38,6 +39,7 @@ func newScene(form planForm) *scene {
 	}
 	s.Window.Open = true
 	s.run(v1)
+	s.list(v1, v2, v3) // The first round adopts the Subscription.
 	s.list(v1, v2, v3)
 	return s
 }
@@ -154,4 +156,75 @@ func check(t *testing.T, examples []example) {
 			}
 		})
 	}
+}
+
+// settle makes every write that the agent would, until it asks for no more, and returns the last decision.
+func (s *scene) settle(t *testing.T) olm.Decision {
+	t.Helper()
+	for range 10 {
+		decision := olm.Decide(&s.spec, &s.Snapshot)
+		made := slices.DeleteFunc(slices.Clone(decision.Actions), func(a plan.Action) bool { return !s.spec.Enforced() && !a.Cleanup })
+		if len(made) == 0 {
+			return decision
+		}
+		for _, action := range made {
+			s.write(action)
+		}
+	}
+	require.FailNow(t, "the agent does not settle")
+	return olm.Decision{}
+}
+
+func (s *scene) write(action plan.Action) {
+	switch object := action.Object.(type) {
+	case *corev1.Namespace:
+		if object.Name == s.Home {
+			s.Namespace = object
+		}
+		s.Recorded = rewritten(s.Recorded, action.Verb, object)
+	case *operatorsv1.OperatorGroup:
+		s.Groups = rewritten(s.Groups, action.Verb, object)
+	case *ops.InstallPlan:
+		s.Plans = rewritten(s.Plans, action.Verb, object)
+	case *ops.Subscription:
+		if s.Subscriptions = rewritten(s.Subscriptions, action.Verb, object); !isRequest(object) {
+			s.sub = object
+		}
+	}
+}
+
+func rewritten[T plan.Object](list []T, verb plan.Verb, object T) []T {
+	list = slices.DeleteFunc(slices.Clone(list), func(old T) bool { return old.GetName() == object.GetName() })
+	if verb == plan.VerbDelete {
+		return list
+	}
+	return append(list, object)
+}
+
+// ready returns the finding of OperatorReady once the agent has settled.
+func (s *scene) ready(t *testing.T) plan.Finding {
+	t.Helper()
+	return s.settle(t).Findings[v1alpha1.ConditionOperatorReady]
+}
+
+// newCalmScene is a scene with no upgrade to make.
+func newCalmScene() *scene {
+	s := newScene(inline)
+	s.list(v1)
+	return s
+}
+
+// newUntouchedScene is a calm scene whose Automatic Subscription the agent has never written to.
+func newUntouchedScene() *scene {
+	s := newCalmScene()
+	s.sub.Annotations, s.sub.Spec.InstallPlanApproval = nil, ops.ApprovalAutomatic
+	return s
+}
+
+func env(pairs ...string) *ops.SubscriptionConfig {
+	c := &ops.SubscriptionConfig{}
+	for pair := range slices.Chunk(pairs, 2) {
+		c.Env = append(c.Env, corev1.EnvVar{Name: pair[0], Value: pair[1]})
+	}
+	return c
 }

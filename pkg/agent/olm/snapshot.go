@@ -11,7 +11,9 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -35,16 +37,27 @@ type Snapshot struct {
 	Namespace *corev1.Namespace
 	Groups    []*operatorsv1.OperatorGroup
 	Plans     []*operatorsv1alpha1.InstallPlan
+	// Recorded are the namespaces that [Locate] was given.
+	Recorded []*corev1.Namespace
 
 	Index Index
 	// ArgoCDCRD is read only if a decision asks for it, and is nil if it does not exist.
 	ArgoCDCRD *foreign.CustomResourceDefinition
+
+	// Health has an entry for each instance that a decision has asked about.
+	Health map[types.NamespacedName]Health
+	// Nodes, and the Pods of the home namespace, are read only if a decision asks for them.
+	Nodes *fit.Cluster
+	Pods  []*corev1.Pod
 
 	// Owner refers to the GitOpsInstall, and Reported is from its status.
 	Owner    metav1.OwnerReference
 	Reported v1alpha1.UpgradeStatus
 
 	OperatorPolicies []*foreign.OperatorPolicy
+	Extensions       []*foreign.ClusterExtension
+	// Deployments may run the operator without OLM. They are read only if [NeedsDeployments] says so.
+	Deployments []*metav1.PartialObjectMetadata
 	// ArgoCDs are those of every namespace. ArgoCDsErr is why they could not be listed, which must
 	// not stop a repair: their conversion webhook is the operator.
 	ArgoCDs    []*foreign.ArgoCD
@@ -71,6 +84,9 @@ type Decision struct {
 	Summary Summary
 	// NeedsCRD means that the answer depends on the snapshot's ArgoCDCRD: fill it in and ask again.
 	NeedsCRD bool
+	// NeedsNodes means the same of its Nodes and Pods, and NeedsHealth of these entries of its Health.
+	NeedsNodes  bool
+	NeedsHealth []types.NamespacedName
 }
 
 // Summary is what the status and the other concerns need to know of the operator.
@@ -86,23 +102,33 @@ type Summary struct {
 	Ready bool
 	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
 	DefaultInstanceDisabled bool
+	// SharedNamespace means that Namespace is there for other operators too.
+	SharedNamespace bool
 }
 
-// Locate returns the namespace where the package is, or was, or else where a first install goes.
-// The namespaces are those with [RecordLabel].
-func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscription,
-	csvs []*operatorsv1alpha1.ClusterServiceVersion, namespaces []*corev1.Namespace,
-) string {
-	pkg := op.PackageName()
+// Present returns the namespace of the package's Subscription or CSV, or "" if it has neither.
+func Present(pkg string, subscriptions []*operatorsv1alpha1.Subscription, csvs []*operatorsv1alpha1.ClusterServiceVersion) string {
 	if subs := subscriptionsOf(pkg, subscriptions); len(subs) > 0 {
 		return subs[0].Namespace
 	}
 	if ours := csvsOf(pkg, csvs, nil); len(ours) > 0 {
 		return ours[0].object.Namespace
 	}
+	return ""
+}
+
+// Locate returns the namespace where the package is, or was, or else where a first install goes.
+// The namespaces are those that may hold a record.
+func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscription,
+	csvs []*operatorsv1alpha1.ClusterServiceVersion, namespaces []*corev1.Namespace,
+) string {
+	pkg := op.PackageName()
+	if home := Present(pkg, subscriptions, csvs); home != "" {
+		return home
+	}
 	for _, namespace := range namespaces {
 		records, err := readRecords(namespace)
-		if was, ok := records[pkg]; err != nil || was.CSV != "" || ok && op.Unwanted() {
+		if was, ok := records[pkg]; err != nil || was.CSV != "" || ok && (op.Unwanted() || op.HandedBack()) {
 			return namespace.Name
 		}
 	}

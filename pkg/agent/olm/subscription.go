@@ -34,6 +34,7 @@ func (s *situation) keepSubscription() bool {
 		return stop
 	}
 	want := base.DeepCopy()
+	s.noteAdoption(want)
 	want.Spec.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
 	want.Spec.Channel = cmp.Or(s.op.Channel, want.Spec.Channel)
 	if !s.chooseCatalog(want.Spec) {
@@ -47,7 +48,11 @@ func (s *situation) keepSubscription() bool {
 	}
 	s.following = want.Spec
 	s.checkCeiling()
-	s.applyConfig(want)
+	if !s.applyConfig(want) && s.sub == nil && s.neverInstalled() {
+		return stop // An operator that starts without its config may do what the config is there to prevent.
+	}
+	s.reportLostConfig(want)
+	s.checkProxy(want.Spec.Config)
 	if newest := s.newest(); newest == nil && !s.planRunning() {
 		s.unstarted = !s.chooseStart(want)
 	} else if newest != nil && s.sub == nil {
@@ -67,6 +72,7 @@ func (s *situation) keepSubscription() bool {
 	}
 	action := plan.Patch(s.sub, want, "update Subscription %s (%s)%s", name(want), s.changes(s.sub.Spec, want.Spec), s.toReach())
 	action.Bookkeeping = s.equivalent(want.Spec)
+	action.Irreversible = s.mayDeleteDefaultInstance(s.sub.Spec.Config, want.Spec.Config)
 	return s.do(operatorReady, action)
 }
 
@@ -82,10 +88,14 @@ func (s *situation) toReach() string {
 // newSubscription returns the Subscription that was deleted, or an empty one.
 func (s *situation) newSubscription() *operatorsv1alpha1.Subscription {
 	if was := s.record.Subscription; was != nil {
-		return &operatorsv1alpha1.Subscription{
+		sub := &operatorsv1alpha1.Subscription{
 			ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: was.Name, Labels: maps.Clone(was.Labels), Annotations: maps.Clone(was.Annotations)},
 			Spec:       was.Spec.DeepCopy(),
 		}
+		if len(was.Withheld) > 0 {
+			metav1.SetMetaDataAnnotation(&sub.ObjectMeta, lostAnnotation, strings.Join(was.Withheld, " "))
+		}
+		return sub
 	}
 	sub := &operatorsv1alpha1.Subscription{ObjectMeta: createdMeta(s.Home, s.pkg), Spec: &operatorsv1alpha1.SubscriptionSpec{Package: s.pkg}}
 	if slices.Contains(names(s.neighbours), name(sub)) {
@@ -98,7 +108,7 @@ func (s *situation) newSubscription() *operatorsv1alpha1.Subscription {
 // inform then accepts. An Automatic one does if the policy puts no limit on upgrades.
 func (s *situation) equivalent(want *operatorsv1alpha1.SubscriptionSpec) bool {
 	have := s.sub.Spec.DeepCopy()
-	if !s.spec.Enforced() && s.automatic() && s.limits.Unlimited() && len(s.spec.MaintenanceWindows) == 0 {
+	if !s.spec.Enforced() && s.takesEveryUpgrade() {
 		have.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
 	}
 	return equality.Semantic.DeepEqual(have, want)
@@ -110,13 +120,7 @@ func (s *situation) wouldHoldNeighbours(sub *operatorsv1alpha1.Subscription) boo
 	if manual(sub) || s.op.Acknowledges(v1alpha1.SharedNamespace) || slices.ContainsFunc(s.neighbours, manual) {
 		return false
 	}
-	var needed []string
-	if newest := s.newest(); newest != nil {
-		needed = dependencies(newest.bundle, s.otherBundles())
-	}
-	held := filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool {
-		return n.Annotations[generatedAnnotation] == "" || !slices.Contains(needed, n.Status.InstalledCSV)
-	})
+	held := s.automaticNeighbours()
 	if len(held) == 0 {
 		return false
 	}
@@ -128,6 +132,17 @@ func (s *situation) wouldHoldNeighbours(sub *operatorsv1alpha1.Subscription) boo
 		"%s: a Manual Subscription would also hold the upgrades of %s whenever it holds its own; add SharedNamespace to operator.acknowledge to accept that",
 		consequence, text.List(names(held)))
 	return true
+}
+
+// automaticNeighbours returns the neighbours that OLM would upgrade by itself, other than the operator's dependencies.
+func (s *situation) automaticNeighbours() []*operatorsv1alpha1.Subscription {
+	var needed []string
+	if newest := s.newest(); newest != nil {
+		needed = dependencies(newest.bundle, s.otherBundles())
+	}
+	return filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool {
+		return !manual(n) && (n.Annotations[generatedAnnotation] == "" || !slices.Contains(needed, n.Status.InstalledCSV))
+	})
 }
 
 // otherBundles returns the other operators that are installed in the home namespace.

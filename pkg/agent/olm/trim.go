@@ -4,12 +4,25 @@ import (
 	"encoding/json"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
 // TrimCSV drops what the planner does not read. A CSV is often hundreds of kilobytes.
 func TrimCSV(csv *operatorsv1alpha1.ClusterServiceVersion) {
 	csv.Annotations = map[string]string{propertiesAnnotation: trimProperties(csv.Annotations[propertiesAnnotation])}
+	deployments := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs
+	for i := range deployments {
+		template := &deployments[i].Spec.Template
+		workload.TrimTemplate(template)
+		template.Annotations = nil
+		for j, c := range template.Spec.Containers {
+			template.Spec.Containers[j] = corev1.Container{Resources: c.Resources}
+		}
+	}
 	csv.Spec = operatorsv1alpha1.ClusterServiceVersionSpec{Version: csv.Spec.Version}
+	csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs = deployments
 	csv.Status.RequirementStatus = nil
 	for i := range csv.Status.Conditions {
 		csv.Status.Conditions[i].Message = ""

@@ -36,6 +36,9 @@ const (
 	ReasonIncompatibleOperatorGroup = "IncompatibleOperatorGroup"
 	ReasonSharedNamespace           = "SharedNamespace"
 	ReasonDeleteDefaultInstance     = "DeleteDefaultInstance"
+	ReasonWaitingForReplacement     = "WaitingForReplacement"
+	ReasonPartialProxy              = "PartialProxy"
+	ReasonConfigLost                = "ConfigLost"
 	ReasonPackageNotFound           = "PackageNotFound"
 	ReasonAmbiguousCatalog          = "AmbiguousCatalog"
 	ReasonNoAllowedVersion          = "NoAllowedVersion"
@@ -61,6 +64,11 @@ const (
 	ReasonChannelNotFound     = "ChannelNotFound"
 	ReasonChannelTooOld       = "ChannelTooOld"
 	ReasonCeilingBelowChannel = "CeilingBelowChannel"
+
+	ReasonUnmanaged        = "Unmanaged"
+	ReasonHandingBack      = "HandingBack"
+	ReasonApprovalUnknown  = "ApprovalUnknown"
+	ReasonOperatorNotFound = "OperatorNotFound"
 
 	ReasonRemoved        = "Removed"
 	ReasonRemoving       = "Removing"

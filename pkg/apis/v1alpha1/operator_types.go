@@ -158,7 +158,8 @@ type SideEffect string
 // The side effects.
 const (
 	// SharedNamespace consents to a Manual Subscription in a namespace whose other operators upgrade
-	// automatically. OLM then makes their upgrades wait for approval too.
+	// automatically. OLM then makes their upgrades wait for approval too. It also consents to the
+	// labels of clusterInfo on a namespace that other operators share.
 	SharedNamespace SideEffect = "SharedNamespace"
 	// DeleteDefaultInstance consents to turning on DISABLE_DEFAULT_ARGOCD_INSTANCE while the default
 	// Argo CD instance exists. The operator then deletes it.

@@ -47,12 +47,8 @@ func TestAdoptsInPlaceAndKeepsWhatThePolicyDoesNotName(t *testing.T) {
 	c.enforce("")
 	c.awaitOutput(`{"env":[{"name":"THEIRS","value":"x"}]}`, config...)
 
-	// The way back that the docs give.
 	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeHeld, "1.14.1")
-	c.inform("")
-	c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeHeld, "1.14.1")
-	c.Run("patch", "subscription", "my-gitops", "-n", shared, "--type=merge", "-p", `{"spec": {"installPlanApproval": "Automatic"}}`)
-	c.approveByHand(shared, csv("1.14.1"))
+	c.enforce("managementState: Unmanaged")
 	c.awaitCSV(shared, csv("1.14.1"))
 }
 
@@ -64,6 +60,8 @@ func TestTheDefaultInstanceIsNotDeletedWithoutConsent(t *testing.T) {
 	c.AwaitCompliant("1.14.0")
 	c.awaitOutput(openshift.DefaultInstance, instances...)
 
+	c.enforce("config: {envFrom: [{configMapRef: {name: settings}}]}")
+	c.AwaitReason(v1alpha1.ConditionStalled, v1alpha1.ReasonDeleteDefaultInstance, "a source that the agent cannot read")
 	c.inform(disable)
 	c.AwaitReason(ready, v1alpha1.ReasonDeleteDefaultInstance, "would delete the running Argo CD")
 	c.enforce(disable)

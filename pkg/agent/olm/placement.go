@@ -1,0 +1,89 @@
+package olm
+
+import (
+	"errors"
+	"fmt"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/operators/olm/overrides/inject"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+// placementOf returns the parts of a config that bear on where the operator's pods can run.
+func placementOf(c *config) *config {
+	return &config{NodeSelector: c.NodeSelector, Tolerations: c.Tolerations, Affinity: c.Affinity, Resources: c.Resources}
+}
+
+// placeable reports whether the operator's pods will run after a change of config, and says why not.
+func (s *situation) placeable(from, to *config) bool {
+	if equality.Semantic.DeepEqual(placementOf(from), placementOf(to)) {
+		return true
+	}
+	if s.out.NeedsNodes = true; s.Nodes == nil {
+		return false
+	}
+	obstacle, err := s.placementObstacle(from, to)
+	const held = "the change of the Subscription's config is not applied, because the operator could not run with it: %v"
+	switch {
+	case err != nil:
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonSelectorConflict, held, err)
+	case obstacle == nil:
+		return true
+	case obstacle.Cause == fit.Conflict:
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonSelectorConflict, held, obstacle.Message)
+	default:
+		s.report(operatorReady, plan.Failing, v1alpha1.ReasonNoFittingNodes, held, obstacle.Message)
+	}
+	return false
+}
+
+func (s *situation) placementObstacle(from, to *config) (*fit.Obstacle, error) {
+	selector, err := s.Nodes.Selector(orEmpty(s.Namespace).Annotations)
+	if err != nil {
+		return nil, fmt.Errorf("the node selector of namespace %s cannot be read: %w", s.Home, err)
+	}
+	var workloads []fit.Workload
+	for _, bundled := range s.bundledDeployments() {
+		present, err1 := configured(bundled, from)
+		next, err2 := configured(bundled, to)
+		if err := errors.Join(err1, err2); err != nil {
+			return nil, err
+		}
+		workloads = append(workloads, fit.Of(present, &next.Template.Spec, s.Pods))
+	}
+	// Free room says nothing about a later window. The pod that an undo goes back to often still runs.
+	if len(s.csvs) > 0 && !s.Window.Open || s.undoes(to) {
+		return s.Nodes.CheckNodes(selector, workloads...), nil
+	}
+	return s.Nodes.Check(selector, workloads...), nil
+}
+
+// bundledDeployments returns the operator's Deployments as its CSV has them. Before the install, one
+// with nothing of its own stands in for them.
+func (s *situation) bundledDeployments() []operatorsv1alpha1.StrategyDeploymentSpec {
+	if newest := s.newest(); newest != nil {
+		if bundled := newest.object.Spec.InstallStrategy.StrategySpec.DeploymentSpecs; len(bundled) > 0 {
+			return bundled
+		}
+	}
+	bare := operatorsv1alpha1.StrategyDeploymentSpec{Name: s.pkg}
+	bare.Spec.Template.Spec.Containers = []corev1.Container{{}}
+	return []operatorsv1alpha1.StrategyDeploymentSpec{bare}
+}
+
+// configured returns a Deployment of the CSV with a config's placement, as OLM's own code applies it.
+func configured(bundled operatorsv1alpha1.StrategyDeploymentSpec, c *config) (workload.Workload, error) {
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: bundled.Name}, Spec: *bundled.Spec.DeepCopy()}
+	pod := &deployment.Spec.Template.Spec
+	return workload.FromDeployment(deployment), errors.Join(
+		inject.InjectNodeSelectorIntoDeployment(pod, c.NodeSelector), inject.InjectTolerationsIntoDeployment(pod, c.Tolerations),
+		inject.OverrideDeploymentAffinity(pod, c.Affinity), inject.InjectResourcesIntoDeployment(pod, c.Resources))
+}

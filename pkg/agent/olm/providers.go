@@ -1,0 +1,107 @@
+package olm
+
+import (
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+const communityPackage = "argocd-operator"
+
+// provider is something, other than the package's own OLM install, that serves the operator's CRDs.
+type provider struct {
+	description string
+	// pkg is empty for an operator that no OLM installed.
+	pkg string
+}
+
+// providers returns every other operator for the ArgoCD kind, however it was installed.
+func (s *situation) providers() []provider {
+	packages := []string{v1alpha1.DefaultPackage, communityPackage}
+	var found []provider
+	for _, extension := range s.Extensions {
+		if pkg := extension.Spec.Source.Catalog.PackageName; pkg == s.pkg || slices.Contains(packages, pkg) {
+			found = append(found, provider{"OLM v1's ClusterExtension " + extension.Name, pkg})
+		}
+	}
+	others := filter(packages, func(pkg string) bool { return pkg != s.pkg })
+	for _, pkg := range others {
+		for _, sub := range subscriptionsOf(pkg, s.Subscriptions) {
+			found = append(found, provider{"Subscription " + name(sub), pkg})
+		}
+	}
+	for _, csv := range s.CSVs {
+		b := bundleOf(csv)
+		servesArgoCD := slices.ContainsFunc(b.provides, func(api propertyValue) bool { return api.Group == "argoproj.io" && api.Kind == "ArgoCD" })
+		if !csv.IsCopied() && !s.hasCSV(csv.Name) && (servesArgoCD || slices.ContainsFunc(others, func(pkg string) bool { return b.of(pkg, nil) })) {
+			found = append(found, provider{"CSV " + name(csv), b.pkg})
+		}
+	}
+	for _, deployment := range filter(s.Deployments, RunsOperator) {
+		found = append(found, provider{description: "Deployment " + name(deployment)})
+	}
+	return found
+}
+
+// RunsOperator recognises either operator as its own manifests, and the charts made from them, deploy it.
+func RunsOperator(deployment *metav1.PartialObjectMetadata) bool {
+	if deployment.Labels[ownerutil.OwnerKey] != "" || ownerutil.IsOwnedByKind(deployment, operatorsv1alpha1.ClusterServiceVersionKind) ||
+		ownerutil.IsOwnedByKind(deployment, "ArgoCD") {
+		return false
+	}
+	called := []string{strings.TrimSuffix(deployment.Name, "-controller-manager"), deployment.Labels["control-plane"], deployment.Labels["app.kubernetes.io/name"]}
+	return slices.ContainsFunc(called, func(name string) bool {
+		return strings.HasSuffix(name, communityPackage) || strings.HasSuffix(name, v1alpha1.DefaultPackage) || name == "gitops-operator"
+	})
+}
+
+func describe(providers []provider) string {
+	descriptions := make([]string, len(providers))
+	for i, p := range providers {
+		descriptions[i] = p.description
+	}
+	return text.List(descriptions)
+}
+
+// NeedsDeployments reports whether a decision on a snapshot depends on its Deployments. They are
+// looked through only for a removal, and while the package has no CSV and no approved plan brings one.
+func NeedsDeployments(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) bool {
+	s, _ := newSituation(spec, snapshot)
+	return s.op.Unwanted() || len(s.csvs) == 0 && !s.op.HandedBack() && !s.planRunning()
+}
+
+// ProvidedByAnother reports whether the operator is not installed because something else provides it.
+// The policy then applies to nothing on the cluster.
+func ProvidedByAnother(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) bool {
+	s, _ := newSituation(spec, snapshot)
+	return s.otherProvider() != nil
+}
+
+func (s *situation) otherProvider() *plan.Finding {
+	if len(s.csvs) > 0 || s.op.Unwanted() || s.op.HandedBack() {
+		return nil
+	}
+	providers := s.providers()
+	if len(providers) == 0 {
+		return nil
+	}
+	return new(plan.Found(plan.Blocked, v1alpha1.ReasonRivalOwner,
+		"package %s is not installed, because %s already provides an operator for the same CRDs; uninstall that but keep its CRDs, or take the cluster out of the policy",
+		s.pkg, describe(providers)))
+}
+
+// yieldToProviders keeps the agent from installing a second operator.
+func (s *situation) yieldToProviders() bool {
+	finding := s.otherProvider()
+	if finding != nil {
+		s.out.Report(operatorReady, *finding)
+	}
+	return finding != nil
+}
