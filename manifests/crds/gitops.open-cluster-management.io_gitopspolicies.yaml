@@ -3759,8 +3759,8 @@ spec:
                         type: string
                       namespaces:
                         description: |-
-                          Namespaces defaults to Delete, which removes only an unused operator namespace that the agent
-                          created.
+                          Namespaces defaults to Keep. Delete removes an operator namespace that the agent created and
+                          that runs nothing else, with all that is in it.
                         enum:
                         - Keep
                         - Delete

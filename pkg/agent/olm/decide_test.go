@@ -110,7 +110,10 @@ func TestRemoval(t *testing.T) {
 		}
 		s.op.RemovalBehavior.CustomResourceDefinitions, s.Leftovers.CRDs = api.Delete, []*metav1.PartialObjectMetadata{object}
 	}
-	created := func(s *scene) { gone(s); s.Namespace.Labels = map[string]string{plan.CreatedLabel: "true"} }
+	created := func(s *scene) {
+		gone(s)
+		s.Namespace.Labels, s.op.RemovalBehavior.Namespaces = map[string]string{plan.CreatedLabel: "true"}, api.Delete
+	}
 	theirs := []*metav1.PartialObjectMetadata{{ObjectMeta: objectMeta("theirs", epoch)}}
 	check(t, []example{
 		{"an unused CRD", func(s *scene) { crd(s, gitops) }, "delete CRD", ""},
@@ -120,6 +123,7 @@ func TestRemoval(t *testing.T) {
 			s.Leftovers.Objects = map[string][]*metav1.PartialObjectMetadata{foreign.ArgoCDCRD: theirs}
 		}, "", api.ReasonRemovalBlocked},
 		{"an unused namespace", created, "delete namespace", ""},
+		{"which may hold a Secret, and is kept by default", func(s *scene) { created(s); s.op.RemovalBehavior.Namespaces = "" }, "", api.ReasonRemoved},
 		{"a namespace in use", func(s *scene) { created(s); s.Leftovers.Workloads = theirs }, "", api.ReasonRemoved},
 		{"no running operator", func(s *scene) {
 			gone(s)

@@ -198,8 +198,8 @@ type RemovalBehavior struct {
 	// +optional
 	OperatorGroups Removal `json:"operatorGroups,omitempty"`
 
-	// Namespaces defaults to Delete, which removes only an unused operator namespace that the agent
-	// created.
+	// Namespaces defaults to Keep. Delete removes an operator namespace that the agent created and
+	// that runs nothing else, with all that is in it.
 	// +optional
 	Namespaces Removal `json:"namespaces,omitempty"`
 }
@@ -212,7 +212,7 @@ func (b RemovalBehavior) WithDefaults() RemovalBehavior {
 		ClusterServiceVersions:    cmp.Or(b.ClusterServiceVersions, Delete),
 		CustomResourceDefinitions: cmp.Or(b.CustomResourceDefinitions, Keep),
 		OperatorGroups:            cmp.Or(b.OperatorGroups, Delete),
-		Namespaces:                cmp.Or(b.Namespaces, Delete),
+		Namespaces:                cmp.Or(b.Namespaces, Keep),
 	}
 }
 

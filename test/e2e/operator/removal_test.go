@@ -28,7 +28,7 @@ func TestRemovalKeepsArgoCDAndWhatIsSharedByDefault(t *testing.T) {
 
 func TestRemovalOfEverythingLeavesNothingHanging(t *testing.T) {
 	c := begin(t, olm.GitOps(olm.Chain("latest", "1.14.0")))
-	const everything = "complianceType: mustnothave, removalBehavior: {argoCDInstances: Delete, customResourceDefinitions: Delete}"
+	const everything = "complianceType: mustnothave, removalBehavior: {argoCDInstances: Delete, customResourceDefinitions: Delete, namespaces: Delete}"
 	c.enforce("")
 	c.AwaitCompliant("1.14.0")
 	c.operands()
