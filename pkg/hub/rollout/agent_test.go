@@ -157,7 +157,15 @@ func (f *fleet) act(c *cluster) {
 		}
 		c.installed, c.installedAt = n, f.now
 	}
-	flaps := f.flapping[version(c.installed)] && f.now.Sub(c.installedAt)%(flapUp+flapDown) > flapUp
+	var flaps bool
+	if f.flapping[version(c.installed)] {
+		up := f.now.Sub(c.installedAt) % (flapUp + flapDown)
+		flaps = up > flapUp
+		// The pods show an outage that the agent did not watch.
+		if since := c.report.HealthySince; since != nil && f.now.Sub(since.Time) > up {
+			c.report.HealthySince = nil
+		}
+	}
 	compliant, reason, own := v1alpha1.Compliant, v1alpha1.ReasonCompliant, v1alpha1.ReasonUpToDate
 	upgrades := r.destination > c.installed
 	switch {

@@ -99,7 +99,11 @@ func (p *planner) unproven(c *cluster, canaries []*cluster) string {
 		return fmt.Sprintf("waiting for a canary to be offered %s; check that its catalog is up to date", version)
 	case !upgrade || t.ran:
 	case p.ruledOut(c, version):
-		return fmt.Sprintf("%s would go to %s, on which another cluster has failed; bring its catalog up to date, or set maxVersion to %[2]s", c.Cluster, version)
+		remedy := "bring its catalog up to date"
+		if !choices.Listed() {
+			remedy = "repair its PackageManifest API so that it can plan a way past"
+		}
+		return fmt.Sprintf("%s would go to %s, on which another cluster has failed; %s, or set maxVersion to %[2]s", c.Cluster, version, remedy)
 	case t.newer && choices.Listed() && !p.proven(track, version):
 		// A cluster that cannot list its channel is admitted hop by hop, and no canary rests on a hop.
 		return fmt.Sprintf("%s would go to %s, which no canary has run; bring its catalog up to date, or label a cluster that can take %[2]s as a canary",

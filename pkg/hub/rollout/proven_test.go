@@ -175,3 +175,14 @@ func TestAJoinerDoesNotGetTheHubValueThatHaltedTheRollout(t *testing.T) {
 	f.run(30)
 	assert.Nil(t, joiner.given())
 }
+
+func TestAGapFromBeforeItsAdmissionTakesNoTimeFromACluster(t *testing.T) {
+	f := settled(t, 1, 0, "")
+	f.clusters[0].agentDown = true
+	f.run(30)
+	f.edit("b")
+	f.run(10)
+	assert.Equal(t, v1alpha1.RolloutProgressing, f.state().State)
+	f.run(10)
+	assert.Equal(t, v1alpha1.RolloutHalted, f.state().State)
+}

@@ -52,12 +52,14 @@ func (c *cluster) well() bool {
 	return c.passive() || c.reports() && c.Target.Status.HealthySince != nil && c.short().IsZero()
 }
 
-// unseenSince returns the start of the present gap in a cluster's reports.
+// unseenSince returns the start of the present gap in a cluster's reports, or its admission if that is later.
 func (c *cluster) unseenSince() time.Time {
-	if ready := meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionUnknown {
+	since := c.spec.Admission.Since.Time
+	ready := meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionReady)
+	if ready != nil && ready.Status == metav1.ConditionUnknown && ready.LastTransitionTime.After(since) {
 		return ready.LastTransitionTime.Time
 	}
-	return c.spec.Admission.Since.Time
+	return since
 }
 
 // stalled returns the agent's own Stalled condition, or nil. A hold of the hub's hides it.

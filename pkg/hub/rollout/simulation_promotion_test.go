@@ -11,7 +11,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-const soakTime = 10 * time.Minute
+const soakTime = 15 * time.Minute
 
 // promotionOracle keeps its own account of what has soaked in dev, and holds prod to it.
 type promotionOracle struct {

@@ -84,6 +84,17 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 	s.policy.Spec.Operator.Channel, s.policy.Spec.Operator.MaxVersion, s.policy.Spec.Operator.Versions = "", "", nil
 	s.edit("last")
 	s.publish(s.head + 1)
+	for range 1000 {
+		if s.step(); !slices.ContainsFunc(s.clusters, func(c *cluster) bool { return c.unlisted && c.installed <= s.head }) {
+			break
+		}
+		// A cluster that goes hop by hop rightly stops before a release that has failed, and says what to do.
+		if strings.Contains(s.state().Message, "repair its PackageManifest API") {
+			for _, c := range s.clusters {
+				c.unlisted = false
+			}
+		}
+	}
 	s.finish()
 	for _, c := range s.clusters {
 		require.Equal(t, "last", editOf(c.given()), c.name)
@@ -258,7 +269,7 @@ func (s *simulation) checkDestination(c *cluster, now *v1alpha1.GitOpsInstallSpe
 			return f.destination
 		}
 		return 0
-	case c.unlisted:
+	case seen.ChannelVersions == "":
 		require.Equal(s.t, seen.OfferedVersion, version(ceiling), "%s was admitted to something other than its offer", c.name)
 	default:
 		require.Equal(s.t, seen.ChannelHead, version(ceiling), "%s was admitted to a hop", c.name)
@@ -305,7 +316,7 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 	if edit := editOf(now); s.broken[edit] && now.Enforced() && !c.canary && (was == nil || editOf(was) != edit) {
 		require.False(s.t, s.hasCanaries, "broken edit %s got past the canaries to %s", edit, c.name)
 		// A cluster that has failed already may be tried again without limit.
-		if f := s.flights[c]; f == nil || !f.spent || f.proven {
+		if f := s.flights[c]; f == nil || !f.spent || f.proven && !next.Admission.Retry {
 			s.exposed[edit]++
 		}
 		require.LessOrEqual(s.t, s.exposed[edit], s.concurrency+s.maxFailures, "broken edit %s went on past the failure budget", edit)
