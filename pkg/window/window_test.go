@@ -70,3 +70,27 @@ func TestParseNamesTheCause(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 }
+
+func TestUnchanged(t *testing.T) {
+	const limit = 6 * time.Hour
+	night := spec("0 2 * * *", time.Hour, "")
+	for name, tc := range map[string]struct {
+		windows []v1alpha1.MaintenanceWindow
+		now     string
+		want    time.Duration
+	}{
+		"no windows":            {nil, "02:15", limit},
+		"until it closes":       {night, "02:15", 45 * time.Minute},
+		"until it opens":        {night, "01:00", time.Hour},
+		"closed for longer":     {night, "03:00", limit},
+		"two that overlap":      {append(spec("30 2 * * *", time.Hour, ""), night...), "02:15", 75 * time.Minute},
+		"two that touch":        {append(spec("0 3 * * *", time.Hour, ""), night...), "02:15", 105 * time.Minute},
+		"one that never closes": {spec("0 * * * *", time.Hour, ""), "02:15", limit},
+	} {
+		schedule, err := window.Parse(tc.windows)
+		require.NoError(t, err)
+		now, err := time.Parse(time.RFC3339, "2026-01-01T"+tc.now+":00Z")
+		require.NoError(t, err)
+		assert.Equal(t, tc.want, schedule.Unchanged(now, limit), name)
+	}
+}

@@ -246,8 +246,8 @@ type Admission struct {
 	// +optional
 	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
 
-	// Previous is the revision on which the cluster was Ready before this change. Until the cluster
-	// has succeeded, going back to that revision waits for neither the canaries nor a window.
+	// Previous is the revision on which the cluster was Ready before this change. Unless the cluster
+	// has succeeded and is still well, going back to that revision waits for neither the canaries nor a window.
 	// +optional
 	Previous string `json:"previous,omitempty"`
 

@@ -178,10 +178,11 @@ func (r *round) admitQueue(queue []*cluster) string {
 	return "waiting for OCM to pass on the policy"
 }
 
-// undoes reports whether a cluster that has not succeeded would go back to the spec that it was Ready on.
+// undoes reports whether a cluster that has not succeeded, or has broken since, would go back to the
+// spec that it was Ready on.
 func (p *planner) undoes(c *cluster) bool {
 	a := c.spec.Admission
-	return c.pending() && a != nil && a.Result != v1alpha1.AdmissionSucceeded && a.Previous == c.wanted.Revision
+	return c.pending() && a != nil && a.Previous == c.wanted.Revision && (a.Result != v1alpha1.AdmissionSucceeded || c.reports() && c.busy())
 }
 
 // retrying reports whether a cluster has failed in this rollout, and has not succeeded since.
@@ -200,7 +201,7 @@ func (p *planner) deliver(c *cluster) {
 	}
 	var previous string
 	switch {
-	case before != nil && before.Result != v1alpha1.AdmissionSucceeded:
+	case before != nil && before.Result != v1alpha1.AdmissionSucceeded, p.undoes(c):
 		previous = before.Previous
 	case c.pending() && c.reports() && c.Target.Status.HealthySince != nil && !c.waits():
 		previous = c.spec.Install.Revision

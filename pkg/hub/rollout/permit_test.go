@@ -201,6 +201,23 @@ func TestARevertWaitsForNeitherAWindowNorTheCanaries(t *testing.T) {
 	}
 }
 
+func TestAClusterThatBreaksAfterTheRolloutGoesBackBeforeTheCanarysWindow(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	c, canary := f.clusters[0], f.clusters[1]
+	f.policy.Spec.MaintenanceWindows = daily("1", 30*time.Minute)
+	f.finish()
+	f.policy.Spec.NodePlacement = &v1alpha1.NodePlacement{RunOnInfra: true}
+	f.finish()
+	c.unwell = true
+	f.run(60)
+
+	f.policy.Spec.NodePlacement = nil
+	f.step()
+	assert.Nil(t, c.given().NodePlacement)
+	assert.True(t, c.given().Permit.ValidAt(f.now))
+	assert.NotNil(t, canary.given().NodePlacement, "a cluster that is well waits for its window")
+}
+
 func TestAHandEditOfATargetIsRepaired(t *testing.T) {
 	for name, changed := range map[string]bool{"at rest": false, "while an edit of the policy waits": true} {
 		t.Run(name, func(t *testing.T) {

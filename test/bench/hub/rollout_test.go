@@ -44,7 +44,7 @@ func stagedRollout(b *testing.B, clusters int) cost {
 
 	manager := h.startManager(b)
 	rollout := manager.measure(b, "rollout", func() {
-		// Unpaused, it could complete for the first few add-ons, and the others would join unstaged.
+		// The pause makes each batch a tenth of the whole fleet, and not of the add-ons that exist so far.
 		h.apply(b, "staged.yaml")
 		h.awaitPolicy(b, "every cluster to wait", func(s *v1alpha1.GitOpsPolicyStatus) bool { return int(s.Rollout.Waiting) == clusters })
 		h.apply(b, "staged.yaml", "paused: true", "paused: false")

@@ -29,6 +29,7 @@ func TestPerCluster(t *testing.T) {
 		step{"the examples apply as they are", func(t *testing.T) { kubectl(t, "apply", "--filename", example(t, "per-cluster")) }},
 		step{"a bare add-on follows the default policy and installs", bareAddOn},
 		step{"an add-on names its own policy", ownPolicy},
+		step{"a hand edit of a target is repaired", editedTarget},
 		step{"a cluster with no OLM says so", noOLM},
 		step{"the policy sums up its clusters", policySummary},
 		step{"an AddOnDeploymentConfig shapes the agent", deploymentConfig},
@@ -179,7 +180,30 @@ func deletedPolicy(t *testing.T) {
 		targetHas(condition{v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonPolicyNotFound, "team/team"}))
 	awaitAddOn(t, cluster1, addOnHas(condition{kind: v1alpha1.ConditionCompliant, status: metav1.ConditionFalse, reason: v1alpha1.ReasonPolicyNotFound}))
 	assert.Equal(t, objects, gitOpsObjects(t, cluster1))
-	assert.Equal(t, given, install(t, cluster1), "the cluster must not fall back to the default policy")
+	given.Permit = &v1alpha1.Permit{}
+	awaitQuietHub(t)
+	assert.Equal(t, given, install(t, cluster1), "the cluster must keep its spec, lose its permit, and not fall back to the default policy")
+}
+
+// editedTarget also shows that an item keeps its digest on its way through both API servers.
+func editedTarget(t *testing.T) {
+	patchSpec(t, "gitopspolicy", pinnedPolicy, `{"objects": {"items": [{"kind": "ConfigMap", "apiVersion": "v1", "binaryData": {}, "immutable": null,
+		"metadata": {"namespace": "default", "name": "awkward", "creationTimestamp": null, "labels": {}}, "data": {"z": "<a> & \u2028é", "a": ""}}]}}`)
+	want := awaitTarget(t, cluster2, fleet.Is(v1alpha1.Compliant), targetHas(condition{kind: v1alpha1.ConditionObjectsReady, status: metav1.ConditionTrue}))
+	assert.Equal(t, "cluster-activation", want.Labels["cluster.open-cluster-management.io/backup"])
+	awaitQuietHub(t)
+	key := client.ObjectKey{Name: v1alpha1.InstallName}
+	before, err := fleet.Await[v1alpha1.GitOpsInstall](t.Context(), cluster2.Client, key)
+	require.NoError(t, err)
+
+	kubectl(t, "patch", "gitopstarget", want.Name, "--namespace", want.Namespace, "--type=merge", `--patch={"spec":{"install":{"operator":{"channel":"latest"}}}}`)
+	awaitTarget(t, cluster2, fleet.Is(v1alpha1.Compliant), func(target *v1alpha1.GitOpsTarget) error {
+		return fleet.Expect("the channel", target.Spec.Install.Operator.Channel, want.Spec.Install.Operator.Channel)
+	})
+	awaitQuietHub(t)
+	after, err := fleet.Await[v1alpha1.GitOpsInstall](t.Context(), cluster2.Client, key)
+	require.NoError(t, err)
+	assert.Equal(t, before.Generation, after.Generation, "the edit must not reach the cluster")
 }
 
 func deletedAddOn(t *testing.T) {
