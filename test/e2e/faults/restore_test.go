@@ -124,9 +124,18 @@ func restoreStoppedRollouts(s *scene) {
 	s.restore(saved.policy)
 	s.awaitRest(roundQuiet, halted)
 
-	s.Log("a pause outlasts a restore from a backup with no targets")
-	s.editPolicy(func(spec *v1alpha1.GitOpsPolicySpec) { spec.Rollout = &v1alpha1.Rollout{Paused: true} })
+	s.Log("a halt outlasts a restore from a backup with no targets")
+	saved = s.backUp()
+	s.wipe(saved)
+	s.restore(append(saved.addOns, saved.policy)...)
+	s.awaitRest(roundQuiet, halted)
+
+	s.Log("so does a pause")
+	s.editPolicy(func(spec *v1alpha1.GitOpsPolicySpec) {
+		spec.Rollout = &v1alpha1.Rollout{Paused: true, MinSuccessTime: &metav1.Duration{Duration: minSuccessTime}}
+	})
 	first.Kubelet.Fix(brokenImage)
+	s.await("the failure to end", stands(v1alpha1.RolloutPaused))
 	saved = s.backUp()
 	s.wipe(saved)
 	s.restore(append(saved.addOns, saved.policy)...)
