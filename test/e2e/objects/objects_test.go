@@ -28,7 +28,8 @@ func testAroundTheInstall(t *testing.T, c cluster) {
   spec: {project: default, destination: {}}}`,
 		"{apiVersion: operators.coreos.com/v1alpha1, kind: CatalogSource, metadata: {namespace: mirror, name: mirror}, spec: {sourceType: grpc}}",
 		namespace("mirror"),
-		"{apiVersion: v1, kind: Namespace, metadata: {name: openshift-gitops-operator, labels: {team: a, environment: other}}}",
+		`{apiVersion: v1, kind: Namespace, metadata: {name: openshift-gitops-operator, labels: {team: a, environment: other},
+  annotations: {` + v1alpha1.PruneCascadeAnnotation + `: 'true'}}}`,
 	}
 	since := time.Now()
 	c.set(fields, "sync", append(items, fmt.Sprintf(argoCD, "applicationSet: {env: [{name: MINE, value: a}]}"))...)
