@@ -54,7 +54,7 @@ func (m *mover) strandedOf(w workload.Workload, cutoff time.Time) *corev1.Pod {
 	return nil
 }
 
-// stuck reports whether a pod waits for the wrong nodes, or has failed where it no longer belongs.
+// stuck reports whether a pod waits for the wrong nodes, or has failed where an earlier move put it.
 func (m *mover) stuck(pod *corev1.Pod, w workload.Workload) bool {
 	template := &w.Template.Spec
 	if pod.Spec.NodeName == "" {
@@ -62,7 +62,8 @@ func (m *mover) stuck(pod *corev1.Pod, w workload.Workload) bool {
 	}
 	withdrawn := without(m.memory.Withdrawn, template.Tolerations)
 	carriesWithdrawn := len(without(withdrawn, pod.Spec.Tolerations)) < len(withdrawn)
-	return !w.Manual && !workload.Ready(pod) && (carriesWithdrawn || m.outOfPlace(pod, template)) && m.triage().Failed(pod)
+	movedHere := m.outOfPlace(pod, template) && (m.memory.Mends || m.carriesRetired(pod, template.NodeSelector))
+	return !w.Manual && !workload.Ready(pod) && (carriesWithdrawn || movedHere) && m.triage().Failed(pod)
 }
 
 // outdated reports whether a pod lacks the selector or the tolerations that a new one would get.

@@ -100,6 +100,15 @@ func TestAFirstPlacementMendsNothing(t *testing.T) {
 	w.expect(v1alpha1.ReasonWaitingForWindow)
 }
 
+func TestAPodThatFailedWhereNoMovePutItWaitsForTheWindow(t *testing.T) {
+	w := newWorld(t)
+	w.crashController("worker", nil)
+	w.closeWindow()
+	w.place(zoneA)
+	w.expect(v1alpha1.ReasonMoving, selects("zone=a"))
+	w.expect(v1alpha1.ReasonWaitingForWindow)
+}
+
 func TestAPodThatNeverGetsReadyFailsAfterThePatience(t *testing.T) {
 	w := moving(t)
 	w.run("controller", "a", zoneA).Status.Conditions = []corev1.PodCondition{
