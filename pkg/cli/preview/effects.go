@@ -93,6 +93,9 @@ func (m *move) removal(installed, absent bool) []Consequence {
 	if behavior.CustomResourceDefinitions == v1alpha1.Delete {
 		what += ", and its CRDs with all their objects"
 	}
+	if behavior.Namespaces == v1alpha1.Delete {
+		what += ", and its namespace with all that is in it, if the agent created that"
+	}
 	switch {
 	case installed:
 		return []Consequence{{Remove, true, what}}

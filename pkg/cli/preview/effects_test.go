@@ -129,6 +129,14 @@ func TestAnUnmanagedOperatorIsOnlyHandedBack(t *testing.T) {
 	assert.Equal(t, []string{"abcd true Restart the operator, for operator.config"}, effectsOf(planOf(t, hub, enforced+"operator: {"+config+"}")))
 }
 
+func TestARemovalNamesTheNamespaceIfThatGoes(t *testing.T) {
+	removing := func(namespaces string) []string {
+		return effectsOf(planOf(t, newHub(t, policy(enforced)), enforced+"operator: {complianceType: mustnothave, removalBehavior: {"+namespaces+"}}"))
+	}
+	assert.Equal(t, []string{"abcd true Remove the operator"}, removing(""))
+	assert.Equal(t, []string{"abcd true Remove the operator, and its namespace with all that is in it, if the agent created that"}, removing("namespaces: Delete"))
+}
+
 func TestAWorkThatOCMWouldRefuse(t *testing.T) {
 	planWith := func(kiB int) *preview.Policy {
 		item := "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: a, name: a}, data: {a: " + strings.Repeat("x", kiB<<10) + "}}"

@@ -41,8 +41,8 @@ func TestAPlanNamesDestinations(t *testing.T) {
 		operator, rollout, order, want string
 	}{
 		"the head":           {"channel: gitops-1.19", staged, inTurn, "true from 1.19.1 to 1.19.3"},
-		"under the head":     {"channel: gitops-1.19, maxVersion: 1.19.2", staged, "bcd, " + inTurn, "true from 1.19.1 to 1.19.2"},
-		"nothing newer":      {"channel: gitops-1.19, maxVersion: 1.19.1", staged, "bcd, " + inTurn, ""},
+		"under the head":     {"channel: gitops-1.19, maxVersion: 1.19.2", staged, inTurn, "true from 1.19.1 to 1.19.2"},
+		"nothing newer":      {"channel: gitops-1.19, maxVersion: 1.19.1", staged, inTurn, ""},
 		"a reported channel": {"channel: gitops-1.20", staged, inTurn, "false from 1.19.1 to 1.20.3" + byOthers},
 		"an unlisted hop": {"channel: gitops-1.20, versions: [1.19.1, 1.20.3]", staged, inTurn,
 			"false from 1.19.1 to 1.20.3, but only once operator.versions lists the hop 1.20.0"},
