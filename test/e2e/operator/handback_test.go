@@ -59,7 +59,7 @@ func TestTheRecordOfASharedNamespaceExposesNoValueAndRestoresAll(t *testing.T) {
 	c.Run("annotate", "namespace", shared, key+`={"`+pkg+`": {"csv": "`+csv("1.14.0")+`", "version": "1.14.0", "subscription": {"name": "gitops", "spec": `+
 		c.Run("get", "subscription", "gitops", "-n", shared, "-o=jsonpath={.spec}")+`}}}`)
 	c.inform("")
-	c.AwaitCompliant("1.14.0")
+	c.AwaitReason(ready, v1alpha1.ReasonInstalled)
 	assert.NotContains(t, c.Run("get", "namespace", shared, "-o=json"), password)
 
 	c.enforce("")
