@@ -22,35 +22,48 @@ type fault struct {
 	name string
 	// onHub means that the manager's writes time it, and not those of the victim's agent.
 	onHub bool
-	// prepare is called before the phase starts, and what it returns at the moment.
-	prepare func(s *scene, victim *cluster) (strike func())
+	// prepare is called before the phase starts.
+	prepare func(s *scene, victim *cluster) strike
 }
+
+// strike breaks something while a program's writes are held, so it must not wait for that program.
+// The aftermath runs once they go on, and mends what does not mend itself.
+type strike func() (aftermath func())
 
 // sudden is the prepare of a fault that needs no preparation.
-func sudden(strike func(s *scene, victim *cluster)) func(*scene, *cluster) func() {
-	return func(s *scene, victim *cluster) func() { return func() { strike(s, victim) } }
+func sudden(hit func(s *scene, victim *cluster) (aftermath func())) func(*scene, *cluster) strike {
+	return func(s *scene, victim *cluster) strike { return func() func() { return hit(s, victim) } }
 }
 
-var killAgent = fault{name: "kill an agent", prepare: sudden(func(s *scene, victim *cluster) { s.killPrograms(victim.Cluster.Cluster) })}
+var killAgent = fault{name: "kill an agent", prepare: sudden(func(s *scene, victim *cluster) func() {
+	return s.killPrograms(victim.Cluster.Cluster)
+})}
 
-var killManager = fault{name: "kill the manager", onHub: true, prepare: sudden(func(s *scene, _ *cluster) { s.killPrograms(s.fleet.Hub) })}
+var killManager = fault{name: "kill the manager", onHub: true, prepare: sudden(func(s *scene, _ *cluster) func() {
+	return s.killPrograms(s.fleet.Hub)
+})}
 
-var killClusterAPI = fault{name: "kill a cluster's API server", prepare: sudden(func(s *scene, victim *cluster) { s.killAPIServer(victim.Cluster.Cluster) })}
+var killClusterAPI = fault{name: "kill a cluster's API server", prepare: sudden(func(s *scene, victim *cluster) func() {
+	return s.killAPIServer(victim.Cluster.Cluster)
+})}
 
-var killHubAPI = fault{name: "kill the hub's API server", onHub: true, prepare: sudden(func(s *scene, _ *cluster) { s.killAPIServer(s.fleet.Hub) })}
+var killHubAPI = fault{name: "kill the hub's API server", onHub: true, prepare: sudden(func(s *scene, _ *cluster) func() {
+	return s.killAPIServer(s.fleet.Hub)
+})}
 
 // killPrograms leaves it to the kubelet to start them again.
-func (s *scene) killPrograms(c *sandbox.Cluster) {
+func (s *scene) killPrograms(c *sandbox.Cluster) (aftermath func()) {
 	programs := c.Kubelet.Programs()
 	require.NotEmpty(s, programs)
 	for _, program := range programs {
 		program.Kill()
 	}
+	return func() {}
 }
 
-func (s *scene) killAPIServer(c *sandbox.Cluster) {
+func (s *scene) killAPIServer(c *sandbox.Cluster) (aftermath func()) {
 	c.APIServer.Kill()
-	require.NoError(s, c.StartAPIServer(s.Context()))
+	return func() { require.NoError(s, c.StartAPIServer(s.Context())) }
 }
 
 // outage lets a fault last for a while.
@@ -58,10 +71,12 @@ func (s *scene) outage() {
 	time.Sleep(2*time.Second + time.Duration(s.random.Int64N(int64(4*time.Second))))
 }
 
-var cutOff = fault{name: "cut a cluster off", prepare: sudden(func(s *scene, victim *cluster) {
+var cutOff = fault{name: "cut a cluster off", prepare: sudden(func(s *scene, victim *cluster) func() {
 	s.goOffline(victim)
-	s.outage()
-	require.NoError(s, victim.Managed.GoOnline(s.Context()))
+	return func() {
+		s.outage()
+		require.NoError(s, victim.Managed.GoOnline(s.Context()))
+	}
 })}
 
 // goOffline returns once the manager has stopped trusting the cluster's last report.
@@ -71,29 +86,35 @@ func (s *scene) goOffline(c *cluster) {
 	awaitObject(s, fleet.AddOnKey(c.Name), fleet.Is(v1alpha1.ComplianceUnknown), fleet.Because(v1alpha1.ReasonClusterOffline))
 }
 
-var loseCatalog = fault{name: "take the catalog away", prepare: sudden(func(s *scene, victim *cluster) {
+var loseCatalog = fault{name: "take the catalog away", prepare: sudden(func(s *scene, victim *cluster) func() {
 	require.NoError(s, victim.OLM.Disconnect(s.Context(), catalog()))
-	s.outage()
-	require.NoError(s, victim.Publish(s.Context(), catalog()))
-})}
-
-var recreateAddOn = fault{name: "recreate an add-on", prepare: sudden(func(s *scene, victim *cluster) {
-	s.remove(newAddOn(victim))
-	if s.random.IntN(2) == 0 {
-		s.Log("the add-on comes back only after its GitOpsInstall has gone")
-		s.awaitGone(victim.Client, client.ObjectKey{Name: v1alpha1.InstallName}, &v1alpha1.GitOpsInstall{})
+	return func() {
+		s.outage()
+		require.NoError(s, victim.Publish(s.Context(), catalog()))
 	}
-	require.NoError(s, s.hub.Create(s.Context(), newAddOn(victim)))
 })}
 
-var restoreHub = fault{name: "restore the hub", onHub: true, prepare: sudden(func(s *scene, _ *cluster) {
+var recreateAddOn = fault{name: "recreate an add-on", prepare: sudden(func(s *scene, victim *cluster) func() {
+	s.remove(newAddOn(victim))
+	return func() {
+		if s.random.IntN(2) == 0 {
+			s.Log("the add-on comes back only after its GitOpsInstall has gone")
+			s.awaitGone(victim.Client, client.ObjectKey{Name: v1alpha1.InstallName}, &v1alpha1.GitOpsInstall{})
+		}
+		require.NoError(s, s.hub.Create(s.Context(), newAddOn(victim)))
+	}
+})}
+
+var restoreHub = fault{name: "restore the hub", onHub: true, prepare: sudden(func(s *scene, _ *cluster) func() {
 	saved := s.backUp()
 	s.remove(saved.policy)
-	s.remove(saved.addOns...)
-	s.restore(append(saved.addOns, saved.policy)...)
+	return func() {
+		s.remove(saved.addOns...)
+		s.restore(append(saved.addOns, saved.policy)...)
+	}
 })}
 
-var killLeader = fault{name: "kill the leader of two", onHub: true, prepare: func(s *scene, _ *cluster) func() {
+var killLeader = fault{name: "kill the leader of two", onHub: true, prepare: func(s *scene, _ *cluster) strike {
 	hub, lease := s.fleet.Hub, client.ObjectKey{Namespace: fleet.Namespace, Name: "gitops-policy-manager"}
 	leader, err := hub.Kubelet.AwaitProgram(s.Context(), "manager")
 	require.NoError(s, err)
@@ -101,10 +122,7 @@ var killLeader = fault{name: "kill the leader of two", onHub: true, prepare: fun
 	require.NoError(s, s.fleet.InstallChart(s.Context(), "--set", "manager.replicas=2"))
 	s.await("a second manager", func(context.Context) error { return fleet.Expect("their number", len(hub.Kubelet.Programs()), 2) })
 
-	return func() {
-		leader.Kill()
-		// The kubelet brings it back at once. Paused, it cannot win the Lease again.
-		s.await("the killed manager to restart", func(context.Context) error { return leader.Pause() })
+	takeOver := func() {
 		awaitObject(s, lease, func(l *coordinationv1.Lease) error {
 			if next := ptr.Deref(l.Spec.HolderIdentity, ""); next == "" || next == holder {
 				return errors.New("the other replica has not taken over")
@@ -114,17 +132,23 @@ var killLeader = fault{name: "kill the leader of two", onHub: true, prepare: fun
 		s.await("the other replica to finish the change", s.converged)
 		require.NoError(s, leader.Resume())
 	}
+	return func() func() {
+		leader.Kill()
+		// The kubelet brings it back at once. Paused, it cannot win the Lease again.
+		s.await("the killed manager to restart", func(context.Context) error { return leader.Pause() })
+		return takeOver
+	}
 }}
 
 var writeFaults = []proxy.Fault{proxy.Conflict, proxy.Throttle, proxy.Timeout, proxy.LostReply}
 
 // failRequests starts with the phase, and lasts until the fleet has converged in spite of it.
-var failRequests = fault{name: "fail requests", onHub: true, prepare: func(s *scene, _ *cluster) func() {
+var failRequests = fault{name: "fail requests", onHub: true, prepare: func(s *scene, _ *cluster) strike {
 	programs := []*proxy.Proxy{s.hubProxy, s.canary.proxy, s.follower.proxy}
 	for i, hands := range []int{6, 2, 2} {
 		programs[i].Inject(s.script(hands))
 	}
-	return func() {
+	outlast := func() {
 		s.await("the fleet to converge while requests fail", s.converged)
 		for _, p := range programs {
 			injected := p.Inject(proxy.Script{})
@@ -132,6 +156,7 @@ var failRequests = fault{name: "fail requests", onHub: true, prepare: func(s *sc
 			require.Subset(s, injected, writeFaults)
 		}
 	}
+	return func() func() { return outlast }
 }}
 
 // script deals every fault several times. A failed write is tried again, so a phase of only four

@@ -3,11 +3,13 @@
 // and stopped writing.
 //
 // The seed picks the phase that each fault meets, the cluster that it hits, and its moment. A moment
-// is a count of the writes of a program, so it falls inside the phase however slow the machine is.
+// is a count of the writes of a program. Its next write is held until the fault has struck, so the
+// fault falls inside the phase however slow the machine is. A round fails if the fleet is idle by then.
 package faults_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -64,6 +66,7 @@ func TestFaults(t *testing.T) {
 			s.settle()
 		}
 	}
+	run("no fault strikes an idle fleet", idleFleet)
 	run("restore a halted and a paused rollout", restoreStoppedRollouts)
 	run("untrusted feedback", untrustedFeedback)
 	run("at rest", atRest)
@@ -78,27 +81,50 @@ func (r round) play(s *scene) {
 	n := 1 + s.random.IntN(writes)
 	strike := r.fault.prepare(s, victim)
 
-	before, moment := via.Writes().Count, via.AfterWrites(n)
+	before, hold := via.Writes().Count, via.HoldAfter(n)
+	defer hold.Release()
 	r.phase.start(s)
-	s.awaitMoment(moment)
-	strike()
+	if err := s.awaitMoment(hold.Reached); err != nil {
+		s.Fatalf("the fault was due after write %d by %s, which has made %d: %v", n, program, via.Writes().Count-before, err)
+	}
+	aftermath := strike()
+	hold.Release()
+	aftermath()
 	s.settle()
-	s.Logf("it struck at write %d of %d by %s", n, via.Writes().Count-before, program)
+	s.Logf("it struck after write %d of %d by %s", n, via.Writes().Count-before, program)
 	if r.phase.verify != nil {
 		r.phase.verify(s)
 	}
 }
 
-// awaitMoment also returns if the phase ends with fewer writes than the moment needs.
-func (s *scene) awaitMoment(moment <-chan struct{}) {
+var errIdle = errors.New("the fleet has converged already, so the fault would prove nothing; lower the phase's count of writes")
+
+// awaitMoment waits until a program is held in the middle of a change, or returns errIdle.
+func (s *scene) awaitMoment(held <-chan struct{}) error {
+	var idle bool
 	s.await("the moment to strike", func(ctx context.Context) error {
 		select {
-		case <-moment:
+		case <-held:
+			idle = s.converged(ctx) == nil
 			return nil
 		case <-time.After(time.Second):
-			return s.converged(ctx)
+			err := s.converged(ctx)
+			idle = err == nil
+			return err
 		}
 	})
+	if idle {
+		return errIdle
+	}
+	return nil
+}
+
+// idleFleet checks the suite itself, with a moment that never comes and one that has come too late.
+func idleFleet(s *scene) {
+	reached := make(chan struct{})
+	require.ErrorIs(s, s.awaitMoment(reached), errIdle)
+	close(reached)
+	require.ErrorIs(s, s.awaitMoment(reached), errIdle)
 }
 
 // atRest listens for longer than a round does, and to every writer.

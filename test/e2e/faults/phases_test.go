@@ -19,7 +19,7 @@ const minSuccessTime = 2 * time.Second
 type phase struct {
 	name  string
 	start func(*scene)
-	// managerWrites and agentWrites are fewer than the manager and one agent make with no fault.
+	// managerWrites and agentWrites are fewer than the manager and one agent make, with no fault, before the fleet converges.
 	managerWrites, agentWrites int
 	// verify, if set, checks more once the fleet has settled.
 	verify func(*scene)
@@ -52,7 +52,7 @@ var stagedRollout = phase{
 	},
 }
 
-var nodeMove = phase{name: "a node move", managerWrites: 25, agentWrites: 7, start: func(s *scene) {
+var nodeMove = phase{name: "a node move", managerWrites: 15, agentWrites: 5, start: func(s *scene) {
 	placement, label := &v1alpha1.NodePlacement{RunOnInfra: true}, kubelet.InfraLabel
 	if s.nodeLabel == label {
 		label = kubelet.WorkerLabel

@@ -31,7 +31,7 @@ type Proxy struct {
 
 	mu       sync.Mutex
 	writes   Writes
-	alarms   map[int][]chan struct{}
+	hold     *Hold
 	renewals []time.Time
 	script   Script
 	injected []Fault
@@ -66,7 +66,7 @@ func Start(cluster *kube.Cluster) (*Proxy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a proxy for %s: %w", cluster.Name, err)
 	}
-	p := &Proxy{URL: "https://" + listener.Addr().String(), forward: forward, alarms: map[int][]chan struct{}{}}
+	p := &Proxy{URL: "https://" + listener.Addr().String(), forward: forward}
 	forward.ModifyResponse = p.noteRenewal
 	p.server = &http.Server{
 		Handler:   http.HandlerFunc(p.serve),
@@ -106,6 +106,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if isWrite(r) {
+		if !p.pass(r.Context()) {
+			panic(http.ErrAbortHandler)
+		}
 		defer p.noteWrite(r)
 	}
 	p.answer(w, r, p.nextFault(r))
@@ -121,10 +124,6 @@ func (p *Proxy) noteWrite(r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.writes = Writes{Count: p.writes.Count + 1, Last: r.Method + " " + r.URL.Path, At: time.Now()}
-	for _, alarm := range p.alarms[p.writes.Count] {
-		close(alarm)
-	}
-	delete(p.alarms, p.writes.Count)
 }
 
 func (p *Proxy) noteRenewal(response *http.Response) error {
@@ -141,15 +140,6 @@ func (p *Proxy) Writes() Writes {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.writes
-}
-
-// AfterWrites returns a channel that is closed once n more writes have been answered. n must be at least 1.
-func (p *Proxy) AfterWrites(n int) <-chan struct{} {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	alarm, count := make(chan struct{}), p.writes.Count+n
-	p.alarms[count] = append(p.alarms[count], alarm)
-	return alarm
 }
 
 // Led returns how long a Lease has been seen to be renewed, after a time. It tells a leader that
