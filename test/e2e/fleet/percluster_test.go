@@ -161,7 +161,7 @@ spec:
 		targetHas(condition{v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonClusterSetNotBound, "ManagedClusterSetBinding"}))
 	awaitPolicy(t, teamPolicy, policyHas(condition{kind: v1alpha1.ConditionStalled, status: metav1.ConditionTrue, words: "cluster1"}))
 	awaitQuietHub(t)
-	assert.Equal(t, before, install(t, cluster1))
+	requireOnlyStopped(t, cluster1, before)
 
 	require.NoError(t, f.Hub.Apply(t.Context(), `
 apiVersion: cluster.open-cluster-management.io/v1beta2
@@ -180,9 +180,19 @@ func deletedPolicy(t *testing.T) {
 		targetHas(condition{v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonPolicyNotFound, "team/team"}))
 	awaitAddOn(t, cluster1, addOnHas(condition{kind: v1alpha1.ConditionCompliant, status: metav1.ConditionFalse, reason: v1alpha1.ReasonPolicyNotFound}))
 	assert.Equal(t, objects, gitOpsObjects(t, cluster1))
-	given.Permit = &v1alpha1.Permit{}
 	awaitQuietHub(t)
-	assert.Equal(t, given, install(t, cluster1), "the cluster must keep its spec, lose its permit, and not fall back to the default policy")
+	requireOnlyStopped(t, cluster1, given)
+}
+
+// requireOnlyStopped waits until a cluster has lost its permit, and requires that it has kept its spec.
+func requireOnlyStopped(t *testing.T, c *fleet.Cluster, spec v1alpha1.GitOpsInstallSpec) {
+	t.Helper()
+	stopped, err := fleet.Await(t.Context(), c.Client, client.ObjectKey{Name: v1alpha1.InstallName}, func(install *v1alpha1.GitOpsInstall) error {
+		return fleet.Expect("a permit", install.Spec.Permit != nil, true)
+	})
+	require.NoError(t, err)
+	spec.Permit = &v1alpha1.Permit{}
+	require.Equal(t, spec, stopped.Spec)
 }
 
 // editedTarget also shows that an item keeps its digest on its way through both API servers.
