@@ -39,8 +39,9 @@ func TestNothingIsWrittenWhereSomethingElseProvidesTheOperator(t *testing.T) {
 
 	const manager = pkg + "-controller-manager"
 	c.Run("create", "deployment", manager, "-n", home, "--image=operator", "--replicas=0")
-	c.AwaitReason(v1alpha1.ConditionStalled, v1alpha1.ReasonRivalOwner, "Deployment "+home+"/"+manager)
+	c.Settle()
 	c.Run("delete", "crd", extensions)
+	c.AwaitReason(v1alpha1.ConditionStalled, v1alpha1.ReasonRivalOwner, "Deployment "+home+"/"+manager)
 	c.Settle()
 	assert.Empty(t, c.Writes(start))
 
