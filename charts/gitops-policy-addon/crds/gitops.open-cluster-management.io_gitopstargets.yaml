@@ -130,8 +130,8 @@ spec:
                     type: string
                   previous:
                     description: |-
-                      Previous is the revision on which the cluster was Ready before this change. Until the cluster
-                      has succeeded, going back to that revision waits for neither the canaries nor a window.
+                      Previous is the revision on which the cluster was Ready before this change. Unless the cluster
+                      has succeeded and is still well, going back to that revision waits for neither the canaries nor a window.
                     type: string
                   readySince:
                     description: ReadySince is the start of the time for which the
@@ -319,6 +319,7 @@ spec:
                         description: |-
                           Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
                           Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
+                          Preferred also moves Argo CD back if it goes down because the selected nodes have gone.
                         enum:
                         - Required
                         - Preferred

@@ -118,6 +118,7 @@ type NodePlacement struct {
 
 	// Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
 	// Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
+	// Preferred also moves Argo CD back if it goes down because the selected nodes have gone.
 	// +optional
 	Mode PlacementMode `json:"mode,omitempty"`
 }
