@@ -46,6 +46,7 @@ var knownKinds = func() map[schema.GroupKind]knownKind {
 	add(api("pipelines.openshift.io", "v1alpha1"), cluster, custom, "GitopsService")
 	add(api("policy.open-cluster-management.io", "v1beta1"), namespace, custom, "OperatorPolicy")
 	add(api("olm.operatorframework.io", "v1"), cluster, custom, "ClusterExtension")
+	add(api("config.openshift.io", "v1"), cluster, custom, "Scheduler")
 	add(api("autoscaling.openshift.io", "v1"), cluster, custom, "ClusterAutoscaler")
 	return known
 }()

@@ -23,6 +23,9 @@ func TestTheRestOfTheClusterIsNotRead(t *testing.T) {
 	c.AwaitCompliant("1.14.0")
 	c.Settle()
 
+	own := map[string]string{"deployments": "olm.owner=" + csv("1.14.0")}
+	own["pods"] = c.Run("get", "deployments", "-n", home, "-l", own["deployments"],
+		"-o=go-template={{range $k, $v := (index .items 0).spec.selector.matchLabels}}{{$k}}={{$v}}{{end}}")
 	read := map[string]bool{}
 	for _, request := range c.Requests(start) {
 		assert.NotEmpty(t, request.Resource, "discovery: %s", request.URI)
@@ -38,8 +41,8 @@ func TestTheRestOfTheClusterIsNotRead(t *testing.T) {
 		case "clusterserviceversions":
 			assert.Equal(t, "!olm.copiedFrom", labels, uri)
 		case "pods", "deployments", "statefulsets":
-			// Of the operator's namespace, only its own Deployment is read.
-			if request.Resource != "deployments" || request.Namespace != home || labels != "olm.owner="+csv("1.14.0") {
+			// Of the operator's namespace, only its own Deployment and that one's pods are read.
+			if selector, ok := own[request.Resource]; !ok || request.Namespace != home || labels != selector {
 				assert.Equal(t, v1alpha1.DefaultArgoCD, request.Namespace, uri)
 			}
 		case "namespaces", "configmaps":
