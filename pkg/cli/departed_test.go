@@ -60,6 +60,17 @@ func TestAClusterThatLostTheAddOnIsShown(t *testing.T) {
 	}
 }
 
+// For a moment the policy's status only knows that the cluster is in no set that is bound.
+func TestWaitNamesAMistypedSetWhileThePolicyIsStalled(t *testing.T) {
+	h, west := newFakeHub(), namedTarget("west")
+	west.Status.Conditions = append(west.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionOrphaned, Status: metav1.ConditionTrue})
+	h.policy.Status.Conditions = append(h.policy.Status.Conditions,
+		metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Message: "create a ManagedClusterSetBinding"})
+	h.expect(t, "wait apps/prod", ExitBadAnswer, "stalled: create a ManagedClusterSetBinding")
+	h.others = append(h.others, west, clusterInSet("west", "prdo"))
+	h.expect(t, "wait apps/prod", ExitBadAnswer, "west has dropped out.*ManagedClusterSet prdo")
+}
+
 func TestAMistypedSetIsShownAfterItsTargetHasGone(t *testing.T) {
 	h := newFakeHub()
 	h.others = append(h.others, clusterInSet("west", "prdo"), clusterInSet("unselected", "prod"))

@@ -142,16 +142,17 @@ func (w *waiter) check(ctx context.Context) (waitState, error) {
 	}
 	// The summary may lag its clusters, so good news is checked against them. The first look lists
 	// them in any case, so that a missing right or a dropped cluster does not show only at the end.
+	// So does a stall, since a cluster stalls on its way out of its set.
 	obstacle := policyObstacle(policy)
 	recent := w.listed.obstacle != "" && w.listedVersion == policy.ResourceVersion && time.Since(w.listedAt) < targetsInterval
-	if w.listedAt.IsZero() || obstacle == "" && !recent {
+	if w.listedAt.IsZero() || summary.Stalled || obstacle == "" && !recent {
 		listed, err := w.checkTargets(ctx, policy)
 		if err != nil {
 			return waitState{}, err
 		}
 		w.listed, w.listedAt, w.listedVersion = listed, time.Now(), policy.ResourceVersion
 	}
-	if summary.Stalled || obstacle != "" && !w.listed.needsPerson {
+	if (summary.Stalled || obstacle != "") && !w.listed.needsPerson {
 		return waitState{summary, obstacle, summary.Stalled}, nil
 	}
 	return waitState{summary, w.listed.obstacle, w.listed.needsPerson}, nil
