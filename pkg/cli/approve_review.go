@@ -64,6 +64,8 @@ func reviewApproval(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarg
 		return approvalReview{}, errors.New("the policy only informs: set remediationAction to enforce first")
 	case op.Unwanted():
 		return approvalReview{}, errors.New("the policy removes the operator (complianceType is mustnothave)")
+	case op.HandedBack():
+		return approvalReview{}, errors.New("the policy leaves the operator alone (managementState is Unmanaged)")
 	case holdsTemplate(op.MaxVersion):
 		return approvalReview{}, errors.New("operator.maxVersion is a template, which this would overwrite: change what the template reads")
 	}

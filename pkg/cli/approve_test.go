@@ -31,6 +31,7 @@ func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
 		"a jump":                   {operator{}, "1.14.2", "next step is 1.14.3"},
 		"a downgrade":              {operator{}, "1.14.0", "nothing is ever downgraded"},
 		"a removal":                {operator{ComplianceType: v1alpha1.MustNotHave}, "1.14.3", "removes the operator"},
+		"handed back":              {operator{ManagementState: v1alpha1.Unmanaged}, "1.14.3", "is Unmanaged"},
 		"a templated ceiling":      {operator{MaxVersion: "{{hub .X hub}}"}, "1.14.3", "is a template"},
 		"another channel":          {operator{Channel: "gitops-1.14"}, "1.15.0", "ends at 1.14.x"},
 		"not listed":               {operator{Versions: []string{"1.14.1"}}, "1.14.3", "allows only 1.14.1"},
