@@ -62,8 +62,22 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 		awaitWorks(t, hub, policyHash(t, hub))
 		return awaitRest(t, hub).workWrites - before.workWrites
 	}
-	assert.Equal(t, fleetSize, edit(`{"operator":{"channel":"next"}}`), "one write carries the new spec and the new hash")
+	assert.Equal(t, fleetSize, edit(`{"severity":"critical"}`), "one write carries the new spec and the new hash")
+	awaitWorks(t, hub, `"severity":"critical"`)
+	assert.LessOrEqual(t, edit(`{"operator":{"channel":"next"}}`), 2*fleetSize, "one more may withdraw the old spec's permit, which does not wait for OCM")
 	awaitWorks(t, hub, `"channel":"next"`)
+	var works workv1.ManifestWorkList
+	require.NoError(t, hub.Client.List(ctx, &works))
+	for _, work := range works.Items {
+		for _, manifest := range work.Spec.Workload.Manifests {
+			var install v1alpha1.GitOpsInstall
+			require.NoError(t, json.Unmarshal(manifest.Raw, &install.TypeMeta))
+			if install.Kind == "GitOpsInstall" {
+				require.NoError(t, json.Unmarshal(manifest.Raw, &install))
+				assert.Nil(t, install.Spec.Permit, "the withdrawal ends with the old spec")
+			}
+		}
+	}
 	assert.Equal(t, fleetSize, edit(`{"rollout":{"maxConcurrency":5}}`), "OCM needs the new hash although no cluster's spec changes")
 	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
 	assert.Equal(t, v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}, policy.Status.Clusters, "no cluster has answered")
