@@ -38,7 +38,8 @@ func disablingOf(c *config) disabling {
 		return disabling{named: true, certain: strings.EqualFold(env.Value, "true")}
 	}
 	if sources := filter(c.EnvFrom, func(from corev1.EnvFromSource) bool {
-		return strings.HasPrefix(foreign.DisableDefaultInstanceEnv, from.Prefix)
+		_, mayYieldIt := strings.CutPrefix(foreign.DisableDefaultInstanceEnv, from.Prefix)
+		return mayYieldIt
 	}); len(sources) > 0 {
 		return disabling{source: encode(sources)}
 	}
