@@ -1,6 +1,6 @@
 package v1alpha1
 
-// PruneCascadeAnnotation, set to "true" on an item, lets the agent prune its object although others
+// PruneCascadeAnnotation is set to "true" on an item to let the agent prune its object although others
 // are deleted with it, as with a Namespace.
 const PruneCascadeAnnotation = Group + "/prune-cascade"
 
