@@ -82,7 +82,8 @@ func TestAutoscalerExample(t *testing.T) {
 	require.NoError(t, hub.Client.Patch(ctx, values, client.RawPatch(types.MergePatchType, []byte(`{"data":{"cluster2-maxnodes":"many",
 		"cluster3-maxnodes":"1","cluster3-cores-max":"2","cluster3-memory-max":"3","cluster3-failuredelay":"<4s> & é"}}`))))
 	assert.Nil(t, awaitTarget(t, hub, "cluster3", limits(1, 2, 3, "")[:3]...).Spec.Hold)
-	assert.Equal(t, good, awaitTarget(t, hub, "cluster2", `"many" is not an integer`).Spec.Install, "it keeps its last good spec")
+	good.Permit = &v1alpha1.Permit{}
+	assert.Equal(t, good, awaitTarget(t, hub, "cluster2", `"many" is not an integer`).Spec.Install, "it keeps its last good spec, and may begin nothing")
 
 	before := awaitRest(t, hub)
 	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
