@@ -128,7 +128,8 @@ func restoreStoppedRollouts(s *scene) {
 	saved = s.backUp()
 	s.wipe(saved)
 	s.restore(append(saved.addOns, saved.policy)...)
-	s.awaitRest(roundQuiet, halted)
+	// The second cluster gets no agent before its turn.
+	s.awaitRestOf([]*proxy.Proxy{s.hubProxy, first.proxy}, roundQuiet, halted)
 
 	s.Log("so does a pause")
 	s.editPolicy(func(spec *v1alpha1.GitOpsPolicySpec) {

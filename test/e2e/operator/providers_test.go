@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -27,6 +28,11 @@ func TestNothingIsWrittenWhereSomethingElseProvidesTheOperator(t *testing.T) {
 		return definition.Name
 	}
 	extensions := define(olm.CRD{Group: "olm.operatorframework.io", Version: "v1", Kind: "ClusterExtension"}, apiextensionsv1.ClusterScoped)
+	// If the test fails, a ClusterExtension that stayed would fail every later one.
+	t.Cleanup(func() {
+		_, err := c.Kubectl(context.WithoutCancel(c.Ctx), "delete", "crd", extensions, "--ignore-not-found", "--timeout=1m")
+		assert.NoError(t, err)
+	})
 	define(olm.CRD{Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"}, apiextensionsv1.NamespaceScoped)
 	c.Create(`{apiVersion: olm.operatorframework.io/v1, kind: ClusterExtension, metadata: {name: gitops},
   spec: {source: {sourceType: Catalog, catalog: {packageName: %s}}}}`, pkg)
