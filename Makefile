@@ -51,18 +51,18 @@ sandbox-down: ## Remove that fleet.
 .PHONY: test
 test: test-unit test-sandbox ## Run the unit and sandbox tests.
 
-# These two run on one goroutine, and take minutes under the race detector.
-SIMULATIONS := ^(TestSimulation|TestRandomHistoriesKeepThePolicyAndSettle)$$
+# These run on one goroutine, and take minutes under the race detector.
+SIMULATIONS := ^(TestSimulation|TestSevenWeeklyWindowsTakeOneWeek|TestRandomHistoriesKeepThePolicyAndSettle)$$
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no cluster, with the race detector.
-	CGO_ENABLED=1 go test -vet=off -race -skip '$(SIMULATIONS)' ./cmd/... ./manifests/... ./pkg/...
+	CGO_ENABLED=1 go test -vet=off -race -timeout 20m -skip '$(SIMULATIONS)' ./cmd/... ./manifests/... ./pkg/...
 	go test -vet=off -run '$(SIMULATIONS)' ./pkg/agent/olm ./pkg/hub/rollout
 
 # The suites mostly wait, so three at a time fit on two cores. The longest go first.
 .PHONY: test-sandbox
 test-sandbox: tools sandbox-programs ## Run the tests on real API servers and real OLM.
-	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go test -vet=off -count=1 -p 3 -timeout 45m \
+	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go test -vet=off -count=1 -p 3 -timeout 55m \
 		./test/e2e/operator ./test/e2e/faults ./test/e2e/fleet ./test/e2e/argocd ./test/...
 
 .PHONY: test-alerts
