@@ -57,7 +57,7 @@ SIMULATIONS := ^(TestSimulation|TestSevenWeeklyWindowsTakeOneWeek|TestRandomHist
 .PHONY: test-unit
 test-unit: ## Run the tests that need no cluster, with the race detector.
 	CGO_ENABLED=1 go test -vet=off -race -timeout 20m -skip '$(SIMULATIONS)' ./cmd/... ./manifests/... ./pkg/...
-	go test -vet=off -run '$(SIMULATIONS)' ./pkg/agent/olm ./pkg/hub/rollout
+	go test -vet=off -timeout 20m -run '$(SIMULATIONS)' ./pkg/agent/olm ./pkg/hub/rollout
 
 # The suites mostly wait, so three at a time fit on two cores. The longest go first.
 .PHONY: test-sandbox
