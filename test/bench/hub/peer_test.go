@@ -21,14 +21,21 @@ import (
 type delivery struct {
 	resource schema.GroupVersionResource
 	label    string
+	// version returns what changes in an object when it gets a new spec of the policy.
+	version func(metav1.Object) string
 }
 
 var (
 	replicatedPolicies = delivery{
 		schema.GroupVersionResource{Group: "policy.open-cluster-management.io", Version: "v1", Resource: "policies"},
 		"policy.open-cluster-management.io/root-policy",
+		func(o metav1.Object) string { return fmt.Sprint(o.GetGeneration()) },
 	}
-	works = delivery{schema.GroupVersion(workv1.GroupVersion).WithResource("manifestworks"), addonv1beta1.AddonLabelKey}
+	works = delivery{
+		schema.GroupVersion(workv1.GroupVersion).WithResource("manifestworks"), addonv1beta1.AddonLabelKey,
+		// A work's generation also changes when its permit is withdrawn.
+		func(o metav1.Object) string { return o.GetAnnotations()[workv1.ManifestConfigSpecHashAnnotationKey] },
+	}
 )
 
 // BenchmarkAgainstPropagator has the peer and then the manager deliver a templated policy to every
@@ -60,11 +67,11 @@ func (h *hub) installAndEdit(b *testing.B, p *program, file string, d delivery) 
 	go informer.RunWithContext(ctx)
 
 	step := func(name, channel string) cost {
-		before := generations(informer.GetStore())
+		before := d.versions(informer.GetStore())
 		c := p.measure(b, file+" "+name, func() {
 			h.apply(b, file, "first-channel", channel)
 			await(b, "a new spec for each cluster", func(context.Context) error {
-				if n := h.clusters - newer(informer.GetStore(), before); n > 0 {
+				if n := h.clusters - d.changed(informer.GetStore(), before); n > 0 {
 					return fmt.Errorf("%d have none", n)
 				}
 				return nil
@@ -76,18 +83,18 @@ func (h *hub) installAndEdit(b *testing.B, p *program, file string, d delivery) 
 	return step("install", "first-channel"), step("edit", "second-channel")
 }
 
-func generations(store cache.Store) map[string]int64 {
-	byCluster := map[string]int64{}
+func (d delivery) versions(store cache.Store) map[string]string {
+	byCluster := map[string]string{}
 	for _, item := range store.List() {
 		object := item.(metav1.Object)
-		byCluster[object.GetNamespace()] = object.GetGeneration()
+		byCluster[object.GetNamespace()] = d.version(object)
 	}
 	return byCluster
 }
 
-func newer(store cache.Store, before map[string]int64) (count int) {
-	for _, item := range store.List() {
-		if object := item.(metav1.Object); object.GetGeneration() > before[object.GetNamespace()] {
+func (d delivery) changed(store cache.Store, before map[string]string) (count int) {
+	for cluster, version := range d.versions(store) {
+		if version != before[cluster] {
 			count++
 		}
 	}
