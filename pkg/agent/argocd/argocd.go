@@ -3,12 +3,10 @@
 package argocd
 
 import (
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -69,9 +67,7 @@ type Instance struct {
 
 // NewInstance picks an ArgoCD object's workloads from those of its namespace.
 func NewInstance(obj *foreign.ArgoCD, workloads []workload.Workload) *Instance {
-	return &Instance{ArgoCD: obj, Workloads: slices.DeleteFunc(slices.Clone(workloads), func(w workload.Workload) bool {
-		return !metav1.IsControlledBy(w, obj)
-	})}
+	return &Instance{ArgoCD: obj, Workloads: workload.ControlledBy(obj, workloads)}
 }
 
 // String returns the kind, the namespace and the name.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -27,10 +26,7 @@ type Instance struct {
 
 // NewInstance returns the view of an ArgoCD object, given the workloads and pods of its namespace.
 func NewInstance(obj *unstructured.Unstructured, workloads []workload.Workload, pods []*corev1.Pod) *Instance {
-	return &Instance{
-		Name: obj.GetName(), Trusted: trustedBy(obj), Pods: pods,
-		Workloads: slices.DeleteFunc(slices.Clone(workloads), func(w workload.Workload) bool { return !metav1.IsControlledBy(w, obj) }),
-	}
+	return &Instance{Name: obj.GetName(), Trusted: trustedBy(obj), Workloads: workload.ControlledBy(obj, workloads), Pods: pods}
 }
 
 func trustedBy(instance *unstructured.Unstructured) (names []string) {
@@ -94,10 +90,7 @@ func brokenFrom(w workload.Workload, all []*corev1.Pod, now time.Time) (from tim
 		return now
 	}
 	for _, pod := range w.Pods(all) {
-		if workload.Unscheduled(pod) != nil || slices.ContainsFunc(workload.Containers(pod), func(c corev1.ContainerStatus) bool {
-			restarting, _ := workload.Restarting(c, now)
-			return restarting || workload.CannotPull(c)
-		}) {
+		if workload.HasFault(pod, now) {
 			return now
 		}
 		since := pod.CreationTimestamp.Time

@@ -16,13 +16,17 @@ type Triage struct {
 	Recheck func(time.Time)
 }
 
-// Failed reports whether a pod has no node, cannot pull an image, keeps restarting, or has been unready
-// for longer than the patience.
-func (t Triage) Failed(pod *corev1.Pod) bool {
-	if Unscheduled(pod) != nil || slices.ContainsFunc(Containers(pod), func(c corev1.ContainerStatus) bool {
-		restarting, _ := Restarting(c, t.Now)
+// HasFault reports whether a pod has no node, cannot pull an image, or keeps restarting.
+func HasFault(pod *corev1.Pod, now time.Time) bool {
+	return Unscheduled(pod) != nil || slices.ContainsFunc(Containers(pod), func(c corev1.ContainerStatus) bool {
+		restarting, _ := Restarting(c, now)
 		return restarting || CannotPull(c)
-	}) {
+	})
+}
+
+// Failed reports whether a pod has a fault, or has been unready for longer than the patience.
+func (t Triage) Failed(pod *corev1.Pod) bool {
+	if HasFault(pod, t.Now) {
 		return true
 	}
 	ready := readiness(pod)

@@ -3,6 +3,8 @@
 package workload
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +41,11 @@ type Workload struct {
 	Surges bool
 	// Manual is true if a change of the template does not replace every pod.
 	Manual bool
+}
+
+// ControlledBy returns the workloads whose controller is an object.
+func ControlledBy(owner metav1.Object, workloads []Workload) []Workload {
+	return slices.DeleteFunc(slices.Clone(workloads), func(w Workload) bool { return !metav1.IsControlledBy(w, owner) })
 }
 
 // FromDeployment returns the view of a Deployment.
