@@ -142,13 +142,13 @@ func (r *round) admitQueue(queue []*cluster) string {
 		return r.retrying(c) || c.spec.Admission != nil && c.spec.Admission.Result == v1alpha1.AdmissionFailed
 	}
 	queue = append(filter(queue, hasFailed), filter(queue, func(c *cluster) bool { return !hasFailed(c) })...)
-	r.countSlots()
+	slots := r.freeSlots()
 	var unproven string
 	var closed []*cluster
 	for _, c := range queue {
 		// One that is in progress has a slot already, unless relapses have overbooked them.
 		hasSlot := c.spec.Admission.Running()
-		if r.slots < 0 || r.slots == 0 && !hasSlot {
+		if slots < 0 || slots == 0 && !hasSlot {
 			continue
 		}
 		if why := r.unproven(c, r.canaries); why != "" {
@@ -160,7 +160,7 @@ func (r *round) admitQueue(queue []*cluster) string {
 			continue
 		}
 		if !hasSlot {
-			r.slots--
+			slots--
 		}
 		r.deliver(c)
 	}

@@ -20,14 +20,14 @@ func (p *planner) welcome(r *round) {
 	failing := len(p.where(func(c *cluster) bool {
 		return p.retrying(c) && !c.canary && c.spec.Admission.Previous == "" && c.spec.Admission.Destination == ""
 	})) > p.budget()
-	r.countSlots()
+	slots := p.freeSlots()
 	for _, c := range p.clusters {
 		switch {
 		case c.departed || c.wanted == nil || c.Wanted.Hold != nil:
 		case c.spec.Admission == nil && c.pending() && p.joins(c):
 			p.giveBaseline(c, r)
-		case !failing && r.slots > 0 && p.mayInstallBaseline(c):
-			r.slots--
+		case !failing && slots > 0 && p.mayInstallBaseline(c):
+			slots--
 			p.startClock(c).Joining = true
 			p.permit(c)
 		}

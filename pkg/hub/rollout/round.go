@@ -21,8 +21,6 @@ type round struct {
 	// heldBack means that the canaries, or a failure, keep other clusters from their turn.
 	heldBack bool
 	canaries []*cluster
-	// slots is how many more clusters may be in progress.
-	slots int
 }
 
 func (p *planner) newRound(state v1alpha1.RolloutState, obstacle string) *round {
@@ -34,12 +32,12 @@ func (p *planner) newRound(state v1alpha1.RolloutState, obstacle string) *round 
 	})
 	r.overBudget = len(p.where(p.retrying)) > p.budget()
 	r.heldBack = !r.open || r.halted || r.overBudget
-	r.countSlots()
 	return r
 }
 
-func (r *round) countSlots() {
-	r.slots = r.scale(r.rules.MaxConcurrency, len(r.clusters), true) - len(r.where(func(c *cluster) bool { return c.spec.Admission.Running() }))
+// freeSlots returns how many more clusters may be in progress. Relapses can make that negative.
+func (p *planner) freeSlots() int {
+	return p.scale(p.rules.MaxConcurrency, len(p.clusters), true) - len(p.where(func(c *cluster) bool { return c.spec.Admission.Running() }))
 }
 
 // stops reports whether a pause or a failure keeps a cluster from beginning anything more. A cluster
