@@ -11,7 +11,7 @@ COPY pkg pkg
 ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/gitops-policy-addon/gitops-policy-addon/pkg/version.stamped=$VERSION" \
+    -ldflags "-s -w -X github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo.stamped=$VERSION" \
     -o /out/ ./cmd/manager ./cmd/agent
 
 FROM scratch AS compiled

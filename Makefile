@@ -27,25 +27,25 @@ help: ## List the targets.
 
 .PHONY: demo
 demo: tools ## Play the add-on's story on a local fleet.
-	@go build -o bin/demo ./test/demo && exec bin/demo
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo
 
 .PHONY: sandbox-up
 sandbox-up: tools ## Leave the demo's fleet running, and print its kubeconfigs.
-	@go build -o bin/demo ./test/demo && exec bin/demo up
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo up
 
 .PHONY: sandbox-publish sandbox-break sandbox-offline sandbox-online
 sandbox-publish: ## Add RELEASE, such as 1.22.2, to that fleet's catalog.
-	@go build -o bin/demo ./test/demo && exec bin/demo publish $(RELEASE)
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo publish $(RELEASE)
 sandbox-break: ## Keep the Argo CD of RELEASE from getting ready, and publish it if it is new.
-	@go build -o bin/demo ./test/demo && exec bin/demo break $(RELEASE)
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo break $(RELEASE)
 sandbox-offline: ## Cut CLUSTER off from the hub.
-	@go build -o bin/demo ./test/demo && exec bin/demo offline $(CLUSTER)
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo offline $(CLUSTER)
 sandbox-online: ## Bring CLUSTER back.
-	@go build -o bin/demo ./test/demo && exec bin/demo online $(CLUSTER)
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo online $(CLUSTER)
 
 .PHONY: sandbox-down
 sandbox-down: ## Remove that fleet.
-	@go build -o bin/demo ./test/demo && exec bin/demo down
+	@go -C test build -o ../bin/demo ./demo && exec bin/demo down
 
 # make lint runs go vet, so the tests do not.
 .PHONY: test
@@ -62,13 +62,13 @@ test-unit: ## Run the tests that need no cluster, with the race detector.
 # The suites mostly wait, so three at a time fit on two cores. The longest go first.
 .PHONY: test-sandbox
 test-sandbox: tools sandbox-programs ## Run the tests on real API servers and real OLM.
-	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go test -vet=off -count=1 -p 3 -timeout 55m \
-		./test/e2e/operator ./test/e2e/faults ./test/e2e/fleet ./test/e2e/argocd ./test/...
+	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go -C test test -vet=off -count=1 -p 3 -timeout 55m \
+		./e2e/operator ./e2e/faults ./e2e/fleet ./e2e/argocd ./...
 
 .PHONY: test-alerts
 test-alerts: ## Check the chart's queries, and that its alerts fire, with promtool.
 	@test/tools/install.sh helm promtool
-	go test -count=1 -tags promtool -run Promtool ./test/chart
+	go -C test test -count=1 -tags promtool -run Promtool ./chart
 
 .PHONY: test-release
 test-release: tools ## Install the last commit as a user would, outside the checkout, and run a fleet with it.
@@ -76,7 +76,7 @@ test-release: tools ## Install the last commit as a user would, outside the chec
 
 .PHONY: bench
 bench: tools sandbox-programs ## Run the benchmarks that match BENCH, one at a time.
-	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./test/bench/...
+	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox go -C test test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./bench/...
 
 .PHONY: fuzz
 fuzz: ## Run each fuzz target for FUZZTIME.
@@ -88,7 +88,9 @@ fuzz: ## Run each fuzz target for FUZZTIME.
 lint: ## Run the linters, and check that the generated files are current.
 	@test/tools/install.sh golangci-lint helm
 	go vet ./...
+	go -C test vet ./...
 	$(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
+	cd test && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
 	cd test/tools && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
 	cd test/tools/gitopsoperator && $(SANDBOX_TOOLS_DIR)/golangci-lint run ./...
 	$(SANDBOX_TOOLS_DIR)/helm lint --strict $(CHART)
@@ -138,7 +140,7 @@ chart: check-version ## Package only the chart.
 name_part = $(word $(1),$(subst _, ,$(basename $(@F))))
 $(addprefix $(DIST)/,$(PROGRAMS)): check-version
 	GOOS=$(call name_part,2) GOARCH=$(call name_part,3) go build -trimpath \
-		-ldflags "-s -w -X $$(go list -m)/pkg/version.stamped=$(VERSION)" -o $@ ./cmd/$(call name_part,1)
+		-ldflags "-s -w -X $$(go list -m)/pkg/buildinfo.stamped=$(VERSION)" -o $@ ./cmd/$(call name_part,1)
 
 .PHONY: image
 image: $(addprefix $(DIST)/,$(call server_programs,$(IMAGE_ARCHES))) ## Build IMAGE for IMAGE_ARCHES, with buildah, podman or docker.

@@ -18,7 +18,7 @@ run_fleet() {
     [[ $reported == "$2" ]] || { echo "a program in $1 is version $reported, not $2" >&2; exit 1; }
   done
   echo "Running a fleet with version $2"
-  SANDBOX_PROGRAMS_DIR=$1 go test -count=1 -timeout 20m ./test/e2e/release
+  SANDBOX_PROGRAMS_DIR=$1 go -C test test -count=1 -timeout 20m ./e2e/release
 }
 
 # go_from_clone runs the go command in no module, with the clone in place of the project's repository.

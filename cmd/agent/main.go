@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/lease"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 )
 
 func main() {
@@ -46,7 +46,7 @@ func run() error {
 	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	flag.Parse()
 	if *printVersion {
-		fmt.Println(version.String())
+		fmt.Println(buildinfo.String())
 		return nil
 	}
 	if flag.NArg() > 0 {
@@ -82,6 +82,6 @@ func run() error {
 	); err != nil {
 		return err
 	}
-	logger.Info("Starting", "version", version.String())
+	logger.Info("Starting", "version", buildinfo.String())
 	return mgr.Start(signals.SetupSignalHandler())
 }

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 )
 
 func main() {
@@ -33,7 +33,7 @@ func run() error {
 	var opts hub.Options
 	flag.StringVar(&opts.Namespace, "namespace", "gitops-policy-addon",
 		"The manager's namespace. A GitOpsPolicy in it may apply to any cluster.")
-	flag.StringVar(&opts.AgentImage, "agent-image", "gitops-policy-addon:"+strings.ReplaceAll(version.String(), "+", "_"),
+	flag.StringVar(&opts.AgentImage, "agent-image", "gitops-policy-addon:"+strings.ReplaceAll(buildinfo.String(), "+", "_"),
 		"The image that the agents run.")
 	flag.BoolVar(&opts.LeaderElect, "leader-elect", false, "Act only while holding a Lease in the manager's namespace.")
 	opts.Lease.AddFlags(flag.CommandLine)
@@ -51,7 +51,7 @@ func run() error {
 
 	switch {
 	case *printVersion:
-		fmt.Println(version.String())
+		fmt.Println(buildinfo.String())
 		return nil
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: the manager takes only flags", flag.Arg(0))
@@ -69,8 +69,8 @@ func run() error {
 		return fmt.Errorf("finding the hub (outside a cluster, pass --kubeconfig): %w", err)
 	}
 	restConfig.QPS, restConfig.Burst = float32(*qps), 2**qps
-	restConfig.UserAgent = "gitops-policy-manager/" + version.String()
+	restConfig.UserAgent = "gitops-policy-manager/" + buildinfo.String()
 
-	klog.InfoS("Starting", "version", version.String(), "namespace", opts.Namespace, "agentImage", opts.AgentImage)
+	klog.InfoS("Starting", "version", buildinfo.String(), "namespace", opts.Namespace, "agentImage", opts.AgentImage)
 	return hub.Run(signals.SetupSignalHandler(), restConfig, opts)
 }

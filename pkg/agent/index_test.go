@@ -7,12 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 func TestTheIndexIsAskedOftenOnlyWhileItMayLag(t *testing.T) {
 	listing := func(versions string) olm.Index {
-		return olm.Index{Available: true, Packages: []*olm.Package{{Channels: map[string]release.Channel{"latest": release.ParseChannel(versions)}}}}
+		return olm.Index{Available: true, Packages: []*olm.Package{{Channels: map[string]operatorversion.Channel{"latest": operatorversion.ParseChannel(versions)}}}}
 	}
 	var cache indexCache
 	now := time.Now()

@@ -19,8 +19,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/validation"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
@@ -165,7 +165,7 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 	if p.spec.HasDigest() && !p.spec.MatchesRevision() {
 		total.Report(v1alpha1.ConditionOperatorReady, plan.Found(plan.Blocked, v1alpha1.ReasonRevisionMismatch,
 			"nothing is changed, since the spec that this agent (%s) reads is not revision %s: upgrade the agent if the spec has a newer field, or undo the edit",
-			version.String(), p.spec.Revision))
+			buildinfo.String(), p.spec.Revision))
 		return total, r.withdrawRequests(ctx, p)
 	}
 	schedule, err := window.Parse(p.spec.MaintenanceWindows)

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 type approveOptions struct {
@@ -48,7 +48,7 @@ Exits with 3, and changes nothing, if that could not take the clusters to VERSIO
 }
 
 func (o *approveOptions) run(ctx context.Context, arg string) error {
-	version, err := release.Parse(o.version)
+	version, err := operatorversion.Parse(o.version)
 	if err != nil {
 		return usageErrorf("--version: %w", err)
 	}

@@ -6,22 +6,24 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // effectOn says what a spec, whose maxVersion is the approved version, does to one cluster.
-func effectOn(target *v1alpha1.GitOpsTarget, op v1alpha1.OperatorSpec, known channels.Index, version release.Version) approvalCluster {
+func effectOn(target *v1alpha1.GitOpsTarget, op v1alpha1.OperatorSpec, known channels.Index, version operatorversion.Version) approvalCluster {
 	s, view := summariseCluster(target), known.View(target, &op)
-	view.Installed, _ = release.Parse(s.Installed) // Text that is no version reads as none.
+	view.Installed, _ = operatorversion.Parse(s.Installed) // Text that is no version reads as none.
 	c := approvalCluster{Name: s.Name, Installed: s.Installed, Offered: s.Offered}
 	c.knows = s.Installed == version.String() || s.Offered == version.String() ||
-		slices.ContainsFunc(view.Channel, func(r release.Release) bool { return r.Version.Compare(version) >= 0 && r.Version.Within(version) })
+		slices.ContainsFunc(view.Channel, func(r operatorversion.Release) bool {
+			return r.Version.Compare(version) >= 0 && r.Version.Within(version)
+		})
 	with := func(effect approvalEffect, format string, args ...any) approvalCluster {
 		c.Effect, c.Detail = effect, fmt.Sprintf(format, args...)
 		return c
 	}
 
-	limits, limitsErr := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits, limitsErr := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
 	destination, offers := view.Destination(limits), view.Offered.Compare(view.Installed) > 0
 	unreachable, misfit, hop := checkReachable(&op, version), known.Misfit(target, &op), view.BarredHop(limits, destination)
 	// The approval replaces maxVersion, and so mends a cluster that is stalled on it.

@@ -14,7 +14,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // previewRows is how many clusters a preview shows, unless it is wide.
@@ -56,7 +56,7 @@ type approvalCluster struct {
 }
 
 // reviewApproval says who would move, canaries first. Its error is why the approval could not work.
-func reviewApproval(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget, canaries sets.Set[string], version release.Version,
+func reviewApproval(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget, canaries sets.Set[string], version operatorversion.Version,
 ) (approvalReview, error) {
 	op := &policy.Spec.Operator
 	switch {
@@ -108,17 +108,17 @@ func reviewApproval(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarg
 func holdsTemplate(value string) bool { return strings.Contains(value, "{{") }
 
 // checkReachable says what in a spec rules a version out. Templates are judged once they are resolved.
-func checkReachable(op *v1alpha1.OperatorSpec, version release.Version) error {
+func checkReachable(op *v1alpha1.OperatorSpec, version operatorversion.Version) error {
 	if name := channels.NameOf(op.Channel); name.EndsBefore(version) {
 		return fmt.Errorf("channel %s ends at %s.x: change operator.channel first", op.Channel, name.Minor())
 	}
-	if start, err := release.FromCSV(op.StartingCSV); err == nil && !start.Within(version) {
+	if start, err := operatorversion.FromCSV(op.StartingCSV); err == nil && !start.Within(version) {
 		return fmt.Errorf("operator.startingCSV is the newer %s, so a new cluster could install nothing", start)
 	}
 	if slices.ContainsFunc(op.Versions, holdsTemplate) || holdsTemplate(op.StartingCSV) {
 		return nil
 	}
-	limits, err := release.NewLimits(op.Versions, op.StartingCSV, "")
+	limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, "")
 	if err != nil {
 		return fmt.Errorf("correct operator.versions: %w", err)
 	}
@@ -146,7 +146,7 @@ func (r *approvalReview) count(effect approvalEffect) int {
 }
 
 // warnings lists what would delay the move, or surprise.
-func (r *approvalReview) warnings(policy *v1alpha1.GitOpsPolicy, version release.Version) []string {
+func (r *approvalReview) warnings(policy *v1alpha1.GitOpsPolicy, version operatorversion.Version) []string {
 	var warnings []string
 	warn := func(applies bool, format string, args ...any) {
 		if applies {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 func offeredTarget(name, installed, offered string) v1alpha1.GitOpsTarget {
@@ -41,7 +41,7 @@ func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			policy, target := readyPolicy(), offeredTarget("a", "1.14.1", "1.14.3")
 			policy.Spec.Operator, target.Spec.Install.Operator.Versions = tc.operator, []string{"1.14.0"}
-			version, err := release.Parse(tc.version)
+			version, err := operatorversion.Parse(tc.version)
 			require.NoError(t, err)
 			if _, err = reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); tc.refusal == "" {
 				assert.NoError(t, err)
@@ -57,7 +57,7 @@ func TestAPreviewHasTheCanariesFirstAndWhatWouldDelayThem(t *testing.T) {
 	withRolloutIn(policy, v1alpha1.RolloutPaused)
 	policy.Spec.Rollout.PromoteFrom = &v1alpha1.PromoteFrom{Name: "dev"}
 	policy.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "policies"}
-	version, err := release.Parse("1.14.2")
+	version, err := operatorversion.Parse("1.14.2")
 	require.NoError(t, err)
 	review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{
 		offeredTarget("a", "1.14.2", "1.14.3"), offeredTarget("b", "1.15.0", ""), offeredTarget("c", "1.14.1", ""),
@@ -89,7 +89,7 @@ func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			policy, target := readyPolicy(), offeredTarget("a", tc.installed, tc.offered)
 			policy.Spec.Operator.Versions, target.Status.ChannelVersions = strings.Fields(tc.listed), tc.channel
-			version, err := release.Parse(tc.version)
+			version, err := operatorversion.Parse(tc.version)
 			require.NoError(t, err)
 			var out strings.Builder
 			if review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); err != nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/importer"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 type importOptions struct {
@@ -34,7 +34,7 @@ func newImportCommand(e *env) *cobra.Command {
 and their Placements. It needs no hub, and reads at most %d MiB.
 
 The objects go to standard output. Standard error lists what was not converted, what has changed
-and what is left to do.`, manifest.MaxSize>>20),
+and what is left to do.`, yamlfile.MaxSize>>20),
 		Example: fmt.Sprintf(`  %[1]s import -f policies/ --values-file attach.yaml > gitops.yaml
   kubectl get policies,placementbindings,placements -n dev-apps -o yaml | %[1]s import -f -`, e.name),
 		Args:              cobra.NoArgs,

@@ -13,7 +13,7 @@ import (
 )
 
 func TestImportNeedsNoHubAndReplacesNoFile(t *testing.T) {
-	const folder = "../importer/testdata/environments"
+	const folder = "importer/testdata/environments"
 	dir := t.TempDir()
 	kubeconfig, values := filepath.Join(dir, "kubeconfig"), filepath.Join(dir, "values.yaml")
 	require.NoError(t, os.WriteFile(kubeconfig, nil, 0o600))

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/preview"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 type planOptions struct {
@@ -71,7 +71,7 @@ func (o *planOptions) run(ctx context.Context) error {
 }
 
 func (o *planOptions) proposal() (*preview.Proposal, error) {
-	var documents []manifest.Document
+	var documents []yamlfile.Document
 	for _, file := range o.files {
 		read, err := o.readFile(file)
 		if err != nil {
@@ -86,14 +86,14 @@ func (o *planOptions) proposal() (*preview.Proposal, error) {
 	return preview.NewProposal(documents, preview.Namespace{Name: namespace, Explicit: *o.flags.Namespace != ""})
 }
 
-func (o *planOptions) readFile(name string) ([]manifest.Document, error) {
+func (o *planOptions) readFile(name string) ([]yamlfile.Document, error) {
 	if name == "-" {
-		return manifest.Read("standard input", o.In)
+		return yamlfile.Read("standard input", o.In)
 	}
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return manifest.Read(name, file)
+	return yamlfile.Read(name, file)
 }

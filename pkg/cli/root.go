@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/version"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
 )
 
 // commands are the plugin's commands.
@@ -110,7 +110,7 @@ func newVersionCommand(e *env) *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(e.Out, version.String())
+			_, err := fmt.Fprintln(e.Out, buildinfo.String())
 			return err
 		},
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/tolerant"
 )
 
 // tolerantClient lists as the manager does: what one cluster has written cannot fail a list of all.
@@ -35,5 +35,5 @@ func (c tolerantClient) List(ctx context.Context, list client.ObjectList, option
 	if err != nil {
 		return err
 	}
-	return runtime.DecodeInto(feedback.Tolerant(serializer.NewCodecFactory(c.Scheme()).UniversalDeserializer()), data, list)
+	return runtime.DecodeInto(tolerant.Decoder(serializer.NewCodecFactory(c.Scheme()).UniversalDeserializer()), data, list)
 }

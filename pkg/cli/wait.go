@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // targetsInterval is how often wait lists the targets while the policy does not change. An upgrade
@@ -56,7 +56,7 @@ func (o *waitOptions) run(ctx context.Context, arg string) error {
 	if o.timeout <= 0 {
 		return usageErrorf("--timeout must be more than 0")
 	}
-	version, err := release.Parse(o.version)
+	version, err := operatorversion.Parse(o.version)
 	if err != nil && o.version != "" {
 		return usageErrorf("--version: %w", err)
 	}
@@ -118,7 +118,7 @@ type waiter struct {
 	*env
 	hub     client.Reader
 	policy  client.ObjectKey
-	version release.Version
+	version operatorversion.Version
 
 	// listed is what the targets showed at listedAt, when the policy had listedVersion as its resourceVersion.
 	listed        waitState
@@ -197,7 +197,7 @@ func policyObstacle(policy *v1alpha1.GitOpsPolicy) string {
 }
 
 // targetObstacle says how its clusters' targets contradict a policy that reports success, or returns "".
-func targetObstacle(policy *v1alpha1.GitOpsPolicy, followers []v1alpha1.GitOpsTarget, version release.Version) string {
+func targetObstacle(policy *v1alpha1.GitOpsPolicy, followers []v1alpha1.GitOpsTarget, version operatorversion.Version) string {
 	for i := range followers {
 		if s := summariseCluster(&followers[i]); s.Compliant != v1alpha1.Compliant {
 			return fmt.Sprintf("%s is %s: %s", s.Name, s.Compliant, s.Message)

@@ -9,14 +9,14 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // versionObstacle says why a Compliant cluster is not where wait wants it, or returns "". That is
 // at a version or a later one, or at its final destination if the version is zero.
-func versionObstacle(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget, version release.Version) string {
+func versionObstacle(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget, version operatorversion.Version) string {
 	status := &target.Status
-	installed, _ := release.Parse(status.InstalledVersion) // Text that is no version reads as none.
+	installed, _ := operatorversion.Parse(status.InstalledVersion) // Text that is no version reads as none.
 	goal := version
 	if goal.IsZero() {
 		goal = finalDestination(policy, target)
@@ -43,10 +43,10 @@ func upgrades(given *v1alpha1.GitOpsInstallSpec) bool {
 
 // finalDestination returns the upgrade that a cluster with its policy's present spec takes once no
 // window, rollout or promotion holds it, or zero. The destination in its own status is under those.
-func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget) release.Version {
+func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget) operatorversion.Version {
 	given := target.Spec.Install
 	if !upgrades(given) {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	op := &given.Operator
 	_, promotes := policy.Source()
@@ -61,7 +61,7 @@ func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarg
 			maxVersion = ""
 		}
 	}
-	limits, _ := release.NewLimits(op.Versions, op.StartingCSV, maxVersion) // The manager has checked them.
+	limits, _ := operatorversion.NewLimits(op.Versions, op.StartingCSV, maxVersion) // The manager has checked them.
 	choices, _ := rollout.ChoicesOf(target, op)
 	destination := choices.Destination(limits)
 	if !promotes {
@@ -70,7 +70,7 @@ func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarg
 
 	// With nothing soaking, the source may be pinned under the channel's head for good. So a version
 	// above the promoted one counts only if a person has named one.
-	named := hidden || slices.ContainsFunc(limits.Exact(op.PackageName()), func(r release.Release) bool { return r.Version.Compare(promoted) > 0 })
+	named := hidden || slices.ContainsFunc(limits.Exact(op.PackageName()), func(r operatorversion.Release) bool { return r.Version.Compare(promoted) > 0 })
 	if !named && meta.IsStatusConditionTrue(policy.Status.Conditions, v1alpha1.ConditionPromoted) {
 		destination = choices.Promoted(limits, promoted)
 	}
@@ -82,7 +82,7 @@ func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarg
 }
 
 // upgradeDelay ends a sentence with what keeps a cluster from a version, if that is known.
-func upgradeDelay(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget, goal release.Version) string {
+func upgradeDelay(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget, goal operatorversion.Version) string {
 	conditions, conditionType, delay := target.Status.Conditions, v1alpha1.ConditionOperatorUpToDate, ""
 	if source, promotes := policy.Source(); promotes && upgrades(target.Spec.Install) &&
 		goal.Compare(rollout.PromotedVersion(policy, target.Spec.Install.Operator.Track())) > 0 {

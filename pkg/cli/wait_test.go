@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 func TestWhatWaitWaitsFor(t *testing.T) {
@@ -42,9 +42,9 @@ func TestWhatWaitWaitsFor(t *testing.T) {
 }
 
 func TestTargetsCanContradictTheSummary(t *testing.T) {
-	assert.Empty(t, targetObstacle(readyPolicy(), []v1alpha1.GitOpsTarget{reportingTarget("a", v1alpha1.Compliant, "")}, release.Version{}))
-	assert.Contains(t, targetObstacle(readyPolicy(), []v1alpha1.GitOpsTarget{reportingTarget("a", v1alpha1.Pending, "")}, release.Version{}), "a is Pending")
-	assert.Contains(t, targetObstacle(readyPolicy(), nil, release.Version{}), "but 0 follow it")
+	assert.Empty(t, targetObstacle(readyPolicy(), []v1alpha1.GitOpsTarget{reportingTarget("a", v1alpha1.Compliant, "")}, operatorversion.Version{}))
+	assert.Contains(t, targetObstacle(readyPolicy(), []v1alpha1.GitOpsTarget{reportingTarget("a", v1alpha1.Pending, "")}, operatorversion.Version{}), "a is Pending")
+	assert.Contains(t, targetObstacle(readyPolicy(), nil, operatorversion.Version{}), "but 0 follow it")
 }
 
 func TestAnOutageIsOutlastedOnlyOnceTheHubHasAnswered(t *testing.T) {

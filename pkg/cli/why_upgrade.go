@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // heldUpgrade says why a Compliant cluster does not take a newer version, or returns nil.
@@ -21,14 +21,14 @@ func (chain *clusterChain) heldUpgrade(plugin string) *chainCause {
 		return chain.admissionCause(held.Message, plugin)
 	}
 	choices, _ := rollout.ChoicesOf(chain.target, &given.Operator)
-	newest := choices.Destination(release.Limits{})
+	newest := choices.Destination(operatorversion.Limits{})
 	approvable := held.Reason == v1alpha1.ReasonUpgradeHeld || held.Reason == v1alpha1.ReasonUpgradeNotAllowed || held.Reason == v1alpha1.ReasonCeilingBelowChannel
 	if newest.IsZero() || !approvable {
 		return chain.causeOf(stageOLM, held.Reason, held.Message)
 	}
 
 	// An approval replaces maxVersion, so only the list limits it. The manager has checked that.
-	listed, _ := release.NewLimits(given.Operator.Versions, given.Operator.StartingCSV, "")
+	listed, _ := operatorversion.NewLimits(given.Operator.Versions, given.Operator.StartingCSV, "")
 	version := choices.Destination(listed)
 	if version.IsZero() {
 		return &chainCause{stageOLM, held.Reason, held.Message, fmt.Sprintf("to take %s, add it to the policy's operator.versions", newest)}

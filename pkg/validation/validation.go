@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
@@ -39,11 +39,11 @@ func operator(o *v1alpha1.OperatorSpec, path *field.Path) field.ErrorList {
 		optional(o.Channel, path.Child("channel"), isWord),
 		optional(o.Source, path.Child("source"), k8svalidation.IsDNS1123Subdomain),
 		optional(o.SourceNamespace, path.Child("sourceNamespace"), k8svalidation.IsDNS1123Label),
-		optional(o.StartingCSV, path.Child("startingCSV"), parses(release.FromCSV)),
-		optional(o.MaxVersion, path.Child("maxVersion"), parses(release.Parse)),
+		optional(o.StartingCSV, path.Child("startingCSV"), parses(operatorversion.FromCSV)),
+		optional(o.MaxVersion, path.Child("maxVersion"), parses(operatorversion.Parse)),
 	)
 	for i, entry := range o.Versions {
-		errs = append(errs, required(entry, path.Child("versions").Index(i), parses(release.ParseEntry))...)
+		errs = append(errs, required(entry, path.Child("versions").Index(i), parses(operatorversion.ParseEntry))...)
 	}
 	if o.InstallPlanApproval != "" {
 		errs = append(errs, field.Forbidden(path.Child("installPlanApproval"), "use upgradeApproval"))

@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-const usage = `Usage: go run ./test/demo [COMMAND]
+const usage = `Usage: go -C test run ./demo [COMMAND]
 
   (nothing)        start a fleet, show the add-on at work on it, and remove it
   up               leave the same fleet running in the background, and print its kubeconfigs

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -69,7 +69,7 @@ func (s *situation) approvePlan(p *installPlan) bool {
 	return s.do(s.progress(), plan.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s%s", text.List(csvs), way).AsIrreversible())
 }
 
-func (s *situation) recordApproval(r release.Release) {
+func (s *situation) recordApproval(r operatorversion.Release) {
 	if s.record.CSV == "" || s.record.FirstInstall != "" {
 		s.record.FirstInstall = r.CSV
 	}
@@ -82,7 +82,7 @@ func (s *situation) recordApproval(r release.Release) {
 }
 
 // refusal returns why a release of the package may not be installed now, or nil if it may.
-func (s *situation) refusal(r release.Release) *plan.Finding {
+func (s *situation) refusal(r operatorversion.Release) *plan.Finding {
 	refuse := func(outcome plan.Outcome, reason, message string, args ...any) *plan.Finding {
 		if len(s.csvs) == 0 {
 			outcome = plan.Blocked // There is no operator to be content with.
@@ -141,8 +141,8 @@ func (s *situation) refusal(r release.Release) *plan.Finding {
 }
 
 // allows is for a release whose CSV name may not be known.
-func (s *situation) allows(r release.Release) bool {
-	_, allowed := s.limits.Destination(release.Version{}, release.Channel{r})
+func (s *situation) allows(r operatorversion.Release) bool {
+	_, allowed := s.limits.Destination(operatorversion.Version{}, operatorversion.Channel{r})
 	return allowed
 }
 

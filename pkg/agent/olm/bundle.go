@@ -8,14 +8,14 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 const propertiesAnnotation = "operatorframework.io/properties"
 
 // bundle is one release of an operator, whether installed or in a plan.
 type bundle struct {
-	release.Release
+	operatorversion.Release
 	// pkg is empty if OLM did not say.
 	pkg      string
 	replaces string
@@ -79,16 +79,16 @@ func newBundle(csv, version, properties string) bundle {
 
 // newRelease trusts the declared version over the name, except that only the name may tell of a
 // rebuild. An unreadable version is left zero, which no limits allow.
-func newRelease(csv, declared string) release.Release {
-	named, _ := release.FromCSV(csv)
+func newRelease(csv, declared string) operatorversion.Release {
+	named, _ := operatorversion.FromCSV(csv)
 	if declared == "" {
-		return release.Release{CSV: csv, Version: named}
+		return operatorversion.Release{CSV: csv, Version: named}
 	}
-	version, _ := release.Parse(declared)
+	version, _ := operatorversion.Parse(declared)
 	if named.Within(version) && named.Compare(version) > 0 {
 		version = named
 	}
-	return release.Release{CSV: csv, Version: version}
+	return operatorversion.Release{CSV: csv, Version: version}
 }
 
 // of reports whether the bundle belongs to a package. A CSV's name need not start with its
@@ -101,7 +101,7 @@ func (b *bundle) of(pkg string, sub *operatorsv1alpha1.Subscription) bool {
 		return true
 	}
 	version, found := strings.CutPrefix(b.CSV, pkg+".")
-	_, err := release.Parse(version)
+	_, err := operatorversion.Parse(version)
 	return found && err == nil
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 func sameChannel(a, b *operatorsv1alpha1.SubscriptionSpec) bool {
@@ -45,7 +45,7 @@ func (s *situation) checkChannel(have, want *operatorsv1alpha1.SubscriptionSpec)
 	return false
 }
 
-func endsBelow(channel release.Channel, installed release.Version) bool {
+func endsBelow(channel operatorversion.Channel, installed operatorversion.Version) bool {
 	return installed.Base().Compare(channel.Head().Version) > 0
 }
 
@@ -69,10 +69,10 @@ func (s *situation) mayMoveUnchecked(have, want *operatorsv1alpha1.SubscriptionS
 }
 
 // floor is the version that must never be gone back from, or zero.
-func (s *situation) floor() release.Version {
+func (s *situation) floor() operatorversion.Version {
 	switch newest := s.newest(); {
 	case s.neverRan():
-		return release.Version{}
+		return operatorversion.Version{}
 	case newest != nil:
 		return newest.Version
 	}

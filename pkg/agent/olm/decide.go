@@ -9,7 +9,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // The conditions that this package reports.
@@ -62,7 +62,7 @@ type situation struct {
 	spec   *v1alpha1.GitOpsInstallSpec
 	op     *v1alpha1.OperatorSpec
 	pkg    string
-	limits release.Limits
+	limits operatorversion.Limits
 
 	// subs and csvs are the package's, in any namespace; csvs oldest first. After the guards, there
 	// is at most one Subscription, sub, and all are in the home namespace.
@@ -90,7 +90,7 @@ type situation struct {
 	offChannel bool
 	// mayUpgrade means that an upgrade may begin now, and next is the release to approve or to ask for.
 	mayUpgrade bool
-	next       release.Release
+	next       operatorversion.Release
 	// deadEnd means that no allowed release is left to try as the next hop.
 	deadEnd bool
 	// wantsRequest means that OLM could answer a request for next.
@@ -148,7 +148,7 @@ func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situat
 	s.notes, s.failure = readNotes(s.sub), s.readFailure(s.sub)
 
 	var err error
-	if s.limits, err = release.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
+	if s.limits, err = operatorversion.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
 		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", err))
 	}
 	s.limits.ExactCeiling = spec.ExactMaxVersion

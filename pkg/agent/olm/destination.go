@@ -8,12 +8,12 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // lastListing returns a Subscription's channel, for reports only. While a catalog or the package
 // server restarts, that is the channel as it was last reported.
-func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (channel release.Channel, newest string) {
+func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (channel operatorversion.Channel, newest string) {
 	if spec == nil {
 		return nil, ""
 	}
@@ -24,27 +24,27 @@ func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (chann
 		return channel, newest
 	}
 	if !s.indexGone() && s.Reported.Channel == cmp.Or(spec.Channel, s.Reported.Channel) {
-		return release.ParseChannel(s.Reported.ChannelVersions), s.Reported.NewestChannel
+		return operatorversion.ParseChannel(s.Reported.ChannelVersions), s.Reported.NewestChannel
 	}
 	return nil, ""
 }
 
 // highestAllowed returns the highest release above a version that versions, maxVersion and the permit
 // allow, whether or not the agent may approve it.
-func (s *situation) highestAllowed(from release.Version) (release.Release, bool) {
+func (s *situation) highestAllowed(from operatorversion.Version) (operatorversion.Release, bool) {
 	channel, _ := s.lastListing(s.following)
 	if len(channel) == 0 && s.sub != nil {
 		// With no listing, only what OLM offers is known to exist.
 		if offer := s.validOffer(); offer != nil {
-			channel = release.NewChannel([]release.Release{offer.ours.Release, s.next})
+			channel = operatorversion.NewChannel([]operatorversion.Release{offer.ours.Release, s.next})
 		}
 	}
 	return s.destinationIn(channel, from)
 }
 
 // destination returns where enforce takes the operator, or the zero value if there is nowhere.
-func (s *situation) destination() release.Release {
-	var at release.Release
+func (s *situation) destination() operatorversion.Release {
+	var at operatorversion.Release
 	switch newest := s.newest(); {
 	case newest != nil:
 		at = newest.Release
@@ -53,7 +53,7 @@ func (s *situation) destination() release.Release {
 	case s.following.StartingCSV != "":
 		at = newRelease(s.following.StartingCSV, "")
 	default:
-		at, _ = s.highestAllowed(release.Version{})
+		at, _ = s.highestAllowed(operatorversion.Version{})
 	}
 	if p := s.runningPlan(); p != nil && above(p.ours.Release, at) {
 		at = p.ours.Release
@@ -65,7 +65,7 @@ func (s *situation) destination() release.Release {
 }
 
 // onTheWay completes a message about a release that is not the destination.
-func (s *situation) onTheWay(hop release.Release) string {
+func (s *situation) onTheWay(hop operatorversion.Release) string {
 	if destination := s.destination(); above(destination, hop) {
 		return ", on the way to " + destination.Version.String()
 	}
@@ -73,11 +73,11 @@ func (s *situation) onTheWay(hop release.Release) string {
 }
 
 // isHop reports whether a release is about to be installed only to get to a later one.
-func (s *situation) isHop(r release.Release) bool {
+func (s *situation) isHop(r operatorversion.Release) bool {
 	if _, listed := s.channelOf(s.sub.Spec); listed {
 		return above(s.destination(), r)
 	}
-	return s.automatic() && slices.ContainsFunc(s.namedReleases(), func(named release.Release) bool { return above(named, r) })
+	return s.automatic() && slices.ContainsFunc(s.namedReleases(), func(named operatorversion.Release) bool { return above(named, r) })
 }
 
 func (s *situation) summariseUpgrade() {

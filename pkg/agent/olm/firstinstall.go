@@ -6,7 +6,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // hasRun reports whether the CSV has ever succeeded, as far as its history goes back.
@@ -53,6 +53,6 @@ func (s *situation) firstInstallUnwanted() bool {
 	if !listed {
 		return !s.limits.Allows(broken)
 	}
-	_, exists := s.destinationIn(channel, release.Version{})
+	_, exists := s.destinationIn(channel, operatorversion.Version{})
 	return exists && (!s.limits.Allows(broken) || !channel.Has(broken.CSV))
 }

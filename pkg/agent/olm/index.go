@@ -10,7 +10,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // Index is what OLM's PackageManifest API says that the catalogs have of the package. It lists the
@@ -29,19 +29,19 @@ type Package struct {
 	Catalog, CatalogNamespace string
 	DefaultChannel            string
 	// Channels are empty if OLM is too old to list their releases.
-	Channels map[string]release.Channel
+	Channels map[string]operatorversion.Channel
 }
 
 // NewPackage keeps what the planner reads of a PackageManifest.
 func NewPackage(manifest *foreign.PackageManifest) *Package {
 	status := &manifest.Status
-	p := &Package{status.CatalogSource, status.CatalogSourceNamespace, status.DefaultChannel, map[string]release.Channel{}}
+	p := &Package{status.CatalogSource, status.CatalogSourceNamespace, status.DefaultChannel, map[string]operatorversion.Channel{}}
 	for _, channel := range status.Channels {
-		releases := make([]release.Release, len(channel.Entries))
+		releases := make([]operatorversion.Release, len(channel.Entries))
 		for i, entry := range channel.Entries {
 			releases[i] = newRelease(entry.Name, entry.Version)
 		}
-		p.Channels[channel.Name] = release.NewChannel(releases)
+		p.Channels[channel.Name] = operatorversion.NewChannel(releases)
 	}
 	return p
 }
@@ -83,7 +83,7 @@ func (s *situation) packageOf(spec *operatorsv1alpha1.SubscriptionSpec) *Package
 
 // channelOf lists a Subscription's channel. It reports false if that cannot be done. A channel that
 // the catalog lacks is listed as empty.
-func (s *situation) channelOf(spec *operatorsv1alpha1.SubscriptionSpec) (release.Channel, bool) {
+func (s *situation) channelOf(spec *operatorsv1alpha1.SubscriptionSpec) (operatorversion.Channel, bool) {
 	p := s.packageOf(spec)
 	if p == nil {
 		return nil, false

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -32,24 +32,26 @@ func (s *situation) limitedToProven() bool { return len(s.provenVersions()) > 0 
 
 // proven reports whether the permit lets an install or an upgrade end at a release. A rebuild is
 // another release than its base.
-func (s *situation) proven(r release.Release) bool {
+func (s *situation) proven(r operatorversion.Release) bool {
 	return !s.limitedToProven() || slices.ContainsFunc(s.provenVersions(), func(text string) bool {
-		version, err := release.Parse(text)
+		version, err := operatorversion.Parse(text)
 		return err == nil && version.Compare(r.Version) == 0
 	})
 }
 
-func (s *situation) mayEndAt(r release.Release) bool { return s.limits.Allows(r) && s.proven(r) }
+func (s *situation) mayEndAt(r operatorversion.Release) bool {
+	return s.limits.Allows(r) && s.proven(r)
+}
 
 // destinationIn returns the highest release above a version that the policy allows and the permit
 // lets the operator stay at.
-func (s *situation) destinationIn(channel release.Channel, from release.Version) (release.Release, bool) {
+func (s *situation) destinationIn(channel operatorversion.Channel, from operatorversion.Version) (operatorversion.Release, bool) {
 	return s.limits.Destination(from, filter(channel, s.proven))
 }
 
 // leadsToProven reports whether a release is proven, or is a hop on the way to one that is. Only a
 // listing shows that there is something to go on to.
-func (s *situation) leadsToProven(r release.Release) bool {
+func (s *situation) leadsToProven(r operatorversion.Release) bool {
 	if s.proven(r) {
 		return true
 	}
@@ -63,15 +65,15 @@ func (s *situation) leadsToProven(r release.Release) bool {
 
 // namedReleases returns the allowed releases that can be asked for by name while the channel cannot
 // be listed, highest first.
-func (s *situation) namedReleases() []release.Release {
+func (s *situation) namedReleases() []operatorversion.Release {
 	named := s.limits.Exact(s.pkg)
 	for _, text := range s.provenVersions() {
-		version, _ := release.Parse(text)
-		if r := (release.Release{CSV: s.pkg + ".v" + version.String(), Version: version}); s.limits.Allows(r) {
+		version, _ := operatorversion.Parse(text)
+		if r := (operatorversion.Release{CSV: s.pkg + ".v" + version.String(), Version: version}); s.limits.Allows(r) {
 			named = append(named, r)
 		}
 	}
-	named = release.NewChannel(filter(named, s.proven))
+	named = operatorversion.NewChannel(filter(named, s.proven))
 	slices.Reverse(named)
 	return named
 }

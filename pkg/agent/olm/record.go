@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // record is what must outlive the Subscription and the CSV, so that they can be put back as they were.
@@ -45,22 +45,22 @@ type recordedSubscription struct {
 	Withheld []string `json:"withheld,omitempty"`
 }
 
-func (r *record) release() release.Release { return newRelease(r.CSV, r.Version) }
+func (r *record) release() operatorversion.Release { return newRelease(r.CSV, r.Version) }
 
-func (r *record) setRelease(to release.Release) {
+func (r *record) setRelease(to operatorversion.Release) {
 	r.CSV, r.Version, r.Unconfirmed = to.CSV, to.Version.String(), false
 }
 
 // raise records a release that has been installed over the recorded one. A first install is not
 // recorded until it exists, so that one that fails can still be asked for differently.
-func (r *record) raise(to release.Release) {
+func (r *record) raise(to operatorversion.Release) {
 	if r.CSV != "" && (to.CSV == r.CSV || to.Version.Compare(r.release().Version) > 0) {
 		r.setRelease(to)
 	}
 }
 
 // propose records an upgrade that is about to be approved, or is under way.
-func (r *record) propose(to release.Release) {
+func (r *record) propose(to operatorversion.Release) {
 	if r.CSV != "" && to.Version.Compare(r.release().Version) > 0 {
 		r.setRelease(to)
 		r.Unconfirmed = true
@@ -68,7 +68,7 @@ func (r *record) propose(to release.Release) {
 }
 
 // proposed reports whether a release is the recorded one, and may never have been installed.
-func (r *record) proposed(to release.Release) bool { return r.Unconfirmed && to.CSV == r.CSV }
+func (r *record) proposed(to operatorversion.Release) bool { return r.Unconfirmed && to.CSV == r.CSV }
 
 func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
 	sub = sub.DeepCopy()
@@ -96,7 +96,7 @@ func (s *situation) recall() {
 		s.record.setRelease(newest.Release)
 		s.record.Reinstall, s.record.Discarded = "", false
 	case s.firstInstallGone():
-		s.record.setRelease(release.Release{})
+		s.record.setRelease(operatorversion.Release{})
 	case newest != nil && s.record.CSV == "":
 		s.record.setRelease(newest.Release)
 	case s.sub != nil && s.sub.Status.InstalledCSV != "":

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -65,7 +65,7 @@ func (s *situation) endangersReinstall(n *operatorsv1alpha1.Subscription) bool {
 
 // reinstalling reports whether a release is the target of a reinstall whose CSVs are gone, and the
 // policy still wants it. It needs no window: the operator is down until it is installed.
-func (s *situation) reinstalling(r release.Release) bool {
+func (s *situation) reinstalling(r operatorversion.Release) bool {
 	return len(s.csvs) == 0 && r.CSV != "" && r.CSV == s.record.Reinstall &&
 		s.automatic() && s.limits.Allows(r) && (above(r, s.record.release()) || s.record.proposed(r))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // routeNote is what OLM has said of the ways on from the installed CSV. No API lists a catalog's
@@ -70,8 +70,8 @@ func (s *situation) planRoute() bool {
 // The highest hop is the best, since it leaves the fewest. What OLM offers by itself is the highest
 // successor that it knows, so those above that come later. Those that are not allowed come last, and
 // are asked for only to name the one that is in the way.
-func (s *situation) possibleHops(offer *installPlan) []release.Release {
-	var offered release.Release
+func (s *situation) possibleHops(offer *installPlan) []operatorversion.Release {
+	var offered operatorversion.Release
 	if offer != nil {
 		offered = offer.ours.Release
 	}
@@ -80,7 +80,7 @@ func (s *situation) possibleHops(offer *installPlan) []release.Release {
 		destination, _ := s.destinationIn(channel, s.newest().Version)
 		channel = channel.UpTo(destination.Version)
 	} else {
-		channel = filter(release.NewChannel(append(s.namedReleases(), offered)).UpTo(offered.Version), s.proven)
+		channel = filter(operatorversion.NewChannel(append(s.namedReleases(), offered)).UpTo(offered.Version), s.proven)
 		// An offer that is not allowed needs checking only if it may be from an earlier channel, and so hide one that is.
 		if s.notes.Channel.Entries != "" || s.sub.Generation <= 1 || s.outage() || s.routeSoFar().Confirmed == offered.CSV {
 			channel = filter(channel, s.limits.Allows)
@@ -88,8 +88,10 @@ func (s *situation) possibleHops(offer *installPlan) []release.Release {
 	}
 	// If OLM offers what it once refused, the cause has gone.
 	refused := filter(s.routeSoFar().Refused, func(csv string) bool { return csv != offered.CSV })
-	hops := filter(channel, func(r release.Release) bool { return above(r, s.newest().Release) && !slices.Contains(refused, r.CSV) })
-	slices.SortFunc(hops, func(a, b release.Release) int {
+	hops := filter(channel, func(r operatorversion.Release) bool {
+		return above(r, s.newest().Release) && !slices.Contains(refused, r.CSV)
+	})
+	slices.SortFunc(hops, func(a, b operatorversion.Release) int {
 		return cmp.Or(
 			trueFirst(s.limits.Allows(a), s.limits.Allows(b)),
 			trueFirst(a.Version.Compare(offered.Version) <= 0, b.Version.Compare(offered.Version) <= 0),
@@ -178,7 +180,7 @@ func (s *situation) reportDeadEnd() bool {
 	case answers.BlockedHop != "":
 		hop := newRelease(answers.BlockedHop, "").Version
 		edit := fmt.Sprintf("add %s to operator.versions", hop)
-		if slices.ContainsFunc(channel.UpTo(destination.Version), func(r release.Release) bool { return r.Version.Compare(hop) > 0 && !s.limits.Allows(r) }) {
+		if slices.ContainsFunc(channel.UpTo(destination.Version), func(r operatorversion.Release) bool { return r.Version.Compare(hop) > 0 && !s.limits.Allows(r) }) {
 			edit += fmt.Sprintf(`, or ">=%s <=%s" in case more hops follow`, hop.Base(), destination.Version.Base())
 		}
 		s.report(upToDate, plan.Blocked, v1alpha1.ReasonHopNotAllowed,

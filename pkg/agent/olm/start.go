@@ -9,7 +9,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 var awaitingPromotion = plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForPromotion,
@@ -45,13 +45,13 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	if !listed {
 		return s.probe(sub)
 	}
-	if _, ok := s.limits.Destination(release.Version{}, releases); !ok {
+	if _, ok := s.limits.Destination(operatorversion.Version{}, releases); !ok {
 		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
 			"channel %s of catalog %s has no allowed version: offered %s, allowed %s; change operator.channel, operator.versions or operator.maxVersion",
 			sub.Spec.Channel, catalogName(sub.Spec), cmp.Or(releases.Head().Version.String(), "nothing"), s.limits)
 		return false
 	}
-	highest, ok := s.destinationIn(releases, release.Version{})
+	highest, ok := s.destinationIn(releases, operatorversion.Version{})
 	if !ok {
 		s.out.Report(operatorReady, s.unprovenInstall())
 		return false
@@ -89,7 +89,7 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 	if !listed {
 		releases = append(s.namedReleases(), was)
 	}
-	newer := filter(releases, func(r release.Release) bool {
+	newer := filter(releases, func(r operatorversion.Release) bool {
 		return s.limits.Allows(r) && s.leadsToProven(r) && (above(r, was) || s.record.proposed(r))
 	})
 	if len(newer) == 0 || !s.automatic() {
@@ -98,7 +98,7 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 			was.CSV, obstacle)
 		return false
 	}
-	next := slices.MinFunc(newer, func(a, b release.Release) int { return a.Version.Compare(b.Version) })
+	next := slices.MinFunc(newer, func(a, b operatorversion.Release) int { return a.Version.Compare(b.Version) })
 	if !s.windowOpen(operatorReady, plan.Failing, "CSV %s was deleted and cannot be put back, as %s; the upgrade to %s", was.CSV, obstacle, next.Version) {
 		return false
 	}
@@ -107,7 +107,7 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 }
 
 // above reports whether going from base to r is certainly no downgrade.
-func above(r, base release.Release) bool {
+func above(r, base operatorversion.Release) bool {
 	return !base.Version.IsZero() && r.Version.Compare(base.Version) > 0
 }
 

@@ -10,11 +10,13 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // Index holds what most clusters report of each channel. The zero value knows none.
-type Index struct{ versions map[key]release.Channel }
+type Index struct {
+	versions map[key]operatorversion.Channel
+}
 
 type key struct {
 	v1alpha1.Track
@@ -40,7 +42,7 @@ func NewIndex(targets []*v1alpha1.GitOpsTarget) Index {
 			reports[k][t.Status.ChannelVersions]++
 		}
 	}
-	index := Index{versions: map[key]release.Channel{}}
+	index := Index{versions: map[key]operatorversion.Channel{}}
 	for k, counts := range reports {
 		var commonest string
 		for versions, count := range counts {
@@ -48,7 +50,7 @@ func NewIndex(targets []*v1alpha1.GitOpsTarget) Index {
 				commonest = versions
 			}
 		}
-		index.versions[k] = release.ParseChannel(commonest)
+		index.versions[k] = operatorversion.ParseChannel(commonest)
 	}
 	return index
 }
@@ -71,7 +73,7 @@ func (ix Index) View(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) V
 
 // BarredHop returns a version that the way to a destination leads through, and that limits do not
 // allow, or zero.
-func (v View) BarredHop(limits release.Limits, destination release.Version) release.Version {
+func (v View) BarredHop(limits operatorversion.Limits, destination operatorversion.Version) operatorversion.Version {
 	if hop := v.barredOffer(limits, destination); !hop.IsZero() {
 		return hop
 	}
@@ -79,11 +81,11 @@ func (v View) BarredHop(limits release.Limits, destination release.Version) rele
 }
 
 // barredEntry checks the first release of a later minor version, which is the only way into it.
-func (v View) barredEntry(limits release.Limits, destination release.Version) release.Version {
+func (v View) barredEntry(limits operatorversion.Limits, destination operatorversion.Version) operatorversion.Version {
 	if v.Installed.IsZero() || minorOf(v.Installed) == minorOf(destination) {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
-	var first release.Version
+	var first operatorversion.Version
 	for _, r := range v.Channel {
 		if first.IsZero() && minorOf(r.Version) == minorOf(destination) {
 			first = r.Version
@@ -91,25 +93,25 @@ func (v View) barredEntry(limits release.Limits, destination release.Version) re
 		// A rebuild of the first release will do, and so will a release that OLM offers outright.
 		enters := !first.IsZero() && (r.Version.Within(first.Base()) || r.Version.Compare(v.Offered) == 0)
 		if enters && limits.AllowsVersion(r.Version) {
-			return release.Version{}
+			return operatorversion.Version{}
 		}
 	}
 	return first
 }
 
-func minorOf(version release.Version) string {
+func minorOf(version operatorversion.Version) string {
 	major, rest, _ := strings.Cut(version.String(), ".")
 	minor, _, _ := strings.Cut(rest, ".")
 	return major + "." + minor
 }
 
 // barredOffer checks OLM's next step, and anything before it.
-func (v View) barredOffer(limits release.Limits, destination release.Version) release.Version {
+func (v View) barredOffer(limits operatorversion.Limits, destination operatorversion.Version) operatorversion.Version {
 	if v.Offered.Compare(v.Installed) <= 0 || v.Offered.Compare(destination) >= 0 {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	if _, allowed := limits.Destination(v.Installed, v.Channel.UpTo(v.Offered)); allowed {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	return v.Offered
 }
@@ -149,7 +151,7 @@ func (ix Index) Frozen(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec)
 func (ix Index) packageView(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) View {
 	view := ix.View(target, op)
 	if target != nil && target.Spec.Install != nil && target.Spec.Install.Operator.PackageName() != op.PackageName() {
-		view.Installed = release.Version{}
+		view.Installed = operatorversion.Version{}
 	}
 	return view
 }
@@ -158,9 +160,9 @@ func (ix Index) packageView(target *v1alpha1.GitOpsTarget, op *v1alpha1.Operator
 func (v View) excluded(op *v1alpha1.OperatorSpec) (message string, inside bool) {
 	channel := v.Channel
 	if len(channel) == 0 {
-		channel = release.NewChannel([]release.Release{{Version: NameOf(op.Channel).Start()}})
+		channel = operatorversion.NewChannel([]operatorversion.Release{{Version: NameOf(op.Channel).Start()}})
 	}
-	limits, err := release.NewLimits(nil, "", op.MaxVersion)
+	limits, err := operatorversion.NewLimits(nil, "", op.MaxVersion)
 	if err != nil || !limits.BelowChannel(channel) {
 		return "", false
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 var (
@@ -34,17 +34,17 @@ func NameOf(channel string) Name {
 func (n Name) Minor() string { return n.minor.Original() }
 
 // EndsBefore reports whether a version is of a later minor version than any in the channel.
-func (n Name) EndsBefore(version release.Version) bool {
+func (n Name) EndsBefore(version operatorversion.Version) bool {
 	base, _, _ := strings.Cut(version.String(), "-")
 	parsed, err := semver.NewVersion(base)
 	return n.minor != nil && err == nil && parsed.GreaterThanEqual(new(n.minor.IncMinor()))
 }
 
 // Start returns the channel's lowest version, or zero if the name does not tell.
-func (n Name) Start() release.Version {
+func (n Name) Start() operatorversion.Version {
 	if n.minor == nil || n.minor.LessThan(firstOwnMinor) {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
-	start, _ := release.Parse(n.minor.String()) // That is a full version.
+	start, _ := operatorversion.Parse(n.minor.String()) // That is a full version.
 	return start
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // move is one cluster going from the spec that it holds to the next.
@@ -22,7 +22,7 @@ type move struct {
 	current bool
 	// unpromoted means that next does not yet show the cap that a promotion will put on it.
 	unpromoted bool
-	promoted   release.Version
+	promoted   operatorversion.Version
 	// view is what the cluster could take under next, and misfit that its agent would refuse the channel.
 	view   channels.View
 	misfit bool
@@ -114,7 +114,7 @@ func (m *move) upgrade() []Consequence {
 	may := func(format string, args ...any) []Consequence {
 		return []Consequence{{Upgrade, false, "from " + m.status.InstalledVersion + fmt.Sprintf(format, args...)}}
 	}
-	limits, _ := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion) // The resolver has checked them.
+	limits, _ := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion) // The resolver has checked them.
 	destination := view.Under(m.next)
 	if m.unpromoted && !m.promoted.IsZero() {
 		destination = view.Promoted(limits, m.promoted)

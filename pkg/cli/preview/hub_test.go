@@ -14,10 +14,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/preview"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
 )
 
 var (
@@ -35,7 +35,7 @@ func configMap(data string) string {
 }
 
 func propose(input string) (*preview.Proposal, error) {
-	documents, err := manifest.Parse("in.yaml", []byte(input))
+	documents, err := yamlfile.Parse("in.yaml", []byte(input))
 	if err != nil {
 		return nil, err
 	}

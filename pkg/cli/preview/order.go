@@ -34,7 +34,7 @@ type turn struct {
 // policy that joins its source's channel is promoted at once, if the source has soaked.
 func promote(in *rollout.Input) {
 	if _, promotes := in.Policy.Source(); promotes {
-		promoted := rollout.Plan(in).Status.Promoted
+		promoted := rollout.Decide(in).Status.Promoted
 		in.Policy.Status.Rollout = cmp.Or(in.Policy.Status.Rollout, &v1alpha1.RolloutStatus{})
 		in.Policy.Status.Rollout.Promoted = promoted
 	}
@@ -49,7 +49,7 @@ func play(in rollout.Input, known channels.Index) forecast {
 	// A cluster is admitted at most twice: to the change, and to the release that it then may take.
 	// Each time it may have to wait for its window.
 	for range 4*len(in.Members) + 2 {
-		outcome = rollout.Plan(&in)
+		outcome = rollout.Decide(&in)
 		f.record(outcome.Decisions, rules)
 		running := false
 		for i := range outcome.Decisions {

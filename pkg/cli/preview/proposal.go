@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 var (
@@ -38,7 +38,7 @@ type Namespace struct {
 }
 
 // NewProposal reads documents, and refuses those that the API server would.
-func NewProposal(documents []manifest.Document, namespace Namespace) (*Proposal, error) {
+func NewProposal(documents []yamlfile.Document, namespace Namespace) (*Proposal, error) {
 	p := &Proposal{Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{}}
 	var errs []error
 	for _, document := range documents {
@@ -53,7 +53,7 @@ func NewProposal(documents []manifest.Document, namespace Namespace) (*Proposal,
 	return p, nil
 }
 
-func (p *Proposal) add(document manifest.Document, namespace Namespace) error {
+func (p *Proposal) add(document yamlfile.Document, namespace Namespace) error {
 	switch kind := document.GroupVersionKind(); {
 	case kind == policyKind:
 		return p.addPolicy(document, namespace)
@@ -71,12 +71,12 @@ func (p *Proposal) add(document manifest.Document, namespace Namespace) error {
 	}
 }
 
-func misnamed(document manifest.Document, want schema.GroupVersionKind) error {
+func misnamed(document yamlfile.Document, want schema.GroupVersionKind) error {
 	got := document.GroupVersionKind()
 	return document.Errorf("kind %s of %s cannot be planned: did you mean %s of %s?", got.Kind, got.GroupVersion(), want.Kind, want.GroupVersion())
 }
 
-func (p *Proposal) addPolicy(document manifest.Document, namespace Namespace) error {
+func (p *Proposal) addPolicy(document yamlfile.Document, namespace Namespace) error {
 	policy := &v1alpha1.GitOpsPolicy{}
 	if err := document.Decode(policy); err != nil {
 		return err
@@ -92,7 +92,7 @@ func (p *Proposal) addPolicy(document manifest.Document, namespace Namespace) er
 	return nil
 }
 
-func (p *Proposal) addConfigMap(document manifest.Document, namespace Namespace) error {
+func (p *Proposal) addConfigMap(document yamlfile.Document, namespace Namespace) error {
 	var configMap corev1.ConfigMap
 	if err := document.Decode(&configMap); err != nil {
 		return err

@@ -57,7 +57,7 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 	if err != nil {
 		return finish(0, fmt.Errorf("reading the clusters of GitOpsPolicy %s: %w", ref, err))
 	}
-	outcome := rollout.Plan(in)
+	outcome := rollout.Decide(in)
 
 	// Each write is an event that brings the next pass, which takes up what this one left.
 	writeErr := r.writeTargets(ctx, outcome.Decisions)

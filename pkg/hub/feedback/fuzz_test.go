@@ -139,7 +139,7 @@ func requireSafeStatuses(t *testing.T, c status.Cluster) {
 	policy := &v1alpha1.GitOpsPolicy{Spec: v1alpha1.GitOpsPolicySpec{Rollout: &v1alpha1.Rollout{}}}
 	member := rollout.NewMember("cluster", c.ManagedCluster, c.Target)
 	member.Wanted = resolve.Result{Install: c.Target.Spec.Install}
-	outcome := rollout.Plan(&rollout.Input{Ref: c.Target.Spec.Policy, Policy: policy, Members: []rollout.Member{member}, Now: now})
+	outcome := rollout.Decide(&rollout.Input{Ref: c.Target.Spec.Policy, Policy: policy, Members: []rollout.Member{member}, Now: now})
 	summary := status.Policy(policy, outcome, now)
 
 	requireSafeText(t, reflect.ValueOf([]any{c.Target.Status, addOn, outcome.Decisions[0].Spec, summary}))

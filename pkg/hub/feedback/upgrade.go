@@ -7,7 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // decodeUpgrade takes the channel's head from its versions, so that the two cannot disagree.
@@ -25,10 +25,10 @@ func decodeUpgrade(v values) v1alpha1.UpgradeStatus {
 
 // readChannel drops the words that are no versions. A list that is too long loses its beginning,
 // where the lowest versions are, and never part of a word, which could read as another version.
-func readChannel(versions string) release.Channel {
+func readChannel(versions string) operatorversion.Channel {
 	if excess := len(versions) - v1alpha1.MaxMessageLength; excess > 0 {
 		_, versions, _ = strings.Cut(versions[excess-1:], " ")
 	}
-	channel := slices.DeleteFunc(release.ParseChannel(versions), func(r release.Release) bool { return len(r.Version.String()) > maxWordLength })
+	channel := slices.DeleteFunc(operatorversion.ParseChannel(versions), func(r operatorversion.Release) bool { return len(r.Version.String()) > maxWordLength })
 	return channel[max(0, len(channel)-v1alpha1.MaxChannelVersions):]
 }

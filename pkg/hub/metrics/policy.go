@@ -11,7 +11,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 const (
@@ -88,8 +88,8 @@ func (p Policy) collect(out chan<- prometheus.Metric) {
 }
 
 func isBehind(status *v1alpha1.GitOpsTargetStatus) bool {
-	installed, installedErr := release.Parse(status.InstalledVersion)
-	head, headErr := release.Parse(status.ChannelHead)
+	installed, installedErr := operatorversion.Parse(status.InstalledVersion)
+	head, headErr := operatorversion.Parse(status.ChannelHead)
 	return installedErr == nil && headErr == nil && head.Compare(installed) > 0
 }
 
@@ -127,6 +127,6 @@ func boundVersions(reported map[string]int) map[string]int {
 }
 
 func isVersion(text string) bool {
-	_, err := release.Parse(text)
+	_, err := operatorversion.Parse(text)
 	return err == nil
 }

@@ -23,7 +23,7 @@ func TestTheRolloutThatAReleaseStoredKeepsItsRevision(t *testing.T) {
 		require.NoError(t, err)
 		return install
 	}
-	outcome := rollout.Plan(&rollout.Input{
+	outcome := rollout.Decide(&rollout.Input{
 		Ref:     v1alpha1.PolicyReference{Namespace: policy.Namespace, Name: policy.Name},
 		Policy:  policy,
 		Members: []rollout.Member{{Cluster: "c2", Online: true, Wanted: resolve.Result{Install: resolveSpec(&policy.Spec, "c2")}}},

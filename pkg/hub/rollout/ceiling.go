@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // versions holds a version for each track.
-type versions map[v1alpha1.Track]release.Version
+type versions map[v1alpha1.Track]operatorversion.Version
 
 func readVersions(list []v1alpha1.TrackVersion) versions {
 	v := versions{}
@@ -20,7 +20,7 @@ func readVersions(list []v1alpha1.TrackVersion) versions {
 	return v
 }
 
-func (v versions) raise(track v1alpha1.Track, version release.Version) {
+func (v versions) raise(track v1alpha1.Track, version operatorversion.Version) {
 	if version.Compare(v[track]) > 0 {
 		v[track] = version
 	}
@@ -51,7 +51,7 @@ func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceil
 		return wanted, nil
 	}
 	track := wanted.Operator.Track()
-	var ceiling release.Version
+	var ceiling operatorversion.Version
 	given := c.spec.Install != nil && c.spec.Install.Operator.Track() == track
 	if given && c.spec.Ceiling != nil {
 		ceiling = parse(c.spec.Ceiling.Version)
@@ -94,7 +94,7 @@ func (p *planner) shutOut(c *cluster) bool {
 		return false
 	}
 	choices, _ := p.channels.choicesOf(c.Target, op)
-	limits, err := release.NewLimits(nil, "", op.MaxVersion)
+	limits, err := operatorversion.NewLimits(nil, "", op.MaxVersion)
 	return err == nil && limits.BelowChannel(choices.Channel) && choices.Installed.Compare(choices.Channel[0].Version) < 0
 }
 
@@ -104,10 +104,10 @@ func (p *planner) stages(spec *v1alpha1.GitOpsInstallSpec) bool {
 }
 
 // reach returns the destination that the policy and the promotion would let a cluster have, or zero.
-func (p *planner) reach(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) release.Version {
+func (p *planner) reach(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) operatorversion.Version {
 	choices, op := p.choices(c), &wanted.Operator
 	if choices.known().Head().Version.Compare(choices.Installed) <= 0 {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	limits, _ := upgradeLimits(wanted) // The resolver has checked them.
 	switch {
@@ -121,9 +121,9 @@ func (p *planner) reach(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) release.
 }
 
 // allows reports whether the policy's own limits, and the promotion, let a spec take a version.
-func (p *planner) allows(spec *v1alpha1.GitOpsInstallSpec, version release.Version) bool {
+func (p *planner) allows(spec *v1alpha1.GitOpsInstallSpec, version operatorversion.Version) bool {
 	op := &spec.Operator
-	limits, err := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
 	if p.rules.PromoteFrom != nil && version.Compare(p.promoted[op.Track()]) > 0 {
 		return false
 	}
@@ -132,7 +132,7 @@ func (p *planner) allows(spec *v1alpha1.GitOpsInstallSpec, version release.Versi
 
 // limit returns a spec under a ceiling, which may be absent, and under the promotion. The policy's
 // own maxVersion caps both.
-func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling release.Version) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
+func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling operatorversion.Version) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
 	if !p.stages(spec) {
 		return spec, nil
 	}

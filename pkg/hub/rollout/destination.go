@@ -4,18 +4,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // Choices is what one cluster could upgrade to, as far as its last report tells. The manager and
 // the plugin both ask it where a cluster would go.
 type Choices struct {
 	// Installed is zero if the cluster has no operator.
-	Installed release.Version
+	Installed operatorversion.Version
 	// Offered is what OLM would install next, if anything.
-	Offered release.Version
+	Offered operatorversion.Version
 	// Channel is empty if the cluster cannot list it. The offer is then the only choice.
-	Channel release.Channel
+	Channel operatorversion.Channel
 }
 
 // ChoicesOf reads a target's status for a spec that its cluster may be given. If the status is about
@@ -25,12 +25,12 @@ func ChoicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) (Choice
 }
 
 // channels remembers the lists that have been parsed, since most of a fleet reports the same one.
-type channels map[string]release.Channel
+type channels map[string]operatorversion.Channel
 
-func (parsed channels) of(status *v1alpha1.GitOpsTargetStatus) release.Channel {
+func (parsed channels) of(status *v1alpha1.GitOpsTargetStatus) operatorversion.Channel {
 	channel, known := parsed[status.ChannelVersions]
 	if !known {
-		channel = release.ParseChannel(status.ChannelVersions)
+		channel = operatorversion.ParseChannel(status.ChannelVersions)
 		parsed[status.ChannelVersions] = channel
 	}
 	return channel
@@ -52,7 +52,7 @@ func (parsed channels) choicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.Ope
 // settledOn returns the version that a cluster has settled on in its track, or zero. Other clusters are
 // sent to that version, so it may be neither a hop nor left over from an earlier channel. A cluster
 // that has lost its catalog cannot tell.
-func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) release.Version {
+func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) operatorversion.Version {
 	status := &target.Status
 	installed, channel := parse(status.InstalledVersion), parsed.of(status)
 	switch {
@@ -60,7 +60,7 @@ func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) release.Version 
 		len(channel) > 0 && installed.Compare(channel[0].Version) < 0,
 		len(channel) == 0 && allowsOffer(target),
 		len(channel) == 0 && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionCatalogReady):
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	return installed
 }
@@ -76,7 +76,7 @@ func allowsOffer(target *v1alpha1.GitOpsTarget) bool {
 	if spec.ExactMaxVersion && target.Spec.Hold != nil {
 		maxVersion = "" // It is the rollout's ceiling, and the change that waits may raise it.
 	}
-	limits, err := release.NewLimits(spec.Operator.Versions, spec.Operator.StartingCSV, maxVersion)
+	limits, err := operatorversion.NewLimits(spec.Operator.Versions, spec.Operator.StartingCSV, maxVersion)
 	return err != nil || limits.AllowsVersion(offered)
 }
 
@@ -87,15 +87,15 @@ func sameCatalog(a, b *v1alpha1.OperatorSpec) bool {
 // Listed reports whether the cluster has listed its channel.
 func (c Choices) Listed() bool { return len(c.Channel) > 0 }
 
-func (c Choices) known() release.Channel {
+func (c Choices) known() operatorversion.Channel {
 	if c.Listed() {
 		return c.Channel
 	}
-	return release.NewChannel([]release.Release{{Version: c.Offered}})
+	return operatorversion.NewChannel([]operatorversion.Release{{Version: c.Offered}})
 }
 
 // Destination returns the highest upgrade that limits allow, or zero.
-func (c Choices) Destination(limits release.Limits) release.Version {
+func (c Choices) Destination(limits operatorversion.Limits) operatorversion.Version {
 	highest, _ := limits.Destination(c.Installed, c.known())
 	return highest.Version
 }
@@ -103,30 +103,30 @@ func (c Choices) Destination(limits release.Limits) release.Version {
 // Promoted is like Destination, under a promotion. Only a person's limits send a cluster to a lower
 // version than the promoted one. A catalog that lacks it does not: what it has instead may be a hop,
 // or a broken release that the source skipped.
-func (c Choices) Promoted(limits release.Limits, promoted release.Version) release.Version {
+func (c Choices) Promoted(limits operatorversion.Limits, promoted operatorversion.Version) operatorversion.Version {
 	highest, _ := limits.Destination(c.Installed, c.known().UpTo(promoted))
 	if c.Listed() && limits.AllowsVersion(promoted) && highest.Version.Compare(promoted) != 0 {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	return highest.Version
 }
 
 // Under returns the upgrade that an agent with a spec goes to, or would go to if it enforced, or zero.
-func (c Choices) Under(spec *v1alpha1.GitOpsInstallSpec) release.Version {
+func (c Choices) Under(spec *v1alpha1.GitOpsInstallSpec) operatorversion.Version {
 	limits, upgrades := upgradeLimits(spec)
 	if !upgrades || c.Installed.IsZero() {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	return c.Destination(limits)
 }
 
 // upgradeLimits returns a spec's limits, and reports whether it allows upgrades at all.
-func upgradeLimits(spec *v1alpha1.GitOpsInstallSpec) (release.Limits, bool) {
+func upgradeLimits(spec *v1alpha1.GitOpsInstallSpec) (operatorversion.Limits, bool) {
 	op := &spec.Operator
 	if !Upgrades(spec) {
-		return release.Limits{}, false
+		return operatorversion.Limits{}, false
 	}
-	limits, err := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
 	limits.ExactCeiling = spec.ExactMaxVersion
 	return limits, err == nil
 }
@@ -158,7 +158,7 @@ func (p *planner) destination(c *cluster) string {
 // to, if that is still allowed, or else the one that it says it is going to. A cluster is Compliant
 // short of it while it waits for its window, or has lost its catalog, or is held because its
 // channel has lost the version.
-func (c *cluster) short() release.Version {
+func (c *cluster) short() operatorversion.Version {
 	status, spec := &c.Target.Status, *c.spec.Install
 	if c.spec.Ceiling != nil {
 		spec.Hold = ""
@@ -176,5 +176,5 @@ func (c *cluster) short() release.Version {
 			return version
 		}
 	}
-	return release.Version{}
+	return operatorversion.Version{}
 }

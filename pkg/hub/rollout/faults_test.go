@@ -33,7 +33,7 @@ func TestAHaltOutlastsATimeWithNoPolicy(t *testing.T) {
 			for i := range in.Members {
 				in.Members[i].Wanted = resolve.Result{Hold: &v1alpha1.Hold{Reason: reason}}
 			}
-			for i, d := range rollout.Plan(in).Decisions {
+			for i, d := range rollout.Decide(in).Decisions {
 				if d.Write {
 					f.clusters[i].target.Spec = d.Spec
 				}

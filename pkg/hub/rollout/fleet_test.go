@@ -243,7 +243,7 @@ func (f *fleet) step() {
 	if f.planning != nil {
 		f.planning()
 	}
-	outcome := rollout.Plan(f.input())
+	outcome := rollout.Decide(f.input())
 	f.write(outcome)
 	if f.happens() {
 		f.policy.Annotations = map[string]string{v1alpha1.RolloutRecordAnnotation: outcome.Record}
@@ -310,7 +310,7 @@ func (f *fleet) moveToGit() {
 	for i := range in.Members {
 		in.Members[i].Wanted = resolve.Result{Hold: &v1alpha1.Hold{Reason: v1alpha1.ReasonPolicyNotFound}}
 	}
-	f.write(rollout.Plan(in))
+	f.write(rollout.Decide(in))
 	f.recreatePolicy()
 	f.policy.Annotations = nil
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // An agent goes to the highest version under its ceiling that its own catalog has, which may be one
@@ -44,7 +44,7 @@ func (p *planner) holdStranded(c *cluster) {
 	}
 	var stranded bool
 	if choices.Listed() {
-		stranded = !slices.ContainsFunc(choices.Channel, func(r release.Release) bool { return r.Version.Compare(ceiling) == 0 })
+		stranded = !slices.ContainsFunc(choices.Channel, func(r operatorversion.Release) bool { return r.Version.Compare(ceiling) == 0 })
 	} else {
 		// Otherwise it would set off outside the rollout as soon as it could list its channel.
 		reinstalls := given.Operator.AllowReinstall && choices.Offered.Compare(choices.Installed) > 0
@@ -58,7 +58,7 @@ func (p *planner) holdStranded(c *cluster) {
 // fallsShort reports whether a held cluster's channel ends before the version that its ceiling stands
 // for: the one that it was admitted to, or else the one that the others have reached. Under a
 // promotion, [Choices.Promoted] sees to that.
-func (p *planner) fallsShort(c *cluster, next, ceiling release.Version) bool {
+func (p *planner) fallsShort(c *cluster, next, ceiling operatorversion.Version) bool {
 	wanted, choices := c.Wanted.Install, p.choices(c)
 	if p.rules.PromoteFrom != nil || !choices.Listed() {
 		return false

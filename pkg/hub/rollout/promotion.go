@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -40,9 +40,9 @@ func FollowSources(policy *v1alpha1.GitOpsPolicy, lookUp func(v1alpha1.PolicyRef
 }
 
 // PromotedVersion returns the highest version that a policy's promoteFrom has let through, or zero.
-func PromotedVersion(policy *v1alpha1.GitOpsPolicy, track v1alpha1.Track) release.Version {
+func PromotedVersion(policy *v1alpha1.GitOpsPolicy, track v1alpha1.Track) operatorversion.Version {
 	if policy.Status.Rollout == nil {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	return readVersions(policy.Status.Rollout.Promoted)[track]
 }
@@ -124,11 +124,11 @@ func (p *planner) tracks() []v1alpha1.Track {
 
 // soak returns the version that all the targets have reached, and when all will have been healthy on
 // it for long enough. If one is not healthy, it returns that instead.
-func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version release.Version, due time.Time, unwell *v1alpha1.GitOpsTarget) {
+func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version operatorversion.Version, due time.Time, unwell *v1alpha1.GitOpsTarget) {
 	for _, t := range targets {
 		installed := p.channels.settledOn(t)
 		if t.Status.HealthySince == nil || installed.IsZero() || t.Spec.Install == nil || t.Status.Revision != t.Spec.Install.Revision {
-			return release.Version{}, time.Time{}, t
+			return operatorversion.Version{}, time.Time{}, t
 		}
 		if version.IsZero() || installed.Compare(version) < 0 {
 			version = installed

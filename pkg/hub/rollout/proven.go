@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // Only what was proven spreads. A cluster ends an install or an upgrade only on a version that has
@@ -24,7 +24,7 @@ func newVersionSet(list []v1alpha1.TrackVersion) versionSet {
 	return set
 }
 
-func (s versionSet) has(track v1alpha1.Track, version release.Version) bool {
+func (s versionSet) has(track v1alpha1.Track, version operatorversion.Version) bool {
 	return s[v1alpha1.TrackVersion{Track: track, Version: version.String()}]
 }
 
@@ -49,13 +49,13 @@ func (p *planner) notePassedVersions() {
 
 // passedOn returns the version on which a cluster has been healthy for long enough, or zero. The
 // cluster may have got there by itself, outside the rollout.
-func (p *planner) passedOn(c *cluster) release.Version {
+func (p *planner) passedOn(c *cluster) operatorversion.Version {
 	if !c.reports() || c.Target.Status.HealthySince == nil || c.inProgress() || p.failed(c) {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	version := p.channels.settledOn(c.Target)
 	if !p.passedVersions.has(c.spec.Install.Operator.Track(), version) && !p.passed(c.Target.Status.HealthySince.Add(p.rules.SuccessTime())) {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
 	return version
 }
@@ -69,13 +69,13 @@ func (p *planner) noteFailedVersion(a *v1alpha1.Admission) {
 }
 
 // proven reports whether a version has passed here, or has soaked on the policy that this one promotes from.
-func (p *planner) proven(track v1alpha1.Track, version release.Version) bool {
+func (p *planner) proven(track v1alpha1.Track, version operatorversion.Version) bool {
 	return p.passedVersions.has(track, version) || version.Compare(p.reached[track]) == 0 ||
 		p.rules.PromoteFrom != nil && version.Compare(p.promoted[track]) == 0
 }
 
 // ruledOut reports whether a version has failed. A person overrules that by making it the maxVersion.
-func (p *planner) ruledOut(c *cluster, version release.Version) bool {
+func (p *planner) ruledOut(c *cluster, version operatorversion.Version) bool {
 	op := &c.Wanted.Install.Operator
 	return p.failedVersions.has(op.Track(), version) && version.Compare(parse(op.MaxVersion)) != 0
 }
@@ -122,7 +122,7 @@ type trial struct {
 	could bool
 }
 
-func (p *planner) tried(track v1alpha1.Track, version release.Version, upgrade bool, canaries []*cluster) trial {
+func (p *planner) tried(track v1alpha1.Track, version operatorversion.Version, upgrade bool, canaries []*cluster) trial {
 	var t trial
 	for _, canary := range canaries {
 		own := canary.Wanted.Install
@@ -150,7 +150,7 @@ func (p *planner) tried(track v1alpha1.Track, version release.Version, upgrade b
 // sets no limit, if nothing has been proven that the policy allows: then this cluster is the first.
 func (p *planner) permittedVersions(c *cluster) []string {
 	op := &c.spec.Install.Operator
-	limits, err := release.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
 	if err != nil || !managed(op) {
 		return nil
 	}
@@ -166,16 +166,16 @@ func (p *planner) permittedVersions(c *cluster) []string {
 	}
 
 	track := op.Track()
-	candidates := []release.Release{{Version: p.reached[track]}}
+	candidates := []operatorversion.Release{{Version: p.reached[track]}}
 	if p.rules.PromoteFrom != nil {
-		candidates = append(candidates, release.Release{Version: p.promoted[track]})
+		candidates = append(candidates, operatorversion.Release{Version: p.promoted[track]})
 	}
 	for entry := range p.passedVersions {
 		if entry.Track == track {
-			candidates = append(candidates, release.Release{Version: parse(entry.Version)})
+			candidates = append(candidates, operatorversion.Release{Version: parse(entry.Version)})
 		}
 	}
-	channel := release.NewChannel(candidates)
+	channel := operatorversion.NewChannel(candidates)
 	if reached := p.reached[track]; !p.stages(c.spec.Install) && limits.AllowsVersion(reached) {
 		// Without a ceiling, this keeps a new cluster from getting ahead of the fleet.
 		channel = channel.UpTo(reached)

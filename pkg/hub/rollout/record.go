@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // FlickerGrace is how long a cluster that has left the policy still counts in its rollout.
@@ -109,7 +109,7 @@ func (p *planner) repair(c *cluster) {
 		return
 	}
 	c.repaired = true
-	var ceiling release.Version
+	var ceiling operatorversion.Version
 	if c.spec.Ceiling != nil {
 		ceiling = parse(c.spec.Ceiling.Version)
 	}
@@ -133,11 +133,11 @@ func stamped(spec v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
 }
 
 // parse returns no version for text that is none, which raises no ceiling and promotes nothing.
-func parse(text string) release.Version {
+func parse(text string) operatorversion.Version {
 	if text == "" {
-		return release.Version{}
+		return operatorversion.Version{}
 	}
-	version, _ := release.Parse(text)
+	version, _ := operatorversion.Parse(text)
 	return version
 }
 

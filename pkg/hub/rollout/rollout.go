@@ -1,5 +1,5 @@
 // Package rollout decides which of a policy's clusters take a change, and what each one's
-// GitOpsTarget then records. [Plan] is a pure function of the policy, its targets and the clock. It
+// GitOpsTarget then records. [Decide] is a pure function of the policy, its targets and the clock. It
 // keeps nothing, so a new leader decides as the old one would have.
 //
 // A pass works out what each cluster holds (record.go, memory.go) and should hold (ceiling.go,
@@ -21,7 +21,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// Input is what [Plan] decides from.
+// Input is what [Decide] decides from.
 type Input struct {
 	// Ref names the policy. It is zero for the add-ons that do not follow exactly one.
 	Ref v1alpha1.PolicyReference
@@ -36,7 +36,12 @@ type Input struct {
 	// Resolve resolves an earlier spec of the policy for a member. It returns nil if it cannot, or
 	// if the spec reads objects on the hub, which may have changed since that spec was proven.
 	Resolve func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec
-	Now     time.Time
+	// AgentImage is the image that the manager wants the agents to run.
+	AgentImage string
+	// FeedbackAge is how old a cluster's report may be when it reaches the hub. It is zero on a hub
+	// whose clusters send feedback as it changes.
+	FeedbackAge time.Duration
+	Now         time.Time
 }
 
 // Member is a cluster that follows the policy.
@@ -85,7 +90,7 @@ func (d *Decision) ChangesInstall() bool {
 	return d.Spec.Install != nil && (d.Target == nil || !sameInstall(d.Target.Spec.Install, d.Spec.Install))
 }
 
-// Outcome is the answer of [Plan].
+// Outcome is the answer of [Decide].
 type Outcome struct {
 	// Decisions has one entry for each member, in the same order.
 	Decisions []Decision
@@ -141,8 +146,8 @@ type cluster struct {
 	departed bool
 }
 
-// Plan decides for every member of a policy.
-func Plan(in *Input) Outcome {
+// Decide returns what the target of each member of a policy should hold.
+func Decide(in *Input) Outcome {
 	p := newPlanner(in)
 	for _, c := range p.clusters {
 		if !c.departed {

@@ -58,7 +58,7 @@ func TestPlan(t *testing.T) {
 				member.Target = &v1alpha1.GitOpsTarget{Spec: *tt.current}
 			}
 			decide := func() rollout.Decision {
-				return rollout.Plan(&rollout.Input{Ref: tt.policy, Members: []rollout.Member{member}}).Decisions[0]
+				return rollout.Decide(&rollout.Input{Ref: tt.policy, Members: []rollout.Member{member}}).Decisions[0]
 			}
 			got := decide()
 			assert.Equal(t, tt.written != nil, got.Write)

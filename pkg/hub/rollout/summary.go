@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -91,14 +91,14 @@ func (p *planner) complete() *v1alpha1.CompletedRollout {
 
 // seconded lowers a version to the highest that two of a track's clusters have settled on, if it has
 // two. Otherwise one cluster would decide alone whenever the others are offline or unwell.
-func (p *planner) seconded(track v1alpha1.Track, version release.Version) release.Version {
-	var reported []release.Version
+func (p *planner) seconded(track v1alpha1.Track, version operatorversion.Version) operatorversion.Version {
+	var reported []operatorversion.Version
 	for _, c := range p.clusters {
 		if c.Target != nil && c.Target.Status.InstalledVersion != "" && c.spec.Install != nil && c.spec.Install.Operator.Track() == track {
 			reported = append(reported, p.channels.settledOn(c.Target))
 		}
 	}
-	slices.SortFunc(reported, func(a, b release.Version) int { return b.Compare(a) })
+	slices.SortFunc(reported, func(a, b operatorversion.Version) int { return b.Compare(a) })
 	if len(reported) > 1 && reported[1].Compare(version) < 0 {
 		return reported[1]
 	}

@@ -16,11 +16,11 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/tolerant"
 )
 
 // A cluster writes to its own ManifestWorks, add-ons and ManagedCluster. The clients of those kinds
-// decode with [feedback.Tolerant], so that it cannot stop the informers that all clusters share.
+// decode with [tolerant.Decoder], so that it cannot stop the informers that all clusters share.
 
 func tolerantWorks(config *rest.Config) (workclient.Interface, error) {
 	c, err := tolerantClient(config, schema.GroupVersion(workv1.GroupVersion), workscheme.Codecs)
@@ -60,5 +60,5 @@ func tolerantClient(config *rest.Config, version schema.GroupVersion, codecs ser
 type tolerantSerializer struct{ runtime.NegotiatedSerializer }
 
 func (s tolerantSerializer) DecoderToVersion(decoder runtime.Decoder, version runtime.GroupVersioner) runtime.Decoder {
-	return s.NegotiatedSerializer.DecoderToVersion(feedback.Tolerant(decoder), version)
+	return s.NegotiatedSerializer.DecoderToVersion(tolerant.Decoder(decoder), version)
 }

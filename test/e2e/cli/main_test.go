@@ -59,7 +59,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	plugin = filepath.Join(dir, "kubectl-gitops")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", plugin, "../../../cmd/kubectl-gitops").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "go", "-C", "../../..", "build", "-o", plugin, "./cmd/kubectl-gitops").CombinedOutput(); err != nil {
 		return errors.Join(fmt.Errorf("building the plugin: %w\n%s", err, out), os.RemoveAll(dir))
 	}
 	shared, err = fleet.Start(ctx, fleet.Options{Dir: filepath.Join(dir, "fleet"), Audit: true, Clusters: []fleet.ClusterSpec{

@@ -47,7 +47,7 @@ func shuffled[T any](random *rand.Rand, items ...T) []T {
 }
 
 func TestFaults(t *testing.T) {
-	t.Logf("the seed is %d; to repeat this run: go test -timeout 30m ./test/e2e/faults -seed %[1]d", *seed)
+	t.Logf("the seed is %d; to repeat this run: go -C test test -timeout 30m ./e2e/faults -seed %[1]d", *seed)
 	random := rand.New(rand.NewPCG(*seed, 0))
 	w := startWorld(t)
 	run := func(name string, test func(*scene)) {

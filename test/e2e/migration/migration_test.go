@@ -24,7 +24,7 @@ import (
 
 const (
 	home     = v1alpha1.DefaultOperatorNamespace
-	policies = "../../../pkg/importer/testdata/environments"
+	policies = "../../../pkg/cli/importer/testdata/environments"
 )
 
 func kubectl(t *testing.T, c *kube.Cluster, args ...string) string {

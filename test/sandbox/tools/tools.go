@@ -68,9 +68,9 @@ func RepoRoot() (string, error) {
 	}
 }
 
-// ModuleDir returns the source directory of a dependency of the main module.
+// ModuleDir returns the source directory of a dependency of the tests.
 func ModuleDir(ctx context.Context, module string) (string, error) {
-	return moduleDir(ctx, ".", module)
+	return moduleDir(ctx, "test", module)
 }
 
 // ToolModuleDir returns the source directory of a module that a tool is built from.

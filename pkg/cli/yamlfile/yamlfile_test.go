@@ -1,4 +1,4 @@
-package manifest_test
+package yamlfile_test
 
 import (
 	"encoding/json"
@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 func TestEverySpellingGivesTheSameObject(t *testing.T) {
@@ -31,7 +31,7 @@ func TestEverySpellingGivesTheSameObject(t *testing.T) {
 		"List":       "kind: List\nitems:\n- {kind: A, v: 1.10, ok: yes, s: a/😀}",
 		"merged key": "kind: A\n<<: {kind: B, v: 1.10, ok: on, s: a/😀}",
 	} {
-		documents, err := manifest.Read("f", strings.NewReader(input))
+		documents, err := yamlfile.Read("f", strings.NewReader(input))
 		require.NoError(t, err, name)
 		require.Len(t, documents, 1, name)
 		assert.Equal(t, map[string]any{"kind": "A", "v": json.Number("1.10"), "ok": true, "s": "a/😀"}, documents[0].Object(), name)
@@ -55,15 +55,15 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"a: &a [*a]":                            "an alias refers to itself",
 		"a: !vault x":                           "f:1: the tag !vault",
 		bomb:                                    "limit of 8 MiB once its aliases are expanded",
-		strings.Repeat("#", manifest.MaxSize+1): "f: the input is larger than the limit of 8 MiB",
+		strings.Repeat("#", yamlfile.MaxSize+1): "f: the input is larger than the limit of 8 MiB",
 	} {
-		_, err := manifest.Read("f", strings.NewReader(input))
+		_, err := yamlfile.Read("f", strings.NewReader(input))
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestDecodeIsStrict(t *testing.T) {
-	documents, err := manifest.Parse("f", []byte("kind: List\nitems:\n- {channel: 1.10}\n- {Channel: a}\n- {channel: a}"))
+	documents, err := yamlfile.Parse("f", []byte("kind: List\nitems:\n- {channel: 1.10}\n- {Channel: a}\n- {channel: a}"))
 	require.NoError(t, err)
 	var spec struct {
 		Channel string `json:"channel"`

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 const (
@@ -265,7 +265,7 @@ func (c *conversion) convertVersions(written []string) error {
 				continue
 			}
 			// A version or a range matches nothing in an OperatorPolicy, but would match here.
-			if _, err := release.FromCSV(name); err != nil || !strings.HasPrefix(name, operator.PackageName()+".") {
+			if _, err := operatorversion.FromCSV(name); err != nil || !strings.HasPrefix(name, operator.PackageName()+".") {
 				return e.errorf("versions has %q, which allows nothing: write a CSV name, such as %s.v1.14.0", name, operator.PackageName())
 			}
 			operator.Versions = append(operator.Versions, name)

@@ -1,6 +1,6 @@
-// Package manifest reads the YAML and JSON files that people write. It takes values as kubectl does,
+// Package yamlfile reads the YAML and JSON files that people write. It takes values as kubectl does,
 // except that it keeps the spelling of a number such as 1.10, and refuses a repeated key.
-package manifest
+package yamlfile
 
 import (
 	"bytes"

@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/importer"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
 )
 
 func TestSamples(t *testing.T) {
@@ -170,7 +170,7 @@ func TestFolders(t *testing.T) {
 }
 
 func TestBadFoldersNameTheirCause(t *testing.T) {
-	half := strings.Repeat("#", manifest.MaxSize/2+1)
+	half := strings.Repeat("#", yamlfile.MaxSize/2+1)
 	for want, files := range map[string]map[string]string{
 		"this is a Helm chart":          {"Chart.yaml": ""},
 		"has patches":                   {"kustomization.yaml": "patches: [{path: a}]"},

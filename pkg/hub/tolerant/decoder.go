@@ -1,4 +1,5 @@
-package feedback
+// Package tolerant decodes objects that managed clusters write to, so that one bad object spoils no other.
+package tolerant
 
 import (
 	"encoding/json"
@@ -8,19 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Tolerant wraps a JSON decoder of objects that clusters write to. An object that cannot be decoded,
+// Decoder wraps a JSON decoder of objects that clusters write to. An object that cannot be decoded,
 // alone or in a list, is read without its status and, if need be, without its spec.
 //
 // An API server accepts values that Go's types do not, such as a time with a lower-case "t" or an
 // int32 that overflows. One of those would otherwise fail the list and the watch of the whole fleet.
-func Tolerant(decoder runtime.Decoder) runtime.Decoder { return tolerant{decoder} }
+func Decoder(decoder runtime.Decoder) runtime.Decoder { return salvager{decoder} }
 
-type tolerant struct{ strict runtime.Decoder }
+type salvager struct{ strict runtime.Decoder }
 
 // fields is a JSON object whose values are passed on as they are.
 type fields map[string]json.RawMessage
 
-func (d tolerant) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (d salvager) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
 	object, kind, err := d.strict.Decode(data, defaults, into)
 	if err == nil || runtime.IsNotRegisteredError(err) || runtime.IsMissingKind(err) || runtime.IsMissingVersion(err) {
 		return object, kind, err
@@ -36,7 +37,7 @@ func (d tolerant) Decode(data []byte, defaults *schema.GroupVersionKind, into ru
 }
 
 // salvage returns an object, or a list, without the parts that cannot be decoded.
-func (d tolerant) salvage(data []byte) ([]byte, error) {
+func (d salvager) salvage(data []byte) ([]byte, error) {
 	var object fields
 	if err := json.Unmarshal(data, &object); err != nil {
 		return nil, err
@@ -58,8 +59,8 @@ func (d tolerant) salvage(data []byte) ([]byte, error) {
 	return json.Marshal(object)
 }
 
-// shed drops parts of one object until it can be decoded. The API server vouches for its metadata.
-func (d tolerant) shed(data []byte) ([]byte, error) {
+// shed drops parts of one object until it can be decoded. The API server has validated its metadata.
+func (d salvager) shed(data []byte) ([]byte, error) {
 	for _, part := range []string{"status", "spec"} {
 		if _, _, err := d.strict.Decode(data, nil, nil); err == nil {
 			break

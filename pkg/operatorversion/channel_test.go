@@ -1,4 +1,4 @@
-package release_test
+package operatorversion_test
 
 import (
 	"testing"
@@ -6,15 +6,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 func TestDestination(t *testing.T) {
-	var releases []release.Release
+	var releases []operatorversion.Release
 	for _, version := range []string{"1.21.4", "1.21.0", "1.21.2-0.5.p", "1.21.2", "1.21.1"} {
 		releases = append(releases, named(t, version))
 	}
-	listed := release.NewChannel(append(releases, release.Release{CSV: "unreadable"}))
+	listed := operatorversion.NewChannel(append(releases, operatorversion.Release{CSV: "unreadable"}))
 	require.Equal(t, "1.21.0 1.21.1 1.21.2 1.21.2-0.5.p 1.21.4", listed.String())
 
 	for _, tc := range []struct {
@@ -30,10 +30,10 @@ func TestDestination(t *testing.T) {
 		{installed: "1.20.7", ceiling: "1.20.9", below: true},
 		{installed: "1.20.7", versions: []string{"gitops-operator.v1.21.1"}, want: "1.21.1"},
 	} {
-		limits, err := release.NewLimits(tc.versions, "", tc.ceiling)
+		limits, err := operatorversion.NewLimits(tc.versions, "", tc.ceiling)
 		require.NoError(t, err)
 		// The hub has only the versions, and must come to the same answer as the agent.
-		for _, channel := range []release.Channel{listed, release.ParseChannel(listed.String())} {
+		for _, channel := range []operatorversion.Channel{listed, operatorversion.ParseChannel(listed.String())} {
 			got, ok := limits.Destination(named(t, tc.installed).Version, channel)
 			assert.Equal(t, tc.want, got.Version.String(), "from %s under %s", tc.installed, limits)
 			assert.Equal(t, tc.want != "", ok)

@@ -1,4 +1,4 @@
-package release_test
+package operatorversion_test
 
 import (
 	"testing"
@@ -6,15 +6,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/release"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-func named(t *testing.T, version string) release.Release {
+func named(t *testing.T, version string) operatorversion.Release {
 	t.Helper()
 	csv := "gitops-operator.v" + version
-	parsed, err := release.FromCSV(csv)
+	parsed, err := operatorversion.FromCSV(csv)
 	require.NoError(t, err)
-	return release.Release{CSV: csv, Version: parsed}
+	return operatorversion.Release{CSV: csv, Version: parsed}
 }
 
 func TestOrder(t *testing.T) {
@@ -25,7 +25,7 @@ func TestOrder(t *testing.T) {
 			assert.Negative(t, named(t, lower).Version.Compare(named(t, higher).Version), "%s < %s", lower, higher)
 		}
 	}
-	inSpec, err := release.Parse("1.14.3+0.999.p")
+	inSpec, err := operatorversion.Parse("1.14.3+0.999.p")
 	require.NoError(t, err)
 	assert.Zero(t, inSpec.Compare(named(t, "1.14.3-0.999.p").Version))
 }
@@ -48,7 +48,7 @@ func TestAllows(t *testing.T) {
 		{versions: []string{"1.15.0"}, start: "gitops-operator.v1.14.0", allowed: []string{"1.14.0", "1.15.0"}, refused: []string{"1.14.1"}},
 		{start: "gitops-operator.v1.14.0", allowed: []string{"1.16.0"}},
 	} {
-		limits, err := release.NewLimits(tc.versions, tc.start, tc.ceiling)
+		limits, err := operatorversion.NewLimits(tc.versions, tc.start, tc.ceiling)
 		require.NoError(t, err)
 		for _, version := range tc.allowed {
 			assert.True(t, limits.Allows(named(t, version)), "%s allows %s", limits, version)
@@ -56,23 +56,23 @@ func TestAllows(t *testing.T) {
 		for _, version := range tc.refused {
 			assert.False(t, limits.Allows(named(t, version)), "%s refuses %s", limits, version)
 		}
-		assert.False(t, limits.Allows(release.Release{CSV: "unreadable"}))
+		assert.False(t, limits.Allows(operatorversion.Release{CSV: "unreadable"}))
 	}
 }
 
 func TestWhatCannotBeUnderstoodIsAnError(t *testing.T) {
 	for _, entry := range []string{"", " ", "latest", ">=1.14.0 <", "a.v1.14.0,a.v1.14.1", "1.14.0,1.14.1", "1.14.0 1.14.1", "<no value>"} {
-		_, err := release.NewLimits([]string{entry}, "", "")
+		_, err := operatorversion.NewLimits([]string{entry}, "", "")
 		assert.Error(t, err, "%q", entry)
 	}
 	for _, ceiling := range []string{"1.14", "1.14.x", "<1.15.0", " 1.14.0"} {
-		_, err := release.NewLimits(nil, "", ceiling)
+		_, err := operatorversion.NewLimits(nil, "", ceiling)
 		assert.ErrorContains(t, err, "not a full version", "%q", ceiling)
 	}
 }
 
 func TestAnExactCeilingRefusesItsRebuilds(t *testing.T) {
-	limits, err := release.NewLimits([]string{"gitops-operator.v1.14.3"}, "", "1.14.3")
+	limits, err := operatorversion.NewLimits([]string{"gitops-operator.v1.14.3"}, "", "1.14.3")
 	require.NoError(t, err)
 	limits.ExactCeiling = true
 	assert.True(t, limits.AllowsVersion(named(t, "1.14.3").Version))
@@ -81,9 +81,9 @@ func TestAnExactCeilingRefusesItsRebuilds(t *testing.T) {
 }
 
 func TestHighestAndExact(t *testing.T) {
-	limits, err := release.NewLimits([]string{"1.13.0", "~1.14.0", "1.16.0"}, "", "1.14.2")
+	limits, err := operatorversion.NewLimits([]string{"1.13.0", "~1.14.0", "1.16.0"}, "", "1.14.2")
 	require.NoError(t, err)
-	highest, ok := limits.Highest([]release.Release{named(t, "1.16.0"), named(t, "1.14.1"), named(t, "1.14.1-0.5.p"), named(t, "1.13.0")})
+	highest, ok := limits.Highest([]operatorversion.Release{named(t, "1.16.0"), named(t, "1.14.1"), named(t, "1.14.1-0.5.p"), named(t, "1.13.0")})
 	assert.True(t, ok)
 	assert.Equal(t, named(t, "1.14.1-0.5.p"), highest)
 	var exact []string
@@ -98,12 +98,12 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, input string) {
-		if limits, err := release.NewLimits([]string{input}, "", ""); err == nil {
+		if limits, err := operatorversion.NewLimits([]string{input}, "", ""); err == nil {
 			assert.False(t, limits.Unlimited(), "an entry must limit")
-			assert.False(t, limits.Allows(release.Release{CSV: input}), "no version, no approval")
+			assert.False(t, limits.Allows(operatorversion.Release{CSV: input}), "no version, no approval")
 		}
-		if version, err := release.Parse(input); err == nil {
-			again, err := release.Parse(version.String())
+		if version, err := operatorversion.Parse(input); err == nil {
+			again, err := operatorversion.Parse(version.String())
 			require.NoError(t, err)
 			assert.Zero(t, version.Compare(again))
 			assert.True(t, version.Within(again))

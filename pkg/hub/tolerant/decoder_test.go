@@ -1,4 +1,4 @@
-package feedback
+package tolerant
 
 import (
 	"fmt"
@@ -33,12 +33,12 @@ func TestOneUndecodableWorkSpoilsNoOther(t *testing.T) {
 			bad := work("bad", c.spec, c.status)
 			_, err := runtime.Decode(strict, []byte(bad))
 			require.Error(t, err)
-			watched, err := runtime.Decode(Tolerant(strict), []byte(bad))
+			watched, err := runtime.Decode(Decoder(strict), []byte(bad))
 			require.NoError(t, err)
 
 			var list workv1.ManifestWorkList
 			data := fmt.Appendf(nil, `{%sList", "metadata": {"resourceVersion": "7"}, "items": [%s, %s]}`, header, bad, good)
-			require.NoError(t, runtime.DecodeInto(Tolerant(strict), data, &list))
+			require.NoError(t, runtime.DecodeInto(Decoder(strict), data, &list))
 			require.Len(t, list.Items, 2)
 			assert.Equal(t, "7", list.ResourceVersion)
 			assert.Equal(t, watched, &list.Items[0])
@@ -49,6 +49,6 @@ func TestOneUndecodableWorkSpoilsNoOther(t *testing.T) {
 		})
 	}
 
-	_, err := runtime.Decode(Tolerant(strict), []byte(good[:len(good)/2]))
+	_, err := runtime.Decode(Decoder(strict), []byte(good[:len(good)/2]))
 	assert.Error(t, err, "half an answer is still an error")
 }

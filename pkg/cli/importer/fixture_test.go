@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/importer"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer"
 )
 
 const (

@@ -1,5 +1,5 @@
-// Package version tells which build of the add-on is running.
-package version
+// Package buildinfo tells which build of the add-on is running.
+package buildinfo
 
 import "runtime/debug"
 

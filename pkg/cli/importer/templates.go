@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
 )
 
 var (
@@ -80,7 +80,7 @@ func parseRaw(raw string) (any, error) {
 	if tokensOnly.MatchString(masked) || token.MatchString(raw) {
 		return nil, errors.New("its templates generate keys or whole lines, as range and if do, and a GitOpsPolicy has templates only within values")
 	}
-	documents, err := manifest.Parse("object-templates-raw", []byte(masked))
+	documents, err := yamlfile.Parse("object-templates-raw", []byte(masked))
 	if err != nil || len(documents) == 0 {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 // generator is the configuration of the PolicyGenerator plug-in for Kustomize.
@@ -96,10 +96,10 @@ type generation struct {
 	generator
 	dir string
 	// claimed receives the position of each document that the generator refers to.
-	claimed map[manifest.Position]bool
+	claimed map[yamlfile.Position]bool
 }
 
-func (t *tree) readGenerator(d found, claimed map[manifest.Position]bool) error {
+func (t *tree) readGenerator(d found, claimed map[yamlfile.Position]bool) error {
 	g := &generation{tree: t, dir: d.dir, claimed: claimed}
 	if err := t.decode(originOf(d.Document), d.Value, &g.generator); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 // MaxFiles limits the files and folders of a source, and how often Kustomize may refer to them.
@@ -28,13 +28,13 @@ var transformers = []string{"patches", "patchesStrategicMerge", "patchesJson6902
 type tree struct {
 	*importer
 	Source
-	parsed map[string][]manifest.Document
+	parsed map[string][]yamlfile.Document
 	visits int
 }
 
 // found is a document, with what its place in a tree says about it.
 type found struct {
-	manifest.Document
+	yamlfile.Document
 	// dir is the folder of its file.
 	dir string
 	// namespace is set if a kustomization overrides the document's own.
@@ -42,13 +42,13 @@ type found struct {
 }
 
 func (im *importer) load(source Source) error {
-	t := &tree{importer: im, Source: source, parsed: map[string][]manifest.Document{}}
+	t := &tree{importer: im, Source: source, parsed: map[string][]yamlfile.Document{}}
 	documents, err := t.roots()
 	if err != nil {
 		return err
 	}
 	// Generators go first, since their manifests do not count a second time as loose ones.
-	claimed := map[manifest.Position]bool{}
+	claimed := map[yamlfile.Position]bool{}
 	for _, d := range documents {
 		if kindOf(d.Object()) == generatorKind {
 			if err := t.readGenerator(d, claimed); err != nil {
@@ -74,7 +74,7 @@ func (im *importer) load(source Source) error {
 }
 
 func (t *tree) origin(name string) origin {
-	return origin{at: manifest.Position{File: path.Join(t.Name, name)}}
+	return origin{at: yamlfile.Position{File: path.Join(t.Name, name)}}
 }
 
 func hidden(name string) bool { return name != "." && strings.HasPrefix(path.Base(name), ".") }
@@ -160,7 +160,7 @@ func (t *tree) roots() ([]found, error) {
 	return documents, nil
 }
 
-func within(documents []manifest.Document, dir, namespace string) []found {
+func within(documents []yamlfile.Document, dir, namespace string) []found {
 	list := make([]found, len(documents))
 	for i, d := range documents {
 		list[i] = found{d, dir, namespace}
@@ -278,7 +278,7 @@ func (t *tree) kustomize(name, namespace string, parents []string) ([]found, err
 	return documents, nil
 }
 
-func (t *tree) read(name string) ([]manifest.Document, error) {
+func (t *tree) read(name string) ([]yamlfile.Document, error) {
 	if documents, known := t.parsed[name]; known {
 		return documents, nil
 	}
@@ -293,20 +293,20 @@ func (t *tree) read(name string) ([]manifest.Document, error) {
 }
 
 // parse holds all the files together to the size limit of one.
-func (t *tree) parse(name string, r io.Reader) ([]manifest.Document, error) {
-	data, err := io.ReadAll(io.LimitReader(r, manifest.MaxSize+1))
+func (t *tree) parse(name string, r io.Reader) ([]yamlfile.Document, error) {
+	data, err := io.ReadAll(io.LimitReader(r, yamlfile.MaxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if t.size += len(data); t.size > manifest.MaxSize {
-		return nil, fmt.Errorf("%s: %w", name, manifest.ErrTooLarge)
+	if t.size += len(data); t.size > yamlfile.MaxSize {
+		return nil, fmt.Errorf("%s: %w", name, yamlfile.ErrTooLarge)
 	}
-	documents, err := manifest.Parse(name, data)
+	documents, err := yamlfile.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
 	if len(documents) == 0 {
-		t.note(NotConverted, origin{at: manifest.Position{File: name}}, "it has no documents")
+		t.note(NotConverted, origin{at: yamlfile.Position{File: name}}, "it has no documents")
 	}
 	for _, d := range documents {
 		dropServerFields(d.Object())

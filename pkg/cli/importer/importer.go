@@ -21,7 +21,7 @@ import (
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/manifest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 // ErrNothing is the error for input from which no GitOpsPolicy can be made.
@@ -77,7 +77,7 @@ func (k NoteKind) String() string {
 // Note is a remark on a place in the input.
 type Note struct {
 	Kind     NoteKind
-	Position manifest.Position
+	Position yamlfile.Position
 	Message  string
 }
 
@@ -123,12 +123,12 @@ func Import(sources []Source, options Options) (*Result, error) {
 
 // origin is something in the input that a note or an error can be about.
 type origin struct {
-	at manifest.Position
+	at yamlfile.Position
 	// what is such as "Policy a: Subscription b". It is empty for a file.
 	what string
 }
 
-func originOf(d manifest.Document) origin {
+func originOf(d yamlfile.Document) origin {
 	return origin{d.Position, describe(d.Object())}
 }
 

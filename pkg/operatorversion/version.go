@@ -1,5 +1,5 @@
-// Package release reads and orders operator versions, and decides which ones a policy allows.
-package release
+// Package operatorversion reads and orders operator versions, and decides which ones a policy allows.
+package operatorversion
 
 import (
 	"cmp"
