@@ -3895,6 +3895,18 @@ spec:
           status:
             description: Status is the agent's report.
             properties:
+              agent:
+                description: Agent is the agent that wrote this status.
+                properties:
+                  image:
+                    description: Image is the image that the hub gave the cluster,
+                      before any registry mirror was applied.
+                    type: string
+                  version:
+                    description: Version is the add-on's release that the agent was
+                      built from.
+                    type: string
+                type: object
               begunRevision:
                 description: BegunRevision is the last spec.permit.revision that the
                   agent was permitted to begin.
@@ -4014,6 +4026,10 @@ spec:
                   PassingThrough means that the installed version is only a hop on the way to a later one. Such
                   a version is never soaked or promoted.
                 type: boolean
+              report:
+                description: Report is the rest of this status as one JSON string,
+                  which the ManifestWork feeds back to the hub.
+                type: string
               revision:
                 description: Revision is the spec.revision that this status is about.
                 type: string

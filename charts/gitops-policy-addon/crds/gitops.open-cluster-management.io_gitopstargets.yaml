@@ -48,6 +48,10 @@ spec:
       name: Newest Channel
       priority: 1
       type: string
+    - jsonPath: .status.agent.version
+      name: Agent
+      priority: 1
+      type: string
     - jsonPath: .spec.install.revision
       name: Revision
       priority: 1
@@ -169,6 +173,10 @@ spec:
                 - rollout
                 - since
                 type: object
+              agentImage:
+                description: AgentImage is the image that the cluster's agent is to
+                  run. A rollout stages a new one like any other change.
+                type: string
               ceiling:
                 description: Ceiling is the highest version that the policy's rollout
                   has let the cluster take.
@@ -4090,6 +4098,18 @@ spec:
           status:
             description: Status is what the cluster answered.
             properties:
+              agent:
+                description: Agent is the agent that last reported.
+                properties:
+                  image:
+                    description: Image is the image that the hub gave the cluster,
+                      before any registry mirror was applied.
+                    type: string
+                  version:
+                    description: Version is the add-on's release that the agent was
+                      built from.
+                    type: string
+                type: object
               agentHealthySince:
                 description: |-
                   AgentHealthySince is the agent's own status.healthySince, by the cluster's clock. If it is the

@@ -163,6 +163,14 @@ type GitOpsInstallStatus struct {
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 
+	// Agent is the agent that wrote this status.
+	// +optional
+	Agent AgentInfo `json:"agent,omitzero"`
+
+	// Report is the rest of this status as one JSON string, which the ManifestWork feeds back to the hub.
+	// +optional
+	Report string `json:"report,omitempty"`
+
 	// ObservedGeneration is the generation that this status is about.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
@@ -172,6 +180,20 @@ type GitOpsInstallStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// AgentImageVariable is the environment variable in which the hub gives an agent its [AgentInfo.Image].
+const AgentImageVariable = "AGENT_IMAGE"
+
+// AgentInfo identifies a running agent.
+type AgentInfo struct {
+	// Version is the add-on's release that the agent was built from.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Image is the image that the hub gave the cluster, before any registry mirror was applied.
+	// +optional
+	Image string `json:"image,omitempty"`
 }
 
 // MaxChannelVersions is how many versions ChannelVersions lists.

@@ -25,6 +25,7 @@ const TargetName = AddOnName
 // +kubebuilder:printcolumn:name="Channel",type=string,JSONPath=`.status.channel`,priority=1
 // +kubebuilder:printcolumn:name="Head",type=string,JSONPath=`.status.channelHead`,priority=1
 // +kubebuilder:printcolumn:name="Newest Channel",type=string,JSONPath=`.status.newestChannel`,priority=1
+// +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.agent.version`,priority=1
 // +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.spec.install.revision`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -50,6 +51,10 @@ type GitOpsTargetSpec struct {
 	// Install is the spec of the cluster's GitOpsInstall. It is absent until the cluster is given one.
 	// +optional
 	Install *GitOpsInstallSpec `json:"install,omitempty"`
+
+	// AgentImage is the image that the cluster's agent is to run. A rollout stages a new one like any other change.
+	// +optional
+	AgentImage string `json:"agentImage,omitempty"`
 
 	// Hold says why the cluster has not been given the policy's present spec. While it is set,
 	// install stays as it was.
@@ -114,6 +119,10 @@ type GitOpsTargetStatus struct {
 	OfferedVersion string `json:"offeredVersion,omitempty"`
 
 	UpgradeStatus `json:",inline"`
+
+	// Agent is the agent that last reported.
+	// +optional
+	Agent AgentInfo `json:"agent,omitzero"`
 
 	// Revision is the revision that the cluster last reported on.
 	// +optional
