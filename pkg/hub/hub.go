@@ -122,5 +122,7 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 	if err := ctrlmetrics.Registry.Register(collector); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	return controller.Run(ctx, s, c, opts.Namespace, opts.Objects, controller.Hooks{Redeploy: redeploy, Converged: collector.Converged})
+	return controller.Run(ctx, s, c, controller.Options{
+		Namespace: opts.Namespace, Objects: opts.Objects, AgentImage: opts.AgentImage, Redeploy: redeploy, Converged: collector.Converged,
+	})
 }

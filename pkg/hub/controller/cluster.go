@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
@@ -106,4 +107,19 @@ func (r *clusterReconciler) deleteTarget(ctx context.Context, target *v1alpha1.G
 	}
 	log.FromContext(ctx).Info("Deleted the target of a cluster that has no add-on", "cluster", target.Namespace)
 	return nil
+}
+
+func (r *clusterReconciler) sources() []source.TypedSource[string] {
+	namespace := func(object client.Object) []string { return []string{object.GetNamespace()} }
+	return []source.TypedSource[string]{
+		watch(r.store.Targets, changeDelay, always, namespace),
+		watch(r.store.AddOns, changeDelay, always, namespace),
+		watch(r.store.Works, changeDelay, always, namespace),
+		watch(r.store.Clusters, changeDelay, always, func(cluster client.Object) []string { return []string{cluster.GetName()} }),
+		// The framework does not know that its works are made from targets.
+		watch(r.store.Targets, 0, specChanged, func(target client.Object) []string {
+			r.redeploy(target.GetNamespace())
+			return nil
+		}),
+	}
 }

@@ -34,24 +34,32 @@ const (
 	maxRetryDelay  = time.Minute
 )
 
-// Hooks are what the loops tell the rest of the manager. They are called concurrently.
-type Hooks struct {
-	// Redeploy is called for each cluster whose ManifestWork has to be rendered again.
+// Options configures the loops. Its functions are called concurrently.
+type Options struct {
+	// Namespace is the manager's. A policy in it may apply to any cluster.
+	Namespace string
+	// Objects limits the extra objects of every policy.
+	Objects resolve.ObjectRules
+	// AgentImage is the image that the agents are to run.
+	AgentImage string
+	// FeedbackAge is how old a cluster's report may be when it reaches this hub.
+	FeedbackAge time.Duration
+	// Redeploy is called for each cluster whose agent's ManifestWork has to be rendered again.
 	Redeploy func(cluster string)
 	// Converged is called once for each cluster that becomes Ready on a new revision.
 	Converged func(policy v1alpha1.PolicyReference, took time.Duration)
 }
 
 // Run runs both loops on a started store until the context ends.
-func Run(ctx context.Context, s *store.Store, c client.Client, namespace string, rules resolve.ObjectRules, hooks Hooks) error {
+func Run(ctx context.Context, s *store.Store, c client.Client, opts Options) error {
 	policies := &policyReconciler{
-		store: s, client: c, namespace: namespace, redeploy: hooks.Redeploy,
-		resolvers:  resolvers{rules: rules, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
+		store: s, client: c, namespace: opts.Namespace, redeploy: opts.Redeploy, agentImage: opts.AgentImage, feedbackAge: opts.FeedbackAge,
+		resolvers:  resolvers{rules: opts.Objects, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
 		summarised: map[v1alpha1.PolicyReference]time.Time{},
 		unsure:     sets.New[string](),
 		edits:      editChecks{},
 	}
-	clusters := &clusterReconciler{store: s, client: c, redeploy: hooks.Redeploy, converged: hooks.Converged}
+	clusters := &clusterReconciler{store: s, client: c, redeploy: opts.Redeploy, converged: opts.Converged}
 	clusters.catchUp(ctx)
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -82,9 +90,9 @@ func run[K comparable](ctx context.Context, name string, workers int, r reconcil
 	return nil
 }
 
-// outrun reports whether a write failed only because the store was behind the API server, or the
+// isRetryable reports whether a write failed only because the store was behind the API server, or the
 // cluster's namespace is going away. That calls for another look, and is not worth a log line.
-func outrun(err error) bool {
+func isRetryable(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
 		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
@@ -94,7 +102,7 @@ func finish(again time.Duration, err error) (reconcile.Result, error) {
 	switch {
 	case err == nil:
 		return reconcile.Result{RequeueAfter: again}, nil
-	case outrun(err):
+	case isRetryable(err):
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	default:
 		return reconcile.Result{}, err

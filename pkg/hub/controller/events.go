@@ -70,21 +70,6 @@ func (r *policyReconciler) withPromoters(ref v1alpha1.PolicyReference) []v1alpha
 	return append(r.store.Promoters(ref), ref)
 }
 
-func (r *clusterReconciler) sources() []source.TypedSource[string] {
-	namespace := func(object client.Object) []string { return []string{object.GetNamespace()} }
-	return []source.TypedSource[string]{
-		watch(r.store.Targets, changeDelay, always, namespace),
-		watch(r.store.AddOns, changeDelay, always, namespace),
-		watch(r.store.Works, changeDelay, always, namespace),
-		watch(r.store.Clusters, changeDelay, always, func(cluster client.Object) []string { return []string{cluster.GetName()} }),
-		// The framework does not know that its works are made from targets.
-		watch(r.store.Targets, 0, specChanged, func(target client.Object) []string {
-			r.redeploy(target.GetNamespace())
-			return nil
-		}),
-	}
-}
-
 func always(_, _ client.Object) bool { return true }
 
 func specChanged(before, after client.Object) bool {

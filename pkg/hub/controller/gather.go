@@ -16,7 +16,7 @@ func (r *policyReconciler) gather(ref v1alpha1.PolicyReference, policy *resolve.
 	if err != nil {
 		return nil, err
 	}
-	in := &rollout.Input{Ref: ref, Now: now, Members: make([]rollout.Member, len(addOns))}
+	in := &rollout.Input{Ref: ref, Now: now, AgentImage: r.agentImage, FeedbackAge: r.feedbackAge, Members: make([]rollout.Member, len(addOns))}
 	for i, addOn := range addOns {
 		cluster := r.store.Cluster(addOn.Namespace)
 		in.Members[i] = rollout.NewMember(addOn.Namespace, cluster, r.store.Target(addOn.Namespace))

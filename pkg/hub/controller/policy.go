@@ -30,6 +30,10 @@ type policyReconciler struct {
 	namespace string
 	redeploy  func(cluster string)
 	resolvers resolvers
+
+	agentImage  string
+	feedbackAge time.Duration
+
 	// summarised is when each policy's status was last written. The loop has one worker.
 	summarised map[v1alpha1.PolicyReference]time.Time
 	// unsure are the clusters whose targets may have been written without the store showing it.

@@ -56,14 +56,14 @@ func (r *policyReconciler) writeTargets(ctx context.Context, decisions []rollout
 	})
 	for i, d := range batch {
 		// A request that timed out may have been carried out all the same.
-		if !outrun(errs[i]) && r.store.Target(d.Cluster) == d.Target {
+		if !isRetryable(errs[i]) && r.store.Target(d.Cluster) == d.Target {
 			r.unsure.Insert(d.Cluster)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("waiting to see the GitOpsTargets that were written: %w", err)
 	}
-	return gravest(errs)
+	return firstRealError(errs)
 }
 
 // urgency puts withdrawals first, and then admissions, so that none waits for the whole fleet to be told to wait.
@@ -131,11 +131,11 @@ func (r *policyReconciler) writeTarget(ctx context.Context, d *rollout.Decision)
 	return nil
 }
 
-// gravest returns the first real failure, else any lost race, else nil.
-func gravest(errs []error) error {
+// firstRealError returns the first real failure, else any lost race, else nil.
+func firstRealError(errs []error) error {
 	var race error
 	for _, err := range errs {
-		if outrun(err) {
+		if isRetryable(err) {
 			race = err
 		} else if err != nil {
 			return err
