@@ -234,11 +234,14 @@ func (p *planner) decision(c *cluster) Decision {
 		}
 	}
 	c.spec.Promoted = p.promotedAbove(c)
+	if c.spec.Install != nil {
+		c.spec.AgentImage = p.AgentImage
+	}
 	d := Decision{Member: *c.Member, Spec: c.spec}
 	d.Write = c.Target == nil || c.repaired || !sameSpec(c.Target.Spec, c.spec)
 	if hold := c.spec.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWaitingForOCM {
 		// Every cluster passes through this on every edit. Recording it would double the writes.
-		d.Write = c.Target != nil && (c.repaired || d.ChangesInstall() ||
+		d.Write = c.Target != nil && (c.repaired || d.ChangesInstall() || c.Target.Spec.AgentImage != c.spec.AgentImage ||
 			!equality.Semantic.DeepEqual(c.Target.Spec.Admission, c.spec.Admission) && c.spec.Policy == c.Target.Spec.Policy)
 	}
 	return d
