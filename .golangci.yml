@@ -20,8 +20,8 @@ linters:
         planners:
           files:
           - "**/pkg/agent/{plan,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
-          - "**/pkg/hub/{resolve,templates,rollout,status,feedback}/*.go"
-          - "**/pkg/cli/{attachment,channels,preview,doctor}/*.go"
+          - "**/pkg/hub/{attachment,gather,resolve,templates,rollout,status,feedback}/*.go"
+          - "**/pkg/cli/{channels,preview,doctor}/*.go"
           deny:
           - pkg: sigs.k8s.io/controller-runtime
             desc: decisions are pure functions

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/preview"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 )
 
 var (

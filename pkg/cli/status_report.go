@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 )
 
 // reasonStaleStatus is the plugin's word for a status that is about an older spec.

@@ -10,7 +10,7 @@ import (
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )

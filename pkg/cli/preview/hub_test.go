@@ -12,9 +12,9 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/preview"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -52,19 +51,11 @@ type Options struct {
 
 // Run runs both loops on a started store until the context ends.
 func Run(ctx context.Context, s *store.Store, c client.Client, opts Options) error {
-	policies := &policyReconciler{
-		store: s, client: c, namespace: opts.Namespace, redeploy: opts.Redeploy, agentImage: opts.AgentImage, feedbackAge: opts.FeedbackAge,
-		resolvers:  resolvers{rules: opts.Objects, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
-		summarised: map[v1alpha1.PolicyReference]time.Time{},
-		unsure:     sets.New[string](),
-		edits:      editChecks{},
-	}
 	clusters := &clusterReconciler{store: s, client: c, redeploy: opts.Redeploy, converged: opts.Converged}
 	clusters.catchUp(ctx)
 
 	group, ctx := errgroup.WithContext(ctx)
-	// One worker, so that two policies never decide at once about a cluster that moves between them.
-	group.Go(func() error { return run(ctx, "policy", 1, policies, policies.sources()) })
+	group.Go(func() error { return runPolicies(ctx, s, c, opts) })
 	group.Go(func() error { return run(ctx, "cluster", parallelWrites, clusters, clusters.sources()) })
 	return group.Wait()
 }

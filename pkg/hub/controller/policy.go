@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/gather"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
@@ -28,17 +29,26 @@ type policyReconciler struct {
 	store     *store.Store
 	client    client.Client
 	namespace string
-	redeploy  func(cluster string)
+	manager   gather.Manager
 	resolvers resolvers
-
-	agentImage  string
-	feedbackAge time.Duration
 
 	// summarised is when each policy's status was last written. The loop has one worker.
 	summarised map[v1alpha1.PolicyReference]time.Time
 	// unsure are the clusters whose targets may have been written without the store showing it.
 	unsure sets.Set[string]
-	edits  editChecks
+}
+
+// runPolicies runs the policy loop until the context ends.
+func runPolicies(ctx context.Context, s *store.Store, c client.Client, opts Options) error {
+	r := &policyReconciler{
+		store: s, client: c, namespace: opts.Namespace,
+		manager:    gather.Manager{Rules: opts.Objects, AgentImage: opts.AgentImage, FeedbackAge: opts.FeedbackAge},
+		resolvers:  resolvers{rules: opts.Objects, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
+		summarised: map[v1alpha1.PolicyReference]time.Time{},
+		unsure:     sets.New[string](),
+	}
+	// One worker, so that two policies never decide at once about a cluster that moves between them.
+	return run(ctx, "policy", 1, r, r.sources())
 }
 
 func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyReference) (reconcile.Result, error) {
@@ -57,20 +67,18 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 	if sure, err := r.caughtUp(ctx); !sure {
 		return finish(catchUpRetry, err)
 	}
-	in, err := r.gather(ref, policy, now)
-	if err != nil {
-		return finish(0, fmt.Errorf("reading the clusters of GitOpsPolicy %s: %w", ref, err))
+	in := gather.Input(storeHub{r.store}, r.manager, ref, policy, now)
+	if policy != nil {
+		follows := sets.New[string]()
+		for i := range in.Members {
+			follows.Insert(in.Members[i].Cluster)
+		}
+		policy.Resolver.Retain(follows.Has)
 	}
 	outcome := rollout.Decide(in)
 
 	// Each write is an event that brings the next pass, which takes up what this one left.
 	writeErr := r.writeTargets(ctx, outcome.Decisions)
-	// A work whose target is written, now or once OCM has caught up, is rendered for that reason.
-	for i := range outcome.Decisions {
-		if d := &outcome.Decisions[i]; !d.Write && !awaitsAttachment(*d) && r.store.WorkLags(d.Cluster) {
-			r.redeploy(d.Cluster)
-		}
-	}
 	var again, due time.Duration
 	if policy != nil {
 		if err = r.writeRecord(ctx, policy.Object, outcome.Record); err == nil {

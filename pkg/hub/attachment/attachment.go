@@ -1,4 +1,4 @@
-// Package attachment works out from OCM's objects which policy is attached to which cluster.
+// Package attachment says which policy a cluster follows, and which cluster sets a policy may reach.
 package attachment
 
 import (
