@@ -21,7 +21,8 @@ linters:
           files:
           - "**/pkg/agent/{plan,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
           - "**/pkg/hub/{attachment,gather,resolve,templates,rollout,status,feedback}/*.go"
-          - "**/pkg/cli/{channels,preview,doctor}/*.go"
+          - "**/pkg/cli/{channels,plan,doctor}/*.go"
+          - "!**/pkg/cli/*/{command,read}.go"
           deny:
           - pkg: sigs.k8s.io/controller-runtime
             desc: decisions are pure functions

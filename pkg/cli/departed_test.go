@@ -10,6 +10,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 )
 
 func TestAClusterThatOnlyRemembersAPolicyDoesNotFollowIt(t *testing.T) {
@@ -18,10 +19,10 @@ func TestAClusterThatOnlyRemembersAPolicyDoesNotFollowIt(t *testing.T) {
 		west.Spec.Hold, west.Status.Compliant, west.Status.Conditions[0].Reason = &v1alpha1.Hold{Reason: reason}, v1alpha1.Pending, reason
 		h.others = append(h.others, west, clusterInSet("west", "prod"), &addonv1beta1.ManagedClusterAddOn{ObjectMeta: west.ObjectMeta})
 		for _, args := range []string{"status apps/prod", "wait apps/prod", "approve apps/prod --version 1.21.1 --dry-run"} {
-			assert.NotContains(t, h.expect(t, args, ExitOK, "prod"), "west")
+			assert.NotContains(t, h.expect(t, args, exit.OK, "prod"), "west")
 		}
-		assert.NotContains(t, h.expect(t, "why west", ExitBadAnswer, reason), "apps/prod")
-		h.expect(t, "status", ExitBadAnswer, "west +- +Pending.*"+reason)
+		assert.NotContains(t, h.expect(t, "why west", exit.BadAnswer, reason), "apps/prod")
+		h.expect(t, "status", exit.BadAnswer, "west +- +Pending.*"+reason)
 	}
 }
 
@@ -35,9 +36,9 @@ func TestAClusterThatLostTheAddOnIsShown(t *testing.T) {
 		row       string
 		code      int
 	}{
-		"a mistyped set":             {cluster: clusterInSet("west", "prdo"), row: "Unknown .*ClusterSetNotFound.*prdo", code: ExitBadAnswer},
-		"dropped while offline":      {cluster: offline, row: "Unknown .*ClusterOffline.*tolerate", code: ExitBadAnswer},
-		"the cause cannot be read":   {forbidden: []runtime.Object{&clusterv1.ManagedClusterList{}}, row: "Unknown .*AddOnRemoved.*ManagedClusters", code: ExitBadAnswer},
+		"a mistyped set":             {cluster: clusterInSet("west", "prdo"), row: "Unknown .*ClusterSetNotFound.*prdo", code: exit.BadAnswer},
+		"dropped while offline":      {cluster: offline, row: "Unknown .*ClusterOffline.*tolerate", code: exit.BadAnswer},
+		"the cause cannot be read":   {forbidden: []runtime.Object{&clusterv1.ManagedClusterList{}}, row: "Unknown .*AddOnRemoved.*ManagedClusters", code: exit.BadAnswer},
 		"no longer selected":         {cluster: clusterInSet("west", "prod"), row: "Removed .*AddOnRemoved"},
 		"detached":                   {row: "Removed .*AddOnRemoved.*ManagedCluster"},
 		"its add-on deleted by hand": {cluster: clusterInSet("west", "prdo"), manual: true, row: "Removed .*AddOnRemoved"},
@@ -54,8 +55,8 @@ func TestAClusterThatLostTheAddOnIsShown(t *testing.T) {
 				h.expect(t, args+" -o wide", tc.code, `west +\(was apps/prod\) +`+tc.row+".*east")
 			}
 			h.expect(t, "wait apps/prod", tc.code, "apps/prod")
-			assert.NotContains(t, h.expect(t, "status -n other", ExitOK, ""), "west")
-			assert.NotContains(t, h.expect(t, "approve apps/prod --version 1.21.1 --dry-run", ExitOK, "east"), "west")
+			assert.NotContains(t, h.expect(t, "status -n other", exit.OK, ""), "west")
+			assert.NotContains(t, h.expect(t, "approve apps/prod --version 1.21.1 --dry-run", exit.OK, "east"), "west")
 		})
 	}
 }
@@ -66,18 +67,18 @@ func TestWaitNamesAMistypedSetWhileThePolicyIsStalled(t *testing.T) {
 	west.Status.Conditions = append(west.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionOrphaned, Status: metav1.ConditionTrue})
 	h.policy.Status.Conditions = append(h.policy.Status.Conditions,
 		metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Message: "create a ManagedClusterSetBinding"})
-	h.expect(t, "wait apps/prod", ExitBadAnswer, "stalled: create a ManagedClusterSetBinding")
+	h.expect(t, "wait apps/prod", exit.BadAnswer, "stalled: create a ManagedClusterSetBinding")
 	h.others = append(h.others, west, clusterInSet("west", "prdo"))
-	h.expect(t, "wait apps/prod", ExitBadAnswer, "west has dropped out.*ManagedClusterSet prdo")
+	h.expect(t, "wait apps/prod", exit.BadAnswer, "west has dropped out.*ManagedClusterSet prdo")
 }
 
 func TestAMistypedSetIsShownAfterItsTargetHasGone(t *testing.T) {
 	h := newFakeHub()
 	h.others = append(h.others, clusterInSet("west", "prdo"), clusterInSet("unselected", "prod"))
-	assert.NotContains(t, h.expect(t, "status", ExitBadAnswer, "west +- +Unknown.*ClusterSetNotFound"), "unselected")
-	h.expect(t, "why west", ExitBadAnswer, "at: Placement.*ClusterSetNotFound.*prdo")
-	h.expect(t, "why unselected", ExitBadAnswer, "NotSelected")
-	h.expect(t, "status apps/prod", ExitOK, "east")
+	assert.NotContains(t, h.expect(t, "status", exit.BadAnswer, "west +- +Unknown.*ClusterSetNotFound"), "unselected")
+	h.expect(t, "why west", exit.BadAnswer, "at: Placement.*ClusterSetNotFound.*prdo")
+	h.expect(t, "why unselected", exit.BadAnswer, "NotSelected")
+	h.expect(t, "status apps/prod", exit.OK, "east")
 	h.forbidden = []runtime.Object{&clusterv1.ManagedClusterList{}}
-	h.expect(t, "status", ExitOK, "warning: .*ManagedClusters")
+	h.expect(t, "status", exit.OK, "warning: .*ManagedClusters")
 }

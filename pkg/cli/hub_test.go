@@ -26,9 +26,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/clitest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
 )
 
-// fakeHub starts with a live manager, and cluster east, which is Compliant with the readyPolicy.
+// fakeHub starts with a live manager, and cluster east, which is Compliant with the clitest.ReadyPolicy.
 type fakeHub struct {
 	management *addonv1beta1.ClusterManagementAddOn
 	lease      *coordinationv1.Lease
@@ -44,11 +48,8 @@ type fakeHub struct {
 func newFakeHub() *fakeHub {
 	h := &fakeHub{
 		management: &addonv1beta1.ClusterManagementAddOn{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.AddOnName}},
-		lease: &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "gitops-policy-addon", Name: "gitops-policy-manager"},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("pod"), LeaseDurationSeconds: new(int32(137)), RenewTime: new(metav1.NowMicro())},
-		},
-		policy: readyPolicy(), target: namedTarget("east"), onGet: func(client.Object) {},
+		lease:      clitest.LiveLease(),
+		policy:     clitest.ReadyPolicy(), target: namedTarget("east"), onGet: func(client.Object) {},
 		others: []client.Object{&clusterv1beta2.ManagedClusterSet{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, clusterInSet("east", "prod")},
 	}
 	h.management.Spec.InstallStrategy.Type = addonv1beta1.AddonInstallStrategyPlacements
@@ -56,7 +57,7 @@ func newFakeHub() *fakeHub {
 }
 
 func namedTarget(cluster string) *v1alpha1.GitOpsTarget {
-	target := offeredTarget(cluster, "1.21.0", "")
+	target := clitest.OfferedTarget(cluster, "1.21.0", "")
 	target.Name, target.Spec.Install.RemediationAction = v1alpha1.TargetName, v1alpha1.Enforce
 	return &target
 }
@@ -99,19 +100,19 @@ func (h *fakeHub) client(t *testing.T) client.WithWatch {
 func (h *fakeHub) expect(t *testing.T, args string, code int, pattern string) string {
 	t.Helper()
 	var out strings.Builder
-	e, c := newEnv(genericiooptions.IOStreams{Out: &out, ErrOut: &out}, "kubectl gitops"), h.client(t)
-	e.client = func() (client.WithWatch, error) { return c, nil }
+	e, c := env.New(genericiooptions.IOStreams{Out: &out, ErrOut: &out}, "kubectl gitops"), h.client(t)
+	e.Client = func() (client.WithWatch, error) { return c, nil }
 	patience := time.Minute
 	if strings.Contains(args, "--watch") || strings.HasPrefix(args, "wait") && !strings.Contains(args, "--timeout") {
-		patience = pollInterval / 4
+		patience = read.PollInterval / 4
 	}
 	root := newRoot(e)
 	root.SetArgs(strings.Fields(args))
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	got := ExitOK
+	got := exit.OK
 	if err := root.ExecuteContext(ctx); err != nil {
-		got = exitCode(err)
+		got = exit.Code(err)
 		out.WriteString(err.Error())
 	}
 	assert.Equal(t, code, got, "%s printed:\n%s", args, &out)

@@ -14,19 +14,27 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/approve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/doctor"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/status"
 )
 
 // commands are the plugin's commands.
-var commands = []func(*env) *cobra.Command{
-	newStatusCommand,
-	newWhyCommand,
-	newApproveCommand,
-	newPauseCommand,
-	newResumeCommand,
-	newWaitCommand,
-	newPlanCommand,
-	newDoctorCommand,
-	newImportCommand,
+var commands = []func(*env.Env) *cobra.Command{
+	status.NewCommand,
+	status.NewWhyCommand,
+	approve.NewCommand,
+	approve.NewPauseCommand,
+	approve.NewResumeCommand,
+	status.NewWaitCommand,
+	plan.NewCommand,
+	doctor.NewCommand,
+	importer.NewCommand,
 	newVersionCommand,
 }
 
@@ -37,7 +45,7 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 	if strings.HasSuffix(hostOf(argv[0]), "_complete") {
 		args = slices.Insert(args, 0, cobra.ShellCompRequestCmd)
 	}
-	root := newRoot(newEnv(streams, displayName(argv[0], os.Getenv("_"))))
+	root := newRoot(env.New(streams, displayName(argv[0], os.Getenv("_"))))
 	root.SetArgs(args)
 
 	// Cobra's own errors have no type, but all of them come before a command starts.
@@ -52,36 +60,36 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
-		return ExitOK
+		return exit.OK
 	}
-	code := exitCode(err)
+	code := exit.Code(err)
 	if !started {
-		code = ExitUsage
+		code = exit.Usage
 	}
-	if message := cleanLines(err.Error()); message != "" {
-		printf(streams.ErrOut, "error: %s\n", message)
+	if message := output.CleanLines(err.Error()); message != "" {
+		output.Printf(streams.ErrOut, "error: %s\n", message)
 	}
-	if code == ExitUsage {
-		printf(streams.ErrOut, "See '%s --help'.\n", cmd.CommandPath())
+	if code == exit.Usage {
+		output.Printf(streams.ErrOut, "See '%s --help'.\n", cmd.CommandPath())
 	}
 	return code
 }
 
-func newRoot(e *env) *cobra.Command {
+func newRoot(e *env.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-gitops",
 		Short: "Run OpenShift GitOps on a fleet, from its hub",
 		Long: `Run OpenShift GitOps on a fleet, from its Open Cluster Management hub.
 
 Exit codes: 0 fine, 1 the command failed, 2 bad usage, 3 it worked and the answer is bad, 4 timed out.`,
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: e.name},
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: e.Name},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetIn(e.In)
 	root.SetOut(e.Out)
 	root.SetErr(e.ErrOut)
-	e.flags.AddFlags(root.PersistentFlags())
+	e.Flags.AddFlags(root.PersistentFlags())
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(e))
 	}
@@ -103,7 +111,7 @@ func hostOf(path string) string {
 	return host
 }
 
-func newVersionCommand(e *env) *cobra.Command {
+func newVersionCommand(e *env.Env) *cobra.Command {
 	return &cobra.Command{
 		Use:               "version",
 		Short:             "Print the plugin's version",

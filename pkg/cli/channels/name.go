@@ -48,3 +48,6 @@ func (n Name) Start() operatorversion.Version {
 	start, _ := operatorversion.Parse(n.minor.String()) // That is a full version.
 	return start
 }
+
+// IsTemplate reports whether a policy's value has a template, and so differs from cluster to cluster.
+func IsTemplate(value string) bool { return strings.Contains(value, "{{") }

@@ -21,3 +21,8 @@ func FollowedPolicy(target *v1alpha1.GitOpsTarget) v1alpha1.PolicyReference {
 func Orphaned(target *v1alpha1.GitOpsTarget) bool {
 	return meta.IsStatusConditionTrue(target.Status.Conditions, v1alpha1.ConditionOrphaned)
 }
+
+// Ref returns the reference to a policy.
+func Ref(policy *v1alpha1.GitOpsPolicy) v1alpha1.PolicyReference {
+	return v1alpha1.PolicyReference{Namespace: policy.Namespace, Name: policy.Name}
+}

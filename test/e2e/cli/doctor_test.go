@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/doctor"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
@@ -35,16 +35,16 @@ func awaitDiagnosis(t *testing.T, code int, want ...string) (out string) {
 
 func TestDoctorFindsAMissingPlacement(t *testing.T) {
 	begin(t)
-	awaitDiagnosis(t, cli.ExitOK)
+	awaitDiagnosis(t, exit.OK)
 	patchAddOn(t, `[{"op":"add","path":"/spec/installStrategy/placements/0","value":{"namespace":"dev-apps","name":"gone"}}]`)
 	t.Cleanup(func() { patchAddOn(t, `[{"op":"remove","path":"/spec/installStrategy/placements/0"}]`) })
-	awaitDiagnosis(t, cli.ExitBadAnswer, "lists Placement dev-apps/gone, which does not exist", "Fix: create the Placement")
+	awaitDiagnosis(t, exit.BadAnswer, "lists Placement dev-apps/gone, which does not exist", "Fix: create the Placement")
 }
 
 func TestDoctorGoesOnWhenForbidden(t *testing.T) {
 	begin(t)
 	var report doctor.Report
-	require.NoError(t, json.Unmarshal([]byte(run(t, "doctor", "--as", "nobody", "-o", "json").exits(t, cli.ExitFailed).stdout), &report))
+	require.NoError(t, json.Unmarshal([]byte(run(t, "doctor", "--as", "nobody", "-o", "json").exits(t, exit.Failed).stdout), &report))
 	statuses := map[string]doctor.Status{}
 	for _, check := range report.Checks {
 		statuses[check.Name] = check.Status
@@ -95,7 +95,7 @@ func TestDoctorsFixesMendTheApplicationSetChain(t *testing.T) {
 	remove("crd/applicationsets.argoproj.io")
 	apply(t, applicationSetChain)
 
-	out := awaitDiagnosis(t, cli.ExitBadAnswer,
+	out := awaitDiagnosis(t, exit.BadAnswer,
 		"ConfigMap dev-apps/ocm-placement-generator does not exist", "ServiceAccount dev-apps/appset may not list PlacementDecisions")
 	t.Log(out)
 	remove("-n", "dev-apps", "configmap/ocm-placement-generator", "role/placementdecision-reader", "rolebinding/placementdecision-reader")
@@ -107,5 +107,5 @@ func TestDoctorsFixesMendTheApplicationSetChain(t *testing.T) {
 			}
 		}
 	}
-	awaitDiagnosis(t, cli.ExitOK, "ApplicationSets  OK")
+	awaitDiagnosis(t, exit.OK, "ApplicationSets  OK")
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
@@ -23,20 +23,20 @@ import (
 func TestStatusShowsTheWorstFirst(t *testing.T) {
 	begin(t)
 	assert.Regexp(t, `(?s)prod-apps/prod +inform +NonCompliant +0/1.*dev-apps/dev +enforce +Compliant +1/1 +`+fleet.LatestVersion+` \(1\).*prod-1 .*NotEnforced.*dev-1 `,
-		run(t, "status").exits(t, cli.ExitBadAnswer).stdout)
-	assert.NotContains(t, run(t, "status", "-n", "dev-apps", "-o", "wide").exits(t, cli.ExitOK).stdout, prodCluster)
+		run(t, "status").exits(t, exit.BadAnswer).stdout)
+	assert.NotContains(t, run(t, "status", "-n", "dev-apps", "-o", "wide").exits(t, exit.OK).stdout, prodCluster)
 
 	var report struct {
 		Clusters []struct{ Name, InstalledVersion string }
 	}
-	require.NoError(t, json.Unmarshal([]byte(run(t, "status", "dev", "-n", "dev-apps", "-o", "json").exits(t, cli.ExitOK).stdout), &report))
+	require.NoError(t, json.Unmarshal([]byte(run(t, "status", "dev", "-n", "dev-apps", "-o", "json").exits(t, exit.OK).stdout), &report))
 	require.Len(t, report.Clusters, 1)
 	assert.Equal(t, fleet.LatestVersion, report.Clusters[0].InstalledVersion)
 
-	assert.Contains(t, run(t, "status", "dev").exits(t, cli.ExitFailed).stderr, "did you mean dev-apps/dev?")
+	assert.Contains(t, run(t, "status", "dev").exits(t, exit.Failed).stderr, "did you mean dev-apps/dev?")
 	kubeconfig, err := shared.Hub.UserKubeconfig("visitor")
 	require.NoError(t, err)
-	assert.Contains(t, run(t, "status", "--kubeconfig", kubeconfig).exits(t, cli.ExitFailed).stderr, "forbidden")
+	assert.Contains(t, run(t, "status", "--kubeconfig", kubeconfig).exits(t, exit.Failed).stderr, "forbidden")
 }
 
 func TestWatchPrintsLinesToAPipeAndBarsToATerminal(t *testing.T) {
@@ -82,35 +82,35 @@ func TestKubectlRunsAndCompletesThePlugin(t *testing.T) {
 
 func TestWhyFollowsTheChain(t *testing.T) {
 	begin(t)
-	assert.Contains(t, run(t, "why", devCluster).exits(t, cli.ExitOK).stdout, "nothing blocks it")
-	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitBadAnswer).stdout, "remediationAction to enforce")
-	assert.Contains(t, run(t, "why", "nowhere").exits(t, cli.ExitFailed).stderr, "not found")
+	assert.Contains(t, run(t, "why", devCluster).exits(t, exit.OK).stdout, "nothing blocks it")
+	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.BadAnswer).stdout, "remediationAction to enforce")
+	assert.Contains(t, run(t, "why", "nowhere").exits(t, exit.Failed).stderr, "not found")
 
 	apply(t, "{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: stray}, spec: {hubAcceptsClient: false}}")
-	assert.Contains(t, run(t, "why", "stray").exits(t, cli.ExitBadAnswer).stdout, "no Placement selects the cluster")
+	assert.Contains(t, run(t, "why", "stray").exits(t, exit.BadAnswer).stdout, "no Placement selects the cluster")
 
 	restorePolicy(t, devPolicy)
 	patchPolicy(t, devPolicy, `{"clusterInfo":{"data":{"region":"{{hub noSuchFunction hub}}"}}}`)
-	assert.Contains(t, run(t, "wait", "dev-apps/dev").exits(t, cli.ExitBadAnswer).stderr, "noSuchFunction")
-	assert.Contains(t, run(t, "why", devCluster, "-o", "yaml").exits(t, cli.ExitBadAnswer).stdout, "stage: Template")
+	assert.Contains(t, run(t, "wait", "dev-apps/dev").exits(t, exit.BadAnswer).stderr, "noSuchFunction")
+	assert.Contains(t, run(t, "why", devCluster, "-o", "yaml").exits(t, exit.BadAnswer).stdout, "stage: Template")
 }
 
 func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	begin(t)
 	const prod = "prod-apps/prod"
 	approve := []string{"approve", prod, "--version", fleet.PinnedVersion}
-	assert.Contains(t, run(t, approve...).exits(t, cli.ExitBadAnswer).stderr, "only informs")
-	assert.Contains(t, run(t, "pause", prod).exits(t, cli.ExitBadAnswer).stderr, "no spec.rollout")
+	assert.Contains(t, run(t, approve...).exits(t, exit.BadAnswer).stderr, "only informs")
+	assert.Contains(t, run(t, "pause", prod).exits(t, exit.BadAnswer).stderr, "no spec.rollout")
 
 	uninstallFromProd(t)
 	patchPolicy(t, prodPolicy, `{"remediationAction":"enforce","operator":{"maxVersion":"`+fleet.PinnedFirstVersion+`"},"rollout":{"minSuccessTime":"2s"}}`)
-	assert.Contains(t, run(t, "wait", prod).exits(t, cli.ExitOK).stdout, fleet.PinnedFirstVersion+" (1)")
+	assert.Contains(t, run(t, "wait", prod).exits(t, exit.OK).stdout, fleet.PinnedFirstVersion+" (1)")
 	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Compliant), fleet.Offered(fleet.PinnedVersion))
-	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitOK).stdout, strings.Join(approve, " "))
+	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.OK).stdout, strings.Join(approve, " "))
 
 	t.Log("neither a dry run nor a no writes anything")
 	before := awaitPolicy(t, prodPolicy).Generation
-	dry := run(t, append(approve, "--dry-run")...).exits(t, cli.ExitOK)
+	dry := run(t, append(approve, "--dry-run")...).exits(t, exit.OK)
 	assert.Contains(t, dry.stderr, "1 of 1 clusters would move")
 	assert.YAMLEq(t, `{apiVersion: gitops.open-cluster-management.io/v1alpha1, kind: GitOpsPolicy, metadata: {name: prod, namespace: prod-apps},
 		spec: {operator: {upgradeApproval: Automatic, maxVersion: `+fleet.PinnedVersion+`}}}`, dry.stdout)
@@ -124,26 +124,26 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 		_ = cmd.Wait() // The exit code tells.
 		return cmd.ProcessState.ExitCode()
 	}
-	assert.Equal(t, cli.ExitFailed, answer("n", func() {}))
+	assert.Equal(t, exit.Failed, answer("n", func() {}))
 	assert.Equal(t, before, awaitPolicy(t, prodPolicy).Generation)
 
 	t.Log("nor does a yes to a policy that has been edited since the preview")
-	assert.Equal(t, cli.ExitFailed, answer("y", func() { run(t, "pause", prod).exits(t, cli.ExitOK) }))
+	assert.Equal(t, exit.Failed, answer("y", func() { run(t, "pause", prod).exits(t, exit.OK) }))
 	assert.Equal(t, fleet.PinnedFirstVersion, awaitPolicy(t, prodPolicy).Spec.Operator.MaxVersion)
 
 	t.Log("the pause holds the approved upgrade")
-	assert.Equal(t, cli.ExitOK, answer("y", func() {}))
-	assert.Contains(t, run(t, approve...).exits(t, cli.ExitOK).stdout, "already approved")
+	assert.Equal(t, exit.OK, answer("y", func() {}))
+	assert.Contains(t, run(t, approve...).exits(t, exit.OK).stdout, "already approved")
 	// The cluster is also Pending before that, while OCM passes the edit on.
 	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Because(v1alpha1.ReasonWaitingForRollout), fleet.Installed(fleet.PinnedFirstVersion))
 	awaitPolicy(t, prodPolicy, fleet.RolloutIs(v1alpha1.RolloutPaused))
-	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitBadAnswer).stdout, "resume "+prod)
-	run(t, "wait", prod, "--timeout", "2s").exits(t, cli.ExitTimeout)
+	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.BadAnswer).stdout, "resume "+prod)
+	run(t, "wait", prod, "--timeout", "2s").exits(t, exit.Timeout)
 
-	run(t, "resume", prod).exits(t, cli.ExitOK)
-	assert.Contains(t, run(t, "wait", prod).exits(t, cli.ExitOK).stdout, "rollout Complete 1/1; "+fleet.PinnedVersion+" (1)")
-	run(t, "wait", prod, "--version", fleet.PinnedVersion).exits(t, cli.ExitOK)
-	assert.Contains(t, run(t, "wait", prod, "--version", fleet.NextPinnedVersion, "--timeout", "3s").exits(t, cli.ExitTimeout).stderr, "has yet to reach")
+	run(t, "resume", prod).exits(t, exit.OK)
+	assert.Contains(t, run(t, "wait", prod).exits(t, exit.OK).stdout, "rollout Complete 1/1; "+fleet.PinnedVersion+" (1)")
+	run(t, "wait", prod, "--version", fleet.PinnedVersion).exits(t, exit.OK)
+	assert.Contains(t, run(t, "wait", prod, "--version", fleet.NextPinnedVersion, "--timeout", "3s").exits(t, exit.Timeout).stderr, "has yet to reach")
 }
 
 // onTerminal starts a command on a new terminal, and returns the user's side of that.

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/preview"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 )
 
@@ -34,7 +34,7 @@ func TestPlanShowsChangesAndWritesNothing(t *testing.T) {
 		proposedPolicy(prodPolicy, `{remediationAction: enforce, operator: {channel: '{{hub fromConfigMap "" "channels" .ManagedClusterName hub}}'}}`) +
 		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: channels, namespace: prod-apps}, data: {prod-1: latest}}\n"
 
-	out := runWithInput(t, input, "plan", "-f", "-", "--kubeconfig", kubeconfig).exits(t, cli.ExitOK).stdout
+	out := runWithInput(t, input, "plan", "-f", "-", "--kubeconfig", kubeconfig).exits(t, exit.OK).stdout
 	t.Log(out)
 	assert.Contains(t, out, "+ spec.nodePlacement.runOnInfra: true")
 	assert.Contains(t, out, "held, 1 cluster: dev-1\n    the rollout is paused")
@@ -42,7 +42,7 @@ func TestPlanShowsChangesAndWritesNothing(t *testing.T) {
 	assert.Contains(t, out, `~ spec.operator.channel: "gitops-1.21" -> "latest"`)
 	assert.Contains(t, out, "at once, 1 cluster: prod-1")
 	assert.Contains(t, out, "would install the operator")
-	runWithInput(t, input, "plan", "-f", "-", "--kubeconfig", kubeconfig, "--fail-on-change").exits(t, cli.ExitBadAnswer)
+	runWithInput(t, input, "plan", "-f", "-", "--kubeconfig", kubeconfig, "--fail-on-change").exits(t, exit.BadAnswer)
 
 	events, err := hub.AuditEvents("planner", start)
 	require.NoError(t, err)
@@ -58,25 +58,25 @@ func TestPlanListsWhatAnInformingAgentWouldDo(t *testing.T) {
 	live.Spec.RemediationAction = "enforce"
 	spec, err := json.Marshal(&live.Spec)
 	require.NoError(t, err)
-	out := runWithInput(t, proposedPolicy(prodPolicy, string(spec)), "plan", "-f", "-").exits(t, cli.ExitOK).stdout
+	out := runWithInput(t, proposedPolicy(prodPolicy, string(spec)), "plan", "-f", "-").exits(t, exit.OK).stdout
 	assert.Regexp(t, `Reported by the agents under inform\n(?s:.*)  would create Subscription .*\n    1 cluster: prod-1`, out)
 }
 
 func TestPlanOfTheLivePolicyIsEmpty(t *testing.T) {
 	live, err := begin(t).Hub.Kubectl(t.Context(), "get", "gitopspolicies", "-A", "-o", "yaml")
 	require.NoError(t, err)
-	var report preview.Report
-	out := runWithInput(t, live, "plan", "-f", "-", "-o", "yaml", "--fail-on-change").exits(t, cli.ExitOK).stdout
+	var report plan.Report
+	out := runWithInput(t, live, "plan", "-f", "-", "-o", "yaml", "--fail-on-change").exits(t, exit.OK).stdout
 	require.NoError(t, yaml.UnmarshalStrict([]byte(out), &report))
-	assert.Contains(t, report.Policies, preview.Policy{PolicyReference: v1alpha1.PolicyReference(devPolicy), Action: preview.Unchanged, Clusters: 1})
+	assert.Contains(t, report.Policies, plan.Policy{PolicyReference: v1alpha1.PolicyReference(devPolicy), Action: plan.Unchanged, Clusters: 1})
 	assert.Empty(t, report.Notes, "the manager's Deployment is found")
 }
 
 func TestPlanReportsTemplateErrors(t *testing.T) {
 	begin(t)
 	input := proposedPolicy(prodPolicy, `{clusterInfo: {data: {region: '{{hub index .ManagedClusterLabels "nowhere" hub}}'}}}`)
-	var report preview.Report
-	require.NoError(t, json.Unmarshal([]byte(runWithInput(t, input, "plan", "-f", "-", "-o", "json").exits(t, cli.ExitBadAnswer).stdout), &report))
+	var report plan.Report
+	require.NoError(t, json.Unmarshal([]byte(runWithInput(t, input, "plan", "-f", "-", "-o", "json").exits(t, exit.BadAnswer).stdout), &report))
 	require.Len(t, report.Policies, 1)
 	require.Len(t, report.Policies[0].Errors, 1)
 	assert.Equal(t, v1alpha1.ReasonTemplateFailed, report.Policies[0].Errors[0].Reason)
@@ -93,13 +93,13 @@ func TestPlanRefusesWhatTheHubRefuses(t *testing.T) {
 		`{rollout: {promoteFrom: {name: dev}}}`:     "soakTime",
 	} {
 		input := proposedPolicy(client.ObjectKey{Namespace: prodPolicy.Namespace, Name: "refused"}, spec)
-		assert.Contains(t, runWithInput(t, input, "plan", "-f", "-").exits(t, cli.ExitFailed).stderr, cause)
+		assert.Contains(t, runWithInput(t, input, "plan", "-f", "-").exits(t, exit.Failed).stderr, cause)
 		file := filepath.Join(t.TempDir(), "policy.yaml")
 		require.NoError(t, os.WriteFile(file, []byte(input), 0o600))
 		_, err := hub.Kubectl(t.Context(), "create", "--dry-run=server", "-f", file)
 		assert.ErrorContains(t, err, cause)
 	}
-	run(t, "plan").exits(t, cli.ExitUsage)
+	run(t, "plan").exits(t, exit.Usage)
 }
 
 func TestPlanOfANewPolicyGetsItsPlacementsClusters(t *testing.T) {
@@ -110,7 +110,7 @@ func TestPlanOfANewPolicyGetsItsPlacementsClusters(t *testing.T) {
 		attachToProd(t, prodPolicy.Name)
 		awaitTarget(t, prodCluster, fleet.Follows(prodPolicy), fleet.Is(v1alpha1.NonCompliant))
 	})
-	out := runWithInput(t, proposedPolicy(next, `{severity: low}`), "plan", "-f", "-").exits(t, cli.ExitOK).stdout
+	out := runWithInput(t, proposedPolicy(next, `{severity: low}`), "plan", "-f", "-").exits(t, exit.OK).stdout
 	assert.Contains(t, out, "GitOpsPolicy prod-apps/next: create, 1 cluster")
 	assert.Contains(t, out, "at once, 1 cluster: prod-1")
 }

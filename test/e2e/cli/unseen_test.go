@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 )
@@ -40,7 +40,7 @@ func TestWithNoManagerEveryStateIsUnknown(t *testing.T) {
 	kubeconfig, err := shared.Hub.UserKubeconfig("pipeline")
 	require.NoError(t, err)
 	pipeline := "--kubeconfig=" + kubeconfig
-	awaitOutput(t, "Compliant +1/1", "status", "dev-apps/dev", pipeline).exits(t, cli.ExitOK)
+	awaitOutput(t, "Compliant +1/1", "status", "dev-apps/dev", pipeline).exits(t, exit.OK)
 
 	scale := func(replicas string) {
 		_, err := shared.Hub.Kubectl(testContext(t), "scale", "deployment/gitops-policy-manager", "-n", fleet.Namespace, "--replicas="+replicas)
@@ -48,8 +48,8 @@ func TestWithNoManagerEveryStateIsUnknown(t *testing.T) {
 	}
 	scale("0")
 	t.Cleanup(func() { scale("1") })
-	awaitOutput(t, devCluster+" .*Unknown .*ManagerNotRunning", "status", "dev-apps/dev", pipeline).exits(t, cli.ExitBadAnswer)
-	assert.Contains(t, run(t, "why", devCluster).exits(t, cli.ExitBadAnswer).stdout, "ManagerNotRunning")
+	awaitOutput(t, devCluster+" .*Unknown .*ManagerNotRunning", "status", "dev-apps/dev", pipeline).exits(t, exit.BadAnswer)
+	assert.Contains(t, run(t, "why", devCluster).exits(t, exit.BadAnswer).stdout, "ManagerNotRunning")
 
 	t.Log("a wait goes on until the manager is back")
 	waiting := command(t, plugin, "wait", "dev-apps/dev", pipeline)
@@ -67,12 +67,12 @@ func TestAClusterWithAMistypedSetIsShown(t *testing.T) {
 	t.Cleanup(func() { require.NoError(t, shared.MoveToSet(testContext(t), prodCluster, "prod")) })
 	awaitTarget(t, prodCluster, fleet.Because(v1alpha1.ReasonAddOnRemoved))
 
-	assert.Regexp(t, prodCluster+` +\(was prod-apps/prod\) +Unknown .*ClusterSetNotFound`, run(t, "status", "prod-apps/prod").exits(t, cli.ExitBadAnswer).stdout)
-	assert.Contains(t, run(t, "wait", "prod-apps/prod").exits(t, cli.ExitBadAnswer).stderr, "ManagedClusterSet prdo")
+	assert.Regexp(t, prodCluster+` +\(was prod-apps/prod\) +Unknown .*ClusterSetNotFound`, run(t, "status", "prod-apps/prod").exits(t, exit.BadAnswer).stdout)
+	assert.Contains(t, run(t, "wait", "prod-apps/prod").exits(t, exit.BadAnswer).stderr, "ManagedClusterSet prdo")
 
 	t.Log("it is still found once its target has gone")
 	_, err := shared.Hub.Kubectl(t.Context(), "delete", "gitopstarget", v1alpha1.TargetName, "-n", prodCluster)
 	require.NoError(t, err)
-	assert.Regexp(t, prodCluster+` +- +Unknown .*ClusterSetNotFound`, run(t, "status").exits(t, cli.ExitBadAnswer).stdout)
-	assert.Contains(t, run(t, "why", prodCluster).exits(t, cli.ExitBadAnswer).stdout, "ClusterSetNotFound")
+	assert.Regexp(t, prodCluster+` +- +Unknown .*ClusterSetNotFound`, run(t, "status").exits(t, exit.BadAnswer).stdout)
+	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.BadAnswer).stdout, "ClusterSetNotFound")
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 )
 
@@ -171,7 +172,7 @@ func (s *scene) requirePrintableOutput(liar *cluster) {
 			argv := slices.Concat([]string{"kubectl-gitops"}, command, output, []string{"--kubeconfig", s.fleet.Hub.Kubeconfig, "--cache-dir", s.TempDir()})
 			code := cli.Run(s.Context(), argv, genericiooptions.IOStreams{Out: &out, ErrOut: &out})
 			text := out.String()
-			require.Equal(s, cli.ExitBadAnswer, code, "%q printed %q", argv, text)
+			require.Equal(s, exit.BadAnswer, code, "%q printed %q", argv, text)
 			require.Contains(s, text, "odd", "%q shows the version", argv)
 			require.Less(s, len(text), maxOutput, argv)
 			require.True(s, utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }),

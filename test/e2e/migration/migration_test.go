@@ -18,6 +18,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 )
@@ -87,7 +88,7 @@ func TestImportedPoliciesTakeOverWithNoPodRestarted(t *testing.T) {
 	manifests, values := filepath.Join(dir, "gitops.yaml"), filepath.Join(dir, "attach.yaml")
 	streams, _, stdout, stderr := genericiooptions.NewTestIOStreams()
 	code := cli.Run(ctx, []string{"kubectl-gitops", "import", "--kubeconfig", hub.Kubeconfig, "-f", policies, "--values-file", values}, streams)
-	require.Equal(t, cli.ExitOK, code, stderr.String())
+	require.Equal(t, exit.OK, code, stderr.String())
 	assert.Contains(t, stderr.String(), "Policy gitops-dev: retire it")
 	require.NoError(t, os.WriteFile(manifests, stdout.Bytes(), 0o600))
 	require.NoError(t, f.InstallChart(ctx))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 )
@@ -65,15 +66,15 @@ func TestProdReachesExactlyThePatchThatSoakedFromTheMinorBefore(t *testing.T) {
 			operator: {channel: %s, upgradeApproval: Automatic, %s}, rollout: {promoteFrom: {namespace: dev-apps, name: dev, soakTime: 24h}}}}`,
 			v1alpha1.GroupVersion, nextChannel, limit), "plan", "-f", "-")
 	}
-	assert.Contains(t, plan(cli.ExitOK, ""), "upgrade from "+before+" to "+soaked)
-	assert.Contains(t, plan(cli.ExitBadAnswer, "maxVersion: "+before), v1alpha1.ReasonCeilingBelowChannel)
+	assert.Contains(t, plan(exit.OK, ""), "upgrade from "+before+" to "+soaked)
+	assert.Contains(t, plan(exit.BadAnswer, "maxVersion: "+before), v1alpha1.ReasonCeilingBelowChannel)
 
 	t.Log("prod passes through the hop, and stops under the head")
-	s.plugin(cli.ExitOK, "", "resume", prod.String())
+	s.plugin(exit.OK, "", "resume", prod.String())
 	s.target("prod", fleet.Destination(soaked))
 	s.policy(prod, fleet.RolloutIs(v1alpha1.RolloutComplete), fleet.Promoted(soaked))
 	s.target("prod", compliant, fleet.Installed(soaked), fleet.Destination(soaked), fleet.ChannelHead(newer))
-	assert.Contains(t, s.plugin(cli.ExitOK, "", "why", "prod"), newer+" waits to be promoted")
+	assert.Contains(t, s.plugin(exit.OK, "", "why", "prod"), newer+" waits to be promoted")
 	var csvs []string
 	for _, version := range []string{before, hop, soaked} {
 		csvs = append(csvs, fmt.Sprintf("[%q]", olm.CSVName(olm.GitOpsPackage, version)))

@@ -1,0 +1,98 @@
+package approve
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/clitest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+)
+
+func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
+	type operator = v1alpha1.OperatorSpec
+	for name, tc := range map[string]struct {
+		operator         operator
+		version, refusal string
+	}{
+		"the offer":                {operator{Channel: "gitops-1.14"}, "1.14.3", ""},
+		"beyond the offer":         {operator{}, "1.15.0", ""},
+		"what is installed":        {operator{}, "1.14.1", ""},
+		"a jump, with a reinstall": {operator{AllowReinstall: true}, "1.14.2", ""},
+		"a jump":                   {operator{}, "1.14.2", "next step is 1.14.3"},
+		"a downgrade":              {operator{}, "1.14.0", "nothing is ever downgraded"},
+		"a removal":                {operator{ComplianceType: v1alpha1.MustNotHave}, "1.14.3", "removes the operator"},
+		"handed back":              {operator{ManagementState: v1alpha1.Unmanaged}, "1.14.3", "is Unmanaged"},
+		"a templated ceiling":      {operator{MaxVersion: "{{hub .X hub}}"}, "1.14.3", "is a template"},
+		"another channel":          {operator{Channel: "gitops-1.14"}, "1.15.0", "ends at 1.14.x"},
+		"not listed":               {operator{Versions: []string{"1.14.1"}}, "1.14.3", "allows only 1.14.1"},
+		"not listed once resolved": {operator{Versions: []string{"{{hub .X hub}}"}}, "1.14.3", "allows only 1.14.0"},
+		"below the start":          {operator{StartingCSV: "gitops.v1.15.0"}, "1.14.3", "startingCSV"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", "1.14.1", "1.14.3")
+			policy.Spec.Operator, target.Spec.Install.Operator.Versions = tc.operator, []string{"1.14.0"}
+			version, err := operatorversion.Parse(tc.version)
+			require.NoError(t, err)
+			if _, err = reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); tc.refusal == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, tc.refusal)
+			}
+		})
+	}
+}
+
+func TestAPreviewHasTheCanariesFirstAndWhatWouldDelayThem(t *testing.T) {
+	policy := clitest.ReadyPolicy()
+	clitest.WithRolloutIn(policy, v1alpha1.RolloutPaused)
+	policy.Spec.Rollout.PromoteFrom = &v1alpha1.PromoteFrom{Name: "dev"}
+	policy.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "policies"}
+	version, err := operatorversion.Parse("1.14.2")
+	require.NoError(t, err)
+	review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{
+		clitest.OfferedTarget("a", "1.14.2", "1.14.3"), clitest.OfferedTarget("b", "1.15.0", ""), clitest.OfferedTarget("c", "1.14.1", ""),
+		clitest.OfferedTarget("d", "1.14.0", "1.14.1"), clitest.OfferedTarget("e", "1.14.1", "1.14.2"),
+	}, sets.New("e"), version)
+	require.NoError(t, err)
+	var out strings.Builder
+	review.write(&out, false)
+	assert.Regexp(t, `^2 of 5 .*\n.*\ne .*Moves.*\nd .*Moves.*\nc .*Later.*\nb .*Cannot.*\na .*AlreadyThere.*\n.*paused.*\n.*promoted from apps/dev\n.*Argo CD manages`, out.String())
+}
+
+func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
+	const all = "1.21.0 1.21.1 1.21.2 1.21.4"
+	for name, tc := range map[string]struct {
+		installed, offered, channel, listed, version string
+		// want matches the preview, or the refusal.
+		want string
+	}{
+		"under the head":        {"1.21.0", "1.21.4", all, "", "1.21.2", `1.21.0 +1.21.2 +1.21.4 +Moves +-\n$`},
+		"from the minor before": {"1.20.3", "1.21.0", all, "", "1.21.2", `1.20.3 +1.21.2 +1.21.0 +Moves +-\n$`},
+		"a version it lacks":    {"1.21.0", "1.21.4", all, "", "1.21.3", `1.21.2 +1.21.4 +Moves +its channel does not have 1.21.3\nwarning: no cluster runs 1.21.3`},
+		"nothing allowed yet":   {"1.21.2", "1.21.4", all, "", "1.21.3", `Later +its catalog has no allowed upgrade`},
+		"a rebuild":             {"1.21.2", "", "1.21.2 1.21.2-0.17.p", "", "1.21.2", `1.21.2-0.17.p +- +Moves +-\n$`},
+		"an unlisted hop":       {"1.20.3", "1.21.0", all, "1.21.4", "1.21.4", `no cluster could take it.*leads through 1.21.0`},
+		"a hop not on offer":    {"1.19.3", "1.21.0", "1.19.3 1.20.0 1.20.5 1.21.0", "1.19.3 1.20.5", "1.20.5", `leads through 1.20.0: add that to operator.versions`},
+		"a listed hop":          {"1.19.3", "1.21.0", "1.19.3 1.20.0 1.20.5 1.21.0", "1.20.0 1.20.5", "1.20.5", `1.20.5 +1.21.0 +Moves +-\n$`},
+		"under the channel":     {"1.20.3", "1.21.0", all, "", "1.20.3", `no cluster could take it.*begins at 1.21.0`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", tc.installed, tc.offered)
+			policy.Spec.Operator.Versions, target.Status.ChannelVersions = strings.Fields(tc.listed), tc.channel
+			version, err := operatorversion.Parse(tc.version)
+			require.NoError(t, err)
+			var out strings.Builder
+			if review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); err != nil {
+				out.WriteString(err.Error())
+			} else {
+				review.write(&out, false)
+			}
+			assert.Regexp(t, tc.want, out.String())
+		})
+	}
+}

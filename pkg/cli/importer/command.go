@@ -1,0 +1,164 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
+)
+
+type importOptions struct {
+	files      []string
+	valuesFile string
+	strict     bool
+	format     output.Format
+}
+
+// NewCommand returns the command import.
+func NewCommand(e *env.Env) *cobra.Command {
+	var o importOptions
+	cmd := &cobra.Command{
+		Use:   "import -f FILE|DIR|-",
+		Short: "Turn Policies and Subscriptions into GitOpsPolicies",
+		Long: fmt.Sprintf(`Turn Policies, PolicyGenerator folders, OperatorPolicies and Subscriptions into GitOpsPolicies
+and their Placements. It needs no hub, and reads at most %d MiB.
+
+The objects go to standard output. Standard error lists what was not converted, what has changed
+and what is left to do.`, yamlfile.MaxSize>>20),
+		Example: fmt.Sprintf(`  %[1]s import -f policies/ --values-file attach.yaml > gitops.yaml
+  kubectl get policies,placementbindings,placements -n dev-apps -o yaml | %[1]s import -f -`, e.Name),
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(*cobra.Command, []string) error { return o.run(e) },
+	}
+	cmd.Flags().StringArrayVarP(&o.files, "filename", "f", nil, "A file, a folder, or - for standard input. May be repeated.")
+	cmd.Flags().StringVar(&o.valuesFile, "values-file", "", "Write the chart's values that attach the Placements to this new file.")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "Exit with 3 if anything was not converted.")
+	o.format.AddFlag(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
+	return cmd
+}
+
+func (o *importOptions) run(e *env.Env) error {
+	sources, err := importSources(o.files, e.In)
+	if err != nil {
+		return err
+	}
+	namespace, err := e.Namespace()
+	if err != nil && !clientcmd.IsEmptyConfig(errors.Unwrap(err)) {
+		return err
+	}
+	result, err := Import(sources, Options{Namespace: namespace})
+	if result != nil {
+		printNotes(e.ErrOut, result.Notes)
+	}
+	if err != nil {
+		return err
+	}
+	values, err := result.Values()
+	if err != nil {
+		return err
+	}
+	if values != nil && o.valuesFile != "" {
+		if err := writeNewFile(o.valuesFile, values); err != nil {
+			return err
+		}
+	}
+	if err := o.print(e.Out, result, values); err != nil {
+		return err
+	}
+	switch {
+	case values == nil:
+		output.Printf(e.ErrOut, "No policy is attached to a Placement, so there are no values for the chart.\n")
+	case o.valuesFile != "":
+		output.Printf(e.ErrOut, "Apply the output, then attach it: helm upgrade RELEASE CHART --reuse-values -f %s\n", output.Clean(o.valuesFile))
+	default:
+		output.Printf(e.ErrOut, "Apply the output, then attach it by giving the chart these values (see --values-file):\n\n%s", values)
+	}
+	if o.strict && slices.ContainsFunc(result.Notes, func(n Note) bool { return n.Kind == NotConverted }) {
+		return exit.ErrBadAnswer
+	}
+	return nil
+}
+
+func (o *importOptions) print(out io.Writer, result *Result, values []byte) error {
+	if o.format == output.JSON {
+		objects, err := result.Objects()
+		if err != nil {
+			return err
+		}
+		return o.format.Print(out, map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}, nil)
+	}
+	manifests, err := result.Manifests()
+	if err != nil {
+		return err
+	}
+	if values != nil {
+		manifests = append(manifests, "# These values of the add-on's chart attach the Placements:\n"...)
+		for line := range strings.Lines(string(values)) {
+			manifests = append(manifests, "#   "+line...)
+		}
+	}
+	_, err = out.Write(manifests)
+	return err
+}
+
+func importSources(names []string, stdin io.Reader) ([]Source, error) {
+	var sources []Source
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return nil, exit.Usagef("-f %s is given twice", name)
+		}
+		if name == "-" {
+			sources = append(sources, Source{Name: "stdin", Reader: stdin})
+			continue
+		}
+		info, err := os.Stat(name)
+		if err != nil {
+			return nil, err
+		}
+		dir, path := name, "."
+		if !info.IsDir() {
+			dir, path = filepath.Dir(name), filepath.Base(name)
+		}
+		sources = append(sources, Source{Name: filepath.ToSlash(dir), FS: os.DirFS(dir), Path: path})
+	}
+	return sources, nil
+}
+
+func printNotes(w io.Writer, notes []Note) {
+	for i, note := range notes {
+		if i == 0 || notes[i-1].Kind != note.Kind {
+			output.Printf(w, "%s:\n", note.Kind)
+		}
+		output.Printf(w, "  %s: %s\n", output.Clean(note.Position.String()), output.Clean(note.Message))
+	}
+}
+
+// writeNewFile replaces nothing, since the name may be that of the user's own values.
+func writeNewFile(name string, content []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		if old, err := os.ReadFile(name); err == nil && bytes.Equal(old, content) {
+			return nil
+		}
+		return fmt.Errorf("%s exists and has other content: remove it, or name another file", name)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,184 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+)
+
+// move is one cluster going from the spec that it holds to the next.
+type move struct {
+	// held is empty if the cluster has been given nothing.
+	held, next *v1alpha1.GitOpsInstallSpec
+	// heldPolicy is the policy that the cluster's target names, and nextPolicy the one that is planned.
+	heldPolicy, nextPolicy v1alpha1.PolicyReference
+	status                 v1alpha1.GitOpsTargetStatus
+	// current means that the status is the agent's word on the held spec.
+	current bool
+	// unpromoted means that next does not yet show the cap that a promotion will put on it.
+	unpromoted bool
+	promoted   operatorversion.Version
+	// view is what the cluster could take under next, and misfit that its agent would refuse the channel.
+	view   channels.View
+	misfit bool
+}
+
+func newMove(target *v1alpha1.GitOpsTarget, policy v1alpha1.PolicyReference, next *v1alpha1.GitOpsInstallSpec) *move {
+	m := &move{held: &v1alpha1.GitOpsInstallSpec{}, next: next, nextPolicy: policy}
+	if target != nil && target.Spec.Install != nil {
+		m.held, m.heldPolicy, m.status = target.Spec.Install, target.Spec.Policy, target.Status
+		m.current = m.status.Revision == m.held.Revision && m.status.Compliant != v1alpha1.ComplianceUnknown
+	}
+	return m
+}
+
+// consequences returns what the agent would do, as far as its last report tells.
+func (m *move) consequences() ([]Consequence, error) {
+	if !m.next.Enforced() {
+		return nil, nil
+	}
+	ofObjects, err := m.objects()
+	return slices.Concat(m.operator(), ofObjects, m.reported()), err
+}
+
+func (m *move) operator() []Consequence {
+	// The report is about the package of the held spec.
+	samePackage := m.held.Operator.PackageName() == m.next.Operator.PackageName()
+	installed := samePackage && m.status.InstalledVersion != ""
+	absent := samePackage && m.current && !installed
+	switch {
+	case m.next.Operator.HandedBack() && installed:
+		return append(m.handBack(), m.restarts()...)
+	case m.next.Operator.HandedBack():
+		return m.handBack()
+	case m.next.Operator.Unwanted():
+		return m.removal(installed, absent)
+	case installed:
+		return append(m.upgrade(), m.restarts()...)
+	case m.next.Hold == v1alpha1.HoldInstalls, m.misfit:
+		return nil
+	case absent:
+		return []Consequence{{Install, !m.unpromoted, "the operator, at a version that depends on the cluster's catalog"}}
+	default:
+		return []Consequence{{Install, false, "the operator, unless it is there already: the cluster has not reported on it"}}
+	}
+}
+
+func (m *move) handBack() []Consequence {
+	if m.held.Operator.HandedBack() && m.held.Enforced() {
+		return nil
+	}
+	const what = "the Subscription as the agent found it: the operator stays, and OLM upgrades it if the Subscription goes back to Automatic"
+	release := []Consequence{{Release, m.held.Enforced() && m.current && m.status.InstalledVersion != "", what}}
+	if m.held.Operator.Config != nil {
+		release = append(release, Consequence{Restart, false, "the operator, to take operator.config off its Subscription"})
+	}
+	return release
+}
+
+func (m *move) removal(installed, absent bool) []Consequence {
+	behavior := m.next.Operator.RemovalBehavior.WithDefaults()
+	what := "the operator"
+	if behavior.ClusterServiceVersions == v1alpha1.Keep {
+		what = "what removalBehavior does not keep of the operator"
+	}
+	if behavior.ArgoCDInstances == v1alpha1.Delete {
+		what += ", and its Argo CD instances"
+	}
+	if behavior.CustomResourceDefinitions == v1alpha1.Delete {
+		what += ", and its CRDs with all their objects"
+	}
+	if behavior.Namespaces == v1alpha1.Delete {
+		what += ", and its namespace with all that is in it, if the agent created that"
+	}
+	switch {
+	case installed:
+		return []Consequence{{Remove, true, what}}
+	case absent:
+		return nil
+	default:
+		return []Consequence{{Remove, false, what + ": the cluster has not reported on it"}}
+	}
+}
+
+func (m *move) upgrade() []Consequence {
+	op, view := &m.next.Operator, m.view
+	if op.UpgradeApproval != v1alpha1.UpgradeAutomatic || m.misfit {
+		return nil
+	}
+	may := func(format string, args ...any) []Consequence {
+		return []Consequence{{Upgrade, false, "from " + m.status.InstalledVersion + fmt.Sprintf(format, args...)}}
+	}
+	limits, _ := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion) // The resolver has checked them.
+	destination := view.Under(m.next)
+	if m.unpromoted && !m.promoted.IsZero() {
+		destination = view.Promoted(limits, m.promoted)
+	}
+	offers, hop := view.Offered.Compare(view.Installed) > 0, view.BarredHop(limits, destination)
+	switch {
+	case !hop.IsZero():
+		return may(" to %s, but only once operator.versions lists the hop %s", destination, hop)
+	case !destination.IsZero() && view.Own:
+		return []Consequence{{Upgrade, m.current && !m.unpromoted, fmt.Sprintf("from %s to %s", view.Installed, destination)}}
+	case !destination.IsZero():
+		return may(" to %s, going by what other clusters report of the new channel", destination)
+	case view.Listed():
+		return nil
+	case !view.Own:
+		return may(", if the new channel or catalog offers an allowed version")
+	case !offers && !m.held.Enforced():
+		return may(", if OLM offers an allowed version once the Subscription is enforced")
+	case offers && op.AllowReinstall && m.next.Hold == "":
+		return may(" by a reinstall, if the catalog has an allowed version below %s", view.Offered)
+	}
+	return nil
+}
+
+func (m *move) restarts() []Consequence {
+	// A spec that was not enforced says nothing about how the cluster is set up.
+	enforced, was := m.held.Enforced(), m.held
+	if !enforced {
+		was = &v1alpha1.GitOpsInstallSpec{}
+	}
+	before, after := was.Operator.Config, m.next.Operator.Config
+	if was.Operator.HandedBack() {
+		before = nil
+	}
+	if m.next.Operator.HandedBack() {
+		after = before
+	}
+	var restarts []Consequence
+	for _, setting := range []struct {
+		before, after any
+		what, field   string
+	}{
+		{before, after, "the operator", "operator.config"},
+		{nodes(was), nodes(m.next), "Argo CD", "nodePlacement"},
+		{was.ArgoCD.ApplicationSet, m.next.ArgoCD.ApplicationSet, "the ApplicationSet controller", "argoCD.applicationSet"},
+	} {
+		if equality.Semantic.DeepEqual(setting.before, setting.after) {
+			continue
+		}
+		detail := fmt.Sprintf("%s, for %s", setting.what, setting.field)
+		if !enforced {
+			detail += ", unless the cluster already matches"
+		}
+		restarts = append(restarts, Consequence{Restart, enforced, detail})
+	}
+	return restarts
+}
+
+// nodes returns the part of a spec's node placement that reaches pods.
+func nodes(spec *v1alpha1.GitOpsInstallSpec) v1alpha1.NodePlacement {
+	if spec.NodePlacement == nil {
+		return v1alpha1.NodePlacement{}
+	}
+	placement := *spec.NodePlacement
+	placement.Mode = ""
+	return placement
+}

@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+)
+
+// forecast is a rollout played to its end.
+type forecast struct {
+	steps []Step
+	// given has the last spec of each cluster that was given one, under the rollout's ceiling.
+	given map[string]*v1alpha1.GitOpsInstallSpec
+	// held has the clusters that still wait at the end.
+	held map[string]bool
+	// shown has the stages that each cluster has been listed in. One that changes its channel is
+	// admitted again once it has reported on that, which is no further turn.
+	shown map[turn]bool
+}
+
+type turn struct {
+	cluster string
+	stage   Stage
+}
+
+// promote gives the input's policy the promotions that the manager's first pass would record. A
+// policy that joins its source's channel is promoted at once, if the source has soaked.
+func promote(in *rollout.Input) {
+	if _, promotes := in.Policy.Source(); promotes {
+		promoted := rollout.Decide(in).Status.Promoted
+		in.Policy.Status.Rollout = cmp.Or(in.Policy.Status.Rollout, &v1alpha1.RolloutStatus{})
+		in.Policy.Status.Rollout.Promoted = promoted
+	}
+}
+
+// play runs the manager's planner pass after pass, letting every online cluster that it admits succeed.
+func play(in rollout.Input, known channels.Index) forecast {
+	in.Members = slices.Clone(in.Members)
+	f := forecast{given: map[string]*v1alpha1.GitOpsInstallSpec{}, held: map[string]bool{}, shown: map[turn]bool{}}
+	rules := in.Policy.Spec.Rollout
+	var outcome rollout.Outcome
+	// A cluster is admitted at most twice: to the change, and to the release that it then may take.
+	// Each time it may have to wait for its window.
+	for range 4*len(in.Members) + 2 {
+		outcome = rollout.Decide(&in)
+		f.record(outcome.Decisions, rules)
+		running := false
+		for i := range outcome.Decisions {
+			d := &outcome.Decisions[i]
+			running = running || d.Online && d.Spec.Admission.Running()
+			in.Members[i].Target = answered(d, known, in.Now)
+		}
+		if running {
+			// An admission's time is rounded up to the second.
+			in.Now = in.Now.Add(rules.SuccessTime() + time.Second)
+		} else if in.Now = outcome.NextWindow; in.Now.IsZero() {
+			break
+		}
+	}
+
+	var held groups[string]
+	for _, d := range outcome.Decisions {
+		if d.Spec.Hold != nil && d.Spec.Hold.Reason == v1alpha1.ReasonWaitingForRollout {
+			f.held[d.Cluster] = true
+			held.add(whyHeld(&d, outcome.Status), d.Cluster)
+		}
+	}
+	for _, reason := range held.keys {
+		f.steps = append(f.steps, Step{Stage: Held, Reason: reason, Clusters: held.clusters[reason]})
+	}
+	return f
+}
+
+// record adds the deliveries of one pass.
+func (f *forecast) record(decisions []rollout.Decision, rules *v1alpha1.Rollout) {
+	var stages groups[Stage]
+	for i := range decisions {
+		if d := &decisions[i]; d.Delivers() {
+			f.given[d.Cluster] = d.Spec.Install
+			if t := (turn{d.Cluster, stageOf(d, rules)}); !f.shown[t] {
+				f.shown[t] = true
+				stages.add(t.stage, t.cluster)
+			}
+		}
+	}
+	for _, stage := range []Stage{AtOnce, Canaries, Batch} {
+		step := Step{Stage: stage, Clusters: stages.clusters[stage]}
+		if stage == AtOnce && rules != nil {
+			step.Reason = "taking permission away, or joining on the last completed spec, needs no turn"
+		}
+		if len(step.Clusters) > 0 {
+			f.steps = append(f.steps, step)
+		}
+	}
+}
+
+func stageOf(d *rollout.Decision, rules *v1alpha1.Rollout) Stage {
+	if d.Spec.Hold != nil || !d.Spec.Admission.Running() {
+		return AtOnce
+	}
+	if d.Target != nil && d.Target.Spec.Admission != nil && d.Target.Spec.Admission.Since.Equal(&d.Spec.Admission.Since) {
+		return AtOnce
+	}
+	// The planner admits nothing if the selector cannot be read.
+	if canaries, err := metav1.LabelSelectorAsSelector(rules.Canaries); err == nil && canaries.Matches(labels.Set(d.Labels)) {
+		return Canaries
+	}
+	return Batch
+}
+
+// answered returns a cluster's target once the decision is written, and its agent has reported.
+func answered(d *rollout.Decision, known channels.Index, now time.Time) *v1alpha1.GitOpsTarget {
+	target := &v1alpha1.GitOpsTarget{}
+	if d.Target != nil {
+		*target = *d.Target
+	}
+	target.Spec = d.Spec
+	target.Status.ObservedGeneration = target.Generation
+	if !d.Online || d.Spec.Install == nil {
+		return target
+	}
+	if d.Delivers() {
+		target.Status.Revision = d.Spec.Install.Revision
+		if view := known.View(d.Target, &d.Spec.Install.Operator); !view.Own {
+			target.Status.OfferedVersion, target.Status.UpgradeStatus = "", v1alpha1.UpgradeStatus{ChannelVersions: view.Channel.String()}
+		}
+	}
+	if d.Spec.Admission.Running() {
+		// What it will be offered next is not known.
+		installed := target.Status.InstalledVersion
+		if d.Spec.Install.Enforced() {
+			installed = cmp.Or(d.Spec.Admission.Destination, installed)
+		}
+		target.Status = v1alpha1.GitOpsTargetStatus{
+			Compliant: v1alpha1.Compliant, InstalledVersion: installed, Revision: d.Spec.Install.Revision,
+			HealthySince: &metav1.Time{Time: now}, ObservedGeneration: target.Generation,
+			UpgradeStatus: v1alpha1.UpgradeStatus{ChannelVersions: target.Status.ChannelVersions},
+		}
+	}
+	return target
+}
+
+func whyHeld(d *rollout.Decision, status *v1alpha1.RolloutStatus) string {
+	switch {
+	case status.State == v1alpha1.RolloutPaused:
+		return "the rollout is paused: " + status.Message
+	case status.State == v1alpha1.RolloutHalted:
+		return "the rollout is halted: " + status.Message
+	case !d.Online:
+		return "offline, and catches up when it returns"
+	default:
+		return status.Message
+	}
+}

@@ -1,0 +1,248 @@
+// Package plan works out what applying policies and ConfigMaps would do to the fleet. [Make] is a
+// pure function, and leaves every decision to the manager's own resolver and planner.
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+)
+
+// Make returns what applying a proposal to a hub would do. It changes neither.
+func Make(hub *Hub, proposal *Proposal) (*Report, error) {
+	report := &Report{Policies: []Policy{}, Notes: hubNotes(hub, proposal)}
+	known := channels.NewIndex(slices.Collect(maps.Values(hub.Targets)))
+	for _, ref := range hub.affected(proposal) {
+		policy, err := newPlanner(hub, proposal, known, ref).plan()
+		if err != nil {
+			return nil, fmt.Errorf("planning GitOpsPolicy %s: %w", ref, err)
+		}
+		if proposal.Policies[ref] != nil || policy.Action != Unchanged {
+			report.Policies = append(report.Policies, *policy)
+		}
+	}
+	return report, nil
+}
+
+// planner plans one policy.
+type planner struct {
+	hub      *Hub
+	proposal *Proposal
+	known    channels.Index
+	ref      v1alpha1.PolicyReference
+	// before is nil if the policy is new.
+	before, after *resolve.Policy
+	addOns        []*addonv1beta1.ManagedClusterAddOn
+}
+
+func newPlanner(hub *Hub, proposal *Proposal, known channels.Index, ref v1alpha1.PolicyReference) *planner {
+	live := hub.Policies[ref]
+	next := cmp.Or(proposal.Policies[ref], live).DeepCopy()
+	next.Status = v1alpha1.GitOpsPolicyStatus{}
+	if live != nil {
+		live.Status.DeepCopyInto(&next.Status)
+		next.Labels, next.Annotations = labels.Merge(live.Labels, next.Labels), labels.Merge(live.Annotations, next.Annotations)
+	}
+	return &planner{
+		hub: hub, proposal: proposal, known: known, ref: ref, addOns: hub.followers(ref),
+		before: hub.equip(live, nil), after: hub.equip(next, proposal.ConfigMaps),
+	}
+}
+
+func (p *planner) plan() (*Policy, error) {
+	in := p.input()
+	out := &Policy{PolicyReference: p.ref, Action: Create, Clusters: len(in.Members), Errors: p.failures(in.Members)}
+	var live v1alpha1.GitOpsPolicySpec
+	if p.before != nil {
+		live = p.before.Object.Spec
+	}
+	var err error
+	if out.RolloutChanges, err = diff("spec.rollout", live.Rollout, in.Policy.Spec.Rollout); err != nil {
+		return nil, err
+	}
+	edits, err := diff("spec", &live, &in.Policy.Spec)
+	if err != nil {
+		return nil, err
+	}
+	touched, err := p.compare(in.Members, out)
+	if err != nil {
+		return nil, err
+	}
+	if p.before != nil {
+		if out.Action = Update; len(edits) == 0 && !touched {
+			out.Action = Unchanged
+		}
+	}
+	// What is already under way is not the doing of a file that changes nothing.
+	if out.Action != Unchanged {
+		promote(&in)
+		f := play(in, p.known)
+		out.Order = f.steps
+		if err := p.addEffects(&in, f, out); err != nil {
+			return nil, err
+		}
+	}
+	if out.Warnings, err = oversized(in.Members); err != nil {
+		return nil, err
+	}
+	out.Notes = append(out.Notes, p.notes(in.Members, out)...)
+	return out, nil
+}
+
+// input is what the manager would gather once the proposal was applied.
+func (p *planner) input() rollout.Input {
+	hub, policy := p.hub, p.after.Object
+	in := rollout.Input{Ref: p.ref, Policy: policy, Now: hub.Now}
+	follows := map[string]bool{}
+	for _, addOn := range p.addOns {
+		cluster := hub.Clusters[addOn.Namespace]
+		member := rollout.NewMember(addOn.Namespace, cluster, hub.Targets[addOn.Namespace])
+		member.AddOnUID, member.Wanted = addOn.UID, resolve.Cluster(p.after, addOn, cluster, hub.Now)
+		in.Members, follows[member.Cluster] = append(in.Members, member), true
+	}
+	for _, target := range hub.targetsOf(p.ref) {
+		if !follows[target.Namespace] {
+			in.Departed = append(in.Departed, rollout.NewMember(target.Namespace, hub.Clusters[target.Namespace], target))
+		}
+	}
+	earlier := resolve.Earlier(&policy.ObjectMeta, hub.Manager.Rules)
+	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec {
+		return earlier(spec, hub.Clusters[cluster])
+	}
+	in.Source.Chain = rollout.FollowSources(policy, func(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy {
+		return cmp.Or(p.proposal.Policies[ref], hub.Policies[ref])
+	})
+	if len(in.Source.Chain) > 0 {
+		in.Source.Targets = hub.targetsOf(in.Source.Chain[0])
+	}
+	return in
+}
+
+// compare adds the differences to out, and reports whether any cluster resolves otherwise than now.
+// Both sides come from the resolver, so neither has the rollout's ceilings and holds.
+func (p *planner) compare(members []rollout.Member, out *Policy) (touched bool, err error) {
+	index := map[string]int{}
+	for i, member := range members {
+		before := resolve.Cluster(p.before, p.addOns[i], p.hub.Clusters[member.Cluster], p.hub.Now)
+		after := member.Wanted.Install
+		touched = touched || !equality.Semantic.DeepEqual(before, member.Wanted)
+		if after == nil {
+			continue
+		}
+		changes, err := diffSpecs(cmp.Or(before.Install, unstaged(member.Target, after)), after)
+		if err != nil {
+			return false, err
+		}
+		if len(changes) == 0 {
+			continue
+		}
+		key, err := json.Marshal(changes)
+		if err != nil {
+			return false, err
+		}
+		at, known := index[string(key)]
+		if !known {
+			at, index[string(key)] = len(out.Differences), len(out.Differences)
+			out.Differences = append(out.Differences, Difference{Changes: changes})
+		}
+		out.Differences[at].Clusters = append(out.Differences[at].Clusters, member.Cluster)
+	}
+	slices.SortStableFunc(out.Differences, func(a, b Difference) int { return cmp.Compare(len(b.Clusters), len(a.Clusters)) })
+	return touched, nil
+}
+
+// unstaged returns the spec that a target holds, or nil. A rollout's ceiling hides the maxVersion that
+// was asked for, which is then taken to be the one that is wanted now.
+func unstaged(target *v1alpha1.GitOpsTarget, wanted *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
+	if target == nil || target.Spec.Install == nil {
+		return nil
+	}
+	held := *target.Spec.Install
+	if held.ExactMaxVersion {
+		held.Operator.MaxVersion = wanted.Operator.MaxVersion
+	}
+	return &held
+}
+
+func (p *planner) failures(members []rollout.Member) []Failure {
+	var holds groups[v1alpha1.Hold]
+	for _, member := range members {
+		if member.Wanted.Hold != nil {
+			holds.add(*member.Wanted.Hold, member.Cluster)
+		} else if misfit := p.known.Misfit(member.Target, &member.Wanted.Install.Operator); misfit != nil {
+			holds.add(*misfit, member.Cluster)
+		}
+	}
+	var failures []Failure
+	for _, hold := range holds.keys {
+		failures = append(failures, Failure{Hold: hold, Clusters: holds.clusters[hold]})
+	}
+	if len(members) > 0 {
+		return failures
+	}
+	// With no cluster to try it on, what would be wrong for any cluster can still be found.
+	err := p.after.Resolver.Err()
+	if encoded, _ := json.Marshal(&p.after.Object.Spec); err == nil && !templates.Present(encoded) {
+		var install *v1alpha1.GitOpsInstallSpec
+		if install, err = p.after.Resolver.Resolve(&clusterv1.ManagedCluster{}, nil); err == nil {
+			if misfit := p.known.Misfit(nil, &install.Operator); misfit != nil {
+				return []Failure{{Hold: *misfit}}
+			}
+		}
+	}
+	if err != nil {
+		return []Failure{{Hold: *resolve.HoldFor(p.ref, err)}}
+	}
+	return nil
+}
+
+// addEffects groups the consequences for the clusters that take the change, now or once they are let.
+func (p *planner) addEffects(in *rollout.Input, f forecast, out *Policy) error {
+	_, promotes := in.Policy.Source()
+	var all groups[Consequence]
+	var gaps groups[string]
+	for _, member := range in.Members {
+		next := f.given[member.Cluster]
+		if f.held[member.Cluster] {
+			next = member.Wanted.Install
+		}
+		if next == nil {
+			continue
+		}
+		m := newMove(member.Target, p.ref, next)
+		m.view, m.misfit = p.known.View(member.Target, &next.Operator), !next.ExactMaxVersion && p.known.Misfit(member.Target, &next.Operator) != nil
+		m.unpromoted, m.promoted = promotes && f.held[member.Cluster], rollout.PromotedVersion(in.Policy, next.Operator.Track())
+		consequences, err := m.consequences()
+		if err != nil {
+			return fmt.Errorf("cluster %s: %w", member.Cluster, err)
+		}
+		for _, consequence := range consequences {
+			all.add(consequence, member.Cluster)
+		}
+		if gap := m.unreported(); gap != "" {
+			gaps.add(gap, member.Cluster)
+		}
+	}
+	for _, consequence := range all.keys {
+		out.Effects = append(out.Effects, Effect{Consequence: consequence, Clusters: slices.Compact(all.clusters[consequence])})
+	}
+	slices.SortStableFunc(out.Effects, func(a, b Effect) int { return cmp.Compare(a.Verb, b.Verb) })
+	for _, gap := range gaps.keys {
+		out.Notes = append(out.Notes, gap+" "+text.List(gaps.clusters[gap]))
+	}
+	return nil
+}
