@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -118,7 +119,7 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 		return p, p.Start()
 	}
 	cluster, name := c.kubelet.cluster, programName(c.spec)
-	path, err := programPath(ctx, name)
+	path, err := c.kubelet.programPath(ctx, c.spec.Image, name)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +161,10 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	return p, nil
 }
 
-func programPath(ctx context.Context, name string) (string, error) {
+func (k *Kubelet) programPath(ctx context.Context, image, name string) (string, error) {
+	if dir, ok := k.images.Load(image); ok {
+		return filepath.Join(dir.(string), name), nil
+	}
 	if name == operatorProgram {
 		return tools.Find(name)
 	}

@@ -27,6 +27,8 @@ type Kubelet struct {
 	mu         sync.Mutex
 	faults     map[string]fault
 	containers map[types.UID]*container
+	// images maps an image to the directory of its programs, if they are not the checkout's.
+	images sync.Map
 	// server, if set, is the URL at which the add-on's programs reach the API server.
 	server  atomic.Pointer[string]
 	standby atomic.Bool
@@ -61,6 +63,10 @@ func (k *Kubelet) Stop() {
 
 // Route makes the add-on's programs in new pods reach the API server through a proxy at that URL.
 func (k *Kubelet) Route(url string) { k.server.Store(&url) }
+
+// AddImage makes new pods with this image run the manager or the agent in a directory. With any
+// other image they run the checkout's.
+func (k *Kubelet) AddImage(image, dir string) { k.images.Store(image, dir) }
 
 // UseRealLeases leaves the add-on's programs in new pods their own lease timings. Otherwise a Lease
 // lasts 15 seconds, so that no test waits minutes for that of a killed leader.

@@ -82,6 +82,9 @@ func TestOCM(t *testing.T) {
 		require.Empty(t, hub.kubectl(t, "get", "clusterclaims", "--output=name"))
 	})
 
+	t.Run("an object stays until its last work drops it", hub.testSharedObject)
+	t.Run("a manifest is retried until its CRD exists", hub.testMissingCRD)
+
 	t.Run("a held cluster keeps its hash", func(t *testing.T) {
 		const hash = "{.status.configReferences[0].desiredConfig.specHash}"
 		hub.setHash(t, "old")

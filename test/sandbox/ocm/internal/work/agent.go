@@ -1,7 +1,8 @@
 // Package work stands in for OCM's work agent: it applies one cluster's ManifestWorks and reports on their objects.
 //
 // As in the real one, applying and reporting are two loops, so feedback can be older than the spec next to it. Changes
-// made on the cluster are not watched: they last until the work is next applied.
+// made on the cluster are not watched: they last until the work is next applied. Each work that has an object is one
+// of its owners, and the object is deleted when the last of them drops it.
 package work
 
 import (
@@ -35,7 +36,7 @@ func Setup(mgr ctrl.Manager, spoke *rest.Config) error {
 	return errors.Join(
 		ctrl.NewControllerManagedBy(mgr).
 			Named("work-apply").
-			For(&workv1.ManifestWork{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+			For(&workv1.ManifestWork{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 			Complete(&applier{hub: mgr.GetClient(), spoke: spokeClient, objects: objects}),
 		ctrl.NewControllerManagedBy(mgr).
 			Named("work-status").
@@ -53,7 +54,7 @@ func resourceClient(objects dynamic.Interface, id workv1.ResourceIdentifier, ver
 	return objects.Resource(schema.GroupVersionResource{Group: id.Group, Version: version, Resource: id.Resource}).Namespace(id.Namespace)
 }
 
-// optionsFor merges the entries of manifestConfigs that name an object.
+// optionsFor merges the entries of manifestConfigs that name an object. The first feedback rules and update strategy win.
 func optionsFor(work *workv1.ManifestWork, id workv1.ResourceIdentifier) workv1.ManifestConfigOption {
 	matches := func(pattern, s string) bool {
 		ok, err := path.Match(pattern, s)
@@ -65,7 +66,9 @@ func optionsFor(work *workv1.ManifestWork, id workv1.ResourceIdentifier) workv1.
 		if o.Group != id.Group || o.Resource != id.Resource || !matches(o.Namespace, id.Namespace) || !matches(o.Name, id.Name) {
 			continue
 		}
-		merged.FeedbackRules = append(merged.FeedbackRules, option.FeedbackRules...)
+		if len(merged.FeedbackRules) == 0 {
+			merged.FeedbackRules = option.FeedbackRules
+		}
 		merged.FeedbackScrapeType = option.FeedbackScrapeType
 		if merged.UpdateStrategy == nil {
 			merged.UpdateStrategy = option.UpdateStrategy

@@ -46,8 +46,10 @@ func (a *applier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 	if size := sizeOf(work); size > maxWorkSize {
 		return ctrl.Result{}, reconcile.TerminalError(fmt.Errorf("a real hub would refuse this work: its manifests take %d bytes", size))
 	}
+	// An update would write the spec's empty fields, and so raise the generation.
+	patch := client.MergeFromWithOptions(work.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	if controllerutil.AddFinalizer(work, workv1.ManifestWorkFinalizer) {
-		if err := a.hub.Update(ctx, work); err != nil {
+		if err := a.hub.Patch(ctx, work, patch); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
@@ -92,11 +94,7 @@ func (a *applier) applyAll(ctx context.Context, work *workv1.ManifestWork, recor
 	for i, manifest := range work.Spec.Workload.Manifests {
 		resource, err := a.apply(ctx, work, record, manifest)
 		resource.Ordinal = int32(i)
-		applied := metav1.Condition{Type: workv1.ManifestApplied, Status: metav1.ConditionTrue, Reason: workv1.AppliedManifestComplete}
-		if err != nil {
-			applied.Status, applied.Reason, applied.Message = metav1.ConditionFalse, workv1.AppliedManifestFailed, err.Error()
-			errs = append(errs, err)
-		}
+		errs = append(errs, err)
 		var status workv1.ManifestCondition
 		for _, old := range work.Status.ResourceStatus.Manifests {
 			if identify(old.ResourceMeta) == identify(resource) {
@@ -104,12 +102,23 @@ func (a *applier) applyAll(ctx context.Context, work *workv1.ManifestWork, recor
 			}
 		}
 		status.ResourceMeta = resource
-		meta.SetStatusCondition(&status.Conditions, applied)
+		setApplied(&status, work.Generation, err)
 		statuses = append(statuses, status)
 	}
 	work.Status.ResourceStatus.Manifests = statuses
 	summarize(work, workv1.WorkApplied, "AppliedManifestWorkComplete", "AppliedManifestWorkFailed")
 	return errors.Join(errs...)
+}
+
+// setApplied records the result of applying one manifest. OCM sets the condition's generation from release 1.2 on.
+func setApplied(status *workv1.ManifestCondition, generation int64, err error) {
+	applied := metav1.Condition{
+		Type: workv1.ManifestApplied, Status: metav1.ConditionTrue, Reason: workv1.AppliedManifestComplete, ObservedGeneration: generation,
+	}
+	if err != nil {
+		applied.Status, applied.Reason, applied.Message = metav1.ConditionFalse, workv1.AppliedManifestFailed, err.Error()
+	}
+	meta.SetStatusCondition(&status.Conditions, applied)
 }
 
 // apply writes one manifest, and says what it is as far as that could be found out.
@@ -137,13 +146,16 @@ func (a *applier) apply(ctx context.Context, work *workv1.ManifestWork, record *
 	return resource, write(ctx, resourceClient(a.objects, id, gvk.Version), obj, optionsFor(work, id).UpdateStrategy, owner)
 }
 
-// prune deletes the objects that have been dropped from the work, and records the others.
+// prune releases the objects that have been dropped from the work, and records the others. As in OCM, it does neither
+// while the kind of any manifest is unknown.
 func (a *applier) prune(ctx context.Context, work *workv1.ManifestWork, record *workv1.AppliedManifestWork) error {
 	var current []workv1.AppliedManifestResourceMeta
 	for _, status := range work.Status.ResourceStatus.Manifests {
-		if m := status.ResourceMeta; m.Resource != "" {
-			current = append(current, workv1.AppliedManifestResourceMeta{ResourceIdentifier: identify(m), Version: m.Version})
+		m := status.ResourceMeta
+		if m.Resource == "" {
+			return fmt.Errorf("the cluster does not serve the kind %s", m.Kind)
 		}
+		current = append(current, workv1.AppliedManifestResourceMeta{ResourceIdentifier: identify(m), Version: m.Version})
 	}
 	if slices.Equal(current, record.Status.AppliedResources) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,8 +46,8 @@ func (a *applier) finalize(ctx context.Context, work *workv1.ManifestWork) error
 	return client.IgnoreNotFound(a.hub.Update(ctx, work))
 }
 
-// release deletes an object that the record alone owns, and disowns one that it shares. It reports whether there is
-// nothing left to wait for.
+// release deletes an object that no other work owns, and otherwise removes this work from its owners. It reports
+// whether there is nothing left to wait for.
 func (a *applier) release(ctx context.Context, record *workv1.AppliedManifestWork, applied workv1.AppliedManifestResourceMeta) (bool, error) {
 	resource := resourceClient(a.objects, applied.ResourceIdentifier, applied.Version)
 	obj, err := resource.Get(ctx, applied.Name, metav1.GetOptions{})
@@ -55,10 +56,10 @@ func (a *applier) release(ctx context.Context, record *workv1.AppliedManifestWor
 	}
 	owners := len(obj.GetOwnerReferences())
 	ownership{record: record, orphan: true}.set(obj)
-	switch others := len(obj.GetOwnerReferences()); {
-	case others == owners:
+	switch others := obj.GetOwnerReferences(); {
+	case len(others) == owners:
 		return true, nil
-	case others > 0:
+	case slices.ContainsFunc(others, func(ref metav1.OwnerReference) bool { return ref.Kind == recordKind }):
 		_, err := resource.Update(ctx, obj, metav1.UpdateOptions{})
 		return true, err
 	default:

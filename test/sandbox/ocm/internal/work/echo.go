@@ -62,8 +62,8 @@ func (e *echo) answer(work *workv1.ManifestWork, ordinal int) (status workv1.Man
 		Ordinal: int32(ordinal), Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind,
 		Resource: strings.ToLower(gvk.Kind) + "s", Namespace: obj.GetNamespace(), Name: obj.GetName(),
 	}
+	setApplied(&status, work.Generation, nil)
 	for _, c := range []metav1.Condition{
-		{Type: workv1.ManifestApplied, Reason: workv1.AppliedManifestComplete},
 		{Type: workv1.ManifestAvailable, Reason: "ResourceAvailable"},
 		{Type: "StatusFeedbackSynced", Reason: "StatusFeedbackSynced"},
 	} {

@@ -16,6 +16,8 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 )
 
+const recordKind = "AppliedManifestWork"
+
 // ownership says whether an object goes when its work does.
 type ownership struct {
 	record *workv1.AppliedManifestWork
@@ -31,7 +33,7 @@ func (o ownership) set(obj *unstructured.Unstructured) {
 		obj.SetOwnerReferences(slices.DeleteFunc(owners, isRecord))
 	case !owned && !o.orphan:
 		obj.SetOwnerReferences(append(owners, metav1.OwnerReference{
-			APIVersion: workv1.GroupVersion.String(), Kind: "AppliedManifestWork", Name: o.record.Name, UID: o.record.UID,
+			APIVersion: workv1.GroupVersion.String(), Kind: recordKind, Name: o.record.Name, UID: o.record.UID,
 		}))
 	}
 }
@@ -53,7 +55,6 @@ func write(ctx context.Context, resource dynamic.ResourceInterface, want *unstru
 ) error {
 	s := ptr.Deref(strategy, workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeUpdate})
 	want.SetOwnerReferences(nil)
-	owner.set(want)
 	switch s.Type {
 	case workv1.UpdateStrategyTypeReadOnly:
 		return nil
@@ -62,14 +63,19 @@ func write(ctx context.Context, resource dynamic.ResourceInterface, want *unstru
 		if len(options.IgnoreFields) > 0 {
 			return errors.New("the sandbox does not simulate ignoreFields")
 		}
-		_, err := resource.Apply(ctx, want.GetName(), want, metav1.ApplyOptions{
+		live, err := resource.Apply(ctx, want.GetName(), want, metav1.ApplyOptions{
 			FieldManager: cmp.Or(options.FieldManager, workv1.DefaultFieldManager), Force: options.Force,
 		})
-		return err
+		if err != nil {
+			return err
+		}
+		// Works share a field manager, so an applied owner would replace that of another work.
+		return update(ctx, resource, live, live.DeepCopy(), owner)
 	}
 
 	live, err := resource.Get(ctx, want.GetName(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
+		owner.set(want)
 		_, err = resource.Create(ctx, want, metav1.CreateOptions{})
 		return err
 	}
@@ -80,11 +86,16 @@ func write(ctx context.Context, resource dynamic.ResourceInterface, want *unstru
 	if s.Type != workv1.UpdateStrategyTypeCreateOnly {
 		updated = overwrite(live, want)
 	}
+	return update(ctx, resource, live, updated, owner)
+}
+
+// update sets the owner of updated, and writes it if it differs from live.
+func update(ctx context.Context, resource dynamic.ResourceInterface, live, updated *unstructured.Unstructured, owner ownership) error {
 	owner.set(updated)
 	if equality.Semantic.DeepEqual(live, updated) {
 		return nil
 	}
-	_, err = resource.Update(ctx, updated, metav1.UpdateOptions{})
+	_, err := resource.Update(ctx, updated, metav1.UpdateOptions{})
 	return err
 }
 
