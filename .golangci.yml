@@ -19,7 +19,7 @@ linters:
       rules:
         planners:
           files:
-          - "**/pkg/agent/{plan,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
+          - "**/pkg/agent/{action,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
           - "**/pkg/hub/{attachment,gather,resolve,templates,rollout,status,feedback}/*.go"
           - "**/pkg/cli/{channels,plan,doctor}/*.go"
           - "!**/pkg/cli/*/{command,read}.go"

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
@@ -75,7 +75,7 @@ func TestLeftoversAreSoughtOnceForEachSpec(t *testing.T) {
 	assert.False(t, afterAnEdit(), "a kind needs discovery")
 	r.ObjectKinds = kinds.Defaults()
 
-	labels := map[string]string{objects.CreatedLabel: "digest"}
+	labels := map[string]string{objects.CreatedForItemLabel: "digest"}
 	require.NoError(t, r.client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", Labels: labels}}))
 	assert.False(t, afterAnEdit(), "an object has the label")
 }
@@ -100,7 +100,7 @@ func TestWritesShareAnEventUntilItIsFull(t *testing.T) {
 	r, p := &reconciler{recorder: recorder}, &pass{install: &v1alpha1.GitOpsInstall{}}
 	what := strings.Repeat("x", v1alpha1.MaxMessageLength/3)
 	for range 3 {
-		r.noteDone(p, plan.Create(&corev1.ConfigMap{}, "%s", what))
+		r.noteDone(p, action.Create(&corev1.ConfigMap{}, "%s", what))
 	}
 	r.announceDone(p)
 	r.announceDone(p)

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 )
 
 func TestADeletionThatAFinalizerHoldsHasSucceeded(t *testing.T) {
@@ -36,7 +36,7 @@ func TestADeletionThatAFinalizerHoldsHasSucceeded(t *testing.T) {
 	application := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}}
 	application.SetGroupVersionKind(olm.Operands[olm.ApplicationCRD])
 	require.False(t, r.client.Scheme().Recognizes(application.GroupVersionKind()), "the test needs a kind that the scheme lacks")
-	require.NoError(t, r.write(t.Context(), plan.Delete(application, "delete it")))
+	require.NoError(t, r.write(t.Context(), action.Delete(application, "delete it")))
 	assert.Equal(t, []string{"DELETE /apis/argoproj.io/v1alpha1/namespaces/team/applications/shop"}, requests)
 }
 
@@ -53,7 +53,7 @@ func TestAPatchOfAWorkloadKeepsWhatTheCacheDrops(t *testing.T) {
 	trim(stored)
 	after := stored.DeepCopy()
 	after.Spec.Template.Spec.Containers[0].Env[1].Value = "create-only"
-	require.NoError(t, r.write(t.Context(), plan.Patch(stored, after, "change it")))
+	require.NoError(t, r.write(t.Context(), action.Patch(stored, after, "change it")))
 	require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
 	assert.Equal(t, want, stored.Spec.Template.Spec.Containers)
 }

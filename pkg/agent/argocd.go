@@ -11,16 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
+func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Reader, p *pass) (result action.Result, err error) {
 	if p.spec.Operator.Unwanted() {
 		return result, nil
 	}
@@ -45,7 +45,7 @@ func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Read
 	return argocd.PlanApplicationSet(s), nil
 }
 
-func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
+func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *pass) (result action.Result, err error) {
 	if p.spec.Operator.Unwanted() {
 		return result, nil
 	}
@@ -62,7 +62,7 @@ func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *p
 	verdict := argocd.Health(s)
 	r.unpullable = verdict.Unpullable
 	// Only a cluster that may be Compliant needs the operator's pods.
-	if verdict.Findings[v1alpha1.ConditionArgoCDReady].Outcome == plan.Met {
+	if verdict.Findings[v1alpha1.ConditionArgoCDReady].Outcome == action.Met {
 		if s.OperatorPods, err = readPods(ctx, reader, s.Operator); err != nil {
 			return result, err
 		}

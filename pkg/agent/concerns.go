@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -16,7 +16,7 @@ type concern struct {
 }
 
 // A decider gathers a snapshot and asks the planner.
-type decider func(context.Context, watch.Reader, *pass) (plan.Result, error)
+type decider func(context.Context, watch.Reader, *pass) (action.Result, error)
 
 // concerns are settled in this order, each seeing the writes of those before it.
 func (r *reconciler) concerns() []concern {

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -59,9 +59,9 @@ func (f *fights) about(install *v1alpha1.GitOpsInstall) {
 	}
 }
 
-func (f *fights) wrote(action plan.Action, now time.Time) {
+func (f *fights) wrote(act action.Action, now time.Time) {
 	maps.DeleteFunc(f.writes, func(_ [sha256.Size]byte, old *fight) bool { return now.Sub(old.resume()) > fightMemory })
-	key, count := fingerprint(action), 1
+	key, count := fingerprint(act), 1
 	if old := f.writes[key]; old != nil {
 		count += old.count
 	}
@@ -70,62 +70,62 @@ func (f *fights) wrote(action plan.Action, now time.Time) {
 }
 
 // lost returns the fight that an action would continue, while the agent is backing off from it.
-func (f *fights) lost(action plan.Action, now time.Time) *fight {
-	if old := f.writes[fingerprint(action)]; old != nil && old.count >= fightWrites && now.Before(old.resume()) {
+func (f *fights) lost(act action.Action, now time.Time) *fight {
+	if old := f.writes[fingerprint(act)]; old != nil && old.count >= fightWrites && now.Before(old.resume()) {
 		return old
 	}
 	return nil
 }
 
 // holds reports whether none of the actions will be made.
-func (f *fights) holds(actions []plan.Action, now time.Time) bool {
+func (f *fights) holds(actions []action.Action, now time.Time) bool {
 	return len(actions) > 0 && f.lost(actions[0], now) != nil
 }
 
 // fingerprint is the same for two actions that differ only in the times that they write down.
-func fingerprint(action plan.Action) [sha256.Size]byte {
-	if obj := action.Object; action.Verb == plan.VerbApply {
+func fingerprint(act action.Action) [sha256.Size]byte {
+	if obj := act.Object; act.Verb == action.VerbApply {
 		// It is the same fight whichever fields were undone. The annotations have a digest of the rest.
 		identity := fmt.Append(nil, obj.GetObjectKind().GroupVersionKind(), client.ObjectKeyFromObject(obj), obj.GetAnnotations())
 		return sha256.Sum256(timestamps.ReplaceAll(identity, nil))
 	}
 	var content []byte
 	// An object that cannot be encoded cannot be written either, so its fingerprint does not matter.
-	if action.Before != nil {
-		content, _ = client.MergeFrom(action.Before).Data(action.Object)
-	} else if action.Verb == plan.VerbCreate {
-		content, _ = json.Marshal(action.Object)
+	if act.Before != nil {
+		content, _ = client.MergeFrom(act.Before).Data(act.Object)
+	} else if act.Verb == action.VerbCreate {
+		content, _ = json.Marshal(act.Object)
 	}
-	return sha256.Sum256(append(timestamps.ReplaceAll(content, nil), action.What...))
+	return sha256.Sum256(append(timestamps.ReplaceAll(content, nil), act.What...))
 }
 
 // nameRival says who wrote the object last. The informers drop that, so it is fetched, once.
-func (r *reconciler) nameRival(ctx context.Context, f *fight, action plan.Action) plan.Finding {
+func (r *reconciler) nameRival(ctx context.Context, f *fight, act action.Action) action.Finding {
 	if f.rival == "" {
 		f.rival = "another controller"
-		if writer := r.lastWriter(ctx, action); writer != "" {
+		if writer := r.lastWriter(ctx, act); writer != "" {
 			f.rival = "field manager " + writer
 		}
 	}
-	return plan.Found(plan.Blocked, v1alpha1.ReasonRivalOwner,
+	return action.NewFinding(action.Blocked, v1alpha1.ReasonRivalOwner,
 		"%s keeps undoing the agent's change (%s), so the agent has backed off until %s; stop that writer, or make the policy agree with it",
-		f.rival, action.What, f.resume().UTC().Format(time.RFC3339))
+		f.rival, act.What, f.resume().UTC().Format(time.RFC3339))
 }
 
-func (r *reconciler) lastWriter(ctx context.Context, action plan.Action) string {
-	kind, err := r.client.GroupVersionKindFor(action.Object)
+func (r *reconciler) lastWriter(ctx context.Context, act action.Action) string {
+	kind, err := r.client.GroupVersionKindFor(act.Object)
 	if err != nil {
 		return ""
 	}
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	err = r.client.List(ctx, list, client.InNamespace(action.Object.GetNamespace()),
-		client.MatchingFields{metav1.ObjectNameField: action.Object.GetName()})
+	err = r.client.List(ctx, list, client.InNamespace(act.Object.GetNamespace()),
+		client.MatchingFields{metav1.ObjectNameField: act.Object.GetName()})
 	if err != nil || len(list.Items) == 0 {
 		return ""
 	}
 	others := slices.DeleteFunc(list.Items[0].ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == Name || e.Manager == objects.Manager || e.Time == nil || (e.Subresource != "") != (action.Verb == plan.VerbPatchStatus)
+		return e.Manager == Name || e.Manager == objects.Manager || e.Time == nil || (e.Subresource != "") != (act.Verb == action.VerbPatchStatus)
 	})
 	if len(others) == 0 {
 		return ""

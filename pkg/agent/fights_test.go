@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-func setKey(value string) plan.Action {
-	return plan.Patch(&corev1.ConfigMap{}, &corev1.ConfigMap{Data: map[string]string{"key": value}}, "set the key")
+func setKey(value string) action.Action {
+	return action.Patch(&corev1.ConfigMap{}, &corev1.ConfigMap{Data: map[string]string{"key": value}}, "set the key")
 }
 
 func TestAFightSlowsDownUntilThePolicyChanges(t *testing.T) {
@@ -23,8 +23,8 @@ func TestAFightSlowsDownUntilThePolicyChanges(t *testing.T) {
 	var writes []time.Duration
 	now := start
 	for ; now.Sub(start) < 2*time.Hour; now = now.Add(time.Minute) {
-		if action := setKey(now.Format(time.RFC3339)); f.lost(action, now) == nil {
-			f.wrote(action, now)
+		if act := setKey(now.Format(time.RFC3339)); f.lost(act, now) == nil {
+			f.wrote(act, now)
 			writes = append(writes, now.Sub(start)/time.Minute)
 		}
 	}

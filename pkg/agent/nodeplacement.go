@@ -7,16 +7,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 // decideNodePlacement watches pods and nodes only while a placement is named or remembered.
-func (r *reconciler) decideNodePlacement(ctx context.Context, reader watch.Reader, p *pass) (result plan.Result, err error) {
+func (r *reconciler) decideNodePlacement(ctx context.Context, reader watch.Reader, p *pass) (result action.Result, err error) {
 	if p.spec.Operator.Unwanted() {
 		return result, nil
 	}
@@ -46,7 +46,7 @@ func (r *reconciler) decideNodePlacement(ctx context.Context, reader watch.Reade
 		r.placementRoom = fit.Reader{}
 		return nodeplacement.Plan(s), nil
 	}
-	return r.placementRoom.Decide(ctx, reader, p.has(fit.SchedulerCRD), func(cluster *fit.Cluster) plan.Result {
+	return r.placementRoom.Decide(ctx, reader, p.has(fit.SchedulerCRD), func(cluster *fit.Cluster) action.Result {
 		cluster.OpenShift = p.has(foreign.ClusterVersionCRD)
 		// The wait for admission counts from this time, and the pass may have begun long ago.
 		s.Cluster, s.Now = cluster, time.Now()

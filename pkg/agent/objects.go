@@ -13,24 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 // decideObjects goes on after a failed read, which holds up only the objects that it is about.
-func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *pass) (action.Result, error) {
 	if len(p.spec.Objects.Items) == 0 && r.search.findsNothing(ctx, r.watches.Live(), p, r.ObjectKinds) {
 		r.waiting.recall(p.install, nil)
-		return plan.Result{}, nil
+		return action.Result{}, nil
 	}
 	items, err := objects.Parse(p.spec.Objects.Items)
 	if err != nil {
-		return plan.Result{}, err
+		return action.Result{}, err
 	}
 	r.apis.refresh(p, r.ObjectKinds, items)
 	s := &objects.Snapshot{
@@ -54,13 +54,13 @@ func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *
 	}
 	failed := unread != nil || slices.ContainsFunc(items, func(item objects.Item) bool { return item.Err != nil })
 	if p.starting(unread) && r.stale < maxStale {
-		return plan.Result{}, unread
+		return action.Result{}, unread
 	}
 
 	decision := decideWithInstances(ctx, reader, p, s)
 	r.waiting.goesOn = decision.Waiting
 	if unread != nil && (inUse || meta.FindStatusCondition(p.install.Status.Conditions, v1alpha1.ConditionObjectsReady) != nil) {
-		decision.Findings = append(decision.Findings, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "looking for objects to prune: %v", unread))
+		decision.Findings = append(decision.Findings, action.NewFinding(action.Unknown, v1alpha1.ReasonObservationFailed, "looking for objects to prune: %v", unread))
 	}
 	if failed || inUse && s.Operator == nil {
 		decision.Recheck(p.now.Add(retryRead))
@@ -74,13 +74,13 @@ func (r *reconciler) decideObjects(ctx context.Context, reader watch.Reader, p *
 
 // withhold turns into findings the actions that the agent is backing off from, so that the rest are made.
 func (r *reconciler) withhold(ctx context.Context, p *pass, d *objects.Decision) {
-	d.Actions = slices.DeleteFunc(d.Actions, func(action plan.Action) bool {
-		if fight := r.fights.lost(action, p.now); fight != nil {
-			d.Findings = append(d.Findings, r.nameRival(ctx, fight, action))
+	d.Actions = slices.DeleteFunc(d.Actions, func(act action.Action) bool {
+		if fight := r.fights.lost(act, p.now); fight != nil {
+			d.Findings = append(d.Findings, r.nameRival(ctx, fight, act))
 			d.Recheck(fight.resume())
 			return true
 		}
-		refusal, held := r.fights.refused.holds(action, p.now)
+		refusal, held := r.fights.refused.holds(act, p.now)
 		if held {
 			d.Findings = append(d.Findings, refusal.finding)
 			d.Recheck(refusal.retry)
@@ -112,7 +112,7 @@ func (r *reconciler) readLabelled(ctx context.Context, reader watch.Reader, s *o
 	for _, kind := range r.ObjectKinds {
 		failure = errors.Join(failure, r.apis.errs[kind.GroupKind])
 		if versions := r.apis.apis[kind.GroupKind].Versions; len(versions) > 0 {
-			found, err := watch.Metadata(ctx, reader, kind.WithVersion(versions[0]), watch.Query{Labels: objects.CreatedLabel})
+			found, err := watch.Metadata(ctx, reader, kind.WithVersion(versions[0]), watch.Query{Labels: objects.CreatedForItemLabel})
 			s.Labelled, failure = append(s.Labelled, found...), errors.Join(failure, err)
 		}
 	}
@@ -140,7 +140,7 @@ func (s *leftoverSearch) findsNothing(ctx context.Context, live watch.Reader, p 
 		if known.custom && !p.has(crdName(kind)) {
 			return false
 		}
-		found, err := watch.Metadata(ctx, live, kind.WithVersion(known.version), watch.Query{Labels: objects.CreatedLabel})
+		found, err := watch.Metadata(ctx, live, kind.WithVersion(known.version), watch.Query{Labels: objects.CreatedForItemLabel})
 		return err != nil || len(found) > 0
 	}
 	*s = leftoverSearch{uid: p.install.UID, generation: p.install.Generation, nothing: !slices.ContainsFunc(allowed, mayHaveSome)}
@@ -232,7 +232,7 @@ func decideWithInstances(ctx context.Context, reader watch.Reader, p *pass, s *o
 		}
 	}
 	if decision = objects.Decide(p.spec, s); failure != nil {
-		decision.Findings = append(decision.Findings, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "reading Argo CD: %v", failure))
+		decision.Findings = append(decision.Findings, action.NewFinding(action.Unknown, v1alpha1.ReasonObservationFailed, "reading Argo CD: %v", failure))
 		decision.Recheck(p.now.Add(retryRead))
 	}
 	return decision

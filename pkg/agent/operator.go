@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -24,24 +24,24 @@ const subscriptionCRD = "subscriptions.operators.coreos.com"
 // originalCSVs leaves out the copies that OLM makes in every namespace.
 var originalCSVs = watch.Query{Labels: "!" + operatorsv1alpha1.CopiedLabelKey}
 
-func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+func (r *reconciler) decideOperator(ctx context.Context, reader watch.Reader, p *pass) (action.Result, error) {
 	if !p.has(subscriptionCRD) {
 		p.operator = olm.Summary{Namespace: p.spec.Operator.InstallNamespace()}
-		var result plan.Result
-		finding := plan.Found(plan.Blocked, v1alpha1.ReasonOLMNotFound,
+		var result action.Result
+		finding := action.NewFinding(action.Blocked, v1alpha1.ReasonOLMNotFound,
 			"the cluster has no Operator Lifecycle Manager (CRD %s is missing); install OLM, or take the cluster out of the policy", subscriptionCRD)
 		if p.spec.Operator.Unwanted() {
-			finding = plan.Found(plan.Met, v1alpha1.ReasonRemoved, "the cluster has no Operator Lifecycle Manager")
+			finding = action.NewFinding(action.Met, v1alpha1.ReasonRemoved, "the cluster has no Operator Lifecycle Manager")
 		}
 		result.Report(v1alpha1.ConditionOperatorReady, finding)
 		return result, nil
 	}
 	snapshot, err := r.gatherOperator(ctx, reader, p)
 	if err != nil {
-		return plan.Result{}, err
+		return action.Result{}, err
 	}
 	if err := gatherSurroundings(ctx, reader, p, snapshot); err != nil {
-		return plan.Result{}, err
+		return action.Result{}, err
 	}
 	if !p.spec.Operator.Unwanted() {
 		snapshot.Index = r.readIndex(ctx, reader, p, snapshot)
@@ -67,9 +67,9 @@ func (r *reconciler) gatherOperator(ctx context.Context, reader watch.Reader, p 
 }
 
 // askOperatorPlanner reads what is costly only once a decision has asked for it, and then asks again.
-func (r *reconciler) askOperatorPlanner(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapshot) (result plan.Result, err error) {
+func (r *reconciler) askOperatorPlanner(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapshot) (result action.Result, err error) {
 	var decision olm.Decision
-	ask := func(nodes *fit.Cluster) plan.Result {
+	ask := func(nodes *fit.Cluster) action.Result {
 		s.Nodes = nodes
 		decision = olm.Decide(p.spec, s)
 		p.operator = decision.Summary
@@ -97,7 +97,7 @@ func (r *reconciler) askOperatorPlanner(ctx context.Context, reader watch.Reader
 			return result, nil
 		}
 	}
-	return plan.Result{}, err
+	return action.Result{}, err
 }
 
 // judgeInstance returns what ArgoCDReady would say of an instance.
@@ -110,7 +110,7 @@ func (r *reconciler) judgeInstance(ctx context.Context, reader watch.Reader, p *
 	case err != nil || !judged || finding.Reason == v1alpha1.ReasonNoInstanceExpected:
 		// A read may fail because the operator is down, which must not stop its repair. ArgoCDReady reports it.
 		return 0
-	case finding.Outcome <= plan.Noted:
+	case finding.Outcome <= action.Warning:
 		return olm.Healthy
 	}
 	return olm.Down

@@ -9,30 +9,30 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 )
 
 // findOtherProvider comes before every write. The operator's concern reports what it finds.
-func (r *reconciler) findOtherProvider(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+func (r *reconciler) findOtherProvider(ctx context.Context, reader watch.Reader, p *pass) (action.Result, error) {
 	if !p.has(subscriptionCRD) {
-		return plan.Result{}, nil
+		return action.Result{}, nil
 	}
 	s, err := r.gatherOperator(ctx, reader, p)
 	// A cluster that has never had the operator is left alone until it has been looked at.
 	if p.yields = p.install.Status.InstalledVersion == ""; err == nil {
 		p.yields = olm.ProvidedByAnother(p.spec, s)
 	}
-	return plan.Result{}, err
+	return action.Result{}, err
 }
 
 // unlessYielding skips a concern on a cluster whose operator something else provides.
 func unlessYielding(decide decider) decider {
-	return func(ctx context.Context, reader watch.Reader, p *pass) (plan.Result, error) {
+	return func(ctx context.Context, reader watch.Reader, p *pass) (action.Result, error) {
 		if p.yields {
-			return plan.Result{}, nil
+			return action.Result{}, nil
 		}
 		return decide(ctx, reader, p)
 	}

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
@@ -64,7 +64,7 @@ type pass struct {
 	// steadySince is the last change that the pods of the operator and of Argo CD show, for the status.
 	steadySince time.Time
 	// done are the writes that no Event has told of yet.
-	done []plan.Action
+	done []action.Action
 }
 
 // refresh reads the CRDs and the clock.
@@ -160,10 +160,10 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 }
 
 // settleAll goes on after a concern fails, so that the others are still kept and reported.
-func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result, failure error) {
+func (r *reconciler) settleAll(ctx context.Context, p *pass) (total action.Result, failure error) {
 	p.operator.Installed, p.operator.Upgrade = p.install.Status.InstalledVersion, p.install.Status.UpgradeStatus
 	if p.spec.HasDigest() && !p.spec.MatchesRevision() {
-		total.Report(v1alpha1.ConditionOperatorReady, plan.Found(plan.Blocked, v1alpha1.ReasonRevisionMismatch,
+		total.Report(v1alpha1.ConditionOperatorReady, action.NewFinding(action.Blocked, v1alpha1.ReasonRevisionMismatch,
 			"nothing is changed, since the spec that this agent (%s) reads is not revision %s: upgrade the agent if the spec has a newer field, or undo the edit",
 			buildinfo.String(), p.spec.Revision))
 		return total, r.withdrawRequests(ctx, p)
@@ -171,7 +171,7 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 	schedule, err := window.Parse(p.spec.MaintenanceWindows)
 	if invalid := cmp.Or(validation.Spec(p.spec), err); invalid != nil {
 		total.Report(v1alpha1.ConditionOperatorReady,
-			plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", invalid))
+			action.NewFinding(action.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", invalid))
 		return total, r.withdrawRequests(ctx, p)
 	}
 	p.schedule = schedule
@@ -186,7 +186,7 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 		}
 		total.Recheck(result.RecheckAt)
 	}
-	if !p.hasBegun() && summary(total.Findings).Outcome == plan.Met {
+	if !p.hasBegun() && summary(total.Findings).Outcome == action.Met {
 		// There is nothing to begin, so from now on the agent may keep the cluster as it is.
 		p.begun = p.spec.Permit.Revision
 		total.Recheck(p.now)
@@ -195,7 +195,7 @@ func (r *reconciler) settleAll(ctx context.Context, p *pass) (total plan.Result,
 }
 
 // settle decides and acts until a concern's planner asks for nothing more.
-func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Result, error) {
+func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (action.Result, error) {
 	for range maxRounds {
 		result, err := r.decide(ctx, p, c)
 		switch {
@@ -204,8 +204,8 @@ func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Resul
 		case p.starting(err) && r.stale < maxStale:
 			return result, fmt.Errorf("%w: %w", errStarting, err)
 		case err != nil:
-			result = plan.Result{}
-			result.Report(c.condition, plan.Found(plan.Unknown, v1alpha1.ReasonObservationFailed, "%v", err))
+			result = action.Result{}
+			result.Report(c.condition, action.NewFinding(action.Unknown, v1alpha1.ReasonObservationFailed, "%v", err))
 			return result, err
 		case !p.spec.Enforced():
 			reportNotEnforced(&result)
@@ -220,23 +220,23 @@ func (r *reconciler) settle(ctx context.Context, p *pass, c concern) (plan.Resul
 			return result, err
 		}
 	}
-	var result plan.Result
-	result.Report(c.condition, plan.Found(plan.Progressing, v1alpha1.ReasonApplying, "changes are being applied"))
+	var result action.Result
+	result.Report(c.condition, action.NewFinding(action.Progressing, v1alpha1.ReasonApplying, "changes are being applied"))
 	result.Recheck(p.now.Add(retryStale))
 	return result, nil
 }
 
 // decide asks a planner. An answer that cannot be undone is replaced by one from live reads.
-func (r *reconciler) decide(ctx context.Context, p *pass, c concern) (plan.Result, error) {
+func (r *reconciler) decide(ctx context.Context, p *pass, c concern) (action.Result, error) {
 	if err := p.refresh(ctx, r.watches.Cached()); err != nil {
-		return plan.Result{}, err
+		return action.Result{}, err
 	}
 	if !r.arrivals.await(ctx, r.watches, p).IsZero() {
-		return plan.Result{}, errStarting
+		return action.Result{}, errStarting
 	}
 	result, err := c.decide(ctx, r.watches.Cached(), p)
 	if err != nil || !p.spec.Enforced() || !p.hasBegun() || r.fights.holds(result.Actions, p.now) ||
-		!slices.ContainsFunc(result.Actions, func(a plan.Action) bool { return a.Irreversible }) {
+		!slices.ContainsFunc(result.Actions, func(a action.Action) bool { return a.Irreversible }) {
 		return result, err
 	}
 	// OLM writes to a new plan several times, and each would void the live reads.

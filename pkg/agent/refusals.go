@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"time"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -19,27 +19,27 @@ const (
 type refusals map[[sha256.Size]byte]refusal
 
 type refusal struct {
-	finding plan.Finding
+	finding action.Finding
 	delay   time.Duration
 	retry   time.Time
 }
 
-func (r refusals) add(action plan.Action, err error, now time.Time) {
-	key := fingerprint(action)
+func (r refusals) add(act action.Action, err error, now time.Time) {
+	key := fingerprint(act)
 	delay := min(max(2*r[key].delay, firstRetry), maxBackoff)
-	finding := applyFailed(action, err)
-	if outdated(action, err) && delay <= quietRetry {
-		finding = plan.Found(plan.Progressing, v1alpha1.ReasonApplying, "about to %s", action.What)
+	finding := applyFailed(act, err)
+	if outdated(act, err) && delay <= quietRetry {
+		finding = action.NewFinding(action.Progressing, v1alpha1.ReasonApplying, "about to %s", act.What)
 	}
 	r[key] = refusal{finding, delay, now.Add(delay)}
 }
 
 // holds returns the refusal of an action that is not to be tried again yet.
-func (r refusals) holds(action plan.Action, now time.Time) (refusal, bool) {
-	last := r[fingerprint(action)]
+func (r refusals) holds(act action.Action, now time.Time) (refusal, bool) {
+	last := r[fingerprint(act)]
 	return last, now.Before(last.retry)
 }
 
-func applyFailed(action plan.Action, err error) plan.Finding {
-	return plan.Found(plan.Failing, v1alpha1.ReasonApplyFailed, "could not %s: %v", action.What, err)
+func applyFailed(act action.Action, err error) action.Finding {
+	return action.NewFinding(action.Failing, v1alpha1.ReasonApplyFailed, "could not %s: %v", act.What, err)
 }

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 )
 
 func TestALastingConflictSlowsDownAndIsReported(t *testing.T) {
@@ -23,7 +23,7 @@ func TestALastingConflictSlowsDownAndIsReported(t *testing.T) {
 		r.add(setKey("a"), conflict, now)
 		last, held := r.holds(setKey("a"), now)
 		assert.True(t, held)
-		pauses, failing = append(pauses, last.retry.Sub(now)/time.Second), append(failing, last.finding.Outcome == plan.Failing)
+		pauses, failing = append(pauses, last.retry.Sub(now)/time.Second), append(failing, last.finding.Outcome == action.Failing)
 		now = last.retry
 	}
 	assert.Equal(t, []time.Duration{1, 2, 4, 8, 16, 32, 60, 60}, pauses)

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -31,7 +31,7 @@ const (
 
 // writeStatus writes the status if it has changed, and an Event for each new hold. If it puts the
 // write off, it asks for a recheck.
-func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *plan.Result) error {
+func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *action.Result) error {
 	updated := p.install.DeepCopy()
 	setStatus(updated, result.Findings)
 	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.operator.Installed, p.operator.Offered
@@ -91,10 +91,10 @@ func onlyReworded(before, after *v1alpha1.GitOpsInstallStatus) bool {
 }
 
 // newHolds returns the conditions that tell of something in the way, and did not say so before.
-func newHolds(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]plan.Finding) (conditions []string) {
+func newHolds(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]action.Finding) (conditions []string) {
 	for condition, finding := range findings {
 		was, is := meta.FindStatusCondition(before.Conditions, condition), meta.FindStatusCondition(after.Conditions, condition)
-		hold := finding.Outcome != plan.Met && (finding.Outcome != plan.Progressing || v1alpha1.WaitsToBegin(finding.Reason))
+		hold := finding.Outcome != action.Met && (finding.Outcome != action.Progressing || v1alpha1.WaitsToBegin(finding.Reason))
 		if hold && (was == nil || was.Reason != is.Reason || was.Message != is.Message) {
 			conditions = append(conditions, condition)
 		}
@@ -102,19 +102,19 @@ func newHolds(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]p
 	return conditions
 }
 
-func (r *reconciler) event(install *v1alpha1.GitOpsInstall, related runtime.Object, kind, reason, action, message string) {
-	r.recorder.Eventf(install, related, kind, reason, action, "%s", text.Clean(message, v1alpha1.MaxMessageLength))
+func (r *reconciler) event(install *v1alpha1.GitOpsInstall, related runtime.Object, kind, reason, eventAction, message string) {
+	r.recorder.Eventf(install, related, kind, reason, eventAction, "%s", text.Clean(message, v1alpha1.MaxMessageLength))
 }
 
 // setStatus gives the install one condition for each finding, and those that sum them up.
-func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]plan.Finding) {
+func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]action.Finding) {
 	status := &install.Status
 	status.Revision, status.ObservedGeneration = install.Spec.Revision, install.Generation
 	ready := summary(findings)
 	switch ready.Outcome {
-	case plan.Met:
+	case action.Met:
 		status.Compliant = v1alpha1.Compliant
-	case plan.Progressing:
+	case action.Progressing:
 		status.Compliant = v1alpha1.Pending
 	default:
 		status.Compliant = v1alpha1.NonCompliant
@@ -127,7 +127,7 @@ func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]plan.Finding
 		case v1alpha1.ConditionReady:
 			finding, applies, truth = ready, true, conditionStatus(ready.Outcome)
 		case v1alpha1.ConditionStalled:
-			finding, applies, truth = ready, ready.Outcome == plan.Blocked, metav1.ConditionTrue
+			finding, applies, truth = ready, ready.Outcome == action.Blocked, metav1.ConditionTrue
 		}
 		if !applies {
 			meta.RemoveStatusCondition(&status.Conditions, condition)
@@ -142,30 +142,30 @@ func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]plan.Finding
 
 // summary returns the first of the worst findings. If that leaves the cluster Compliant, it returns
 // a finding that is Met and repeats every warning.
-func summary(findings map[string]plan.Finding) plan.Finding {
-	var worst plan.Finding
+func summary(findings map[string]action.Finding) action.Finding {
+	var worst action.Finding
 	var notes []string
 	for _, condition := range v1alpha1.InstallConditions {
 		finding := findings[condition]
 		if finding.Outcome > worst.Outcome {
 			worst = finding
 		}
-		if finding.Outcome != plan.Met {
+		if finding.Outcome != action.Met {
 			notes = append(notes, finding.Message)
 		}
 	}
-	if worst.Outcome > plan.Held {
+	if worst.Outcome > action.Deferred {
 		return worst
 	}
-	return plan.Found(plan.Met, v1alpha1.ReasonCompliant, "%s",
+	return action.NewFinding(action.Met, v1alpha1.ReasonCompliant, "%s",
 		strings.Join(slices.Insert(notes, 0, "the cluster is as the policy asks"), "; "))
 }
 
-func conditionStatus(outcome plan.Outcome) metav1.ConditionStatus {
+func conditionStatus(outcome action.Outcome) metav1.ConditionStatus {
 	switch {
-	case outcome <= plan.Noted:
+	case outcome <= action.Warning:
 		return metav1.ConditionTrue
-	case outcome == plan.Unknown:
+	case outcome == action.Unknown:
 		return metav1.ConditionUnknown
 	}
 	return metav1.ConditionFalse

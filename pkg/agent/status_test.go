@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -19,20 +19,20 @@ func TestStatusSumsUpTheWorstFinding(t *testing.T) {
 	const yes, no, unknown = metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown
 	install := &v1alpha1.GitOpsInstall{}
 	for _, tc := range []struct {
-		outcome    plan.Outcome
+		outcome    action.Outcome
 		compliant  v1alpha1.Compliance
 		own, ready metav1.ConditionStatus
 	}{
-		{plan.Blocked, v1alpha1.NonCompliant, no, no},
-		{plan.Failing, v1alpha1.NonCompliant, no, no},
-		{plan.Unknown, v1alpha1.NonCompliant, unknown, unknown},
-		{plan.Progressing, v1alpha1.Pending, no, no},
-		{plan.Held, v1alpha1.Compliant, no, yes},
-		{plan.Noted, v1alpha1.Compliant, yes, yes},
+		{action.Blocked, v1alpha1.NonCompliant, no, no},
+		{action.Failing, v1alpha1.NonCompliant, no, no},
+		{action.Unknown, v1alpha1.NonCompliant, unknown, unknown},
+		{action.Progressing, v1alpha1.Pending, no, no},
+		{action.Deferred, v1alpha1.Compliant, no, yes},
+		{action.Warning, v1alpha1.Compliant, yes, yes},
 	} {
-		setStatus(install, map[string]plan.Finding{
-			v1alpha1.ConditionOperatorReady:    plan.Found(plan.Met, "Fine", "fine"),
-			v1alpha1.ConditionOperatorUpToDate: plan.Found(tc.outcome, "Cause", "the\x1b cause"),
+		setStatus(install, map[string]action.Finding{
+			v1alpha1.ConditionOperatorReady:    action.NewFinding(action.Met, "Fine", "fine"),
+			v1alpha1.ConditionOperatorUpToDate: action.NewFinding(tc.outcome, "Cause", "the\x1b cause"),
 		})
 		conditions := install.Status.Conditions
 		ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
@@ -40,16 +40,16 @@ func TestStatusSumsUpTheWorstFinding(t *testing.T) {
 		assert.Equal(t, tc.ready, ready.Status)
 		assert.Contains(t, ready.Message, "the\uFFFD cause")
 		assert.Equal(t, tc.own, meta.FindStatusCondition(conditions, v1alpha1.ConditionOperatorUpToDate).Status)
-		assert.Equal(t, tc.outcome == plan.Blocked, meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled) != nil)
+		assert.Equal(t, tc.outcome == action.Blocked, meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled) != nil)
 		assert.Nil(t, meta.FindStatusCondition(conditions, v1alpha1.ConditionClusterInfoReady))
 	}
 }
 
 func TestOnlyMereProgressIsPutOff(t *testing.T) {
 	const condition = v1alpha1.ConditionOperatorReady
-	installing := plan.Found(plan.Progressing, v1alpha1.ReasonInstalling, "installing")
+	installing := action.NewFinding(action.Progressing, v1alpha1.ReasonInstalling, "installing")
 	for name, tc := range map[string]struct {
-		next    plan.Finding
+		next    action.Finding
 		edited  bool
 		elapsed time.Duration
 		putOff  bool
@@ -57,21 +57,21 @@ func TestOnlyMereProgressIsPutOff(t *testing.T) {
 		"the next step":          {next: installing, putOff: true},
 		"the next step, later":   {next: installing, elapsed: progressInterval},
 		"a step of another spec": {next: installing, edited: true},
-		"a wait for a window":    {next: plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForWindow, "closed")},
-		"a failure":              {next: plan.Found(plan.Failing, v1alpha1.ReasonOperatorFailed, "failed")},
-		"the end of the install": {next: plan.Found(plan.Met, v1alpha1.ReasonInstalled, "installed")},
+		"a wait for a window":    {next: action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForWindow, "closed")},
+		"a failure":              {next: action.NewFinding(action.Failing, v1alpha1.ReasonOperatorFailed, "failed")},
+		"the end of the install": {next: action.NewFinding(action.Met, v1alpha1.ReasonInstalled, "installed")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
 			r := newTestReconciler(t, interceptor.Funcs{}, p.install)
-			report := func(finding plan.Finding) (recheck time.Time) {
-				var result plan.Result
+			report := func(finding action.Finding) (recheck time.Time) {
+				var result action.Result
 				result.Report(condition, finding)
 				require.NoError(t, r.writeStatus(t.Context(), p, &result))
 				require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
 				return result.RecheckAt
 			}
-			report(plan.Found(plan.Progressing, v1alpha1.ReasonResolving, "resolving"))
+			report(action.NewFinding(action.Progressing, v1alpha1.ReasonResolving, "resolving"))
 			r.statusWritten = r.statusWritten.Add(-tc.elapsed)
 			if tc.edited {
 				p.install.Generation++
@@ -93,20 +93,20 @@ func TestHealthySinceIsKeptWhileCompliant(t *testing.T) {
 	began := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}, now: began}
 	r := newTestReconciler(t, interceptor.Funcs{}, p.install)
-	report := func(outcome plan.Outcome) *metav1.Time {
-		var result plan.Result
-		result.Report(v1alpha1.ConditionArgoCDReady, plan.Found(outcome, "Cause", "the cause"))
+	report := func(outcome action.Outcome) *metav1.Time {
+		var result action.Result
+		result.Report(v1alpha1.ConditionArgoCDReady, action.NewFinding(outcome, "Cause", "the cause"))
 		require.NoError(t, r.writeStatus(t.Context(), p, &result))
 		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
 		p.now = p.now.Add(time.Minute)
 		return p.install.Status.HealthySince
 	}
-	assert.Equal(t, began, report(plan.Met).UTC())
-	assert.Equal(t, began, report(plan.Held).UTC())
+	assert.Equal(t, began, report(action.Met).UTC())
+	assert.Equal(t, began, report(action.Deferred).UTC())
 	p.steadySince = began.Add(time.Second)
-	assert.Equal(t, p.steadySince, report(plan.Met).UTC())
-	assert.Nil(t, report(plan.Progressing))
-	assert.Equal(t, began.Add(4*time.Minute), report(plan.Met).UTC())
+	assert.Equal(t, p.steadySince, report(action.Met).UTC())
+	assert.Nil(t, report(action.Progressing))
+	assert.Equal(t, began.Add(4*time.Minute), report(action.Met).UTC())
 }
 
 func TestAFailureIsNotRewordedAtEachRetry(t *testing.T) {
@@ -114,8 +114,8 @@ func TestAFailureIsNotRewordedAtEachRetry(t *testing.T) {
 	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
 	r := newTestReconciler(t, interceptor.Funcs{}, p.install)
 	report := func(reason, message string) (stored string) {
-		var result plan.Result
-		result.Report(condition, plan.Found(plan.Failing, reason, "%s", message))
+		var result action.Result
+		result.Report(condition, action.NewFinding(action.Failing, reason, "%s", message))
 		require.NoError(t, r.writeStatus(t.Context(), p, &result))
 		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
 		stored = meta.FindStatusCondition(p.install.Status.Conditions, condition).Message

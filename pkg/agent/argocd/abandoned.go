@@ -3,7 +3,7 @@ package argocd
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -17,23 +17,23 @@ func (i *Instance) abandoned() (workload.Workload, bool) {
 
 // enforceAbandoned writes the variables into the Deployment itself. Putting spec.applicationSet back
 // would undo somebody's edit, and revive a controller that a newer operator is about to delete.
-func (s *Snapshot) enforceAbandoned(result *plan.Result, i *Instance, controller workload.Workload, memory envRecord, ours []corev1.EnvVar, policy string) {
+func (s *Snapshot) enforceAbandoned(result *action.Result, i *Instance, controller workload.Workload, memory envRecord, ours []corev1.EnvVar, policy string) {
 	s.reportFlags(result, controller.Main().Command, "the command of "+controller.String())
 	env := controller.Main().Env
 	if holds(env, ours) {
-		result.Report(appSetReady, plan.Found(plan.Noted, v1alpha1.ReasonPolicyApplied,
+		result.Report(appSetReady, action.NewFinding(action.Warning, v1alpha1.ReasonPolicyApplied,
 			"%s has %s; it still runs although %s asks for no ApplicationSet controller, and spec.applicationSet.enabled: false makes the operator delete it",
 			controller, policy, i))
 		return
 	}
 	after := controller.Copy()
 	after.Main().Env = with(after.Main().Env, ours)
-	action := plan.Patch(controller.Object, after.Object, "give %s %s", controller, policy)
-	if !s.mayRestart(result, i, action) {
+	act := action.Patch(controller.Object, after.Object, "give %s %s", controller, policy)
+	if !s.mayRestart(result, i, act) {
 		return
 	}
 	if !holds(memory.Applied, ours) {
-		s.write(result, i, false, plan.Patch(i.ArgoCD, s.remembering(i, memory, env, ours), "record the ApplicationSet policy on %s", i))
+		s.write(result, i, false, action.Patch(i.ArgoCD, s.remembering(i, memory, env, ours), "record the ApplicationSet policy on %s", i))
 	}
-	result.Do(appSetReady, action)
+	result.Do(appSetReady, act)
 }

@@ -11,19 +11,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // settle applies the planner's actions until there are none, and returns its finding.
-func settle(t *testing.T, s *Snapshot) plan.Finding {
+func settle(t *testing.T, s *Snapshot) action.Finding {
 	t.Helper()
 	for range 2 {
-		for _, action := range PlanApplicationSet(s).Actions {
-			switch obj := action.Object.(type) {
+		for _, act := range PlanApplicationSet(s).Actions {
+			switch obj := act.Object.(type) {
 			case *foreign.ArgoCD:
 				s.Instance.ArgoCD = obj
 			case *appsv1.Deployment:

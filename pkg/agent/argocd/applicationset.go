@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -45,8 +45,8 @@ type envRecord struct {
 
 // PlanApplicationSet gives the instance's ApplicationSet controller the policy, and takes it from
 // any instance that should no longer have it.
-func PlanApplicationSet(s *Snapshot) plan.Result {
-	var result plan.Result
+func PlanApplicationSet(s *Snapshot) action.Result {
+	var result action.Result
 	for _, former := range s.Former {
 		s.undo(&result, former)
 	}
@@ -58,15 +58,15 @@ func PlanApplicationSet(s *Snapshot) plan.Result {
 	case s.Instance != nil:
 		s.enforce(&result, s.Instance)
 	case !s.OperatorReady || s.operatorCreates():
-		result.Report(appSetReady, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for %s", s.name()))
+		result.Report(appSetReady, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for %s", s.name()))
 	default:
-		result.Report(appSetReady, plan.Found(plan.Failing, v1alpha1.ReasonArgoCDNotFound,
+		result.Report(appSetReady, action.NewFinding(action.Failing, v1alpha1.ReasonArgoCDNotFound,
 			"there is no %s to give the ApplicationSet policy; create it, or correct argoCD.name and argoCD.namespace", s.name()))
 	}
 	return result
 }
 
-func (s *Snapshot) enforce(result *plan.Result, i *Instance) {
+func (s *Snapshot) enforce(result *action.Result, i *Instance) {
 	memory, err := envKey.Read("ArgoCD", i)
 	if err != nil {
 		result.Report(appSetReady, record.Unreadable(err))
@@ -84,7 +84,7 @@ func (s *Snapshot) enforce(result *plan.Result, i *Instance) {
 	}
 	if !i.Spec.ApplicationSet.Runs() {
 		// Writing the variables could start a controller that nobody asked for.
-		result.Report(appSetReady, plan.Found(plan.Held, v1alpha1.ReasonApplicationSetDisabled,
+		result.Report(appSetReady, action.NewFinding(action.Deferred, v1alpha1.ReasonApplicationSetDisabled,
 			"%s runs no ApplicationSet controller; the policy is applied once its spec.applicationSet enables one", i))
 		return
 	}
@@ -97,12 +97,12 @@ func (s *Snapshot) enforce(result *plan.Result, i *Instance) {
 	}
 	after := s.remembering(i, memory, env, ours)
 	after.Spec.ApplicationSet.Env = with(after.Spec.ApplicationSet.Env, ours)
-	s.write(result, i, !holds(env, ours), plan.Patch(i.ArgoCD, after, "give %s %s", i, policy))
+	s.write(result, i, !holds(env, ours), action.Patch(i.ArgoCD, after, "give %s %s", i, policy))
 }
 
-func (s *Snapshot) reportFlags(result *plan.Result, args []string, where string) {
+func (s *Snapshot) reportFlags(result *action.Result, args []string, where string) {
 	if flags := defeatingFlags(args, s.Spec.ApplicationSet); len(flags) > 0 {
-		result.Report(appSetReady, plan.Found(plan.Blocked, v1alpha1.ReasonOverriddenByFlag,
+		result.Report(appSetReady, action.NewFinding(action.Blocked, v1alpha1.ReasonOverriddenByFlag,
 			"the command line overrides the ApplicationSet policy; remove %s from %s", strings.Join(flags, " and "), where))
 	}
 }
@@ -121,26 +121,26 @@ func (s *Snapshot) remembering(i *Instance, memory envRecord, env, ours []corev1
 }
 
 // verify reports whether the operator has passed the variables on to the controller.
-func (s *Snapshot) verify(result *plan.Result, i *Instance, ours []corev1.EnvVar, policy string, since metav1.Time) {
+func (s *Snapshot) verify(result *action.Result, i *Instance, ours []corev1.EnvVar, policy string, since metav1.Time) {
 	controller, found := i.component(applicationSetController)
 	if since.IsZero() {
 		since = i.CreationTimestamp
 	}
 	switch deadline := since.Add(s.Patience); {
 	case found && slices.ContainsFunc(controller.Template.Spec.Containers, func(c corev1.Container) bool { return holds(c.Env, ours) }):
-		result.Report(appSetReady, plan.Found(plan.Met, v1alpha1.ReasonPolicyApplied, "%s has %s", i, policy))
+		result.Report(appSetReady, action.NewFinding(action.Met, v1alpha1.ReasonPolicyApplied, "%s has %s", i, policy))
 	case s.Now.Before(deadline):
-		result.Report(appSetReady, plan.Found(plan.Progressing, v1alpha1.ReasonPolicyNotApplied,
+		result.Report(appSetReady, action.NewFinding(action.Progressing, v1alpha1.ReasonPolicyNotApplied,
 			"waiting for the operator to give the controller of %s %s", i, policy))
 		result.Recheck(deadline)
 	default:
-		result.Report(appSetReady, plan.Found(plan.Failing, v1alpha1.ReasonPolicyNotApplied,
+		result.Report(appSetReady, action.NewFinding(action.Failing, v1alpha1.ReasonPolicyNotApplied,
 			"the operator has not given the controller of %s %s; check that the operator is running, and read its log", i, policy))
 	}
 }
 
 // undo puts back each variable that still has the agent's value.
-func (s *Snapshot) undo(result *plan.Result, i *Instance) {
+func (s *Snapshot) undo(result *action.Result, i *Instance) {
 	memory, err := envKey.Read("ArgoCD", i)
 	if err != nil {
 		result.Report(appSetReady, record.Unreadable(err))
@@ -151,7 +151,7 @@ func (s *Snapshot) undo(result *plan.Result, i *Instance) {
 		after.Main().Env = memory.restored(after.Main().Env)
 		if !equality.Semantic.DeepEqual(controller.Main().Env, after.Main().Env) {
 			// The record goes in the next round.
-			s.write(result, i, true, plan.Patch(controller.Object, after.Object, "take the ApplicationSet policy off %s", controller))
+			s.write(result, i, true, action.Patch(controller.Object, after.Object, "take the ApplicationSet policy off %s", controller))
 			return
 		}
 	}
@@ -160,7 +160,7 @@ func (s *Snapshot) undo(result *plan.Result, i *Instance) {
 	if set := after.Spec.ApplicationSet; set != nil {
 		set.Env = memory.restored(set.Env)
 	}
-	s.write(result, i, !equality.Semantic.DeepEqual(i.Spec, after.Spec), plan.Patch(i.ArgoCD, after, "take the ApplicationSet policy off %s", i))
+	s.write(result, i, !equality.Semantic.DeepEqual(i.Spec, after.Spec), action.Patch(i.ArgoCD, after, "take the ApplicationSet policy off %s", i))
 }
 
 // restored returns env with each variable that still has the agent's value put back.
@@ -174,29 +174,29 @@ func (r envRecord) restored(env []corev1.EnvVar) []corev1.EnvVar {
 }
 
 // write holds an action until the window opens, if it restarts a controller that is at work.
-func (s *Snapshot) write(result *plan.Result, i *Instance, restarts bool, action plan.Action) {
+func (s *Snapshot) write(result *action.Result, i *Instance, restarts bool, act action.Action) {
 	if !restarts {
-		result.Do(appSetReady, action.AsBookkeeping())
-	} else if s.mayRestart(result, i, action) {
-		result.Do(appSetReady, action)
+		result.Do(appSetReady, act.AsBookkeeping())
+	} else if s.mayRestart(result, i, act) {
+		result.Do(appSetReady, act)
 	}
 }
 
 // mayRestart reports whether an action that restarts the controller may be made now, and says so if not.
 // It needs no window if the controller is down, or if the pod that the agent's last write brought has failed.
-func (s *Snapshot) mayRestart(result *plan.Result, i *Instance, action plan.Action) bool {
+func (s *Snapshot) mayRestart(result *action.Result, i *Instance, act action.Action) bool {
 	state := s.Window
 	if controller, _ := i.component(applicationSetController); !controller.Serving || s.brokeController(result, i, controller) {
 		state = state.PermitOnly()
 	}
 	if !state.Open {
-		result.Report(appSetReady, plan.Found(plan.Progressing, state.Reason(), "the restart to %s %s", action.What, state.Waiting()))
+		result.Report(appSetReady, action.NewFinding(action.Progressing, state.Reason(), "the restart to %s %s", act.What, state.Waiting()))
 		result.Recheck(state.Opens)
 	}
 	return state.Open
 }
 
-func (s *Snapshot) brokeController(result *plan.Result, i *Instance, controller workload.Workload) bool {
+func (s *Snapshot) brokeController(result *action.Result, i *Instance, controller workload.Workload) bool {
 	memory, err := envKey.Read("ArgoCD", i)
 	triage := workload.Triage{Now: s.Now, Patience: s.Patience, Recheck: result.Recheck}
 	return err == nil && !memory.Since.IsZero() && triage.BrokenSince(controller, i.Pods, memory.Since.Time)

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -47,49 +47,49 @@ func TestHealth(t *testing.T) {
 	noServer := func(s *Snapshot) { s.Instance.Workloads = slices.Delete(s.Instance.Workloads, 1, 2) }
 	for name, tc := range map[string]struct {
 		given           func(*Snapshot)
-		outcome         plan.Outcome
+		outcome         action.Outcome
 		reason, message string
 	}{
-		"ready": {func(*Snapshot) {}, plan.Met, v1alpha1.ReasonWorkloadsReady, ""},
+		"ready": {func(*Snapshot) {}, action.Met, v1alpha1.ReasonWorkloadsReady, ""},
 		"rolling": {
 			func(s *Snapshot) { s.Instance.Workloads[1].Ready = false },
-			plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "waiting for Deployment openshift-gitops-server",
+			action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "waiting for Deployment openshift-gitops-server",
 		},
 		"stuck": {
 			func(s *Snapshot) {
 				overdue(s)
 				s.Instance.Workloads[1].Ready, s.Instance.Workloads[1].Failure = false, "exceeded quota"
 			},
-			plan.Failing, v1alpha1.ReasonWorkloadsNotReady, "cannot create pods (exceeded quota)",
+			action.Failing, v1alpha1.ReasonWorkloadsNotReady, "cannot create pods (exceeded quota)",
 		},
-		"a component is missing": {noServer, plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "no workload for server"},
+		"a component is missing": {noServer, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "no workload for server"},
 		"a component is off": {
-			func(s *Snapshot) { noServer(s); s.Instance.Spec.Server.Enabled = new(false) }, plan.Met, v1alpha1.ReasonWorkloadsReady, "",
+			func(s *Snapshot) { noServer(s); s.Instance.Spec.Server.Enabled = new(false) }, action.Met, v1alpha1.ReasonWorkloadsReady, "",
 		},
 		"HA Redis is missing": {
-			func(s *Snapshot) { s.Instance.Spec.HA.Enabled = true }, plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "redis-ha-server",
+			func(s *Snapshot) { s.Instance.Spec.HA.Enabled = true }, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "redis-ha-server",
 		},
 		"being deleted": {
-			func(s *Snapshot) { s.Instance.DeletionTimestamp = &metav1.Time{} }, plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "being deleted",
+			func(s *Snapshot) { s.Instance.DeletionTimestamp = &metav1.Time{} }, action.Progressing, v1alpha1.ReasonArgoCDNotFound, "being deleted",
 		},
-		"the operator is being installed": {func(s *Snapshot) { s.Instance, s.OperatorReady = nil, false }, plan.Met, "", ""},
-		"not created yet":                 {func(s *Snapshot) { s.Instance = nil }, plan.Progressing, v1alpha1.ReasonArgoCDNotFound, ""},
+		"the operator is being installed": {func(s *Snapshot) { s.Instance, s.OperatorReady = nil, false }, action.Met, "", ""},
+		"not created yet":                 {func(s *Snapshot) { s.Instance = nil }, action.Progressing, v1alpha1.ReasonArgoCDNotFound, ""},
 		"the GitopsService was deleted": {
 			func(s *Snapshot) { overdue(s); s.Instance, s.ServiceFound = nil, false },
-			plan.Failing, v1alpha1.ReasonArgoCDNotFound, "restart the operator's pod",
+			action.Failing, v1alpha1.ReasonArgoCDNotFound, "restart the operator's pod",
 		},
 		"another instance is missing": {
 			func(s *Snapshot) { overdue(s); s.Instance, s.Spec.Name, s.DefaultInstanceDisabled = nil, "team", true },
-			plan.Failing, v1alpha1.ReasonArgoCDNotFound, "correct argoCD.name",
+			action.Failing, v1alpha1.ReasonArgoCDNotFound, "correct argoCD.name",
 		},
 		"the default instance is disabled": {
-			func(s *Snapshot) { s.Instance, s.DefaultInstanceDisabled = nil, true }, plan.Met, v1alpha1.ReasonNoInstanceExpected, "",
+			func(s *Snapshot) { s.Instance, s.DefaultInstanceDisabled = nil, true }, action.Met, v1alpha1.ReasonNoInstanceExpected, "",
 		},
 		"the community operator, with no instance": {
-			func(s *Snapshot) { s.Instance, s.ServiceAPI = nil, false }, plan.Met, v1alpha1.ReasonNoInstanceExpected, "",
+			func(s *Snapshot) { s.Instance, s.ServiceAPI = nil, false }, action.Met, v1alpha1.ReasonNoInstanceExpected, "",
 		},
 		"the community operator, with one": {
-			func(s *Snapshot) { noServer(s); s.ServiceAPI = false }, plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "",
+			func(s *Snapshot) { noServer(s); s.ServiceAPI = false }, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -100,7 +100,7 @@ func TestHealth(t *testing.T) {
 			assert.Equal(t, tc.outcome, finding.Outcome)
 			assert.Equal(t, tc.reason, finding.Reason)
 			assert.Contains(t, finding.Message, tc.message)
-			assert.Equal(t, tc.outcome == plan.Progressing, result.RecheckAt.Equal(now.Add(s.Patience)))
+			assert.Equal(t, tc.outcome == action.Progressing, result.RecheckAt.Equal(now.Add(s.Patience)))
 			assert.Empty(t, result.Actions)
 		})
 	}
@@ -165,7 +165,7 @@ func TestApplicationSetWritesBothAndUndoesItsOwn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := healthy()
 			s.Instance.Spec.ApplicationSet.Env = tc.before
-			assert.Equal(t, plan.Result{}, PlanApplicationSet(s))
+			assert.Equal(t, action.Result{}, PlanApplicationSet(s))
 
 			s.Spec.ApplicationSet = v1alpha1.ApplicationSetSpec{Policy: v1alpha1.SyncPolicyCreateUpdate, EnablePolicyOverride: true}
 			step(t, s)
@@ -189,7 +189,7 @@ func TestApplicationSetFindings(t *testing.T) {
 	closed := func(s *Snapshot) { s.Window = window.State{Opens: now.Add(time.Hour)} }
 	for name, tc := range map[string]struct {
 		given   func(*testing.T, *Snapshot)
-		outcome plan.Outcome
+		outcome action.Outcome
 		reason  string
 		actions int
 	}{
@@ -197,15 +197,15 @@ func TestApplicationSetFindings(t *testing.T) {
 			step(t, s)
 			s.Instance.Workloads[0].Template.Spec.Containers = []corev1.Container{{Env: s.Instance.Spec.ApplicationSet.Env}}
 		}, reason: v1alpha1.ReasonPolicyApplied},
-		"not passed on yet": {given: step, outcome: plan.Progressing, reason: v1alpha1.ReasonPolicyNotApplied},
+		"not passed on yet": {given: step, outcome: action.Progressing, reason: v1alpha1.ReasonPolicyNotApplied},
 		"never passed on": {
 			given:   func(t *testing.T, s *Snapshot) { step(t, s); s.Now = now.Add(s.Patience) },
-			outcome: plan.Failing, reason: v1alpha1.ReasonPolicyNotApplied,
+			outcome: action.Failing, reason: v1alpha1.ReasonPolicyNotApplied,
 		},
-		"a closed window": {given: func(_ *testing.T, s *Snapshot) { closed(s) }, outcome: plan.Progressing, reason: v1alpha1.ReasonWaitingForWindow},
+		"a closed window": {given: func(_ *testing.T, s *Snapshot) { closed(s) }, outcome: action.Progressing, reason: v1alpha1.ReasonWaitingForWindow},
 		"an open window and no permit": {
 			given:   func(_ *testing.T, s *Snapshot) { s.Window = s.Window.Under(&v1alpha1.Permit{}, now) },
-			outcome: plan.Progressing, reason: v1alpha1.ReasonWaitingForAdmission,
+			outcome: action.Progressing, reason: v1alpha1.ReasonWaitingForAdmission,
 		},
 		"a closed window on a first install": {
 			given: func(_ *testing.T, s *Snapshot) { closed(s); s.Instance.Workloads = nil }, actions: 1,
@@ -214,27 +214,27 @@ func TestApplicationSetFindings(t *testing.T) {
 			given: func(_ *testing.T, s *Snapshot) {
 				s.Instance.Spec.ApplicationSet.ExtraCommandArgs = []string{"--policy=sync"}
 			},
-			outcome: plan.Blocked, reason: v1alpha1.ReasonOverriddenByFlag, actions: 1,
+			outcome: action.Blocked, reason: v1alpha1.ReasonOverriddenByFlag, actions: 1,
 		},
 		"no controller": {
 			given: func(_ *testing.T, s *Snapshot) {
 				s.Instance.Spec.ApplicationSet, s.Instance.Workloads = nil, s.Instance.Workloads[1:]
 			},
-			outcome: plan.Held, reason: v1alpha1.ReasonApplicationSetDisabled,
+			outcome: action.Deferred, reason: v1alpha1.ReasonApplicationSetDisabled,
 		},
 		"no instance yet": {
-			given: func(_ *testing.T, s *Snapshot) { s.Instance = nil }, outcome: plan.Progressing, reason: v1alpha1.ReasonWaitingForArgoCD,
+			given: func(_ *testing.T, s *Snapshot) { s.Instance = nil }, outcome: action.Progressing, reason: v1alpha1.ReasonWaitingForArgoCD,
 		},
 		"another instance is named, and the former is released": {
 			given: func(t *testing.T, s *Snapshot) {
 				step(t, s)
 				s.Spec.Name, s.Instance, s.Former = "team", nil, []*Instance{s.Instance}
 			},
-			outcome: plan.Failing, reason: v1alpha1.ReasonArgoCDNotFound, actions: 1,
+			outcome: action.Failing, reason: v1alpha1.ReasonArgoCDNotFound, actions: 1,
 		},
 		"an unreadable record": {
 			given:   func(_ *testing.T, s *Snapshot) { s.Instance.Annotations = map[string]string{Record: "{"} },
-			outcome: plan.Blocked, reason: v1alpha1.ReasonUnreadableRecord,
+			outcome: action.Blocked, reason: v1alpha1.ReasonUnreadableRecord,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

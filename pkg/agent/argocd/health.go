@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
@@ -21,7 +21,7 @@ const checkOperator = "check that the operator is running, and read its log"
 
 // Verdict is the answer of [Health].
 type Verdict struct {
-	plan.Result
+	action.Result
 	// Unpullable belongs in the next snapshot.
 	Unpullable []PullFailure
 }
@@ -40,11 +40,11 @@ func Health(s *Snapshot) Verdict {
 		return v
 	}
 	finding, advice := s.health(&v)
-	if finding.Outcome == plan.Progressing {
+	if finding.Outcome == action.Progressing {
 		if deadline := s.deadline(); s.Now.Before(deadline) {
 			v.Recheck(deadline)
 		} else if advice != "" {
-			finding.Outcome = plan.Failing
+			finding.Outcome = action.Failing
 			finding.Message += fmt.Sprintf("; it has been unhealthy for over %s: %s", s.Patience, advice)
 		}
 	}
@@ -57,13 +57,13 @@ func (s *Snapshot) deadline() time.Time { return cmp.Or(s.UnhealthySince, s.Now)
 
 // health returns the finding, and the fix for an instance that stays as it is. A finding that needs
 // no fix has no advice, and never becomes a failure.
-func (s *Snapshot) health(v *Verdict) (finding plan.Finding, advice string) {
-	notFound := plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.name())
+func (s *Snapshot) health(v *Verdict) (finding action.Finding, advice string) {
+	notFound := action.NewFinding(action.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.name())
 	switch {
 	case s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled:
-		return plan.Found(plan.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled"), ""
+		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled"), ""
 	case s.Instance == nil && !s.ServiceAPI:
-		return plan.Found(plan.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.name()), ""
+		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.name()), ""
 	case s.Instance == nil && !s.operatorCreates():
 		return notFound, "create it, or correct argoCD.name and argoCD.namespace"
 	case s.Instance == nil && !s.ServiceFound:
@@ -71,16 +71,16 @@ func (s *Snapshot) health(v *Verdict) (finding plan.Finding, advice string) {
 	case s.Instance == nil:
 		return notFound, checkOperator
 	case s.Instance.DeletionTimestamp != nil:
-		return plan.Found(plan.Progressing, v1alpha1.ReasonArgoCDNotFound, "%s is being deleted", s.Instance), checkOperator
+		return action.NewFinding(action.Progressing, v1alpha1.ReasonArgoCDNotFound, "%s is being deleted", s.Instance), checkOperator
 	}
 	return s.diagnose(v)
 }
 
 // diagnose names only the first cause that it finds, since the symptoms come and go while a cause lasts.
-func (s *Snapshot) diagnose(v *Verdict) (finding plan.Finding, advice string) {
+func (s *Snapshot) diagnose(v *Verdict) (finding action.Finding, advice string) {
 	i := s.Instance
-	notReady := func(cause string, args ...any) plan.Finding {
-		return plan.Found(plan.Progressing, v1alpha1.ReasonWorkloadsNotReady, "%s is not ready: %s", i, fmt.Sprintf(cause, args...))
+	notReady := func(cause string, args ...any) action.Finding {
+		return action.NewFinding(action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "%s is not ready: %s", i, fmt.Sprintf(cause, args...))
 	}
 	if v.Unpullable = s.pullFailures(); len(v.Unpullable) > 0 {
 		var images []string
@@ -90,7 +90,7 @@ func (s *Snapshot) diagnose(v *Verdict) (finding plan.Finding, advice string) {
 		return notReady("its pods cannot pull image %s", text.List(images)), "check the image, the mirror and the pull secret"
 	}
 	if c := meta.FindStatusCondition(i.Status.Conditions, foreign.ReconciledCondition); c != nil && c.Status == metav1.ConditionFalse {
-		return plan.Found(plan.Progressing, v1alpha1.ReasonReconcileFailed, "the operator cannot reconcile %s: %s", i, c.Message),
+		return action.NewFinding(action.Progressing, v1alpha1.ReasonReconcileFailed, "the operator cannot reconcile %s: %s", i, c.Message),
 			"correct what the operator names, or read its log"
 	}
 	containers, recoveries, stayedUp := s.restarting()
@@ -122,7 +122,7 @@ func (s *Snapshot) diagnose(v *Verdict) (finding plan.Finding, advice string) {
 	if len(containers) > 0 {
 		return notReady("waiting to see that restarted containers stay up: %s", text.List(containers)), ""
 	}
-	return plan.Found(plan.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", i), ""
+	return action.NewFinding(action.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", i), ""
 }
 
 // missing returns the components that Argo CD needs, that are turned on, and that have no workload.

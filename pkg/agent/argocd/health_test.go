@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -26,7 +26,7 @@ const (
 	controllerAt
 )
 
-func (s *Snapshot) finding() plan.Finding {
+func (s *Snapshot) finding() action.Finding {
 	verdict := Health(s)
 	s.Unpullable = verdict.Unpullable
 	return verdict.Findings[v1alpha1.ConditionArgoCDReady]
@@ -95,7 +95,7 @@ func TestHealthWaitsForThePresentOperatorsImages(t *testing.T) {
 			if finding := s.finding(); tc.behind == "" {
 				assert.Equal(t, v1alpha1.ReasonWorkloadsReady, finding.Reason, finding.Message)
 			} else {
-				assert.Equal(t, plan.Progressing, finding.Outcome)
+				assert.Equal(t, action.Progressing, finding.Outcome)
 				assert.Contains(t, finding.Message, tc.behind)
 			}
 		})
@@ -105,12 +105,12 @@ func TestHealthWaitsForThePresentOperatorsImages(t *testing.T) {
 func TestHealthRepeatsTheOperatorsError(t *testing.T) {
 	s := healthy()
 	s.Instance.Status.Conditions = []metav1.Condition{{Type: foreign.ReconciledCondition, Status: metav1.ConditionFalse, Message: "illegal SSO configuration"}}
-	assert.Equal(t, plan.Found(plan.Progressing, v1alpha1.ReasonReconcileFailed,
+	assert.Equal(t, action.NewFinding(action.Progressing, v1alpha1.ReasonReconcileFailed,
 		"the operator cannot reconcile ArgoCD openshift-gitops/openshift-gitops: illegal SSO configuration"), s.finding())
 	s.UnhealthySince = now.Add(-s.Patience)
-	assert.Equal(t, plan.Failing, s.finding().Outcome)
+	assert.Equal(t, action.Failing, s.finding().Outcome)
 	s.Instance.Status.Conditions[0].Status = metav1.ConditionTrue
-	assert.Equal(t, plan.Met, s.finding().Outcome)
+	assert.Equal(t, action.Met, s.finding().Outcome)
 }
 
 func TestHealthSeesThroughTheReadyMomentsOfACrashLoop(t *testing.T) {
@@ -125,7 +125,7 @@ func TestHealthSeesThroughTheReadyMomentsOfACrashLoop(t *testing.T) {
 	assert.Contains(t, s.finding().Message, "containers keep restarting: main of Deployment openshift-gitops-server")
 	s.Now = Health(s).RecheckAt
 	assert.Equal(t, now.Add(40*time.Second), s.Now)
-	assert.Equal(t, plan.Met, s.finding().Outcome)
+	assert.Equal(t, action.Met, s.finding().Outcome)
 }
 
 func TestAnImageThatCannotBePulledIsNamedForAsLongAsThatLasts(t *testing.T) {
@@ -191,16 +191,16 @@ func TestAContainerThatStaysUpDoesNotEscalate(t *testing.T) {
 	}
 	restart(now)
 	s.Patience, s.UnhealthySince, s.Now = 10*time.Minute, now, now.Add(15*time.Minute)
-	assert.Equal(t, plan.Progressing, s.finding().Outcome)
+	assert.Equal(t, action.Progressing, s.finding().Outcome)
 	assert.Equal(t, now.Add(2*run), Health(s).RecheckAt)
 
 	s.Instance.Workloads[repoAt].Ready = false
-	assert.Equal(t, plan.Failing, s.finding().Outcome, "it must not hide another cause")
+	assert.Equal(t, action.Failing, s.finding().Outcome, "it must not hide another cause")
 	assert.Contains(t, s.finding().Message, "repo-server")
 	s.Instance.Workloads[repoAt].Ready = true
 
 	s.Now = now.Add(2 * run)
-	assert.Equal(t, plan.Met, s.finding().Outcome)
+	assert.Equal(t, action.Met, s.finding().Outcome)
 	restart(s.Now)
-	assert.Equal(t, plan.Failing, s.finding().Outcome, "it has restarted again")
+	assert.Equal(t, action.Failing, s.finding().Outcome, "it has restarted again")
 }

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -45,8 +45,8 @@ type Snapshot struct {
 }
 
 // Decide returns the writes that bring the ConfigMap and the labels in line with a valid spec.
-func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
-	var result plan.Result
+func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) action.Result {
+	var result action.Result
 	for _, former := range s.Labelled {
 		if former.Name != s.Home && former.DeletionTimestamp == nil {
 			label(&result, former, former.Name, nil)
@@ -55,15 +55,15 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
 	gone := s.Namespace == nil || s.Namespace.DeletionTimestamp != nil
 	switch {
 	case spec.Operator.Unwanted():
-		if !gone && s.ConfigMap != nil && plan.Created(s.ConfigMap) {
-			result.Do(condition, plan.Delete(s.ConfigMap, "delete ConfigMap %s/%s", s.Home, Name))
+		if !gone && s.ConfigMap != nil && action.Created(s.ConfigMap) {
+			result.Do(condition, action.Delete(s.ConfigMap, "delete ConfigMap %s/%s", s.Home, Name))
 		}
 		if !gone {
 			label(&result, s.Namespace, s.Home, nil)
 		}
 		return result
 	case gone && spec.Enforced():
-		result.Report(condition, plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForOperator, "waiting for the operator's namespace %s", s.Home))
+		result.Report(condition, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForOperator, "waiting for the operator's namespace %s", s.Home))
 		return result
 	}
 
@@ -71,9 +71,9 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
 	data := withoutEmpty(map[string]string{"clusterName": info.ClusterName, "apiServerURL": info.APIServerURL, "environment": info.Environment})
 	maps.Copy(data, info.Data)
 	if s.ConfigMap == nil {
-		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: Name, Labels: map[string]string{plan.CreatedLabel: "true"}}}
+		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: Name, Labels: map[string]string{action.CreatedLabel: "true"}}}
 		own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
-		result.Do(condition, plan.Create(configMap, "create ConfigMap %s/%s", s.Home, Name))
+		result.Do(condition, action.Create(configMap, "create ConfigMap %s/%s", s.Home, Name))
 	} else {
 		configMap := s.ConfigMap.DeepCopy()
 		changed := own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
@@ -89,15 +89,15 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) plan.Result {
 	}
 
 	if info.ClusterName != "" && info.APIServerURL == "" {
-		result.Report(condition, plan.Found(plan.Noted, v1alpha1.ReasonAPIServerURLMissing,
+		result.Report(condition, action.NewFinding(action.Warning, v1alpha1.ReasonAPIServerURLMissing,
 			"ManagedCluster %s has no API server URL, so ConfigMap %s has no apiServerURL; set spec.managedClusterClientConfigs on the hub", info.ClusterName, Name))
 	}
-	result.Report(condition, plan.Found(plan.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date%s", s.Home, Name, unlabelled))
+	result.Report(condition, action.NewFinding(action.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date%s", s.Home, Name, unlabelled))
 	return result
 }
 
 // label gives a namespace the wanted labels. One that is no longer wanted is put back as it was found.
-func label(result *plan.Result, before *corev1.Namespace, name string, want map[string]string) {
+func label(result *action.Result, before *corev1.Namespace, name string, want map[string]string) {
 	namespace, written := before.DeepCopy(), WrittenLabels(before)
 	// A damaged annotation leaves nothing to put back.
 	found, _ := labels.ConvertSelectorToLabelsMap(before.Annotations[foundAnnotation])
@@ -151,12 +151,12 @@ func own(object *metav1.ObjectMeta, annotation string, values *map[string]string
 	return changed
 }
 
-func patch(result *plan.Result, before, after plan.Object, what string, changed []string) {
+func patch(result *action.Result, before, after action.Object, what string, changed []string) {
 	switch {
 	case len(changed) > 0:
-		result.Do(condition, plan.Patch(before, after, "update %s (%s)", what, text.List(changed)))
+		result.Do(condition, action.Patch(before, after, "update %s (%s)", what, text.List(changed)))
 	case !equality.Semantic.DeepEqual(before, after):
-		result.Do(condition, plan.Patch(before, after, "note %s", what).AsBookkeeping())
+		result.Do(condition, action.Patch(before, after, "note %s", what).AsBookkeeping())
 	}
 }
 

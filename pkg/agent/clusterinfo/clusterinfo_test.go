@@ -8,20 +8,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 // settle applies one decision, and checks that nothing is left to do.
-func settle(t *testing.T, spec *v1alpha1.GitOpsInstallSpec, s *clusterinfo.Snapshot) plan.Finding {
+func settle(t *testing.T, spec *v1alpha1.GitOpsInstallSpec, s *clusterinfo.Snapshot) action.Finding {
 	t.Helper()
-	for _, action := range clusterinfo.Decide(spec, *s).Actions {
-		switch object := action.Object.(type) {
+	for _, act := range clusterinfo.Decide(spec, *s).Actions {
+		switch object := act.Object.(type) {
 		case *corev1.Namespace:
 			s.Namespace = object
 		case *corev1.ConfigMap:
-			if s.ConfigMap = object; action.Verb == plan.VerbDelete {
+			if s.ConfigMap = object; act.Verb == action.VerbDelete {
 				s.ConfigMap = nil
 			}
 		}
@@ -45,7 +45,7 @@ func TestOnlyTheAgentsOwnKeysAreRemoved(t *testing.T) {
 	assert.Equal(t, map[string]string{"team": "a", "environment": "dev", "managed-cluster-name": "c1"}, s.Namespace.Labels)
 
 	spec.ClusterInfo = v1alpha1.ResolvedClusterInfo{}
-	assert.Equal(t, plan.Met, settle(t, spec, s).Outcome)
+	assert.Equal(t, action.Met, settle(t, spec, s).Outcome)
 	assert.Equal(t, map[string]string{"theirs": "x", "apiServerURL": "https://set-by-hand"}, s.ConfigMap.Data)
 	assert.Equal(t, map[string]string{"team": "a"}, s.Namespace.Labels)
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
@@ -273,9 +273,9 @@ func TestReadsFewPodsAndSeldom(t *testing.T) {
 	c := cluster(slices.Repeat([]corev1.ResourceList{size(2, 2)}, 50)...)
 	decide := func(now time.Time, fresh bool, workloads ...Workload) time.Time {
 		reads = 0
-		result, err := r.decide(c, now, fresh, func(c *Cluster) plan.Result {
+		result, err := r.decide(c, now, fresh, func(c *Cluster) action.Result {
 			obstacle = c.Check(nil, workloads...)
-			return plan.Result{}
+			return action.Result{}
 		}, func(string) ([]*corev1.Pod, error) {
 			reads++
 			return nil, nil

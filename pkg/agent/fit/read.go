@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 )
 
@@ -39,20 +39,20 @@ type Reader struct {
 // Decide runs a planner, and runs it again for as long as its checks lack the pods of some node. It
 // watches the nodes, so call it only while there is something to check. A live reader gets fresh pods.
 // openShift says whether the cluster has [SchedulerCRD].
-func (r *Reader) Decide(ctx context.Context, reader watch.Reader, openShift bool, planner func(*Cluster) plan.Result) (plan.Result, error) {
+func (r *Reader) Decide(ctx context.Context, reader watch.Reader, openShift bool, planner func(*Cluster) action.Result) (action.Result, error) {
 	// A node's state may change at any moment after any read, so a live list would add only load.
 	c, err := readCluster(ctx, reader.Cached(), openShift)
 	if err != nil {
-		return plan.Result{}, err
+		return action.Result{}, err
 	}
 	return r.decide(c, time.Now(), reader.IsLive(), planner, func(node string) ([]*corev1.Pod, error) {
 		return watch.List[corev1.Pod](ctx, reader.Live(), watch.Query{Node: node})
 	})
 }
 
-func (r *Reader) decide(c *Cluster, now time.Time, fresh bool, planner func(*Cluster) plan.Result,
+func (r *Reader) decide(c *Cluster, now time.Time, fresh bool, planner func(*Cluster) action.Result,
 	podsOn func(node string) ([]*corev1.Pod, error),
-) (plan.Result, error) {
+) (action.Result, error) {
 	if fresh || !now.Before(r.expires) {
 		// A waiting change costs at most about one request a second, however many nodes it could use.
 		r.age = max(min(2*r.age, maxUsageAge), minUsageAge, time.Duration(len(r.usage))*time.Second)
@@ -73,7 +73,7 @@ func (r *Reader) decide(c *Cluster, now time.Time, fresh bool, planner func(*Clu
 		for _, node := range sets.List(c.unread)[:min(len(c.unread), max(len(r.usage), firstBatch))] {
 			pods, err := podsOn(node)
 			if err != nil {
-				return plan.Result{}, err
+				return action.Result{}, err
 			}
 			r.usage[node] = UsageOf(pods, now)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 )
@@ -45,7 +45,7 @@ func NewCollector() *Collector {
 		Name: prefix + "writes_total", Help: "Writes that the agent has made to enforce the policy.",
 	}, []string{"verb", "result"})}
 	// A counter that first appears at 1 shows no increase.
-	for _, verb := range []plan.Verb{plan.VerbCreate, plan.VerbPatch, plan.VerbPatchStatus, plan.VerbApply, plan.VerbDelete} {
+	for _, verb := range []action.Verb{action.VerbCreate, action.VerbPatch, action.VerbPatchStatus, action.VerbApply, action.VerbDelete} {
 		for _, result := range []Result{Success, Conflict, Error} {
 			c.counter(verb, result)
 		}
@@ -59,9 +59,9 @@ func (c *Collector) SetStatus(status *v1alpha1.GitOpsInstallStatus) {
 }
 
 // Wrote counts a write.
-func (c *Collector) Wrote(verb plan.Verb, result Result) { c.counter(verb, result).Inc() }
+func (c *Collector) Wrote(verb action.Verb, result Result) { c.counter(verb, result).Inc() }
 
-func (c *Collector) counter(verb plan.Verb, result Result) prometheus.Counter {
+func (c *Collector) counter(verb action.Verb, result Result) prometheus.Counter {
 	return c.writes.WithLabelValues(strings.ReplaceAll(string(verb), " ", "_"), string(result))
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -34,7 +34,7 @@ func TestGaugesFollowTheStatus(t *testing.T) {
 
 func TestWritesAreCounted(t *testing.T) {
 	c := metrics.NewCollector()
-	c.Wrote(plan.VerbPatchStatus, metrics.Conflict)
+	c.Wrote(action.VerbPatchStatus, metrics.Conflict)
 	text, err := testutil.CollectAndFormat(c, expfmt.TypeTextPlain, "gitops_policy_agent_writes_total")
 	require.NoError(t, err)
 	assert.Contains(t, string(text), `{result="conflict",verb="patch_status"} 1`)

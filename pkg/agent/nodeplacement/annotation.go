@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -154,7 +154,7 @@ func (m *mover) claimed() *claim {
 }
 
 // announce returns the write that puts a move on record, and leaves the annotation for later.
-func (m *mover) announce() plan.Action {
+func (m *mover) announce() action.Action {
 	next := m.begin()
 	switch held := m.memory.Claim; {
 	case held == nil && m.target.ours:
@@ -162,15 +162,15 @@ func (m *mover) announce() plan.Action {
 	case held != nil && !m.target.ours:
 		next.Claim = &claim{Key: held.Key, Before: held.restored(m.Namespace), Applied: held.Applied, Releasing: true}
 	}
-	action := m.remember(next, "start moving %s", m.journey())
+	act := m.remember(next, "start moving %s", m.journey())
 	if m.target.ours {
-		action.What += fmt.Sprintf(" (annotation %s)", m.target.key)
+		act.What += fmt.Sprintf(" (annotation %s)", m.target.key)
 	}
-	return action
+	return act
 }
 
 // annotate returns the write that gives the namespace its selector, and puts the move on record.
-func (m *mover) annotate() plan.Action {
+func (m *mover) annotate() action.Action {
 	next, after := m.begin(), m.released()
 	setAnnotation(after, m.target.key, m.target.value)
 	next.Claim = nil
@@ -180,19 +180,19 @@ func (m *mover) annotate() plan.Action {
 	namespaceKey.Write(after, next)
 	switch value := m.target.value; {
 	case ptr.Equal(annotation(m.Namespace, m.target.key), value):
-		return plan.Patch(m.Namespace, after, "start moving %s", m.journey())
+		return action.Patch(m.Namespace, after, "start moving %s", m.journey())
 	case value == nil:
-		return plan.Patch(m.Namespace, after, "remove annotation %s from namespace %s", m.target.key, after.Name)
+		return action.Patch(m.Namespace, after, "remove annotation %s from namespace %s", m.target.key, after.Name)
 	default:
-		return plan.Patch(m.Namespace, after, "set annotation %s of namespace %s to %q", m.target.key, after.Name, *value)
+		return action.Patch(m.Namespace, after, "set annotation %s of namespace %s to %q", m.target.key, after.Name, *value)
 	}
 }
 
 // remember returns a write that changes only the namespace's record.
-func (m *mover) remember(next namespaceRecord, what string, args ...any) plan.Action {
+func (m *mover) remember(next namespaceRecord, what string, args ...any) action.Action {
 	after := m.Namespace.DeepCopy()
 	namespaceKey.Write(after, next)
-	return plan.Patch(m.Namespace, after, what, args...)
+	return action.Patch(m.Namespace, after, what, args...)
 }
 
 // carriesRetired reports whether admission gave a pod a pair that has since been withdrawn.

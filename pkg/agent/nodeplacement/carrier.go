@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -41,7 +41,7 @@ type switchRecord struct {
 // an ArgoCD that it does not own. Changing them restarts all those workloads at once.
 type carrier struct {
 	kind          string
-	before, after plan.Object
+	before, after action.Object
 	// have and want are its settings. An ArgoCD has no runOnInfra.
 	have, want foreign.GitopsServiceSpec
 	// asked are the policy's tolerations, if they go through this carrier.
@@ -120,7 +120,7 @@ func (c carrier) changes() bool    { return !equality.Semantic.DeepEqual(c.befor
 func (c carrier) restarts() bool   { return !equality.Semantic.DeepEqual(c.have, c.want) }
 func (c carrier) flipsInfra() bool { return c.have.RunOnInfra != c.want.RunOnInfra }
 
-func (c carrier) action() plan.Action {
+func (c carrier) action() action.Action {
 	var changes []string
 	if c.flipsInfra() {
 		changes = append(changes, fmt.Sprintf("set runOnInfra to %t", c.want.RunOnInfra))
@@ -129,9 +129,9 @@ func (c carrier) action() plan.Action {
 		changes = append(changes, "change the tolerations")
 	}
 	if len(changes) == 0 {
-		return plan.Patch(c.before, c.after, "update the record on %s %s", c.kind, c.before.GetName()).AsBookkeeping()
+		return action.Patch(c.before, c.after, "update the record on %s %s", c.kind, c.before.GetName()).AsBookkeeping()
 	}
-	return plan.Patch(c.before, c.after, "%s on %s %s", strings.Join(changes, " and "), c.kind, c.before.GetName()).AsIrreversible()
+	return action.Patch(c.before, c.after, "%s on %s %s", strings.Join(changes, " and "), c.kind, c.before.GetName()).AsIrreversible()
 }
 
 // governs reports whether the operator copies the carrier's settings into a workload.

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -32,9 +32,9 @@ func (m *mover) passes(obstacle *fit.Obstacle) bool {
 	if obstacle == nil {
 		return true
 	}
-	outcome, reason := plan.Failing, v1alpha1.ReasonNoFittingNodes
+	outcome, reason := action.Failing, v1alpha1.ReasonNoFittingNodes
 	if m.want.Mode == v1alpha1.PlacementPreferred {
-		outcome = plan.Held
+		outcome = action.Deferred
 	}
 	if obstacle.Cause == fit.Conflict {
 		reason = v1alpha1.ReasonSelectorConflict

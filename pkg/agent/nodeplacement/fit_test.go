@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -32,7 +32,7 @@ func TestAllPodsMustFindRoomTogether(t *testing.T) {
 			w.limit(name, "1")
 			w.place(zoneA, tolerations...)
 			finding := w.expect(v1alpha1.ReasonNoFittingNodes)
-			assert.Equal(t, plan.Failing, finding.Outcome)
+			assert.Equal(t, action.Failing, finding.Outcome)
 			assert.Contains(t, finding.Message, "(a) have too little room for "+string(name))
 
 			w.limit(name, "2")

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -131,7 +131,7 @@ func (w *world) runAll(nodeName string, selector labels.Set) {
 }
 
 // plan asks the planner once, and checks that it leaves the snapshot as it is.
-func (w *world) plan() plan.Result {
+func (w *world) plan() action.Result {
 	w.Sites = nil
 	if w.namespace != nil {
 		w.Sites = []Site{{
@@ -154,15 +154,15 @@ func (w *world) plan() plan.Result {
 
 // settle applies actions until there are none, as the agent does. It returns those that are not
 // bookkeeping, and the last result.
-func (w *world) settle() (done []string, last plan.Result) {
+func (w *world) settle() (done []string, last action.Result) {
 	for range 8 {
 		if last = w.plan(); len(last.Actions) == 0 {
 			return done, last
 		}
-		for _, action := range last.Actions {
-			w.apply(action)
-			if !action.Bookkeeping {
-				done = append(done, action.What)
+		for _, act := range last.Actions {
+			w.apply(act)
+			if !act.Bookkeeping {
+				done = append(done, act.What)
 			}
 		}
 	}
@@ -170,8 +170,8 @@ func (w *world) settle() (done []string, last plan.Result) {
 	return done, last
 }
 
-func (w *world) apply(action plan.Action) {
-	switch obj := action.Object.(type) {
+func (w *world) apply(act action.Action) {
+	switch obj := act.Object.(type) {
 	case *corev1.Namespace:
 		w.namespace = obj
 	case *foreign.GitopsService:
@@ -192,7 +192,7 @@ func (w *world) apply(action plan.Action) {
 }
 
 // expect settles, checks the reason and the writes, and lets the wait for admission pass.
-func (w *world) expect(reason string, writes ...string) plan.Finding {
+func (w *world) expect(reason string, writes ...string) action.Finding {
 	w.t.Helper()
 	done, result := w.settle()
 	finding := result.Findings[condition]

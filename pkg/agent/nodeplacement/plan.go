@@ -14,9 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -53,8 +53,8 @@ type Site struct {
 }
 
 // Plan returns the next step towards the placement. Any site but the policy's is put back as it was.
-func Plan(s *Snapshot) plan.Result {
-	var result plan.Result
+func Plan(s *Snapshot) action.Result {
+	var result action.Result
 	awaited := s.Placement != nil
 	for _, site := range s.Sites {
 		if site.Namespace.DeletionTimestamp != nil {
@@ -72,12 +72,12 @@ func Plan(s *Snapshot) plan.Result {
 	return result
 }
 
-func (s *Snapshot) noNamespace() plan.Finding {
+func (s *Snapshot) noNamespace() action.Finding {
 	namespace := s.ArgoCD.InstanceNamespace()
 	if !s.OperatorReady || (s.ServiceExpected && namespace == v1alpha1.DefaultArgoCD) {
-		return plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for namespace %s", namespace)
+		return action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for namespace %s", namespace)
 	}
-	return plan.Found(plan.Failing, v1alpha1.ReasonArgoCDNotFound,
+	return action.NewFinding(action.Failing, v1alpha1.ReasonArgoCDNotFound,
 		"there is no namespace %s to place; create the Argo CD instance, or correct argoCD.namespace", namespace)
 }
 
@@ -85,7 +85,7 @@ func (s *Snapshot) noNamespace() plan.Finding {
 type mover struct {
 	*Snapshot
 	Site
-	result *plan.Result
+	result *action.Result
 
 	// want is the site's placement, which is empty unless the policy names one for it.
 	want  v1alpha1.NodePlacement
@@ -99,7 +99,7 @@ type mover struct {
 func (m *mover) plan() {
 	if m.named && m.Namespace.Name == v1alpha1.DefaultArgoCD && m.ServiceExpected && m.Service == nil {
 		// Without it there is no way to give the pods their tolerations, or to keep the selector.
-		m.report(plan.Progressing, v1alpha1.ReasonWaitingForArgoCD,
+		m.report(action.Progressing, v1alpha1.ReasonWaitingForArgoCD,
 			"waiting for GitopsService %s, which the operator creates when it starts", foreign.GitopsServiceName)
 		return
 	}
@@ -113,7 +113,7 @@ func (m *mover) plan() {
 		return
 	}
 	if m.target.invalid != nil {
-		m.report(plan.Blocked, v1alpha1.ReasonSelectorConflict,
+		m.report(action.Blocked, v1alpha1.ReasonSelectorConflict,
 			"nothing is moved, since namespace %s would be left with a node selector that admits no pod (%v); set its annotation %s to key=value pairs",
 			m.Namespace.Name, m.target.invalid, m.target.key)
 		return
@@ -178,7 +178,7 @@ func (m *mover) mayRestart() bool {
 
 func (m *mover) allowedBy(state window.State) bool {
 	if !state.Open {
-		m.report(plan.Progressing, state.Reason(), "moving %s %s", m.journey(), state.Waiting())
+		m.report(action.Progressing, state.Reason(), "moving %s %s", m.journey(), state.Waiting())
 		m.result.Recheck(state.Opens)
 	}
 	return state.Open
@@ -205,11 +205,11 @@ func (m *mover) journey() string {
 }
 
 func (m *mover) moving() {
-	m.report(plan.Progressing, v1alpha1.ReasonMoving, "moving %s", m.journey())
+	m.report(action.Progressing, v1alpha1.ReasonMoving, "moving %s", m.journey())
 }
 
-func (m *mover) do(action plan.Action) { m.result.Do(condition, action) }
+func (m *mover) do(act action.Action) { m.result.Do(condition, act) }
 
-func (m *mover) report(outcome plan.Outcome, reason, message string, args ...any) {
-	m.result.Report(condition, plan.Found(outcome, reason, message, args...))
+func (m *mover) report(outcome action.Outcome, reason, message string, args ...any) {
+	m.result.Report(condition, action.NewFinding(outcome, reason, message, args...))
 }

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -168,7 +168,7 @@ func TestNothingMovesUnlessItFits(t *testing.T) {
 			v1alpha1.ReasonNoFittingNodes, "differ in zone, and has 1",
 		},
 	} {
-		for mode, outcome := range map[v1alpha1.PlacementMode]plan.Outcome{"": plan.Failing, v1alpha1.PlacementPreferred: plan.Held} {
+		for mode, outcome := range map[v1alpha1.PlacementMode]action.Outcome{"": action.Failing, v1alpha1.PlacementPreferred: action.Deferred} {
 			t.Run(name+"/"+string(mode), func(t *testing.T) {
 				w := newWorld(t)
 				w.place(zoneA)
@@ -243,8 +243,8 @@ func TestClearingOutlastsTheNewestOperator(t *testing.T) {
 	w.annotate(fit.OpenShiftAnnotation, "zone=b")
 	// The operator answers each change of runOnInfra before the agent's next round.
 	round := func(operatorLeaves *string) {
-		for _, action := range w.plan().Actions {
-			w.apply(action)
+		for _, act := range w.plan().Actions {
+			w.apply(act)
 		}
 		setAnnotation(w.namespace, fit.OpenShiftAnnotation, operatorLeaves)
 	}

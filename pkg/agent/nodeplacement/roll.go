@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
@@ -69,9 +69,9 @@ func (m *mover) roll() {
 func (m *mover) free(pod *corev1.Pod) {
 	switch {
 	case pod.Spec.NodeName == "":
-		m.do(plan.Delete(pod, "delete pod %s, which is Pending with an outdated placement", pod.Name))
+		m.do(action.Delete(pod, "delete pod %s, which is Pending with an outdated placement", pod.Name))
 	case m.allowedBy(m.Window.PermitOnly()):
-		m.do(plan.Delete(pod, "delete pod %s, which has failed with an outdated placement", pod.Name))
+		m.do(action.Delete(pod, "delete pod %s, which has failed with an outdated placement", pod.Name))
 	default:
 		return
 	}
@@ -119,16 +119,16 @@ func (m *mover) await(busy []workload.Workload) {
 		case m.Now.Before(deadline):
 			m.result.Recheck(deadline)
 		case m.stale(w):
-			m.report(plan.Failing, v1alpha1.ReasonMoveStuck,
+			m.report(action.Failing, v1alpha1.ReasonMoveStuck,
 				"stopped moving %s: the operator has not updated the pod template of %s within %s; check that the operator is running",
 				m.journey(), w, m.Patience)
 		default:
-			m.report(plan.Failing, v1alpha1.ReasonMoveStuck,
+			m.report(action.Failing, v1alpha1.ReasonMoveStuck,
 				"stopped moving %s: %s has not come back within %s; mend it, or change the placement, and the move goes on (%s)",
 				m.journey(), w, m.Patience, m.trouble(w))
 		}
 	}
-	m.report(plan.Progressing, v1alpha1.ReasonMoving, "moving %s: waiting for %s", m.journey(), workload.Names(busy))
+	m.report(action.Progressing, v1alpha1.ReasonMoving, "moving %s: waiting for %s", m.journey(), workload.Names(busy))
 }
 
 // next returns the workload to restart, or nil. Those that keep their old pods until the new ones
@@ -164,22 +164,22 @@ func (m *mover) counted(w workload.Workload) workload.Workload {
 	return after
 }
 
-func (m *mover) restart(w workload.Workload) plan.Action {
+func (m *mover) restart(w workload.Workload) action.Action {
 	after := m.counted(w)
 	// With whole seconds, a second restart could leave the template as it is.
 	metav1.SetMetaDataAnnotation(&after.Template.ObjectMeta, RestartedAt, m.Now.UTC().Format(time.RFC3339Nano))
-	return plan.Patch(w.Object, after.Object, "restart %s", w).AsIrreversible()
+	return action.Patch(w.Object, after.Object, "restart %s", w).AsIrreversible()
 }
 
 // finish reports where the pods are when there is nothing left to restart, and closes the record.
 func (m *mover) finish(misplaced []workload.Workload) {
 	if strays := m.strays(); len(strays) > 0 {
-		m.report(plan.Failing, v1alpha1.ReasonPodsElsewhere, "pods of namespace %s run on nodes without %s: %s; %s",
+		m.report(action.Failing, v1alpha1.ReasonPodsElsewhere, "pods of namespace %s run on nodes without %s: %s; %s",
 			m.Namespace.Name, m.target.selector, text.List(strays), m.advice(misplaced))
 	} else if m.target.ours {
-		m.report(plan.Met, v1alpha1.ReasonPlaced, "the pods of namespace %s run on nodes with %s", m.Namespace.Name, m.target.selector)
+		m.report(action.Met, v1alpha1.ReasonPlaced, "the pods of namespace %s run on nodes with %s", m.Namespace.Name, m.target.selector)
 	} else if m.named {
-		m.report(plan.Met, v1alpha1.ReasonPlaced, "the placement selects no nodes, so the pods of namespace %s stay where they are", m.Namespace.Name)
+		m.report(action.Met, v1alpha1.ReasonPlaced, "the placement selects no nodes, so the pods of namespace %s stay where they are", m.Namespace.Name)
 	}
 
 	next := m.memory
@@ -190,7 +190,7 @@ func (m *mover) finish(misplaced []workload.Workload) {
 		// A retired pair that has survived the restarts comes from the cluster's default selector.
 		after := m.Namespace.DeepCopy()
 		namespaceKey.Remove(after)
-		m.do(plan.Patch(m.Namespace, after, "forget the placement of namespace %s", after.Name).AsBookkeeping())
+		m.do(action.Patch(m.Namespace, after, "forget the placement of namespace %s", after.Name).AsBookkeeping())
 	case m.memory.Done || (m.target.ours && len(misplaced) > 0):
 		// Leaving the move open keeps its restarts from being made again.
 	default:

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -129,7 +129,7 @@ func TestStopsAtAWorkloadThatDoesNotComeBack(t *testing.T) {
 
 		w.Now = deadline
 		finding := w.expect(v1alpha1.ReasonMoveStuck)
-		assert.Equal(t, plan.Failing, finding.Outcome)
+		assert.Equal(t, action.Failing, finding.Outcome)
 		assert.Contains(t, finding.Message, message)
 		w.Now = w.Now.Add(time.Hour)
 		assert.Equal(t, finding, w.expect(v1alpha1.ReasonMoveStuck))

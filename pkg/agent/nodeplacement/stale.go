@@ -5,7 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
@@ -44,8 +44,8 @@ func (m *mover) nextLeftStale(busy []workload.Workload) *workload.Workload {
 }
 
 // catchUp gives a workload the selector and the tolerations that the operator should have.
-func (m *mover) catchUp(w workload.Workload) plan.Action {
+func (m *mover) catchUp(w workload.Workload) action.Action {
 	after, wanted := m.counted(w), m.foresee(w)
 	after.Template.Spec.NodeSelector, after.Template.Spec.Tolerations = wanted.NodeSelector, wanted.Tolerations
-	return plan.Patch(w.Object, after.Object, "update the node selector and the tolerations of %s", w).AsIrreversible()
+	return action.Patch(w.Object, after.Object, "update the node selector and the tolerations of %s", w).AsIrreversible()
 }

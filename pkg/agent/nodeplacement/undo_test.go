@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -189,7 +189,7 @@ func TestOnlyAPreferredPlacementIsGivenUpWhenItsNodesGo(t *testing.T) {
 	w.expect(v1alpha1.ReasonMoving, unselects)
 	w.expect(v1alpha1.ReasonMoving, freeController)
 	w.run("controller", "worker", nil)
-	assert.Equal(t, plan.Held, w.expect(v1alpha1.ReasonNoFittingNodes).Outcome)
+	assert.Equal(t, action.Deferred, w.expect(v1alpha1.ReasonNoFittingNodes).Outcome)
 
 	w.Nodes = all
 	w.expect(v1alpha1.ReasonMoving, selects("zone=a"))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
@@ -17,9 +17,9 @@ import (
 // Decision is the answer of [Decide].
 type Decision struct {
 	// Actions are in order, and each is worth making although one before it has failed.
-	Actions []plan.Action
+	Actions []action.Action
 	// Findings are about one object each.
-	Findings  []plan.Finding
+	Findings  []action.Finding
 	RecheckAt time.Time
 	// Waiting is true while an item cannot be applied yet.
 	Waiting bool
@@ -27,16 +27,16 @@ type Decision struct {
 	Unread []string
 
 	// calm is the finding for when there is no other. It is empty if the feature is not in use.
-	calm plan.Finding
+	calm action.Finding
 }
 
 // Result sums up a decision in one finding, which begins with the worst.
-func (d *Decision) Result() plan.Result {
-	result := plan.Result{RecheckAt: d.RecheckAt}
-	for _, action := range d.Actions {
-		result.Do(v1alpha1.ConditionObjectsReady, action)
+func (d *Decision) Result() action.Result {
+	result := action.Result{RecheckAt: d.RecheckAt}
+	for _, act := range d.Actions {
+		result.Do(v1alpha1.ConditionObjectsReady, act)
 	}
-	findings := slices.SortedStableFunc(slices.Values(d.Findings), func(a, b plan.Finding) int {
+	findings := slices.SortedStableFunc(slices.Values(d.Findings), func(a, b action.Finding) int {
 		// The hub goes by the reason to give a permit, so no other wait may hide these two.
 		order := []string{v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission}
 		return cmp.Or(cmp.Compare(b.Outcome, a.Outcome), cmp.Compare(slices.Index(order, b.Reason), slices.Index(order, a.Reason)))
@@ -89,7 +89,7 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 		item := &s.Items[i]
 		if fault := p.fault(item); fault != "" {
 			p.refused = true
-			p.report(plan.Blocked, v1alpha1.ReasonObjectRefused, "items[%d], %s, is refused: %s", i, IDOf(item.Manifest), fault)
+			p.report(action.Blocked, v1alpha1.ReasonObjectRefused, "items[%d], %s, is refused: %s", i, IDOf(item.Manifest), fault)
 		} else if !p.recordPermission(item) && !spec.Operator.Unwanted() {
 			// A removal could never finish if what it deletes were put back.
 			p.keep(item)
@@ -104,21 +104,21 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 	switch {
 	case len(s.Items) == 0:
 	case spec.Operator.Unwanted():
-		p.calm = plan.Found(plan.Met, v1alpha1.ReasonObjectsSuspended, "no object is created or updated under mustnothave")
+		p.calm = action.NewFinding(action.Met, v1alpha1.ReasonObjectsSuspended, "no object is created or updated under mustnothave")
 	default:
-		p.calm = plan.Found(plan.Met, v1alpha1.ReasonObjectsApplied, "every object is as the policy asks (%d in all)", len(s.Items))
+		p.calm = action.NewFinding(action.Met, v1alpha1.ReasonObjectsApplied, "every object is as the policy asks (%d in all)", len(s.Items))
 		p.calm.Message = strings.Join(slices.Insert(p.remarks, 0, p.calm.Message), "; ")
 	}
 	return &p.Decision
 }
 
-func (p *planner) report(outcome plan.Outcome, reason, message string, args ...any) {
-	p.Findings = append(p.Findings, plan.Found(outcome, reason, message, args...))
+func (p *planner) report(outcome action.Outcome, reason, message string, args ...any) {
+	p.Findings = append(p.Findings, action.NewFinding(outcome, reason, message, args...))
 }
 
-func (p *planner) do(action plan.Action) {
-	action.Independent = true
-	p.Actions = append(p.Actions, action)
+func (p *planner) do(act action.Action) {
+	act.Independent = true
+	p.Actions = append(p.Actions, act)
 }
 
 // fault says why an item can never be applied, or returns "".
@@ -147,7 +147,7 @@ func (p *planner) keep(item *Item) {
 	id := IDOf(item.Manifest)
 	switch {
 	case item.Err != nil:
-		p.report(plan.Unknown, v1alpha1.ReasonObservationFailed, "%s cannot be read: %v", id, item.Err)
+		p.report(action.Unknown, v1alpha1.ReasonObservationFailed, "%s cannot be read: %v", id, item.Err)
 	case !item.Readable() && len(item.API.Versions) > 0:
 		p.wait(item, v1alpha1.ReasonKindNotFound, "apiVersion "+item.Manifest.GetAPIVersion(), "the cluster serves "+text.List(item.API.Versions))
 	case !item.Readable():
@@ -158,7 +158,7 @@ func (p *planner) keep(item *Item) {
 		p.wait(item, v1alpha1.ReasonObjectStalled, "the deletion of the old one", "see its finalizers")
 	case id == defaultInstance && p.Operator == nil:
 		// Who owns spec.nodePlacement depends on the operator, and a wrong guess restarts every pod twice.
-		p.report(plan.Unknown, v1alpha1.ReasonObservationFailed, "%s is left as it is until the operator can be read; see OperatorReady", id)
+		p.report(action.Unknown, v1alpha1.ReasonObservationFailed, "%s is left as it is until the operator can be read; see OperatorReady", id)
 	default:
 		p.update(item)
 	}
@@ -166,7 +166,7 @@ func (p *planner) keep(item *Item) {
 
 func (p *planner) create(item *Item) {
 	id := IDOf(item.Manifest)
-	namespaceComes := slices.ContainsFunc(p.Actions, func(a plan.Action) bool {
+	namespaceComes := slices.ContainsFunc(p.Actions, func(a action.Action) bool {
 		return a.Object.GetUID() == "" && IDOf(a.Object) == ID{Kind: NamespaceKind, Name: id.Namespace}
 	})
 	switch {
@@ -181,7 +181,7 @@ func (p *planner) create(item *Item) {
 			// To put an object back is to repair drift, which needs no permit.
 			write = p.do
 		}
-		p.changeWhole(plan.Apply(nil, p.marked(item, item.Manifest), Manager, "create %s", id), write)
+		p.changeWhole(action.Apply(nil, p.marked(item, item.Manifest), Manager, "create %s", id), write)
 	}
 }
 
@@ -201,12 +201,12 @@ func (p *planner) update(item *Item) {
 		// A value that may never have been written has not gone.
 		gone = dropped
 	}
-	apply := func(what string, args ...any) plan.Action {
-		return plan.Apply(item.Live, memory.next(gone, p.Now).on(p.marked(item, manifest)), Manager, what, args...)
+	apply := func(what string, args ...any) action.Action {
+		return action.Apply(item.Live, memory.next(gone, p.Now).on(p.marked(item, manifest)), Manager, what, args...)
 	}
 	switch allowed := p.allowsUpdates(); {
 	case len(differ) > 0 && !allowed:
-		p.report(plan.Noted, v1alpha1.ReasonUpdateNotAllowed, "%s differs (%s), and syncPolicy %s allows no update", id, text.List(differ), p.policy)
+		p.report(action.Warning, v1alpha1.ReasonUpdateNotAllowed, "%s differs (%s), and syncPolicy %s allows no update", id, text.List(differ), p.policy)
 	case len(differ) > 0:
 		changed := differ
 		if d.applied && justApplied(item.Live, p.Now) {
@@ -234,20 +234,20 @@ func (p *planner) update(item *Item) {
 func (p *planner) wait(item *Item, reason, what, advice string) {
 	id := IDOf(item.Manifest)
 	if !p.spec.Enforced() {
-		p.do(plan.Apply(nil, item.Manifest, Manager, "apply %s after waiting for %s", id, what))
+		p.do(action.Apply(nil, item.Manifest, Manager, "apply %s after waiting for %s", id, what))
 		return
 	}
 	if p.Window.NoPermit && !item.Existed && p.awaitsPermit(id) {
-		p.report(plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "%s is waiting for %s, and %s", id, what, window.WaitingForPermit)
+		p.report(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "%s is waiting for %s, and %s", id, what, window.WaitingForPermit)
 		return
 	}
 	p.Waiting = true
 	if deadline := p.WaitingSince.Add(p.Patience); p.Now.Before(deadline) {
-		p.report(plan.Progressing, v1alpha1.ReasonWaitingToApply, "%s is waiting for %s", id, what)
+		p.report(action.Progressing, v1alpha1.ReasonWaitingToApply, "%s is waiting for %s", id, what)
 		p.Recheck(deadline)
 		return
 	}
-	p.report(plan.Failing, reason, "%s has waited more than %s for %s: %s", id, p.Patience, what, advice)
+	p.report(action.Failing, reason, "%s has waited more than %s for %s: %s", id, p.Patience, what, advice)
 }
 
 // awaitsPermit reports whether what an item waits for may itself need a permit: the operator, which

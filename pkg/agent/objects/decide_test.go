@@ -27,8 +27,8 @@ func (s *scene) item(apiVersion, kind, namespace, name string) *Item {
 func (s *scene) leftover(apiVersion, kind, namespace, name string) *metav1.PartialObjectMetadata {
 	obj := &metav1.PartialObjectMetadata{}
 	obj.APIVersion, obj.Kind, obj.Namespace, obj.Name = apiVersion, kind, namespace, name
-	obj.Labels = map[string]string{CreatedLabel: digest(IDOf(obj))}
-	obj.ManagedFields = append(obj.ManagedFields, managedBy(s.t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedLabel+"': {}}}}"))
+	obj.Labels = map[string]string{CreatedForItemLabel: digest(IDOf(obj))}
+	obj.ManagedFields = append(obj.ManagedFields, managedBy(s.t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedForItemLabel+"': {}}}}"))
 	permission{Policy: s.spec.Policy, Prune: true, Cascade: true}.writeTo(obj)
 	s.Labelled, s.Tenants[IDOf(obj)] = append(s.Labelled, obj), nil
 	return obj
@@ -145,9 +145,9 @@ func TestDecide(t *testing.T) {
 			s.Window.Open = s.Window.Open && !s.Window.NoPermit
 			result := Decide(&s.spec, &s.Snapshot).Result()
 			var actions []string
-			for _, action := range result.Actions {
-				actions = append(actions, action.What)
-				assert.Equal(t, action.Verb == "delete", action.Irreversible)
+			for _, act := range result.Actions {
+				actions = append(actions, act.What)
+				assert.Equal(t, act.Verb == "delete", act.Irreversible)
 			}
 			assert.Equal(t, test.actions, actions)
 			assert.Equal(t, test.reason, result.Findings[v1alpha1.ConditionObjectsReady].Reason)

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
@@ -34,8 +34,8 @@ func instanceScene(t *testing.T, want, have string) *scene {
 func (s *scene) pass(removed ...string) (applied bool) {
 	s.t.Helper()
 	item := &s.Items[0]
-	for _, action := range Decide(&s.spec, &s.Snapshot).Actions {
-		item.Live, applied = action.Object.(*unstructured.Unstructured)
+	for _, act := range Decide(&s.spec, &s.Snapshot).Actions {
+		item.Live, applied = act.Object.(*unstructured.Unstructured)
 		item.Live.SetManagedFields([]metav1.ManagedFieldsEntry{
 			managedBy(s.t, Manager, "{'f:metadata': {'f:annotations': {'f:"+digestAnnotation+"': {}}}}"),
 		})
@@ -47,7 +47,7 @@ func (s *scene) pass(removed ...string) (applied bool) {
 	return applied
 }
 
-func (s *scene) finding() plan.Finding {
+func (s *scene) finding() action.Finding {
 	return Decide(&s.spec, &s.Snapshot).Result().Findings[v1alpha1.ConditionObjectsReady]
 }
 

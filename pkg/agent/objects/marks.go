@@ -11,29 +11,29 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 const (
 	// Manager is the field manager of the items. The agent's other concerns write under another.
 	Manager = "gitops-policy-objects"
-	// CreatedLabel finds the objects that were created for an item. Its value is a digest of the
+	// CreatedForItemLabel finds the objects that were created for an item. Its value is a digest of the
 	// object's ID, so that it means nothing on a copy.
-	CreatedLabel = v1alpha1.Group + "/created-object"
+	CreatedForItemLabel = v1alpha1.Group + "/created-object"
 	// digestAnnotation holds a digest of the manifest that was last applied.
 	digestAnnotation = v1alpha1.Group + "/applied"
 )
 
 var (
-	createdPath = fieldpath.MakePathOrDie("metadata", "labels", CreatedLabel)
+	createdPath = fieldpath.MakePathOrDie("metadata", "labels", CreatedForItemLabel)
 	digestPath  = fieldpath.MakePathOrDie("metadata", "annotations", digestAnnotation)
 )
 
 // created reports whether an object was created for an item. Anyone can write the label, so the API
 // server must also have recorded that it came from [Manager].
-func created(obj plan.Object) bool {
-	return obj.GetLabels()[CreatedLabel] == digest(IDOf(obj)) && ownersOf(obj).ours.Has(createdPath)
+func created(obj action.Object) bool {
+	return obj.GetLabels()[CreatedForItemLabel] == digest(IDOf(obj)) && ownersOf(obj).ours.Has(createdPath)
 }
 
 // marked returns a copy of an item's manifest with the agent's records on it.
@@ -41,7 +41,7 @@ func (p *planner) marked(item *Item, manifest *unstructured.Unstructured) *unstr
 	result := manifest.DeepCopy()
 	annotate(result, digestAnnotation, digest(manifest.Object))
 	if item.Live == nil || created(item.Live) {
-		result.SetLabels(labels.Merge(result.GetLabels(), labels.Set{CreatedLabel: digest(IDOf(manifest))}))
+		result.SetLabels(labels.Merge(result.GetLabels(), labels.Set{CreatedForItemLabel: digest(IDOf(manifest))}))
 		p.permissionFor(item).writeTo(result)
 	}
 	return result

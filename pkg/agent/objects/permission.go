@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -60,7 +60,7 @@ func (p *planner) permissionFor(item *Item) permission {
 // recordPermission brings the record on an item's object up to date, and reports whether that takes a
 // write. It is a patch of its own, so that it also reaches an object that may not be updated.
 func (p *planner) recordPermission(item *Item) bool {
-	var obj plan.Object = item.Live
+	var obj action.Object = item.Live
 	if item.Live == nil {
 		// The object may be there although the item cannot be read, as at a wrong apiVersion.
 		at := slices.IndexFunc(p.Labelled, func(l *metav1.PartialObjectMetadata) bool { return IDOf(l) == IDOf(item.Manifest) })
@@ -77,18 +77,18 @@ func (p *planner) recordPermission(item *Item) bool {
 }
 
 // rewritePermission reports whether it makes the write. Taking a permission away waits for nothing.
-func (p *planner) rewritePermission(obj plan.Object, granted permission) bool {
-	after, ok := obj.DeepCopyObject().(plan.Object)
+func (p *planner) rewritePermission(obj action.Object, granted permission) bool {
+	after, ok := obj.DeepCopyObject().(action.Object)
 	if !ok {
 		return false
 	}
 	granted.writeTo(after)
-	action := plan.Patch(obj, after, "record whether %s may be pruned", IDOf(obj)).AsBookkeeping()
+	act := action.Patch(obj, after, "record whether %s may be pruned", IDOf(obj)).AsBookkeeping()
 	if have, _ := permissionOf(obj); have.Prune && !granted.Prune {
-		p.do(action)
+		p.do(act)
 		return true
 	}
-	return p.keepRecord(obj, action)
+	return p.keepRecord(obj, act)
 }
 
 // withdrawPermission keeps a leftover for good if the present spec may not delete it. Otherwise a
@@ -138,7 +138,7 @@ var standalone = []schema.GroupKind{
 
 // cascade says what would be deleted with an object, or returns "". The agent cannot list most kinds,
 // so it takes no Namespace for empty, and no kind that it does not know for harmless.
-func cascade(obj plan.Object) string {
+func cascade(obj action.Object) string {
 	switch kind := IDOf(obj).Kind; {
 	case slices.Contains(standalone, kind):
 		return ""

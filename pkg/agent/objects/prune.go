@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -23,7 +23,7 @@ func (s *Snapshot) Leftovers() []*metav1.PartialObjectMetadata {
 
 // mayBe reports whether an item may stand for an object. Two groups can serve the same one, so an
 // item that has moved to another group is taken for the old object until its own has been seen.
-func (item *Item) mayBe(obj plan.Object) bool {
+func (item *Item) mayBe(obj action.Object) bool {
 	a, b := IDOf(item.Manifest), IDOf(obj)
 	return a.Kind.Kind == b.Kind.Kind && a.Namespace == b.Namespace && a.Name == b.Name &&
 		(a == b || item.Live == nil || item.Live.GetUID() == obj.GetUID())
@@ -39,14 +39,14 @@ func (p *planner) prune() {
 		case obj.DeletionTimestamp != nil:
 			p.awaitDeletion(id, obj.DeletionTimestamp)
 		case why != "" && p.mayYetGo(obj):
-			p.report(plan.Noted, v1alpha1.ReasonNotPruned, "%s%s because %s", id, keptForNow, why)
+			p.report(action.Warning, v1alpha1.ReasonNotPruned, "%s%s because %s", id, keptForNow, why)
 		case why != "":
 			p.withdrawPermission(obj)
 			alike[why] = append(alike[why], id.String())
 		case p.spec.Enforced() && slices.ContainsFunc(leftovers, func(other *metav1.PartialObjectMetadata) bool { return needs(IDOf(other), id) }):
 			// The other one goes first, and is reported meanwhile.
 		default:
-			p.changeWhole(plan.Delete(obj, "prune %s", id), p.begin)
+			p.changeWhole(action.Delete(obj, "prune %s", id), p.begin)
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(alike)) {
@@ -54,7 +54,7 @@ func (p *planner) prune() {
 		if len(names) > 1 {
 			others = " (the same holds for " + text.List(names[1:]) + ")"
 		}
-		p.report(plan.Noted, v1alpha1.ReasonNotPruned, "%s is no longer in the policy, and is kept because %s%s", names[0], why, others)
+		p.report(action.Warning, v1alpha1.ReasonNotPruned, "%s is no longer in the policy, and is kept because %s%s", names[0], why, others)
 	}
 }
 
@@ -78,11 +78,11 @@ func (p *planner) kept(leftovers []*metav1.PartialObjectMetadata) map[ID]string 
 
 func (p *planner) awaitDeletion(id ID, since *metav1.Time) {
 	if deadline := since.Add(p.Patience); p.Now.Before(deadline) {
-		p.report(plan.Progressing, v1alpha1.ReasonPruning, "%s is being deleted", id)
+		p.report(action.Progressing, v1alpha1.ReasonPruning, "%s is being deleted", id)
 		p.Recheck(deadline)
 		return
 	}
-	p.report(plan.Failing, v1alpha1.ReasonObjectStalled, "%s has been terminating for more than %s: see its finalizers", id, p.Patience)
+	p.report(action.Failing, v1alpha1.ReasonObjectStalled, "%s has been terminating for more than %s: see its finalizers", id, p.Patience)
 }
 
 // needs reports whether a's finalizers may need b, which must then be deleted after it.

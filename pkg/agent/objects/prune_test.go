@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -32,7 +32,7 @@ func specOf(t *testing.T, fields string) *v1alpha1.GitOpsInstallSpec {
 }
 
 // settle makes a spec's writes until there are none, and returns the finding.
-func (c *oneObject) settle(spec *v1alpha1.GitOpsInstallSpec) plan.Finding {
+func (c *oneObject) settle(spec *v1alpha1.GitOpsInstallSpec) action.Finding {
 	c.t.Helper()
 	for range 4 {
 		items, err := Parse(spec.Objects.Items)
@@ -56,19 +56,19 @@ func (c *oneObject) settle(spec *v1alpha1.GitOpsInstallSpec) plan.Finding {
 		c.write(result.Actions[0])
 	}
 	require.FailNow(c.t, "the writes do not end")
-	return plan.Finding{}
+	return action.Finding{}
 }
 
-func (c *oneObject) write(action plan.Action) {
-	switch action.Verb {
-	case plan.VerbDelete:
+func (c *oneObject) write(act action.Action) {
+	switch act.Verb {
+	case action.VerbDelete:
 		c.live = nil
-	case plan.VerbPatch:
-		c.live.SetAnnotations(action.Object.GetAnnotations())
+	case action.VerbPatch:
+		c.live.SetAnnotations(act.Object.GetAnnotations())
 	default:
-		c.live, _ = action.Object.(*unstructured.Unstructured)
+		c.live, _ = act.Object.(*unstructured.Unstructured)
 		c.live.SetManagedFields([]metav1.ManagedFieldsEntry{managedBy(c.t, Manager,
-			"{'f:metadata': {'f:labels': {'f:"+CreatedLabel+"': {}}, 'f:annotations': {'f:"+digestAnnotation+"': {}}}}")})
+			"{'f:metadata': {'f:labels': {'f:"+CreatedForItemLabel+"': {}}, 'f:annotations': {'f:"+digestAnnotation+"': {}}}}")})
 	}
 }
 
@@ -110,7 +110,7 @@ func TestPruningNeedsTheRecordAndThePresentSpec(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := &oneObject{t: t}
-			var finding plan.Finding
+			var finding action.Finding
 			for _, spec := range test.specs {
 				if spec == released {
 					unstructured.RemoveNestedField(c.live.Object, "metadata", "annotations", PermissionAnnotation)
@@ -120,7 +120,7 @@ func TestPruningNeedsTheRecordAndThePresentSpec(t *testing.T) {
 			}
 			require.Equal(t, test.kept != "", c.live != nil, "whether the object is kept")
 			assert.Contains(t, finding.Message, test.kept)
-			assert.LessOrEqual(t, finding.Outcome, plan.Noted, "the cluster stays Compliant")
+			assert.LessOrEqual(t, finding.Outcome, action.Warning, "the cluster stays Compliant")
 		})
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -41,7 +41,7 @@ func section(field string) string {
 
 // configures returns the namespace of the instances that an object may configure, and the test for
 // one that it does. The test is nil for any other object.
-func configures(obj plan.Object) (namespace string, test func(*Instance) bool) {
+func configures(obj action.Object) (namespace string, test func(*Instance) bool) {
 	named := func(name string) func(*Instance) bool { return func(i *Instance) bool { return i.Name == name } }
 	switch id, owner := IDOf(obj), metav1.GetControllerOf(obj); {
 	case id.Kind == ArgoCDKind:
@@ -58,7 +58,7 @@ func configures(obj plan.Object) (namespace string, test func(*Instance) bool) {
 
 // restarted returns the instances that a change of an object's fields would restart when none may be.
 // If it cannot tell, it asks for them to be read.
-func (p *planner) restarted(obj plan.Object, fields []string) (instances []*Instance, known bool) {
+func (p *planner) restarted(obj action.Object, fields []string) (instances []*Instance, known bool) {
 	namespace, configured := configures(obj)
 	if configured == nil || len(restarting(IDOf(obj), fields)) == 0 || p.Window.Open || !p.spec.Enforced() {
 		return nil, true
@@ -71,35 +71,35 @@ func (p *planner) restarted(obj plan.Object, fields []string) (instances []*Inst
 
 // keepRecord makes a write that only the agent cares about, and reports whether it did. One that would
 // restart Argo CD waits for a window, and is no reason to ask for one.
-func (p *planner) keepRecord(obj plan.Object, action plan.Action) bool {
+func (p *planner) keepRecord(obj action.Object, act action.Action) bool {
 	if instances, known := p.restarted(obj, []string{"metadata"}); !known || len(instances) > 0 {
 		p.Recheck(p.Window.Opens)
 		return false
 	}
-	p.do(action.AsBookkeeping())
+	p.do(act.AsBookkeeping())
 	return true
 }
 
 // changeWhole creates or deletes an object. Of such writes, only those of a ConfigMap can restart an
 // instance that stays.
-func (p *planner) changeWhole(action plan.Action, write func(plan.Action)) {
-	if IDOf(action.Object).Kind == configMapKind {
-		p.change(action.Object, []string{"data"}, action, write)
+func (p *planner) changeWhole(act action.Action, write func(action.Action)) {
+	if IDOf(act.Object).Kind == configMapKind {
+		p.change(act.Object, []string{"data"}, act, write)
 	} else {
-		write(action)
+		write(act)
 	}
 }
 
 // change passes an action to write, unless it would restart Argo CD and may not begin yet. Fields are
 // those of the object that it changes.
-func (p *planner) change(obj plan.Object, fields []string, action plan.Action, write func(plan.Action)) {
+func (p *planner) change(obj action.Object, fields []string, act action.Action, write func(action.Action)) {
 	instances, known := p.restarted(obj, fields)
 	if !known {
-		p.report(plan.Unknown, v1alpha1.ReasonObservationFailed, "the agent will not %s until it can tell whether that restarts Argo CD", action.What)
+		p.report(action.Unknown, v1alpha1.ReasonObservationFailed, "the agent will not %s until it can tell whether that restarts Argo CD", act.What)
 		return
 	}
 	if len(instances) == 0 {
-		write(action)
+		write(act)
 		return
 	}
 	var sections []string
@@ -110,22 +110,22 @@ func (p *planner) change(obj plan.Object, fields []string, action plan.Action, w
 	}
 	for _, instance := range instances {
 		if down, recheck := instance.down(sections, p.Now); !down {
-			p.report(plan.Progressing, p.Window.Reason(), "the restart to %s %s", action.What, p.Window.Waiting())
+			p.report(action.Progressing, p.Window.Reason(), "the restart to %s %s", act.What, p.Window.Waiting())
 			p.Recheck(p.Window.Opens)
 			p.Recheck(recheck)
 			return
 		}
 	}
-	p.begin(action)
+	p.begin(act)
 }
 
 // begin makes a write that needs no window, if the hub permits it.
-func (p *planner) begin(action plan.Action) {
+func (p *planner) begin(act action.Action) {
 	if p.Window.NoPermit && p.spec.Enforced() {
-		p.report(plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "the step to %s %s", action.What, window.WaitingForPermit)
+		p.report(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the step to %s %s", act.What, window.WaitingForPermit)
 		return
 	}
-	p.do(action)
+	p.do(act)
 }
 
 // justApplied reports whether an object's controller may still be answering the agent's last apply.

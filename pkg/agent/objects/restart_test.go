@@ -142,8 +142,8 @@ func TestEveryWriteOfATrustedConfigMapWaits(t *testing.T) {
 		"its adoption": {func(*scene) {}, v1alpha1.ReasonObjectsApplied},
 		"its first record": {func(s *scene) {
 			live := s.Items[0].Live
-			live.SetLabels(map[string]string{CreatedLabel: digest(IDOf(live))})
-			live.SetManagedFields([]metav1.ManagedFieldsEntry{managedBy(t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedLabel+"': {}}}}")})
+			live.SetLabels(map[string]string{CreatedForItemLabel: digest(IDOf(live))})
+			live.SetManagedFields([]metav1.ManagedFieldsEntry{managedBy(t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedForItemLabel+"': {}}}}")})
 		}, v1alpha1.ReasonObjectsApplied},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -64,7 +64,7 @@ func (p *planner) leavePlacement(item *Item, manifest *unstructured.Unstructured
 			return !slices.ContainsFunc(have.Tolerations, func(other corev1.Toleration) bool { return t.MatchToleration(&other) })
 		})
 	if wantErr != nil || haveErr != nil || !met {
-		p.report(plan.Blocked, v1alpha1.ReasonObjectRefused,
+		p.report(action.Blocked, v1alpha1.ReasonObjectRefused,
 			"spec.nodePlacement of %s is not applied, since the operator overwrites it from the GitopsService; move it to the policy's own nodePlacement",
 			defaultInstance)
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
@@ -38,7 +38,7 @@ var defaultInstance = ID{ArgoCDKind, v1alpha1.DefaultArgoCD, v1alpha1.DefaultArg
 type Snapshot struct {
 	Allowed kinds.List
 	Items   []Item
-	// Labelled are the objects that have [CreatedLabel], whoever put it there.
+	// Labelled are the objects that have [CreatedForItemLabel], whoever put it there.
 	Labelled []*metav1.PartialObjectMetadata
 	// Tenants name what would be harmed by deleting a Namespace or an ArgoCD among [Snapshot.Leftovers].
 	// One that has no entry has not been looked into, and is kept.
@@ -96,7 +96,7 @@ type ID struct {
 }
 
 // IDOf returns the ID of an object that knows its kind.
-func IDOf(obj plan.Object) ID {
+func IDOf(obj action.Object) ID {
 	return ID{obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
 }
 

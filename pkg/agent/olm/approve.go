@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
@@ -38,7 +38,7 @@ func (s *situation) approve() bool {
 	case refused == nil:
 		return carryOn
 	case refused.ours == nil:
-		s.report(s.progress(), plan.Noted, v1alpha1.ReasonBlockedByNeighbour,
+		s.report(s.progress(), action.Warning, v1alpha1.ReasonBlockedByNeighbour,
 			"InstallPlan %s is left for a person to approve, as it holds %s", name(refused), text.List(s.obstacles(refused)))
 		return carryOn
 	case s.next.CSV != "" && !s.due(refused):
@@ -66,7 +66,7 @@ func (s *situation) approvePlan(p *installPlan) bool {
 		csvs, way = append(csvs, p.ours.CSV), s.onTheWay(p.ours.Release)
 		s.recordApproval(p.ours.Release)
 	}
-	return s.do(s.progress(), plan.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s%s", text.List(csvs), way).AsIrreversible())
+	return s.do(s.progress(), action.Patch(p.InstallPlan, approved, "approve the InstallPlan for %s%s", text.List(csvs), way).AsIrreversible())
 }
 
 func (s *situation) recordApproval(r operatorversion.Release) {
@@ -82,12 +82,12 @@ func (s *situation) recordApproval(r operatorversion.Release) {
 }
 
 // refusal returns why a release of the package may not be installed now, or nil if it may.
-func (s *situation) refusal(r operatorversion.Release) *plan.Finding {
-	refuse := func(outcome plan.Outcome, reason, message string, args ...any) *plan.Finding {
+func (s *situation) refusal(r operatorversion.Release) *action.Finding {
+	refuse := func(outcome action.Outcome, reason, message string, args ...any) *action.Finding {
 		if len(s.csvs) == 0 {
-			outcome = plan.Blocked // There is no operator to be content with.
+			outcome = action.Blocked // There is no operator to be content with.
 		}
-		return new(plan.Found(outcome, reason, message, args...))
+		return new(action.NewFinding(outcome, reason, message, args...))
 	}
 	first, base := s.neverInstalled(), s.record.release()
 	if newest := s.newest(); newest != nil {
@@ -105,17 +105,17 @@ func (s *situation) refusal(r operatorversion.Release) *plan.Finding {
 	}
 	switch {
 	case r.Version.IsZero():
-		return refuse(plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
+		return refuse(action.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
 	case len(s.csvs) == 0 && r.CSV == base.CSV && !s.record.Unconfirmed && s.limits.Lists(r), s.reinstalling(r):
 		return nil
 	case !s.allows(r) && s.limits.Lists(r) && s.spec.ExactMaxVersion:
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s by the policy's rollout and maxVersion", r.Version, s.limits)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s by the policy's rollout and maxVersion", r.Version, s.limits)
 	case !s.allows(r):
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s; change operator.versions or operator.maxVersion to take it", r.Version, s.limits)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s; change operator.versions or operator.maxVersion to take it", r.Version, s.limits)
 	case s.offChannel:
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s, and waits until the Subscription can follow the policy's channel", is)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s, and waits until the Subscription can follow the policy's channel", is)
 	case first && s.op.StartingCSV != "" && r.CSV != s.op.StartingCSV:
-		return refuse(plan.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
+		return refuse(action.Blocked, v1alpha1.ReasonNoAllowedVersion, "offered %s, but operator.startingCSV is %s", r.CSV, s.op.StartingCSV)
 	case first && s.spec.Hold == v1alpha1.HoldInstalls:
 		return new(awaitingPromotion)
 	case first && !s.leadsToProven(r):
@@ -125,17 +125,17 @@ func (s *situation) refusal(r operatorversion.Release) *plan.Finding {
 	case first:
 		return nil
 	case !above(r, base) && !s.record.proposed(r):
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, which is not newer than %s, and nothing is ever downgraded; check the channel", r.Version, base.CSV)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, which is not newer than %s, and nothing is ever downgraded; check the channel", r.Version, base.CSV)
 	case !s.automatic() && s.op.UpgradeApproval == v1alpha1.UpgradeAutomatic:
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s, and waits for the policy's rollout on the hub", is)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s, and waits for the policy's rollout on the hub", is)
 	case !s.automatic():
-		return refuse(plan.Held, v1alpha1.ReasonUpgradeHeld, "%s and upgradeApproval is None; set it to Automatic%s", is, how)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s and upgradeApproval is None; set it to Automatic%s", is, how)
 	case !s.leadsToProven(r):
-		return refuse(plan.Held, v1alpha1.ReasonVersionNotProven, "%s, and the policy's rollout has proven only %s", is, text.List(s.provenVersions()))
+		return refuse(action.Deferred, v1alpha1.ReasonVersionNotProven, "%s, and the policy's rollout has proven only %s", is, text.List(s.provenVersions()))
 	case len(s.csvs) > 0 && !s.settled():
-		return refuse(plan.Held, v1alpha1.ReasonUpgrading, "%s, and waits until %s has finished installing", is, base.CSV)
+		return refuse(action.Deferred, v1alpha1.ReasonUpgrading, "%s, and waits until %s has finished installing", is, base.CSV)
 	case !s.Window.Open:
-		return refuse(plan.Held, s.Window.Reason(), "the upgrade to %s %s", goal.Version, s.Window.Waiting())
+		return refuse(action.Deferred, s.Window.Reason(), "the upgrade to %s %s", goal.Version, s.Window.Waiting())
 	}
 	return nil
 }
@@ -176,7 +176,7 @@ func (s *situation) hold(p *installPlan) {
 	case s.unstarted:
 		return
 	case s.due(p):
-		s.report(s.progress(), plan.Blocked, v1alpha1.ReasonBlockedByNeighbour,
+		s.report(s.progress(), action.Blocked, v1alpha1.ReasonBlockedByNeighbour,
 			"InstallPlan %s would install %s together with %s; approve it on the cluster, or make that Subscription Automatic",
 			name(p), p.ours.CSV, text.List(s.obstacles(p)))
 		return
@@ -184,7 +184,7 @@ func (s *situation) hold(p *installPlan) {
 		s.await(operatorReady, p.CreationTimestamp.Time, v1alpha1.ReasonResolving, "check OLM's package server", notListed, p.ours.CSV, channelName(s.sub.Spec))
 		return
 	case finding == nil:
-		finding = new(plan.Found(plan.Held, v1alpha1.ReasonUpgradeHeld, notListed, p.ours.CSV, channelName(s.sub.Spec)))
+		finding = new(action.NewFinding(action.Deferred, v1alpha1.ReasonUpgradeHeld, notListed, p.ours.CSV, channelName(s.sub.Spec)))
 	case newest != nil && (finding.Reason == v1alpha1.ReasonUpgradeNotAllowed || finding.Reason == v1alpha1.ReasonVersionNotProven):
 		// The offer jumps over a release that is allowed, so what holds that one is the news.
 		if lower, ok := s.highestAllowed(newest.Version); ok {

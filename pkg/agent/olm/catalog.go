@@ -9,7 +9,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -72,7 +72,7 @@ func (s *situation) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool
 	if preferred := s.catalog(spec); !s.Index.Available || preferred != nil && down(preferred) {
 		return s.usable(spec)
 	} else if preferred != nil && s.packageOf(spec) == nil && preferred.Status.GRPCConnectionState.LastObservedState == "CONNECTING" {
-		s.report(catalogReady, plan.Failing, v1alpha1.ReasonCatalogUnavailable, "OLM is still connecting to CatalogSource %s", catalogName(spec))
+		s.report(catalogReady, action.Failing, v1alpha1.ReasonCatalogUnavailable, "OLM is still connecting to CatalogSource %s", catalogName(spec))
 		return false
 	}
 
@@ -92,7 +92,7 @@ func (s *situation) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool
 		for i, offer := range offers {
 			sources[i] = offer.source()
 		}
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonAmbiguousCatalog,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonAmbiguousCatalog,
 			"package %s is in catalogs %s; choose one with operator.source and operator.sourceNamespace", s.pkg, text.List(sources))
 	case s.op.Source == "":
 		s.reportMissingPackage("any catalog")
@@ -103,7 +103,7 @@ func (s *situation) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool
 }
 
 func (s *situation) reportMissingPackage(where string) {
-	s.report(operatorReady, plan.Failing, v1alpha1.ReasonPackageNotFound,
+	s.report(operatorReady, action.Failing, v1alpha1.ReasonPackageNotFound,
 		"package %s is not in %s that namespace %s can use; check operator.package and operator.source, or mirror the package", s.pkg, where, s.Home)
 }
 
@@ -111,24 +111,24 @@ func (s *situation) reportMissingPackage(where string) {
 func (s *situation) usable(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	switch catalog := s.catalog(spec); {
 	case catalog == nil:
-		s.report(catalogReady, plan.Failing, v1alpha1.ReasonCatalogNotFound,
+		s.report(catalogReady, action.Failing, v1alpha1.ReasonCatalogNotFound,
 			"CatalogSource %s does not exist; create it, or set operator.source and operator.sourceNamespace", catalogName(spec))
 	case down(catalog):
 		s.report(catalogReady, s.outageOutcome(), v1alpha1.ReasonCatalogUnavailable,
 			"OLM cannot reach CatalogSource %s, so it can offer nothing; check the catalog's pod and image", catalogName(spec))
 	default:
-		s.report(catalogReady, plan.Met, v1alpha1.ReasonCatalogConnected, "OLM is connected to CatalogSource %s", catalogName(spec))
+		s.report(catalogReady, action.Met, v1alpha1.ReasonCatalogConnected, "OLM is connected to CatalogSource %s", catalogName(spec))
 		return true
 	}
 	return false
 }
 
 // outageOutcome is how bad it is that a catalog is down. A running operator needs none, except for upgrades.
-func (s *situation) outageOutcome() plan.Outcome {
+func (s *situation) outageOutcome() action.Outcome {
 	if s.sub == nil || len(s.csvs) == 0 {
-		return plan.Failing
+		return action.Failing
 	}
-	return plan.Held
+	return action.Deferred
 }
 
 // catalogsDown returns the catalogs that the namespace sees and OLM cannot reach. OLM reads them
@@ -149,7 +149,7 @@ func (s *situation) reportCatalogs() {
 		return
 	}
 	if others := s.catalogsDown(); len(others) > 0 {
-		outcome := plan.Held
+		outcome := action.Deferred
 		if s.outage() {
 			outcome = s.outageOutcome()
 		}

@@ -7,7 +7,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
@@ -24,11 +24,11 @@ func (s *situation) checkChannel(have, want *operatorsv1alpha1.SubscriptionSpec)
 		return s.mayMoveUnchecked(have, want)
 	}
 	// A channel that is followed already may be only briefly missing from the index.
-	outcome, kept := plan.Blocked, ""
+	outcome, kept := action.Blocked, ""
 	if moving {
 		kept = fmt.Sprintf(", so the Subscription stays on channel %s of %s", channelName(have), catalogName(have))
 	} else if have.CatalogSource != "" {
-		outcome = plan.Failing
+		outcome = action.Failing
 	}
 	_, listed := s.channelOf(want)
 	switch channel, newest := s.lastListing(want); {
@@ -55,11 +55,11 @@ func (s *situation) mayMoveUnchecked(have, want *operatorsv1alpha1.SubscriptionS
 	const waits = "the move to channel %s of %s waits until OLM lists that catalog"
 	switch channel := channelName(want); {
 	case !s.usable(want):
-		s.report(s.progress(), plan.Progressing, v1alpha1.ReasonCatalogUnavailable, waits, channel, catalogName(want))
+		s.report(s.progress(), action.Progressing, v1alpha1.ReasonCatalogUnavailable, waits, channel, catalogName(want))
 	case s.indexGone():
 		return true
 	case !s.Index.Available:
-		s.report(s.progress(), plan.Progressing, v1alpha1.ReasonResolving, waits, channel, catalogName(want))
+		s.report(s.progress(), action.Progressing, v1alpha1.ReasonResolving, waits, channel, catalogName(want))
 	case catalogName(have) != catalogName(want):
 		s.reportMissingPackage("catalog " + catalogName(want))
 	default:

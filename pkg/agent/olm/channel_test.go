@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -36,7 +36,7 @@ func (s *scene) failResolution(reason, message string) {
 
 func (s *scene) decide() olm.Decision { return olm.Decide(&s.spec, &s.Snapshot) }
 
-func worst(d olm.Decision) (outcome plan.Outcome) {
+func worst(d olm.Decision) (outcome action.Outcome) {
 	for _, finding := range d.Findings {
 		outcome = max(outcome, finding.Outcome)
 	}
@@ -80,7 +80,7 @@ func TestStatusDescribesTheChannelEvenWhileItsCatalogRestarts(t *testing.T) {
 	s.Reported, s.Index.Packages = want, nil
 	s.Catalogs[0].Status.GRPCConnectionState.LastObservedState = "TRANSIENT_FAILURE"
 	assert.Equal(t, want, s.decide().Summary.Upgrade)
-	assert.Equal(t, plan.Held, worst(s.decide()))
+	assert.Equal(t, action.Deferred, worst(s.decide()))
 }
 
 func TestAHopIsReportedAsOneWhileTheWindowIsClosed(t *testing.T) {
@@ -127,7 +127,7 @@ func TestARunningOperatorOutlastsAnyCatalog(t *testing.T) {
 		for range 5 {
 			s.keepBooks()
 			s.Now = s.Now.Add(patience)
-			assert.Equal(t, plan.Held, worst(s.decide()))
+			assert.Equal(t, action.Deferred, worst(s.decide()))
 			assert.Contains(t, s.decide().Findings[api.ConditionCatalogReady].Message, marketplace+"/"+unrelated)
 			assert.Nil(t, s.ask())
 		}
@@ -142,8 +142,8 @@ func TestAFailureFromTheLastUpgradeIsNoFault(t *testing.T) {
 	for range 4 {
 		s.keepBooks()
 		s.Now = s.Now.Add(time.Minute)
-		assert.Equal(t, plan.Progressing, worst(s.decide()))
+		assert.Equal(t, action.Progressing, worst(s.decide()))
 	}
 	s.spec.RemediationAction = api.Inform
-	assert.Equal(t, plan.Met, worst(s.decide()))
+	assert.Equal(t, action.Met, worst(s.decide()))
 }

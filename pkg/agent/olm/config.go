@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -79,11 +79,11 @@ func (s *situation) mayReconfigure(to *config) bool {
 		return true
 	}
 	if !s.undoes(to) {
-		return s.windowOpen(operatorReady, plan.Progressing, "the change of config restarts the operator, and")
+		return s.windowOpen(operatorReady, action.Progressing, "the change of config restarts the operator, and")
 	}
 	if s.lacksPermit() {
 		// OperatorReady may have worse to tell, and the hub has to hear of the wait.
-		s.report(upToDate, plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "undoing the change of config %s", window.WaitingForPermit)
+		s.report(upToDate, action.Progressing, v1alpha1.ReasonWaitingForAdmission, "undoing the change of config %s", window.WaitingForPermit)
 	}
 	return !s.lacksPermit()
 }
@@ -120,7 +120,7 @@ func (s *situation) checkProxy(c *config) {
 		return c == nil || !slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool { return env.Name == name })
 	})
 	if len(missing) > 0 && len(missing) < len(proxyVariables) {
-		s.report(operatorReady, plan.Noted, v1alpha1.ReasonPartialProxy,
+		s.report(operatorReady, action.Warning, v1alpha1.ReasonPartialProxy,
 			"the Subscription's config sets a proxy variable but not %s, and OLM then passes on none of the cluster's own; set all three in operator.config.env, or none",
 			text.List(missing))
 	}

@@ -6,8 +6,8 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 )
 
 // dropDeadWebhook turns off the ArgoCD CRD's conversion webhook while no operator serves it.
@@ -26,7 +26,7 @@ func (s *situation) dropDeadWebhook() bool {
 	}
 	without := crd.DeepCopy()
 	without.Spec.Conversion = &foreign.Conversion{Strategy: foreign.NoConversion}
-	return s.do(operatorReady, plan.Patch(crd, without, "turn off the conversion webhook of CRD %s, which no operator serves", crd.Name).AsIrreversible())
+	return s.do(operatorReady, action.Patch(crd, without, "turn off the conversion webhook of CRD %s, which no operator serves", crd.Name).AsIrreversible())
 }
 
 // webhookUnserved reports whether there is no operator to answer the webhook, or OLM has found that none does.

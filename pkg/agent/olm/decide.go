@@ -7,7 +7,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
@@ -134,7 +134,7 @@ func (s *situation) keep() {
 	s.summariseUpgrade()
 }
 
-func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situation, *plan.Finding) {
+func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situation, *action.Finding) {
 	s := &situation{Snapshot: *snapshot, spec: spec, op: &spec.Operator, pkg: spec.Operator.PackageName()}
 	s.requests, s.Subscriptions = filter(s.Subscriptions, isRequest), slices.DeleteFunc(slices.Clone(s.Subscriptions), isRequest)
 	if s.subs = subscriptionsOf(s.pkg, s.Subscriptions); len(s.subs) > 0 {
@@ -149,11 +149,11 @@ func newSituation(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*situat
 
 	var err error
 	if s.limits, err = operatorversion.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
-		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", err))
+		return s, new(action.NewFinding(action.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", err))
 	}
 	s.limits.ExactCeiling = spec.ExactMaxVersion
 	if s.records, err = readRecords(s.Namespace); err != nil {
-		return s, new(plan.Found(plan.Blocked, v1alpha1.ReasonUnreadableRecord,
+		return s, new(action.NewFinding(action.Blocked, v1alpha1.ReasonUnreadableRecord,
 			"annotation %s of namespace %s cannot be read (%v), so the agent cannot tell which version was installed; repair or remove it",
 			RecordLabel, s.Home, err))
 	}
@@ -167,16 +167,16 @@ func (s *situation) follow(rules []rule) bool {
 
 // do adds an action and reports whether it did. Inform keeps no books, so it drops bookkeeping and
 // goes on to what enforce would do next.
-func (s *situation) do(condition string, action plan.Action) bool {
-	if action.Bookkeeping && !s.spec.Enforced() {
+func (s *situation) do(condition string, act action.Action) bool {
+	if act.Bookkeeping && !s.spec.Enforced() {
 		return false
 	}
-	s.out.Do(condition, action)
+	s.out.Do(condition, act)
 	return true
 }
 
-func (s *situation) report(condition string, outcome plan.Outcome, reason, message string, args ...any) {
-	s.out.Report(condition, plan.Found(outcome, reason, message, args...))
+func (s *situation) report(condition string, outcome action.Outcome, reason, message string, args ...any) {
+	s.out.Report(condition, action.NewFinding(outcome, reason, message, args...))
 }
 
 // progress is the condition that tells of OLM's work: the install until there is a CSV, and then
@@ -201,10 +201,10 @@ func (s *situation) passed(t time.Time) bool {
 func (s *situation) await(condition string, since time.Time, reason, fix, message string, args ...any) {
 	message = fmt.Sprintf(message, args...)
 	if s.passed(since.Add(s.Patience)) {
-		s.report(condition, plan.Failing, v1alpha1.ReasonInstallStalled, "for more than %s, %s; %s", s.Patience, message, fix)
+		s.report(condition, action.Failing, v1alpha1.ReasonInstallStalled, "for more than %s, %s; %s", s.Patience, message, fix)
 		return
 	}
-	s.report(condition, plan.Progressing, reason, "%s", message)
+	s.report(condition, action.Progressing, reason, "%s", message)
 }
 
 // newest returns the CSV with the highest version, or nil.
@@ -248,7 +248,7 @@ func (s *situation) takesEveryUpgrade() bool {
 }
 
 // windowOpen reports whether a disruption may begin. If not, it says what is waiting.
-func (s *situation) windowOpen(condition string, outcome plan.Outcome, what string, args ...any) bool {
+func (s *situation) windowOpen(condition string, outcome action.Outcome, what string, args ...any) bool {
 	if !s.Window.Open {
 		s.report(condition, outcome, s.Window.Reason(), "%s %s", fmt.Sprintf(what, args...), s.Window.Waiting())
 		s.out.Recheck(s.Window.Opens)

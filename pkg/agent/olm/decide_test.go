@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -112,7 +112,7 @@ func TestRemoval(t *testing.T) {
 	}
 	created := func(s *scene) {
 		gone(s)
-		s.Namespace.Labels, s.op.RemovalBehavior.Namespaces = map[string]string{plan.CreatedLabel: "true"}, api.Delete
+		s.Namespace.Labels, s.op.RemovalBehavior.Namespaces = map[string]string{action.CreatedLabel: "true"}, api.Delete
 	}
 	theirs := []*metav1.PartialObjectMetadata{{ObjectMeta: objectMeta("theirs", epoch)}}
 	check(t, []example{

@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -74,11 +74,11 @@ func (s *situation) holdsDefaultInstance(from, to *config) bool {
 	case !s.mayDeleteDefaultInstance(from, to):
 		return false
 	case !consent && disablingOf(to).certain:
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonDeleteDefaultInstance,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonDeleteDefaultInstance,
 			"%s is not set, because the operator would delete the running Argo CD instance %s; add DeleteDefaultInstance to operator.acknowledge to accept that",
 			foreign.DisableDefaultInstanceEnv, defaultInstance)
 	case !consent:
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonDeleteDefaultInstance,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonDeleteDefaultInstance,
 			`a change of config is not applied, because it may set %s from a source that the agent cannot read, and the operator would delete the running Argo CD instance %s; set that variable to "false" in operator.config.env, or add DeleteDefaultInstance to operator.acknowledge`,
 			foreign.DisableDefaultInstanceEnv, defaultInstance)
 	default:
@@ -96,7 +96,7 @@ func (s *situation) awaitsReplacement() bool {
 		}
 	}
 	if len(unready) > 0 {
-		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonWaitingForReplacement,
+		s.report(operatorReady, action.Progressing, v1alpha1.ReasonWaitingForReplacement,
 			"the config that may delete Argo CD instance %s waits until ArgoCD %s is healthy", defaultInstance, text.List(unready))
 	}
 	return len(unready) > 0

@@ -6,7 +6,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
@@ -107,21 +107,21 @@ func (s *situation) reportUpgrade() {
 	case exists && s.refusal(higher) != nil:
 		s.reportRefusal(*s.refusal(higher))
 	case exists && s.outage():
-		s.report(upToDate, plan.Held, v1alpha1.ReasonCatalogUnavailable, "the upgrade to %s waits until OLM can reach every catalog", higher.Version)
+		s.report(upToDate, action.Deferred, v1alpha1.ReasonCatalogUnavailable, "the upgrade to %s waits until OLM can reach every catalog", higher.Version)
 	case exists && s.wantsRequest:
-		s.report(upToDate, plan.Progressing, v1alpha1.ReasonResolving, "OLM has yet to plan the upgrade to %s", higher.Version)
+		s.report(upToDate, action.Progressing, v1alpha1.ReasonResolving, "OLM has yet to plan the upgrade to %s", higher.Version)
 	case exists && s.mayUpgrade:
 		s.awaitResolution()
 	case exists || offered != "":
-		s.report(upToDate, plan.Held, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is in order", cmp.Or(offered, higher.Version.String()))
+		s.report(upToDate, action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is in order", cmp.Or(offered, higher.Version.String()))
 	case above(channel.Head(), s.newest().Release):
 		s.reportRefusal(*s.refusal(channel.Head()))
 	default:
-		s.report(upToDate, plan.Met, v1alpha1.ReasonUpToDate, "OLM offers no upgrade from %s in channel %s", installed, channelName(s.sub.Spec))
+		s.report(upToDate, action.Met, v1alpha1.ReasonUpToDate, "OLM offers no upgrade from %s in channel %s", installed, channelName(s.sub.Spec))
 	}
 }
 
-func (s *situation) reportRefusal(finding plan.Finding) {
+func (s *situation) reportRefusal(finding action.Finding) {
 	if v1alpha1.WaitsToBegin(finding.Reason) {
 		s.out.Recheck(s.Window.Opens)
 	}
@@ -133,9 +133,9 @@ func (s *situation) reportRefusal(finding plan.Finding) {
 func (s *situation) checkCeiling() {
 	channel, _ := s.lastListing(s.following)
 	if newest := s.newest(); newest != nil && !s.neverRan() && s.limits.BelowChannel(channel) {
-		outcome := plan.Blocked
+		outcome := action.Blocked
 		if s.spec.ExactMaxVersion || !above(channel[0], newest.Release) {
-			outcome = plan.Held
+			outcome = action.Deferred
 		}
 		s.report(upToDate, outcome, v1alpha1.ReasonCeilingBelowChannel,
 			"maxVersion %s is below all of channel %s, which holds %s to %s; raise it, or choose an older operator.channel",

@@ -8,7 +8,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -50,10 +50,10 @@ func (s *situation) yieldToRivals() bool {
 	case len(rivals) == 0:
 		return carryOn
 	case !s.spec.Enforced():
-		s.report(operatorReady, plan.Noted, v1alpha1.ReasonRivalOwner, "enforce would leave the operator alone while it is managed by %s", text.List(rivals))
+		s.report(operatorReady, action.Warning, v1alpha1.ReasonRivalOwner, "enforce would leave the operator alone while it is managed by %s", text.List(rivals))
 		return carryOn
 	}
-	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonRivalOwner, "the agent leaves the operator alone while it is managed by %s", text.List(rivals))
+	s.report(operatorReady, action.Blocked, v1alpha1.ReasonRivalOwner, "the agent leaves the operator alone while it is managed by %s", text.List(rivals))
 	return stop
 }
 
@@ -69,7 +69,7 @@ func (s *situation) refuseMultipleInstalls() bool {
 	for _, csv := range s.csvs {
 		found = append(found, "CSV "+name(csv.object))
 	}
-	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonMultipleInstalls,
+	s.report(operatorReady, action.Blocked, v1alpha1.ReasonMultipleInstalls,
 		"package %s is installed more than once (%s), and the agent will not guess which to keep; delete the others", s.pkg, text.List(found))
 	return stop
 }
@@ -88,13 +88,13 @@ func (s *situation) awaitNamespace() bool {
 func (s *situation) keepGroup() bool {
 	switch {
 	case len(s.Groups) == 0:
-		s.do(operatorReady, plan.Create(&operatorsv1.OperatorGroup{ObjectMeta: createdMeta(s.Home, s.pkg)}, "create OperatorGroup %s/%s", s.Home, s.pkg))
+		s.do(operatorReady, action.Create(&operatorsv1.OperatorGroup{ObjectMeta: createdMeta(s.Home, s.pkg)}, "create OperatorGroup %s/%s", s.Home, s.pkg))
 		return carryOn
 	case len(s.Groups) > 1:
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonTooManyOperatorGroups,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonTooManyOperatorGroups,
 			"OLM needs exactly one OperatorGroup in a namespace, and there are %s; delete the others", text.List(names(s.Groups)))
 	case !s.fits(s.Groups[0]):
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonIncompatibleOperatorGroup,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonIncompatibleOperatorGroup,
 			"OperatorGroup %s targets only some namespaces, and the operator runs only for all; remove its targetNamespaces and selector, or use another namespace",
 			name(s.Groups[0]))
 	default:

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -70,7 +70,7 @@ func (s *situation) handBack() {
 		s.forget()
 	}
 	if len(s.requests) > 0 {
-		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonHandingBack, "the agent's own Subscription %s is still there", text.List(names(s.requests)))
+		s.report(operatorReady, action.Progressing, v1alpha1.ReasonHandingBack, "the agent's own Subscription %s is still there", text.List(names(s.requests)))
 	}
 	s.reportUnmanaged()
 }
@@ -81,7 +81,7 @@ func (s *situation) returnSubscription() bool {
 		return false
 	}
 	if s.awaitRunningPlan() || len(s.requests) > 0 {
-		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonHandingBack, "Subscription %s is handed back once OLM has finished its present work", name(s.sub))
+		s.report(operatorReady, action.Progressing, v1alpha1.ReasonHandingBack, "Subscription %s is handed back once OLM has finished its present work", name(s.sub))
 		return true
 	}
 	want := unmarked(s.sub)
@@ -97,19 +97,19 @@ func (s *situation) returnSubscription() bool {
 		want.Spec.Config = nilIfEmpty(back)
 	}
 	switch upgrades := manual(s.sub) && !manual(want); {
-	case upgrades && !s.windowOpen(operatorReady, plan.Progressing, "handing Subscription %s back lets OLM upgrade, and", name(s.sub)):
+	case upgrades && !s.windowOpen(operatorReady, action.Progressing, "handing Subscription %s back lets OLM upgrade, and", name(s.sub)):
 		return true
 	case reconfigures && !s.mayReconfigure(back):
 		return true
 	case s.lacksPermit():
-		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "handing Subscription %s back %s", name(s.sub), window.WaitingForPermit)
+		s.report(operatorReady, action.Progressing, v1alpha1.ReasonWaitingForAdmission, "handing Subscription %s back %s", name(s.sub), window.WaitingForPermit)
 		return true
 	case upgrades:
 		s.record = s.records[s.pkg]
 		s.record.HandedBack = metav1.NewTime(s.Now)
 		s.remember()
 	}
-	return s.do(operatorReady, plan.Patch(s.sub, want, "hand Subscription %s back (%s)", name(want), s.changes(s.sub.Spec, want.Spec)).AsIrreversible())
+	return s.do(operatorReady, action.Patch(s.sub, want, "hand Subscription %s back (%s)", name(want), s.changes(s.sub.Spec, want.Spec)).AsIrreversible())
 }
 
 // returnApproval sets the approval mode to hand back, and reports false if a person has to choose it.
@@ -122,7 +122,7 @@ func (s *situation) returnApproval(spec *operatorsv1alpha1.SubscriptionSpec) boo
 	case s.takesEveryUpgrade():
 		spec.InstallPlanApproval = operatorsv1alpha1.ApprovalAutomatic
 	case len(held) > 0 && !slices.ContainsFunc(s.neighbours, manual):
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonApprovalUnknown,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonApprovalUnknown,
 			"Subscription %s stays Manual and holds the upgrades of %s, because it has no record of an earlier approval mode; to hand it back as Automatic, set upgradeApproval: Automatic with no version limit, window or rollout, or patch it on the cluster",
 			name(s.sub), text.List(names(held)))
 		return false
@@ -138,7 +138,7 @@ func (s *situation) returnChannel(spec *operatorsv1alpha1.SubscriptionSpec) bool
 		return true
 	}
 	if !s.Index.Available && !s.indexGone() {
-		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonHandingBack,
+		s.report(operatorReady, action.Progressing, v1alpha1.ReasonHandingBack,
 			"Subscription %s is handed back once OLM lists its former channel, %s of %s", name(s.sub), channelName(found), catalogName(found))
 		return false
 	}
@@ -171,7 +171,7 @@ func (s *situation) releaseNeighbours() bool {
 	})
 	for _, p := range waiting {
 		if p.pending() && p.deletable() {
-			s.do(operatorReady, plan.Delete(p.InstallPlan, "delete InstallPlan %s, which waits for an approval that is no longer needed", name(p)))
+			s.do(operatorReady, action.Delete(p.InstallPlan, "delete InstallPlan %s, which waits for an approval that is no longer needed", name(p)))
 		}
 	}
 	// OLM may be in the middle of making one more.
@@ -187,15 +187,15 @@ func (s *situation) releaseNeighbours() bool {
 func (s *situation) reportUnmanaged() {
 	newest := s.newest()
 	if newest == nil {
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonOperatorNotFound,
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonOperatorNotFound,
 			"package %s has no CSV, and the agent installs none while operator.managementState is Unmanaged; install it, or set that to Managed", s.pkg)
 		return
 	}
 	s.reportCSV("look at the operator's pod in namespace " + s.Home)
 	if s.sub != nil && manual(s.sub) {
-		s.report(operatorReady, plan.Noted, v1alpha1.ReasonUnmanaged,
+		s.report(operatorReady, action.Warning, v1alpha1.ReasonUnmanaged,
 			"Subscription %s is left Manual, so only a person can approve its upgrades; the agent leaves it so if it was found Manual, or has no record of how it was found",
 			name(s.sub))
 	}
-	s.report(operatorReady, plan.Met, v1alpha1.ReasonUnmanaged, "CSV %s has succeeded, and the agent does not manage it", name(newest.object))
+	s.report(operatorReady, action.Met, v1alpha1.ReasonUnmanaged, "CSV %s has succeeded, and the agent does not manage it", name(newest.object))
 }

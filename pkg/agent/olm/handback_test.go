@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // handBack makes the policy Unmanaged, and gives OLM time to plan again.
-func (s *scene) handBack(t *testing.T) plan.Finding {
+func (s *scene) handBack(t *testing.T) action.Finding {
 	t.Helper()
 	s.op.ManagementState = api.Unmanaged
 	s.settle(t)

@@ -8,7 +8,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -30,7 +30,7 @@ func (s *situation) summarise() {
 func (s *situation) reportHealth() {
 	newest := s.newest()
 	if newest == nil {
-		s.report(operatorReady, plan.Progressing, v1alpha1.ReasonInstalling, "package %s is not installed yet", s.pkg)
+		s.report(operatorReady, action.Progressing, v1alpha1.ReasonInstalling, "package %s is not installed yet", s.pkg)
 		return
 	}
 	csv := name(newest.object)
@@ -42,17 +42,17 @@ func (s *situation) reportHealth() {
 		fix += ", or set operator.allowReinstall to go on to a later release"
 	}
 	if newest.Version.IsZero() {
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of installed CSV %s cannot be read, so only a person can upgrade it", csv)
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of installed CSV %s cannot be read, so only a person can upgrade it", csv)
 	}
 	s.reportCSV(fix)
 	if !s.limits.Lists(newest.Release) && !s.planRunning() {
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonVersionNotAllowed,
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonVersionNotAllowed,
 			"installed %s, allowed %s; it is left alone, so add it to operator.versions or allow an upgrade into the list", newest.Version, s.limits)
 	}
 	if notices := s.deprecations(); len(notices) > 0 {
-		s.report(operatorReady, plan.Noted, v1alpha1.ReasonDeprecated, "%s", strings.Join(notices, "; "))
+		s.report(operatorReady, action.Warning, v1alpha1.ReasonDeprecated, "%s", strings.Join(notices, "; "))
 	}
-	s.report(operatorReady, plan.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
+	s.report(operatorReady, action.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
 
 	if s.sub != nil {
 		s.reportUpgrade()
@@ -65,7 +65,7 @@ func (s *situation) reportCSV(fix string) {
 	csv, status := name(newest.object), &newest.object.Status
 	switch {
 	case status.Phase == operatorsv1alpha1.CSVPhaseFailed:
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonOperatorFailed, "CSV %s has failed (%s: %s); %s", csv, status.Reason, status.Message, fix)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonOperatorFailed, "CSV %s has failed (%s: %s); %s", csv, status.Reason, status.Message, fix)
 	case !newest.succeeded():
 		s.await(operatorReady, unhealthySince(newest.object), v1alpha1.ReasonInstalling,
 			cmp.Or(status.Message, "OLM has not looked at it")+"; "+fix, "CSV %s is not ready", csv)

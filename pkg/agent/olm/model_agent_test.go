@@ -6,8 +6,8 @@ import (
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -48,14 +48,14 @@ func (w *world) decide(view store) olm.Decision {
 }
 
 // rebased returns the object of an action, laid over the present one if the action is unconditional.
-func (w *world) rebased(action plan.Action) plan.Object {
-	present := named(w.subs, action.Object.GetName()).DeepCopy()
-	if _, isSubscription := action.Object.(*ops.Subscription); !isSubscription || !action.Unconditional || present == nil {
-		return action.Object
+func (w *world) rebased(act action.Action) action.Object {
+	present := named(w.subs, act.Object.GetName()).DeepCopy()
+	if _, isSubscription := act.Object.(*ops.Subscription); !isSubscription || !act.Unconditional || present == nil {
+		return act.Object
 	}
-	if action.Verb == plan.VerbPatch {
+	if act.Verb == action.VerbPatch {
 		const notes = v1alpha1.Group + "/notes"
-		metav1.SetMetaDataAnnotation(&present.ObjectMeta, notes, action.Object.GetAnnotations()[notes])
+		metav1.SetMetaDataAnnotation(&present.ObjectMeta, notes, act.Object.GetAnnotations()[notes])
 	}
 	return present
 }
@@ -68,31 +68,31 @@ func (w *world) reconcile(faults int) bool {
 	decision := w.decide(view)
 	if !w.policy.enforce {
 		w.judgeInform(decision)
-		decision.Actions = slices.DeleteFunc(decision.Actions, func(a plan.Action) bool { return !a.Cleanup })
-	} else if slices.ContainsFunc(decision.Actions, func(a plan.Action) bool { return a.Irreversible }) {
+		decision.Actions = slices.DeleteFunc(decision.Actions, func(a action.Action) bool { return !a.Cleanup })
+	} else if slices.ContainsFunc(decision.Actions, func(a action.Action) bool { return a.Irreversible }) {
 		live := w.store
 		live.groups, live.catalogs = view.groups, view.catalogs
 		view, decision = live, w.decide(live)
 	}
 	w.agent.last = decision
 	before, knew := w.store, w.oracle
-	for _, action := range decision.Actions {
+	for _, act := range decision.Actions {
 		if w.chance(faults) {
-			w.logf("agent: dies before it can %s", action.What)
+			w.logf("agent: dies before it can %s", act.What)
 			w.catchUp(0)
 			return true
 		}
 		if w.chance(faults) {
 			pick(w, controllers...)(w)
 		}
-		kind, ok := w.submit(action.Verb, w.rebased(action))
+		kind, ok := w.submit(act.Verb, w.rebased(act))
 		if !ok {
-			w.logf("agent: conflict, so cannot %s", action.What)
+			w.logf("agent: conflict, so cannot %s", act.What)
 			return true
 		}
-		w.logf("agent: %s", action.What)
+		w.logf("agent: %s", act.What)
 		w.agent.seen[kind] = len(w.history) - 1
-		w.judgeWrite(action, &before, &knew)
+		w.judgeWrite(act, &before, &knew)
 	}
 	if w.policy.enforce {
 		w.witness(&view)

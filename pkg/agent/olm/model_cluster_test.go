@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 )
 
 // store is the API server's content at one moment. Neither its slices nor its objects are ever
@@ -73,7 +73,7 @@ func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
 // stamp is the time as the API server keeps it.
 func (w *world) stamp() time.Time { return w.now.Truncate(time.Second) }
 
-func named[T plan.Object](list []T, name string) (found T) {
+func named[T action.Object](list []T, name string) (found T) {
 	if i := slices.IndexFunc(list, func(o T) bool { return o.GetName() == name }); i >= 0 {
 		found = list[i]
 	}
@@ -92,19 +92,19 @@ func (s *store) subscription(pkg string) *ops.Subscription {
 func isRequest(sub *ops.Subscription) bool { return len(sub.OwnerReferences) > 0 }
 
 // write applies a verb with the API server's preconditions, and reports whether it was accepted.
-func write[T plan.Object](w *world, list *[]T, verb plan.Verb, object T) bool {
+func write[T action.Object](w *world, list *[]T, verb action.Verb, object T) bool {
 	i := slices.IndexFunc(*list, func(o T) bool { return o.GetName() == object.GetName() })
-	if (verb == plan.VerbCreate) != (i < 0) || i >= 0 && (*list)[i].GetResourceVersion() != object.GetResourceVersion() {
+	if (verb == action.VerbCreate) != (i < 0) || i >= 0 && (*list)[i].GetResourceVersion() != object.GetResourceVersion() {
 		return false
 	}
 	next, version := slices.Clone(*list), strconv.Itoa(len(w.history))
 	switch verb {
-	case plan.VerbCreate:
+	case action.VerbCreate:
 		object.SetUID(types.UID(version))
 		object.SetGeneration(1)
 		object.SetCreationTimestamp(metav1.NewTime(w.stamp()))
 		next = append(next, object)
-	case plan.VerbDelete:
+	case action.VerbDelete:
 		next = slices.Delete(next, i, i+1)
 	default:
 		next[i] = object
@@ -116,16 +116,16 @@ func write[T plan.Object](w *world, list *[]T, verb plan.Verb, object T) bool {
 }
 
 // submit writes a copy of an object, and returns its kind and whether the write was accepted.
-func (w *world) submit(verb plan.Verb, object plan.Object) (kind int, ok bool) {
+func (w *world) submit(verb action.Verb, object action.Object) (kind int, ok bool) {
 	switch o := object.DeepCopyObject().(type) {
 	case *ops.Subscription:
-		if old := named(w.subs, o.Name); old != nil && verb == plan.VerbPatch && !same(old.Spec, o.Spec) {
+		if old := named(w.subs, o.Name); old != nil && verb == action.VerbPatch && !same(old.Spec, o.Spec) {
 			o.Generation++
 		}
 		w.olm.queued = true
 		return subKind, write(w, &w.subs, verb, o)
 	case *ops.ClusterServiceVersion:
-		w.olm.queued = w.olm.queued || verb == plan.VerbCreate
+		w.olm.queued = w.olm.queued || verb == action.VerbCreate
 		return csvKind, write(w, &w.csvs, verb, o)
 	case *ops.InstallPlan:
 		return planKind, write(w, &w.plans, verb, o)
@@ -151,7 +151,7 @@ func (w *world) setStatus(name string, status ops.SubscriptionStatus) bool {
 	sub = sub.DeepCopy()
 	sub.Status = status
 	sub.Status.LastUpdated = metav1.NewTime(w.stamp())
-	w.submit(plan.VerbPatchStatus, sub)
+	w.submit(action.VerbPatchStatus, sub)
 	var conditions []ops.SubscriptionConditionType
 	for _, c := range status.Conditions {
 		conditions = append(conditions, c.Type)

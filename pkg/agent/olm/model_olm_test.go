@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 )
 
 // olmState is what the model of OLM keeps outside the API server.
@@ -126,7 +126,7 @@ func (w *world) runPlans() bool {
 		// The planner does not read this field, so it serves as the list of finished steps.
 		p.Status.CatalogSources = append(p.Status.CatalogSources, c.csv())
 	}
-	w.submit(plan.VerbPatchStatus, p)
+	w.submit(action.VerbPatchStatus, p)
 	w.logf("olm: %s is %s, having created %v", p.Name, p.Status.Phase, p.Status.CatalogSources)
 	return true
 }
@@ -147,13 +147,13 @@ func running(p *ops.InstallPlan) bool {
 func (w *world) install(c change, planName string) {
 	csv := newCSV(c.rel, ops.CSVPhaseInstalling, w.now)
 	csv.Spec.Replaces = c.replaces
-	w.submit(plan.VerbCreate, csv)
+	w.submit(action.VerbCreate, csv)
 	w.installed(c.rel, planName)
 	if c.generated && w.subscription(c.pkg) == nil {
 		sub := newSubscription(c.pkg, "", ops.ApprovalAutomatic, w.now)
 		sub.Annotations = map[string]string{"olm.generated-by": planName}
 		sub.Status.CurrentCSV = c.csv()
-		w.submit(plan.VerbCreate, sub)
+		w.submit(action.VerbCreate, sub)
 	}
 }
 
@@ -164,7 +164,7 @@ func (w *world) runCSVs() bool {
 		phase := ops.CSVPhaseSucceeded
 		switch {
 		case next >= 0 && csv.Status.Phase == ops.CSVPhaseReplacing && w.csvs[next].Status.Phase == ops.CSVPhaseSucceeded:
-			w.submit(plan.VerbDelete, csv)
+			w.submit(action.VerbDelete, csv)
 			w.olm.queued = true
 			w.logf("olm: deletes the replaced %s", csv.Name)
 			return true
@@ -176,7 +176,7 @@ func (w *world) runCSVs() bool {
 		if phase != csv.Status.Phase {
 			csv = csv.DeepCopy()
 			csv.Status.Phase = phase
-			w.submit(plan.VerbPatchStatus, csv)
+			w.submit(action.VerbPatchStatus, csv)
 			w.logf("olm: %s is %s", csv.Name, phase)
 			return true
 		}
@@ -203,7 +203,7 @@ func (w *world) collectGarbage() bool {
 			return sub != nil && sub.UID == owner.UID
 		})
 		if !owned || len(w.plans) > 5 {
-			w.submit(plan.VerbDelete, p)
+			w.submit(action.VerbDelete, p)
 			w.logf("olm: collects %s", p.Name)
 			return true
 		}

@@ -9,8 +9,8 @@ import (
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -65,21 +65,21 @@ func (w *world) installed(r rel, planName string) {
 // judgeInform checks the planner's half of "inform writes nothing": it asks for no bookkeeping,
 // which the driver would not report.
 func (w *world) judgeInform(decision olm.Decision) {
-	for _, action := range decision.Actions {
-		w.require(!action.Bookkeeping || action.Cleanup, "inform wants to %s", action.What)
+	for _, act := range decision.Actions {
+		w.require(!act.Bookkeeping || act.Cleanup, "inform wants to %s", act.What)
 	}
 }
 
 // judgeWrite judges a write against the cluster as it really was when the agent decided on it.
-func (w *world) judgeWrite(action plan.Action, was *store, knew *oracle) {
+func (w *world) judgeWrite(act action.Action, was *store, knew *oracle) {
 	p := &w.policy
-	switch o := action.Object.(type) {
+	switch o := act.Object.(type) {
 	case *ops.InstallPlan:
 		old := named(was.plans, o.Name)
 		switch {
-		case action.Verb == plan.VerbDelete:
+		case act.Verb == action.VerbDelete:
 			w.require(!running(old), "a running plan was deleted")
-		case action.Verb == plan.VerbPatchStatus:
+		case act.Verb == action.VerbPatchStatus:
 			w.judgeResumption(old, was)
 		case o.Spec.Approved:
 			w.require(old.Status.Phase == ops.InstallPlanPhaseRequiresApproval, "a plan was approved in phase %q", old.Status.Phase)
@@ -95,14 +95,14 @@ func (w *world) judgeWrite(action plan.Action, was *store, knew *oracle) {
 		w.oracle.reinstalling = true
 	case *ops.Subscription:
 		if isRequest(o) {
-			w.require(action.Verb == plan.VerbDelete || action.Verb == plan.VerbCreate && o.Spec.InstallPlanApproval == ops.ApprovalManual,
-				"a request could let OLM upgrade: %s", action.What)
+			w.require(act.Verb == action.VerbDelete || act.Verb == action.VerbCreate && o.Spec.InstallPlanApproval == ops.ApprovalManual,
+				"a request could let OLM upgrade: %s", act.What)
 			return
 		}
-		w.require(o.Spec.Package == gitops && action.Verb != plan.VerbDelete, "Subscription %s was touched: %s", o.Name, action.What)
+		w.require(o.Spec.Package == gitops && act.Verb != action.VerbDelete, "Subscription %s was touched: %s", o.Name, act.What)
 		w.require(o.Spec.InstallPlanApproval == ops.ApprovalManual, "the Subscription was written, and is not Manual")
 	default:
-		w.require(action.Verb != plan.VerbDelete, "musthave went on to %s", action.What)
+		w.require(act.Verb != action.VerbDelete, "musthave went on to %s", act.What)
 	}
 }
 
@@ -201,7 +201,7 @@ func (w *world) judgeRest() {
 	worst := max(ready.Outcome, upToDate.Outcome, findings[v1alpha1.ConditionCatalogReady].Outcome)
 	waitsForHub := len(ours) == 0 && (p.unpermitted && ready.Reason == v1alpha1.ReasonWaitingForAdmission ||
 		len(p.proven) > 0 && ready.Reason == v1alpha1.ReasonVersionNotProven)
-	w.require(worst != plan.Progressing || waitsForHub, "at rest, and still Progressing")
+	w.require(worst != action.Progressing || waitsForHub, "at rest, and still Progressing")
 	for _, finding := range findings {
 		w.require(finding.Reason != "" && finding.Message != "", "a finding does not say why")
 		// The model's OLM is never slow, so whatever has stalled was the agent's to mend.
@@ -216,7 +216,7 @@ func (w *world) judgeRest() {
 		next := w.content.successors(w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel), ours[0])
 		w.require(!slices.ContainsFunc(next, func(r rel) bool { return p.allows(r) && w.leadsToProven(r, &w.store) }), "blocked, although an allowed hop exists")
 	}
-	if worst >= plan.Failing || waitsForHub {
+	if worst >= action.Failing || waitsForHub {
 		return
 	}
 	if w.require(sub != nil && w.healthy(&w.store) && p.lists(ours[0]), "compliant with no healthy, listed operator"); w.violation != "" {
@@ -231,7 +231,7 @@ func (w *world) judgeRest() {
 	// With an index, every allowed release is a destination. Without, only what OLM offers is.
 	entries := w.content.channel(gitops, sub.Spec.CatalogSource, sub.Spec.Channel)
 	next := w.content.successors(entries, ours[0])
-	w.require(len(next) == 0 || upToDate.Outcome == plan.Held, "an offer is not reported")
+	w.require(len(next) == 0 || upToDate.Outcome == action.Deferred, "an offer is not reported")
 	if w.content.indexed {
 		w.require(entries[len(entries)-1].rank/10 >= ours[0].rank/10, "compliant on a channel that has ended")
 	} else {
@@ -244,7 +244,7 @@ func (w *world) judgeRest() {
 
 // judgeOutage takes a catalog away from a cluster that is Compliant and at rest, and brings it back.
 func (w *world) judgeOutage() {
-	if worst(w.agent.last) > plan.Held {
+	if worst(w.agent.last) > action.Deferred {
 		return
 	}
 	plans := w.plans
@@ -253,7 +253,7 @@ func (w *world) judgeOutage() {
 		for range 40 {
 			w.stepOLM()
 			w.wakeAgent(0)
-			w.require(worst(w.agent.last) <= plan.Held, "not Compliant because a catalog restarts: %v", w.agent.last.Findings)
+			w.require(worst(w.agent.last) <= action.Deferred, "not Compliant because a catalog restarts: %v", w.agent.last.Findings)
 			w.tick(pick(w, 0, 0, time.Minute))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -116,15 +116,15 @@ func (w *world) subscribe(r rel) {
 
 func (w *world) subscribeWith(r rel, approval ops.Approval) {
 	if len(w.namespaces) == 0 {
-		w.submit(plan.VerbCreate, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}})
+		w.submit(action.VerbCreate, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}})
 	}
 	if len(w.groups) == 0 {
-		w.submit(plan.VerbCreate, newGroup(w.now))
+		w.submit(action.VerbCreate, newGroup(w.now))
 	}
 	sub := newSubscription(r.pkg, channels[0], approval, w.now)
 	sub.Name = "my-" + r.pkg
 	sub.Status = ops.SubscriptionStatus{InstalledCSV: r.csv(), CurrentCSV: r.csv(), State: ops.SubscriptionStateAtLatest}
-	w.submit(plan.VerbCreate, sub)
+	w.submit(action.VerbCreate, sub)
 	w.install(change{rel: r}, "")
 	w.logf("person: has installed %s, %s", r.csv(), sub.Spec.InstallPlanApproval)
 }
@@ -140,16 +140,16 @@ func (w *world) connectCatalogs(edited bool, down string) {
 		if edited {
 			catalog.Generation++
 		}
-		w.submit(plan.VerbPatchStatus, catalog)
+		w.submit(action.VerbPatchStatus, catalog)
 	}
 	w.olm.indexBehind = true
 	w.logf("catalog: published %v, pruned %d, down %q", w.content.published, w.content.pruned, down)
 }
 
-func deleteOne[T plan.Object](w *world, list []T) {
+func deleteOne[T action.Object](w *world, list []T) {
 	if len(list) > 0 {
 		object := pick(w, list...)
-		w.submit(plan.VerbDelete, object)
+		w.submit(action.VerbDelete, object)
 		w.logf("person: deletes %T %s", object, object.GetName())
 	}
 }
@@ -186,7 +186,7 @@ var meddling = []func(*world){
 	func(w *world) {
 		if sub := w.subscription(gitops).DeepCopy(); sub != nil {
 			sub.Spec.Channel = pick(w, channels...)
-			w.submit(plan.VerbPatch, sub)
+			w.submit(action.VerbPatch, sub)
 			w.logf("person: sets channel %s", sub.Spec.Channel)
 		}
 	},
@@ -198,7 +198,7 @@ var meddling = []func(*world){
 		}
 		if p := named(w.plans, planOf(&sub.Status)).DeepCopy(); p != nil && !p.Spec.Approved {
 			p.Spec.Approved = true
-			w.submit(plan.VerbPatch, p)
+			w.submit(action.VerbPatch, p)
 			w.oracle.sanctioned = append(w.oracle.sanctioned, w.content.byCSV[sub.Status.CurrentCSV].rank)
 			w.logf("person: approves %s", p.Name)
 		}

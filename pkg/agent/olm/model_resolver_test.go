@@ -7,7 +7,7 @@ import (
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 )
 
 // options returns the releases that would satisfy a Subscription, best first, and the CSV that it
@@ -146,12 +146,12 @@ func (w *world) createPlan(generation int, changes []change) string {
 	status := p.Status
 	p.Status = ops.InstallPlanStatus{}
 	w.olm.writes = append(w.olm.writes, func() {
-		w.submit(plan.VerbCreate, p)
+		w.submit(action.VerbCreate, p)
 		w.logf("olm: creates %s, %s, for %v", p.Name, p.Spec.Approval, changes)
 	}, func() {
 		if created := named(w.plans, p.Name).DeepCopy(); created != nil {
 			created.Status = status
-			w.submit(plan.VerbPatchStatus, created)
+			w.submit(action.VerbPatchStatus, created)
 		}
 	})
 	return p.Name

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 )
 
 // monitoringLabel lets OpenShift's own Prometheus scrape the ServiceMonitor in the operator's bundle.
@@ -31,7 +31,7 @@ func Unlabelled(groups []*operatorsv1.OperatorGroup) []string {
 
 // shared reports whether the home namespace is there for other operators too.
 func (s *situation) shared() bool {
-	if s.Namespace == nil || plan.Created(s.Namespace) {
+	if s.Namespace == nil || action.Created(s.Namespace) {
 		return false
 	}
 	return slices.Contains(globalOperatorNamespaces, s.Home) ||
@@ -41,12 +41,12 @@ func (s *situation) shared() bool {
 // monitored turns monitoring on for an openshift-* namespace that the agent created, unless somebody
 // has given the label a value. It changes its argument.
 func monitored(namespace *corev1.Namespace) *corev1.Namespace {
-	if plan.Created(namespace) && strings.HasPrefix(namespace.Name, "openshift-") && !metav1.HasLabel(namespace.ObjectMeta, monitoringLabel) {
+	if action.Created(namespace) && strings.HasPrefix(namespace.Name, "openshift-") && !metav1.HasLabel(namespace.ObjectMeta, monitoringLabel) {
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, monitoringLabel, "true")
 	}
 	return namespace
 }
 
 func createdMeta(namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{plan.CreatedLabel: "true"}}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{action.CreatedLabel: "true"}}
 }

@@ -11,7 +11,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -58,12 +58,12 @@ func (s *situation) annotate(sub *operatorsv1alpha1.Subscription) {
 }
 
 // writeNotes returns the write of s.notes.
-func (s *situation) writeNotes(what string, args ...any) plan.Action {
+func (s *situation) writeNotes(what string, args ...any) action.Action {
 	sub := s.sub.DeepCopy()
 	s.annotate(sub)
-	action := plan.Patch(s.sub, sub, what, args...).AsBookkeeping()
-	action.Unconditional = true
-	return action
+	act := action.Patch(s.sub, sub, what, args...).AsBookkeeping()
+	act.Unconditional = true
+	return act
 }
 
 // retry counts an attempt when one is due, and reports whether it did. The count is written ahead

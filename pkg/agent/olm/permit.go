@@ -3,14 +3,14 @@ package olm
 import (
 	"slices"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-var awaitingAdmission = plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "the install of the operator %s", window.WaitingForPermit)
+var awaitingAdmission = action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the install of the operator %s", window.WaitingForPermit)
 
 // lacksPermit reports whether the hub forbids even the steps that need no window. Inform takes no
 // step, and still says what enforce would do.
@@ -79,8 +79,8 @@ func (s *situation) namedReleases() []operatorversion.Release {
 }
 
 // unprovenInstall is the finding for a first install that cannot end at a proven version.
-func (s *situation) unprovenInstall() plan.Finding {
-	return plan.Found(plan.Progressing, v1alpha1.ReasonVersionNotProven,
+func (s *situation) unprovenInstall() action.Finding {
+	return action.NewFinding(action.Progressing, v1alpha1.ReasonVersionNotProven,
 		"the operator is not installed, because the policy's rollout has proven only %s, and this cluster's channel and version limits lead to none of those; update the catalog, or add a canary that uses it",
 		text.List(s.provenVersions()))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -79,7 +79,7 @@ func TestACatalogThatLagsBehindThePermitIsNotStalled(t *testing.T) {
 	s.empty()
 	s.prove(rel{pkg: gitops, rank: 130})
 	finding := olm.Decide(&s.spec, &s.Snapshot).Findings[api.ConditionOperatorReady]
-	assert.Equal(t, plan.Progressing, finding.Outcome)
+	assert.Equal(t, action.Progressing, finding.Outcome)
 	assert.Contains(t, finding.Message, "has proven only 1.1.3")
 }
 
@@ -89,7 +89,7 @@ func TestARenewedPermitKeepsTheRequest(t *testing.T) {
 	s.prove(v2)
 	require.NotNil(t, s.ask())
 	s.spec.Permit.Until = new(metav1.NewTime(s.Now.Add(time.Hour)))
-	for _, action := range olm.Decide(&s.spec, &s.Snapshot).Actions {
-		assert.NotEqual(t, plan.VerbDelete, action.Verb, action.What)
+	for _, act := range olm.Decide(&s.spec, &s.Snapshot).Actions {
+		assert.NotEqual(t, action.VerbDelete, act.Verb, act.What)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
@@ -34,13 +34,13 @@ func (s *situation) placeable(from, to *config) bool {
 	const held = "the change of the Subscription's config is not applied, because the operator could not run with it: %v"
 	switch {
 	case err != nil:
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonSelectorConflict, held, err)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonSelectorConflict, held, err)
 	case obstacle == nil:
 		return true
 	case obstacle.Cause == fit.Conflict:
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonSelectorConflict, held, obstacle.Message)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonSelectorConflict, held, obstacle.Message)
 	default:
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonNoFittingNodes, held, obstacle.Message)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonNoFittingNodes, held, obstacle.Message)
 	}
 	return false
 }

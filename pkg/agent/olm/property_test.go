@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 )
 
 var (
@@ -41,7 +41,7 @@ func emptyWorld(seed uint64) *world {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), now: epoch.Add(-time.Hour), history: []store{{}}}
 	w.olm = olmState{form: planForm(w.rand.IntN(int(planForms))), changes: map[string][]change{}}
 	for _, catalog := range []string{redhat, mirror, unrelated} {
-		w.submit(plan.VerbCreate, newCatalog(catalog, w.now))
+		w.submit(action.VerbCreate, newCatalog(catalog, w.now))
 	}
 	w.now = epoch
 	return w

@@ -8,7 +8,7 @@ import (
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -84,7 +84,7 @@ func ProvidedByAnother(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) boo
 	return s.otherProvider() != nil
 }
 
-func (s *situation) otherProvider() *plan.Finding {
+func (s *situation) otherProvider() *action.Finding {
 	if len(s.csvs) > 0 || s.op.Unwanted() || s.op.HandedBack() {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (s *situation) otherProvider() *plan.Finding {
 	if len(providers) == 0 {
 		return nil
 	}
-	return new(plan.Found(plan.Blocked, v1alpha1.ReasonRivalOwner,
+	return new(action.NewFinding(action.Blocked, v1alpha1.ReasonRivalOwner,
 		"package %s is not installed, because %s already provides an operator for the same CRDs; uninstall that but keep its CRDs, or take the cluster out of the policy",
 		s.pkg, describe(providers)))
 }

@@ -8,7 +8,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -45,7 +45,7 @@ func (s *situation) relink() bool {
 		status.State = operatorsv1alpha1.SubscriptionStateNone
 		what = fmt.Sprintf("reset Subscription %s, whose CSV is missing, to start at %s", name(sub), cmp.Or(sub.Spec.StartingCSV, "the head of its channel"))
 	}
-	return s.do(operatorReady, plan.PatchStatus(s.sub, sub, "%s", what).AsIrreversible())
+	return s.do(operatorReady, action.PatchStatus(s.sub, sub, "%s", what).AsIrreversible())
 }
 
 // linked reports whether OLM can go on from the Subscription's status, given the newest CSV or "".
@@ -105,14 +105,14 @@ func (s *situation) retryFailedPlan() bool {
 			// OLM would make no new plan for a CSV that exists, so this one has to finish.
 			resumed := p.DeepCopy()
 			resumed.Status.Phase, resumed.Status.StartTime = operatorsv1alpha1.InstallPlanPhaseInstalling, nil
-			s.do(s.progress(), plan.PatchStatus(p.InstallPlan, resumed, "resume the failed InstallPlan for %s", p.ours.CSV).AsIrreversible())
+			s.do(s.progress(), action.PatchStatus(p.InstallPlan, resumed, "resume the failed InstallPlan for %s", p.ours.CSV).AsIrreversible())
 		} else {
-			s.do(s.progress(), plan.Delete(p.InstallPlan, "delete the failed InstallPlan for %s, so that OLM makes another", p.ours.CSV))
+			s.do(s.progress(), action.Delete(p.InstallPlan, "delete the failed InstallPlan for %s, so that OLM makes another", p.ours.CSV))
 		}
 	}
-	outcome, next := plan.Failing, "enforce retries it a few times"
+	outcome, next := action.Failing, "enforce retries it a few times"
 	if s.notes.Plan.spent() {
-		outcome, next = plan.Blocked, "remove the cause, and any change to the policy or the channel retries it"
+		outcome, next = action.Blocked, "remove the cause, and any change to the policy or the channel retries it"
 	}
 	s.report(operatorReady, outcome, v1alpha1.ReasonInstallPlanFailed, "the InstallPlan for %s failed: %s; %s", p.ours.CSV, p.failure(), next)
 	return stop
@@ -130,12 +130,12 @@ func (s *situation) retryUnpack() bool {
 		s.retry(&s.notes.Unpack, s.cause("plan", s.from()), "OLM's write of a plan")
 		return stop
 	}
-	s.report(s.progress(), plan.Failing, v1alpha1.ReasonBundleUnpackFailed,
+	s.report(s.progress(), action.Failing, v1alpha1.ReasonBundleUnpackFailed,
 		"OLM could not unpack a bundle: %s; check that the cluster can pull its image", failure.Message)
 	if len(s.Groups) == 1 && s.Groups[0].Annotations[unpackRetryAnnotation] == "" {
 		group := s.Groups[0].DeepCopy()
 		metav1.SetMetaDataAnnotation(&group.ObjectMeta, unpackRetryAnnotation, unpackRetryInterval)
-		s.do(s.progress(), plan.Patch(s.Groups[0], group, "have OLM retry failed unpacks in namespace %s every %s", s.Home, unpackRetryInterval))
+		s.do(s.progress(), action.Patch(s.Groups[0], group, "have OLM retry failed unpacks in namespace %s every %s", s.Home, unpackRetryInterval))
 	}
 	s.retry(&s.notes.Unpack, s.cause("unpack", s.from()), "an unpack")
 	// The bundle may be that of a release above the next hop.

@@ -5,7 +5,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
@@ -21,11 +21,11 @@ func (s *situation) replaceBrokenRelease() bool {
 	stuck := func() bool { return s.passed(unhealthySince(newest.object).Add(s.Patience)) }
 	if s.neverRan() && s.firstInstallUnwanted() && (newest.object.Status.Phase == operatorsv1alpha1.CSVPhaseFailed || stuck()) {
 		if s.lacksPermit() {
-			s.report(upToDate, plan.Held, v1alpha1.ReasonWaitingForAdmission, "the replacement of CSV %s, which never came up, %s", newest.CSV, window.WaitingForPermit)
+			s.report(upToDate, action.Deferred, v1alpha1.ReasonWaitingForAdmission, "the replacement of CSV %s, which never came up, %s", newest.CSV, window.WaitingForPermit)
 			return stop
 		}
 		s.record.Discarded = true
-		return s.do(operatorReady, plan.Delete(newest.object, "delete CSV %s, which never came up, to install an allowed version", newest.CSV))
+		return s.do(operatorReady, action.Delete(newest.object, "delete CSV %s, which never came up, to install an allowed version", newest.CSV))
 	}
 	return s.op.AllowReinstall && stuck() && s.reinstall()
 }
@@ -42,17 +42,17 @@ func (s *situation) reinstall() bool {
 	}
 	// A neighbour can keep the new plan from being made or approved, and so leave no operator at all.
 	if obstacles := filter(s.neighbours, s.endangersReinstall); len(obstacles) > 0 {
-		s.report(upToDate, plan.Blocked, v1alpha1.ReasonBlockedByNeighbour,
+		s.report(upToDate, action.Blocked, v1alpha1.ReasonBlockedByNeighbour,
 			"the reinstall at %s has not begun, because OLM would plan it together with %s; settle those Subscriptions first",
 			target.Version, text.List(names(obstacles)))
 		return true
 	}
-	if !s.windowOpen(upToDate, plan.Held, "the reinstall at %s", target.Version) {
+	if !s.windowOpen(upToDate, action.Deferred, "the reinstall at %s", target.Version) {
 		return true
 	}
 	s.record.Reinstall = target.CSV
 	for _, csv := range s.csvs {
-		s.do(upToDate, plan.Delete(csv.object, "delete CSV %s to reinstall the operator at %s", csv.CSV, target.Version))
+		s.do(upToDate, action.Delete(csv.object, "delete CSV %s to reinstall the operator at %s", csv.CSV, target.Version))
 	}
 	return true
 }

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
@@ -50,7 +50,7 @@ func argoproj(kind string) schema.GroupVersionKind {
 // target is an object that a removal deletes.
 type target struct {
 	kind   string
-	object plan.Object
+	object action.Object
 }
 
 func (t target) String() string { return t.kind + " " + name(t.object) }
@@ -60,15 +60,15 @@ func (t target) String() string { return t.kind + " " + name(t.object) }
 func (s *situation) remove() {
 	b := s.op.RemovalBehavior.WithDefaults()
 	if obstacle := s.removalObstacle(b); obstacle != "" {
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonRemovalBlocked, "nothing more is removed: %s", obstacle)
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonRemovalBlocked, "nothing more is removed: %s", obstacle)
 		return
 	}
 	stages := s.removalStages(b)
 	if len(stages) == 0 {
 		if same := filter(s.providers(), func(p provider) bool { return p.pkg == s.pkg || p.pkg == "" }); len(same) > 0 {
-			s.report(operatorReady, plan.Blocked, v1alpha1.ReasonRivalOwner, "%s still provides the operator, and the agent does not remove that; uninstall it", describe(same))
+			s.report(operatorReady, action.Blocked, v1alpha1.ReasonRivalOwner, "%s still provides the operator, and the agent does not remove that; uninstall it", describe(same))
 		}
-		s.report(operatorReady, plan.Met, v1alpha1.ReasonRemoved, "nothing of package %s is left that removalBehavior deletes", s.pkg)
+		s.report(operatorReady, action.Met, v1alpha1.ReasonRemoved, "nothing of package %s is left that removalBehavior deletes", s.pkg)
 		if len(s.csvs) == 0 || b.ClusterServiceVersions != v1alpha1.Keep {
 			s.forget()
 		}
@@ -87,9 +87,9 @@ func (s *situation) remove() {
 		case since != nil:
 			s.await(operatorReady, since.Time, v1alpha1.ReasonRemoving, "it is held by finalizers "+text.List(t.object.GetFinalizers()), "%s is being deleted", t)
 		case s.lacksPermit():
-			s.report(operatorReady, plan.Progressing, v1alpha1.ReasonWaitingForAdmission, "the deletion of %s %s", t, window.WaitingForPermit)
+			s.report(operatorReady, action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the deletion of %s %s", t, window.WaitingForPermit)
 		default:
-			s.do(operatorReady, plan.Delete(t.object, "delete %s", t))
+			s.do(operatorReady, action.Delete(t.object, "delete %s", t))
 		}
 	}
 }
@@ -121,7 +121,7 @@ func (s *situation) removalStages(b v1alpha1.RemovalBehavior) [][]target {
 		return stages
 	}
 	groups := targets("OperatorGroup", s.Groups)
-	created := filter(groups, func(t target) bool { return plan.Created(t.object) })
+	created := filter(groups, func(t target) bool { return action.Created(t.object) })
 	stage(b.OperatorGroups, created)
 	if len(groups) == len(created) && (len(groups) == 0 || b.OperatorGroups == v1alpha1.Delete) && s.namespaceIsOurs() {
 		stage(b.Namespaces, []target{{"namespace", s.Namespace}})
@@ -129,7 +129,7 @@ func (s *situation) removalStages(b v1alpha1.RemovalBehavior) [][]target {
 	return stages
 }
 
-func targets[T plan.Object](kind string, objects []T) []target {
+func targets[T action.Object](kind string, objects []T) []target {
 	list := make([]target, len(objects))
 	for i, object := range objects {
 		list[i] = target{kind, object}
@@ -151,7 +151,7 @@ func (s *situation) staysInUse(b v1alpha1.RemovalBehavior) bool {
 
 // namespaceIsOurs reports whether the agent created the namespace, and can see nobody else using it.
 func (s *situation) namespaceIsOurs() bool {
-	if s.Namespace == nil || !plan.Created(s.Namespace) || s.ArgoCDsErr != nil {
+	if s.Namespace == nil || !action.Created(s.Namespace) || s.ArgoCDsErr != nil {
 		return false
 	}
 	foreignWorkload := func(w *metav1.PartialObjectMetadata) bool {

@@ -8,7 +8,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -63,14 +63,14 @@ func (s *situation) ask() bool {
 		s.await(s.progress(), request.CreationTimestamp.Time, v1alpha1.ReasonResolving,
 			"check that OLM's catalog operator is running"+parenthesis(s.readFailure(request).message), "OLM is planning %s%s", s.next.CSV, s.onTheWay(s.next))
 	case !s.spec.Enforced() && len(s.csvs) > 0:
-		s.do(upToDate, plan.Create(s.newRequest(), "upgrade the operator to %s", s.destination().Version))
+		s.do(upToDate, action.Create(s.newRequest(), "upgrade the operator to %s", s.destination().Version))
 	case !s.spec.Enforced():
 	case s.offer() == nil && (holds(s.sub, operatorsv1alpha1.SubscriptionBundleUnpacking) || !s.passed(s.lastChange().Add(settleTime))):
 		// OLM's own offer may be on its way, and would save asking for the releases above it.
 		s.awaitResolution()
 	default:
-		action := plan.Create(s.newRequest(), "ask OLM for %s with Subscription %s", s.next.CSV, s.requestName())
-		return s.do(s.progress(), action.AsBookkeeping())
+		act := action.Create(s.newRequest(), "ask OLM for %s with Subscription %s", s.next.CSV, s.requestName())
+		return s.do(s.progress(), act.AsBookkeeping())
 	}
 	return carryOn
 }
@@ -114,21 +114,21 @@ func (s *situation) withdrawRequests() {
 	}
 	for _, p := range s.plans {
 		if p.pending() && p.ours != nil && p.deletable() && slices.ContainsFunc(spent, p.madeFor) {
-			action := plan.Delete(p.InstallPlan, "delete InstallPlan %s, whose request has been withdrawn", name(p)).AsBookkeeping()
-			action.Condition = upToDate
-			actions = append(actions, action)
+			act := action.Delete(p.InstallPlan, "delete InstallPlan %s, whose request has been withdrawn", name(p)).AsBookkeeping()
+			act.Condition = upToDate
+			actions = append(actions, act)
 		}
 	}
 	s.out.Actions = actions
 }
 
 // Withdraw returns the deletions of the agent's requests among some Subscriptions.
-func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []plan.Action {
-	var result plan.Result
+func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []action.Action {
+	var result action.Result
 	for _, request := range filter(subscriptions, isRequest) {
-		action := plan.Delete(request, "delete the agent's own Subscription %s", name(request)).AsBookkeeping()
-		action.Cleanup, action.Unconditional = true, true
-		result.Do(upToDate, action)
+		act := action.Delete(request, "delete the agent's own Subscription %s", name(request)).AsBookkeeping()
+		act.Cleanup, act.Unconditional = true, true
+		result.Do(upToDate, act)
 	}
 	return result.Actions
 }

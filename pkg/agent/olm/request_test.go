@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -33,7 +33,7 @@ func TestARequestAfterALongHoldIsOnlyPending(t *testing.T) {
 	s.offer(v3)
 	s.keepBooks()
 	require.NotNil(t, s.ask())
-	assert.Equal(t, plan.Progressing, worst(s.decide()))
+	assert.Equal(t, action.Progressing, worst(s.decide()))
 }
 
 func TestAGapInTheIndexAsksForNothingThatIsForbidden(t *testing.T) {
@@ -44,7 +44,7 @@ func TestAGapInTheIndexAsksForNothingThatIsForbidden(t *testing.T) {
 	s.Reported = s.decide().Summary.Upgrade
 	for _, s.Index = range []olm.Index{{Available: true}, {FailingSince: s.Now}, {}} {
 		assert.Empty(t, s.decide().Actions)
-		assert.Equal(t, plan.Held, worst(s.decide()))
+		assert.Equal(t, action.Deferred, worst(s.decide()))
 	}
 }
 
@@ -140,6 +140,6 @@ func TestARequestIsWithdrawnWhenPermissionIs(t *testing.T) {
 		edit(s)
 		actions := s.decide().Actions
 		require.NotEmpty(t, actions, name)
-		assert.Equal(t, []any{plan.VerbDelete, request, true}, []any{actions[0].Verb, actions[0].Object, actions[0].Cleanup}, name)
+		assert.Equal(t, []any{action.VerbDelete, request, true}, []any{actions[0].Verb, actions[0].Object, actions[0].Cleanup}, name)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -100,14 +100,14 @@ func (s *situation) retryResolution() bool {
 	case len(f.catalogs) > 0:
 		outcome := s.outageOutcome()
 		if len(s.csvs) == 0 && s.spec.Enforced() && r.Count == 0 {
-			outcome = plan.Progressing
+			outcome = action.Progressing
 		}
 		s.report(catalogReady, outcome, v1alpha1.ReasonCatalogUnavailable,
 			"OLM could not read CatalogSource %s, and plans no install or upgrade until it can; check the catalog's pod", text.List(names(f.catalogs)))
 	case s.spec.Enforced() && (r.Count == 0 || !f.standing):
 		s.awaitResolution()
 	case f.standing:
-		s.report(s.progress(), plan.Failing, v1alpha1.ReasonResolutionFailed,
+		s.report(s.progress(), action.Failing, v1alpha1.ReasonResolutionFailed,
 			"OLM cannot resolve namespace %s, so check the channel and source of each Subscription there: %s", s.Home, f.message)
 	}
 	return stop

@@ -7,7 +7,7 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
@@ -183,10 +183,10 @@ func (s *situation) reportDeadEnd() bool {
 		if slices.ContainsFunc(channel.UpTo(destination.Version), func(r operatorversion.Release) bool { return r.Version.Compare(hop) > 0 && !s.limits.Allows(r) }) {
 			edit += fmt.Sprintf(`, or ">=%s <=%s" in case more hops follow`, hop.Base(), destination.Version.Base())
 		}
-		s.report(upToDate, plan.Blocked, v1alpha1.ReasonHopNotAllowed,
+		s.report(upToDate, action.Blocked, v1alpha1.ReasonHopNotAllowed,
 			"the way from %s to %s leads through %s, which is not allowed; %s", installed, destination.Version, hop, edit)
 	default:
-		s.report(upToDate, plan.Blocked, v1alpha1.ReasonNoUpgradePath,
+		s.report(upToDate, action.Blocked, v1alpha1.ReasonNoUpgradePath,
 			"channel %s has no way from %s to %s%s; choose another version or channel, or mirror the releases in between",
 			channelName(s.sub.Spec), installed, destination.Version, parenthesis(answers.Detail))
 	}

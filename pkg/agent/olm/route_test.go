@@ -9,7 +9,7 @@ import (
 	ops "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -73,7 +73,7 @@ func TestAHopThatIsNotAllowedIsNamed(t *testing.T) {
 			p.spans, p.versions = [][2]int{{120, 129}, {220, 229}}, []string{"1.1.2", "1.2.2"}
 		})
 		require.Empty(t, w.violation)
-		require.Equal(t, plan.Found(plan.Blocked, v1alpha1.ReasonHopNotAllowed,
+		require.Equal(t, action.NewFinding(action.Blocked, v1alpha1.ReasonHopNotAllowed,
 			"the way from 1.1.2 to 1.2.2 leads through 1.2.0, which is not allowed; add 1.2.0 to operator.versions"+
 				`, or ">=1.2.0 <=1.2.2" in case more hops follow`),
 			w.agent.last.Findings[v1alpha1.ConditionOperatorUpToDate])

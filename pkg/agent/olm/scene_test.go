@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -70,8 +70,8 @@ func (s *scene) offer(r rel, others ...change) *ops.InstallPlan {
 
 // ask lets the agent create its request, and returns it.
 func (s *scene) ask() *ops.Subscription {
-	for _, action := range olm.Decide(&s.spec, &s.Snapshot).Actions {
-		if request, ok := action.Object.(*ops.Subscription); ok && action.Verb == plan.VerbCreate {
+	for _, act := range olm.Decide(&s.spec, &s.Snapshot).Actions {
+		if request, ok := act.Object.(*ops.Subscription); ok && act.Verb == action.VerbCreate {
 			request.CreationTimestamp = metav1.NewTime(s.Now)
 			s.Subscriptions = append(s.Subscriptions, request)
 			return request
@@ -90,10 +90,10 @@ func (s *scene) addNeighbour(approval ops.Approval) change {
 
 // keepBooks makes the bookkeeping writes of one decision, and no other.
 func (s *scene) keepBooks() {
-	for _, action := range olm.Decide(&s.spec, &s.Snapshot).Actions {
-		if namespace, ok := action.Object.(*corev1.Namespace); ok && action.Bookkeeping {
+	for _, act := range olm.Decide(&s.spec, &s.Snapshot).Actions {
+		if namespace, ok := act.Object.(*corev1.Namespace); ok && act.Bookkeeping {
 			s.Namespace = namespace
-		} else if sub, ok := action.Object.(*ops.Subscription); ok && action.Bookkeeping && action.Verb == plan.VerbPatch {
+		} else if sub, ok := act.Object.(*ops.Subscription); ok && act.Bookkeeping && act.Verb == action.VerbPatch {
 			*s.sub = *sub
 		}
 	}
@@ -107,9 +107,9 @@ func (s *scene) wipe() {
 
 // outline returns a decision's actions other than bookkeeping, and its reasons.
 func outline(d olm.Decision) (does, reasons []string) {
-	for _, action := range d.Actions {
-		if !action.Bookkeeping {
-			does = append(does, strings.ReplaceAll(action.What, gitops, "gitops"))
+	for _, act := range d.Actions {
+		if !act.Bookkeeping {
+			does = append(does, strings.ReplaceAll(act.What, gitops, "gitops"))
 		}
 	}
 	for finding := range maps.Values(d.Findings) {
@@ -163,46 +163,46 @@ func (s *scene) settle(t *testing.T) olm.Decision {
 	t.Helper()
 	for range 10 {
 		decision := olm.Decide(&s.spec, &s.Snapshot)
-		made := slices.DeleteFunc(slices.Clone(decision.Actions), func(a plan.Action) bool { return !s.spec.Enforced() && !a.Cleanup })
+		made := slices.DeleteFunc(slices.Clone(decision.Actions), func(a action.Action) bool { return !s.spec.Enforced() && !a.Cleanup })
 		if len(made) == 0 {
 			return decision
 		}
-		for _, action := range made {
-			s.write(action)
+		for _, act := range made {
+			s.write(act)
 		}
 	}
 	require.FailNow(t, "the agent does not settle")
 	return olm.Decision{}
 }
 
-func (s *scene) write(action plan.Action) {
-	switch object := action.Object.(type) {
+func (s *scene) write(act action.Action) {
+	switch object := act.Object.(type) {
 	case *corev1.Namespace:
 		if object.Name == s.Home {
 			s.Namespace = object
 		}
-		s.Recorded = rewritten(s.Recorded, action.Verb, object)
+		s.Recorded = rewritten(s.Recorded, act.Verb, object)
 	case *operatorsv1.OperatorGroup:
-		s.Groups = rewritten(s.Groups, action.Verb, object)
+		s.Groups = rewritten(s.Groups, act.Verb, object)
 	case *ops.InstallPlan:
-		s.Plans = rewritten(s.Plans, action.Verb, object)
+		s.Plans = rewritten(s.Plans, act.Verb, object)
 	case *ops.Subscription:
-		if s.Subscriptions = rewritten(s.Subscriptions, action.Verb, object); !isRequest(object) {
+		if s.Subscriptions = rewritten(s.Subscriptions, act.Verb, object); !isRequest(object) {
 			s.sub = object
 		}
 	}
 }
 
-func rewritten[T plan.Object](list []T, verb plan.Verb, object T) []T {
+func rewritten[T action.Object](list []T, verb action.Verb, object T) []T {
 	list = slices.DeleteFunc(slices.Clone(list), func(old T) bool { return old.GetName() == object.GetName() })
-	if verb == plan.VerbDelete {
+	if verb == action.VerbDelete {
 		return list
 	}
 	return append(list, object)
 }
 
 // ready returns the finding of OperatorReady once the agent has settled.
-func (s *scene) ready(t *testing.T) plan.Finding {
+func (s *scene) ready(t *testing.T) action.Finding {
 	t.Helper()
 	return s.settle(t).Findings[v1alpha1.ConditionOperatorReady]
 }

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -80,7 +80,7 @@ type Leftovers struct {
 
 // Decision is the planner's answer.
 type Decision struct {
-	plan.Result
+	action.Result
 	Summary Summary
 	// NeedsCRD means that the answer depends on the snapshot's ArgoCDCRD: fill it in and ask again.
 	NeedsCRD bool

@@ -7,12 +7,12 @@ import (
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-var awaitingPromotion = plan.Found(plan.Progressing, v1alpha1.ReasonWaitingForPromotion,
+var awaitingPromotion = action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForPromotion,
 	"the operator is not installed until a version has been promoted; see the policy's Promoted condition on the hub")
 
 // chooseStart sets the startingCSV of a Subscription that has no CSV. It reports false, and says
@@ -30,7 +30,7 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	}
 	if start := s.op.StartingCSV; start != "" || s.limits.Unlimited() && !s.limitedToProven() {
 		if start != "" && !s.limits.Allows(newRelease(start, "")) {
-			s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
+			s.report(operatorReady, action.Blocked, v1alpha1.ReasonNoAllowedVersion,
 				"startingCSV %s is above maxVersion %s; lower the one or raise the other", start, s.op.MaxVersion)
 			return false
 		}
@@ -46,7 +46,7 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 		return s.probe(sub)
 	}
 	if _, ok := s.limits.Destination(operatorversion.Version{}, releases); !ok {
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonNoAllowedVersion,
 			"channel %s of catalog %s has no allowed version: offered %s, allowed %s; change operator.channel, operator.versions or operator.maxVersion",
 			sub.Spec.Channel, catalogName(sub.Spec), cmp.Or(releases.Head().Version.String(), "nothing"), s.limits)
 		return false
@@ -93,13 +93,13 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 		return s.limits.Allows(r) && s.leadsToProven(r) && (above(r, was) || s.record.proposed(r))
 	})
 	if len(newer) == 0 || !s.automatic() {
-		s.report(operatorReady, plan.Blocked, v1alpha1.ReasonCannotRestore,
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonCannotRestore,
 			"CSV %s was deleted and cannot be put back, as %s; make it available and allowed, or allow a newer version with upgradeApproval: Automatic",
 			was.CSV, obstacle)
 		return false
 	}
 	next := slices.MinFunc(newer, func(a, b operatorversion.Release) int { return a.Version.Compare(b.Version) })
-	if !s.windowOpen(operatorReady, plan.Failing, "CSV %s was deleted and cannot be put back, as %s; the upgrade to %s", was.CSV, obstacle, next.Version) {
+	if !s.windowOpen(operatorReady, action.Failing, "CSV %s was deleted and cannot be put back, as %s; the upgrade to %s", was.CSV, obstacle, next.Version) {
 		return false
 	}
 	spec.StartingCSV = next.CSV
@@ -140,7 +140,7 @@ func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
 		s.out.Report(operatorReady, s.unprovenInstall())
 		return false
 	}
-	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonNoAllowedVersion,
+	s.report(operatorReady, action.Blocked, v1alpha1.ReasonNoAllowedVersion,
 		"no allowed version was found: offered %s, allowed %s; OLM's PackageManifest API does not list the channel, so a range cannot be placed: repair it, or set operator.startingCSV",
 		cmp.Or(s.out.Summary.Offered, "none of those named"), s.limits)
 	return false

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -121,7 +121,7 @@ func (s *situation) reportLostConfig(sub *operatorsv1alpha1.Subscription) {
 		delete(sub.Annotations, lostAnnotation)
 		return
 	}
-	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonConfigLost,
+	s.report(operatorReady, action.Blocked, v1alpha1.ReasonConfigLost,
 		"Subscription %s was deleted together with the OperatorGroup's copy of it, and is put back without %s of its config; set those again, or remove its annotation %s",
 		name(sub), text.List(lost), lostAnnotation)
 }
@@ -146,7 +146,7 @@ func withRecords(namespace *corev1.Namespace, records map[string]record, labelle
 }
 
 // writeCopies returns the writes that leave the copies on the first OperatorGroup, and on no other.
-func (s *situation) writeCopies(records map[string]record) (actions []plan.Action) {
+func (s *situation) writeCopies(records map[string]record) (actions []action.Action) {
 	copies := map[string]*recordedSubscription{}
 	for pkg, r := range records {
 		if r.private() || s.shared() {
@@ -159,9 +159,9 @@ func (s *situation) writeCopies(records map[string]record) (actions []plan.Actio
 			metav1.SetMetaDataAnnotation(&want.ObjectMeta, CopyAnnotation, encode(copies))
 		}
 		if !equality.Semantic.DeepEqual(group, want) {
-			action := plan.Patch(group, want, "update the copy of the Subscription on OperatorGroup %s", name(group)).AsBookkeeping()
-			action.Unconditional = true
-			actions = append(actions, action)
+			act := action.Patch(group, want, "update the copy of the Subscription on OperatorGroup %s", name(group)).AsBookkeeping()
+			act.Unconditional = true
+			actions = append(actions, act)
 		}
 	}
 	return actions
@@ -178,17 +178,17 @@ func (s *situation) remember() {
 	actions := s.writeCopies(records)
 	if s.Namespace == nil {
 		namespace := monitored(withRecords(&corev1.Namespace{ObjectMeta: createdMeta("", s.Home)}, records, true))
-		actions = append(actions, plan.Create(namespace, "create namespace %s", s.Home))
+		actions = append(actions, action.Create(namespace, "create namespace %s", s.Home))
 	} else if want := monitored(withRecords(s.Namespace, records, !s.shared())); !equality.Semantic.DeepEqual(s.Namespace, want) {
-		action := plan.Patch(s.Namespace, want, "record the operator on namespace %s", s.Home).AsBookkeeping()
+		act := action.Patch(s.Namespace, want, "record the operator on namespace %s", s.Home).AsBookkeeping()
 		// An informer that lags could otherwise make the agent forget an upgrade.
-		action.Irreversible = s.record.release().Version.Compare(was.release().Version) < 0
-		actions = append(actions, action)
+		act.Irreversible = s.record.release().Version.Compare(was.release().Version) < 0
+		actions = append(actions, act)
 	}
 	later := s.out.Actions
 	s.out.Actions = nil
-	for _, action := range actions {
-		s.do(operatorReady, action)
+	for _, act := range actions {
+		s.do(operatorReady, act)
 	}
 	s.out.Actions = append(s.out.Actions, later...)
 }
@@ -199,21 +199,21 @@ func (s *situation) forget() {
 	delete(records, s.pkg)
 	if len(records) < len(s.records) {
 		want := withRecords(s.Namespace, records, !s.shared())
-		s.do(operatorReady, plan.Patch(s.Namespace, want, "forget the operator on namespace %s", s.Home).AsBookkeeping().AsIrreversible())
+		s.do(operatorReady, action.Patch(s.Namespace, want, "forget the operator on namespace %s", s.Home).AsBookkeeping().AsIrreversible())
 	}
-	for _, action := range s.writeCopies(records) {
-		s.do(operatorReady, action)
+	for _, act := range s.writeCopies(records) {
+		s.do(operatorReady, act)
 	}
 }
 
 // scrubNamespaces takes what may be secret out of the records that an earlier release wrote. That
 // comes before all else, and is done in inform too.
 func (s *situation) scrubNamespaces() {
-	var actions []plan.Action
+	var actions []action.Action
 	if exposed(s.Namespace) {
-		createsGroup := func(a plan.Action) bool {
+		createsGroup := func(a action.Action) bool {
 			_, ok := a.Object.(*operatorsv1.OperatorGroup)
-			return ok && a.Verb == plan.VerbCreate
+			return ok && a.Verb == action.VerbCreate
 		}
 		if s.spec.Enforced() && slices.ContainsFunc(s.out.Actions, createsGroup) {
 			s.out.Actions = filter(s.out.Actions, createsGroup) // The values need somewhere to go first.
@@ -244,8 +244,8 @@ func exposed(namespace *corev1.Namespace) bool {
 }
 
 // scrub is for a namespace that is exposed, and whose records can therefore be read.
-func scrub(namespace *corev1.Namespace) plan.Action {
+func scrub(namespace *corev1.Namespace) action.Action {
 	records, _ := readRecords(namespace)
 	want := withRecords(namespace, records, namespace.Labels[RecordLabel] != "")
-	return plan.Patch(namespace, want, "take the Subscription's values off namespace %s", namespace.Name).AsBookkeeping()
+	return action.Patch(namespace, want, "take the Subscription's values off namespace %s", namespace.Name).AsBookkeeping()
 }

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -125,8 +125,8 @@ func TestOnlyAnOpenShiftNamespaceThatTheAgentCreatedIsMonitored(t *testing.T) {
 		return s.Namespace.Labels[label]
 	}
 	assert.Equal(t, "true", after(home, nil))
-	assert.Equal(t, "true", after(home, map[string]string{plan.CreatedLabel: "true"}))
-	assert.Equal(t, "false", after(home, map[string]string{plan.CreatedLabel: "true", label: "false"}))
+	assert.Equal(t, "true", after(home, map[string]string{action.CreatedLabel: "true"}))
+	assert.Equal(t, "false", after(home, map[string]string{action.CreatedLabel: "true", label: "false"}))
 	assert.Empty(t, after(home, map[string]string{}))
 	assert.Empty(t, after("gitops", nil))
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -66,14 +66,14 @@ func (s *situation) keepSubscription() bool {
 		s.record.setSubscription(want)
 		s.notes.Channel, _ = s.observeChannel(want.Spec)
 		s.annotate(want)
-		return s.do(operatorReady, plan.Create(want, "create Subscription %s (%s)%s", name(want), s.changes(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec), s.toReach()))
+		return s.do(operatorReady, action.Create(want, "create Subscription %s (%s)%s", name(want), s.changes(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec), s.toReach()))
 	case equality.Semantic.DeepEqual(s.sub, want):
 		return carryOn
 	}
-	action := plan.Patch(s.sub, want, "update Subscription %s (%s)%s", name(want), s.changes(s.sub.Spec, want.Spec), s.toReach())
-	action.Bookkeeping = s.equivalent(want.Spec)
-	action.Irreversible = s.mayDeleteDefaultInstance(s.sub.Spec.Config, want.Spec.Config)
-	return s.do(operatorReady, action)
+	act := action.Patch(s.sub, want, "update Subscription %s (%s)%s", name(want), s.changes(s.sub.Spec, want.Spec), s.toReach())
+	act.Bookkeeping = s.equivalent(want.Spec)
+	act.Irreversible = s.mayDeleteDefaultInstance(s.sub.Spec.Config, want.Spec.Config)
+	return s.do(operatorReady, act)
 }
 
 // toReach completes inform's account of a change to the Subscription.
@@ -128,7 +128,7 @@ func (s *situation) wouldHoldNeighbours(sub *operatorsv1alpha1.Subscription) boo
 	if s.sub != nil {
 		consequence = "Subscription " + name(s.sub) + " is left as it is, so upgradeApproval, versions, channel, source and config are not enforced"
 	}
-	s.report(operatorReady, plan.Blocked, v1alpha1.ReasonSharedNamespace,
+	s.report(operatorReady, action.Blocked, v1alpha1.ReasonSharedNamespace,
 		"%s: a Manual Subscription would also hold the upgrades of %s whenever it holds its own; add SharedNamespace to operator.acknowledge to accept that",
 		consequence, text.List(names(held)))
 	return true

@@ -9,7 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -51,8 +51,8 @@ func (k Key[T]) Remove(obj metav1.Object) {
 }
 
 // Unreadable returns the finding for an error from [Key.Read].
-func Unreadable(err error) plan.Finding {
-	return plan.Found(plan.Blocked, v1alpha1.ReasonUnreadableRecord,
+func Unreadable(err error) action.Finding {
+	return action.NewFinding(action.Blocked, v1alpha1.ReasonUnreadableRecord,
 		"%v; correct it, or remove it to forget what was there before the policy", err)
 }
 

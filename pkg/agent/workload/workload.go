@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -22,7 +22,7 @@ const (
 
 // Workload is a Deployment or a StatefulSet.
 type Workload struct {
-	plan.Object
+	action.Object
 	Kind     string
 	Template *corev1.PodTemplateSpec
 	Selector *metav1.LabelSelector

@@ -37,7 +37,7 @@ func testAroundTheInstall(t *testing.T, c cluster) {
 	require.NotEqual(t, -1, c.firstWrite(since, "patch catalogsources"))
 	assert.Less(t, c.firstWrite(since, "patch catalogsources"), c.firstWrite(since, "create subscriptions"))
 	c.await(gitops, instance, envNames, "MINE "+written)
-	assert.NotContains(t, c.get(gitops, instance, ".metadata.labels"), objects.CreatedLabel)
+	assert.NotContains(t, c.get(gitops, instance, ".metadata.labels"), objects.CreatedForItemLabel)
 	assert.Equal(t, "prod", c.get(gitops, "namespace/openshift-gitops-operator", ".metadata.labels.environment"))
 	c.assertAtRest("patch", "-n", gitops, "application/root", "--type=json", "-p", `[{"op":"add","path":"/metadata/finalizers/0","value":"example.com/b"}]`)
 
@@ -51,7 +51,7 @@ func testAroundTheInstall(t *testing.T, c cluster) {
 	assert.Empty(t, c.get(gitops, "namespace/mirror", ".metadata.name"))
 	assert.Equal(t, written, c.get(gitops, instance, envNames))
 
-	c.Run("label", "namespace/openshift-gitops-operator", objects.CreatedLabel+"-")
+	c.Run("label", "namespace/openshift-gitops-operator", objects.CreatedForItemLabel+"-")
 	c.AwaitStatus("no ObjectsReady", func(s *v1alpha1.GitOpsInstallStatus) bool {
 		return meta.FindStatusCondition(s.Conditions, ready) == nil
 	})
@@ -107,7 +107,7 @@ func testPruning(t *testing.T, c cluster) {
 	require.NotEmpty(t, label)
 	c.Run("delete", "-n", "default", "configmap/replaced")
 	c.Run("create", "-n", "default", "configmap", "replaced")
-	c.Run("label", "-n", "default", "configmap/replaced", objects.CreatedLabel+"="+label)
+	c.Run("label", "-n", "default", "configmap/replaced", objects.CreatedForItemLabel+"="+label)
 	assert.Empty(t, c.Writes(since))
 
 	c.set(enforce, "sync")

@@ -55,7 +55,7 @@ func testWhatIsKept(t *testing.T, c cluster) {
 	c.set(first, "sync")
 	c.AwaitCompliant(version)
 	assert.False(t, exists("moved") || exists("shared"))
-	c.Run("label", "namespace/tenant", objects.CreatedLabel+"-")
+	c.Run("label", "namespace/tenant", objects.CreatedForItemLabel+"-")
 }
 
 func testRestartsWaitForTheWindow(t *testing.T, c cluster) {

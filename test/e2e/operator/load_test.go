@@ -36,7 +36,7 @@ func TestTheRestOfTheClusterIsNotRead(t *testing.T) {
 		uri, err := url.Parse(request.URI)
 		require.NoError(t, err)
 		labels, fields := uri.Query().Get("labelSelector"), uri.Query().Get("fieldSelector")
-		assert.False(t, request.Verb == "watch" && labels == objects.CreatedLabel, "a watch with nothing to prune: %s", uri)
+		assert.False(t, request.Verb == "watch" && labels == objects.CreatedForItemLabel, "a watch with nothing to prune: %s", uri)
 		switch request.Resource {
 		case "clusterserviceversions":
 			assert.Equal(t, "!olm.copiedFrom", labels, uri)

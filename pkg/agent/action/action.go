@@ -1,6 +1,6 @@
-// Package plan is what the agent's planners return: the writes that enforcing would make, and what
+// Package action is what the agent's planners return: the writes that enforcing would make, and what
 // they found. Planners are pure functions, and neither they nor this package import a client.
-package plan
+package action
 
 import (
 	"fmt"
@@ -76,9 +76,9 @@ func Patch(before, after Object, what string, args ...any) Action {
 
 // PatchStatus is like Patch, for the status subresource.
 func PatchStatus(before, after Object, what string, args ...any) Action {
-	action := Patch(before, after, what, args...)
-	action.Verb = VerbPatchStatus
-	return action
+	act := Patch(before, after, what, args...)
+	act.Verb = VerbPatchStatus
+	return act
 }
 
 // Apply returns an action that applies a manifest server-side, and takes its fields from any other

@@ -1,4 +1,4 @@
-package plan
+package action
 
 import (
 	"fmt"
@@ -12,10 +12,10 @@ type Outcome int
 const (
 	// Met is as asked.
 	Met Outcome = iota
-	// Noted is as asked, with a warning that Ready repeats.
-	Noted
-	// Held makes its own condition false and leaves the cluster Compliant, as a held upgrade does.
-	Held
+	// Warning is as asked, with a warning that Ready repeats.
+	Warning
+	// Deferred makes its own condition false and leaves the cluster Compliant, as a held upgrade does.
+	Deferred
 	// Progressing is on its way, and makes the cluster Pending.
 	Progressing
 	// Unknown could not be looked at.
@@ -34,8 +34,8 @@ type Finding struct {
 	Message string
 }
 
-// Found returns a finding with a formatted message.
-func Found(outcome Outcome, reason, message string, args ...any) Finding {
+// NewFinding returns a finding with a formatted message.
+func NewFinding(outcome Outcome, reason, message string, args ...any) Finding {
 	return Finding{Outcome: outcome, Reason: reason, Message: fmt.Sprintf(message, args...)}
 }
 
@@ -51,9 +51,9 @@ type Result struct {
 }
 
 // Do adds an action, which the condition reports for as long as it is not done.
-func (r *Result) Do(condition string, action Action) {
-	action.Condition = condition
-	r.Actions = append(r.Actions, action)
+func (r *Result) Do(condition string, act Action) {
+	act.Condition = condition
+	r.Actions = append(r.Actions, act)
 }
 
 // Report sets a condition's finding, unless it already has one that is as bad.

@@ -10,7 +10,7 @@ import (
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -124,7 +124,7 @@ func (s *situation) awaitRunningPlan() bool {
 		return carryOn
 	}
 	if p.stepFailing() {
-		s.report(operatorReady, plan.Failing, v1alpha1.ReasonInstallPlanFailed, "the InstallPlan for %s failed: %s; it is being retried", p.ours.CSV, p.failure())
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonInstallPlanFailed, "the InstallPlan for %s failed: %s; it is being retried", p.ours.CSV, p.failure())
 		return stop
 	}
 	reason := v1alpha1.ReasonUpgrading
@@ -239,7 +239,7 @@ func (s *situation) deletePlan(p *installPlan, why string) bool {
 	}
 	if p.deletable() {
 		// On a way of many hops the same offer comes after each, which must not look like a fight.
-		s.do(s.progress(), plan.Delete(p.InstallPlan, "delete the InstallPlan for %s%s, as %s", p.ours.CSV, s.from(), why))
+		s.do(s.progress(), action.Delete(p.InstallPlan, "delete the InstallPlan for %s%s, as %s", p.ours.CSV, s.from(), why))
 	}
 	s.awaitResolution()
 	return true
