@@ -40,8 +40,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          GitOpsInstall is what the agent of a managed cluster acts on. The hub delivers it, but it also
-          works when written by hand. Deleting it uninstalls nothing.
+          GitOpsInstall is the desired state of GitOps on one managed cluster, and the agent's report on it.
+          The hub normally delivers it, but it also works when written by hand. Deleting it uninstalls
+          nothing.
         properties:
           apiVersion:
             description: |-
@@ -69,8 +70,8 @@ spec:
                 properties:
                   applicationSet:
                     description: |-
-                      ApplicationSet limits what the instance's ApplicationSet controller does to Applications.
-                      When it is removed, what was there before is put back.
+                      ApplicationSet limits what the instance's ApplicationSet controller does to Applications. When
+                      it is removed, the controller's previous settings are restored.
                     properties:
                       enablePolicyOverride:
                         description: |-
@@ -111,7 +112,7 @@ spec:
                   data:
                     additionalProperties:
                       type: string
-                    description: Data holds more keys for the ConfigMap.
+                    description: Data adds keys to the ConfigMap.
                     maxProperties: 256
                     type: object
                     x-kubernetes-validations:
@@ -127,13 +128,14 @@ spec:
                 type: object
               exactMaxVersion:
                 description: |-
-                  ExactMaxVersion keeps rebuilds of operator.maxVersion from counting as that version. The hub's
-                  rollout sets it, so that a rebuild is staged like any other release.
+                  ExactMaxVersion excludes rebuilds of operator.maxVersion, which otherwise count as that version.
+                  The hub's rollout sets it, so that a rebuild is staged like any other release.
                 type: boolean
               hold:
                 description: |-
-                  Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
-                  says. The hub's rollout sets it while it knows no version that the cluster may go to.
+                  Hold stops the agent's approvals, whatever upgradeApproval says: Upgrades stops upgrades, and
+                  Installs stops first installs too. The hub's rollout sets it until there is a version that the
+                  cluster may go to.
                 enum:
                 - Upgrades
                 - Installs
@@ -141,7 +143,8 @@ spec:
               maintenanceWindows:
                 description: |-
                   MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
-                  there is none, any time will do. A first install, and putting back what was deleted, never wait.
+                  there are none, they may begin at any time. A first install, and restoring something that was
+                  deleted, never wait for a window.
                 items:
                   description: MaintenanceWindow is a recurring span of time.
                   properties:
@@ -174,14 +177,14 @@ spec:
                 x-kubernetes-list-type: atomic
               nodePlacement:
                 description: |-
-                  NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed,
-                  what was there before is put back.
+                  NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed, the
+                  previous placement is restored.
                 properties:
                   mode:
                     description: |-
-                      Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
-                      Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
-                      Preferred also moves Argo CD back if it goes down because the selected nodes have gone.
+                      Mode sets the cluster's state when too few nodes fit: NonCompliant with Required (the default),
+                      and Compliant with Preferred. In both cases Argo CD is not moved. Preferred also moves Argo CD
+                      back if it goes down because the selected nodes no longer exist.
                     enum:
                     - Required
                     - Preferred
@@ -189,8 +192,8 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: NodeSelector holds the labels that a node must have,
-                      on top of runOnInfra.
+                    description: NodeSelector lists the labels that a node must have,
+                      in addition to that of runOnInfra.
                     maxProperties: 32
                     type: object
                   runOnInfra:
@@ -246,8 +249,8 @@ spec:
                 properties:
                   items:
                     description: |-
-                      Items are whole manifests, applied in order, each as soon as its kind exists. Their kinds must
-                      be among those that the hub's admin allows.
+                      Items are complete manifests. They are applied in order, each as soon as the cluster serves its
+                      kind. Their kinds must be among those that the hub's admin allows.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -283,8 +286,9 @@ spec:
                     x-kubernetes-list-type: set
                   allowReinstall:
                     description: |-
-                      AllowReinstall lets the agent replace a live ClusterServiceVersion to get past a broken
-                      release, or to reach an allowed version to which the catalog has no way. It counts as an upgrade.
+                      AllowReinstall lets the agent delete the installed ClusterServiceVersion and install a newer one
+                      directly, to get past a broken release or to reach an allowed version that has no upgrade path
+                      in the catalog. A reinstall counts as an upgrade.
                     type: boolean
                   channel:
                     description: |-
@@ -303,8 +307,9 @@ spec:
                     type: string
                   config:
                     description: |-
-                      Config is laid over the Subscription's config. What it does not name is kept, and what it
-                      once named and has dropped is removed. A change restarts the operator.
+                      Config is merged into the Subscription's config. Entries that it does not name are kept, and an
+                      entry that is removed from here is removed from the Subscription. A change restarts the
+                      operator.
                     properties:
                       affinity:
                         description: |-
@@ -3717,8 +3722,8 @@ spec:
                     type: object
                   installPlanApproval:
                     description: |-
-                      InstallPlanApproval is refused: use upgradeApproval. The field exists so that the API server
-                      can say so instead of dropping it.
+                      InstallPlanApproval is not supported: use upgradeApproval. The field exists so that the API
+                      server rejects it with that advice instead of silently dropping it.
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
@@ -3727,15 +3732,17 @@ spec:
                       rule: "false"
                   managementState:
                     description: |-
-                      ManagementState is Managed (the default), or Unmanaged to hand the Subscription back as the
-                      agent found it. The operator stays installed, and the agent approves nothing more.
+                      ManagementState is Managed (the default), or Unmanaged to restore the Subscription to how the
+                      agent found it and stop managing it. The operator stays installed, and the agent approves
+                      nothing more.
                     enum:
                     - Managed
                     - Unmanaged
                     type: string
                   maxVersion:
-                    description: 'MaxVersion is a ceiling: upgrades go to the highest
-                      allowed version at or under it.'
+                    description: |-
+                      MaxVersion is an upper limit: upgrades go to the highest allowed version that does not exceed
+                      it.
                     maxLength: 1024
                     type: string
                   namespace:
@@ -3766,15 +3773,15 @@ spec:
                         type: string
                       customResourceDefinitions:
                         description: CustomResourceDefinitions defaults to Keep. Delete
-                          waits until none of them is in use.
+                          waits until none of the CRDs is in use.
                         enum:
                         - Keep
                         - Delete
                         type: string
                       namespaces:
                         description: |-
-                          Namespaces defaults to Keep. Delete removes an operator namespace that the agent created and
-                          that runs nothing else, with all that is in it.
+                          Namespaces defaults to Keep. Delete removes the operator's namespace and everything in it, if
+                          the agent created it and nothing else runs there.
                         enum:
                         - Keep
                         - Delete
@@ -3801,8 +3808,8 @@ spec:
                     type: string
                   sourceNamespace:
                     description: |-
-                      SourceNamespace is the namespace of the CatalogSource. When unset, it is found like source,
-                      else it is openshift-marketplace.
+                      SourceNamespace is the namespace of the CatalogSource. When unset, it is detected in the same
+                      way as source, and defaults to openshift-marketplace.
                     maxLength: 1024
                     type: string
                   startingCSV:
@@ -3813,8 +3820,8 @@ spec:
                     type: string
                   upgradeApproval:
                     description: |-
-                      UpgradeApproval is None (the default) to hold every upgrade, or Automatic to approve those
-                      that versions and maxVersion allow. It has no bearing on the first install.
+                      UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
+                      versions and maxVersion allow. It does not affect the first install.
                     enum:
                     - None
                     - Automatic
@@ -3837,8 +3844,8 @@ spec:
                 type: object
               permit:
                 description: |-
-                  Permit limits when the agent may begin what this spec asks for. When it is absent, only the
-                  maintenance windows do.
+                  Permit is the hub's permission to begin the changes that this spec asks for. When it is absent,
+                  no permission is needed, and only the maintenance windows apply.
                 properties:
                   revision:
                     description: |-
@@ -3846,13 +3853,14 @@ spec:
                       valid permit for it. It is absent if the cluster was given its spec without a permit.
                     type: string
                   until:
-                    description: Until is when the permit lapses. It is absent if
+                    description: Until is when the permit expires. It is absent if
                       the permit was withdrawn, or not yet given.
                     format: date-time
                     type: string
                   versions:
-                    description: Versions, if present, are the only versions at which
-                      a first install or an upgrade may end.
+                    description: |-
+                      Versions, if present, are the only versions that a first install or an upgrade may have as its
+                      destination.
                     items:
                       type: string
                     type: array
@@ -3874,8 +3882,8 @@ spec:
                 type: string
               revision:
                 description: |-
-                  Revision is the hub's digest of this spec, without policy and permit. The agent checks it, and
-                  echoes it in status.
+                  Revision is the hub's digest of this spec, leaving out policy and permit. The agent verifies it,
+                  and copies it to status.revision.
                 maxLength: 64
                 type: string
               severity:
@@ -3912,16 +3920,16 @@ spec:
                   agent was permitted to begin.
                 type: string
               channel:
-                description: Channel is the channel that the cluster follows, or that
-                  enforce would have it follow.
+                description: |-
+                  Channel is the channel that the cluster follows or, in inform mode, would follow if the policy
+                  were enforced.
                 type: string
               channelHead:
                 description: ChannelHead is the highest version in that channel.
                 type: string
               channelVersions:
-                description: |-
-                  ChannelVersions lists the channel's 100 highest versions, lowest first, separated by spaces.
-                  It is a string because a ManifestWork's status feedback carries no lists.
+                description: ChannelVersions lists the channel's 100 highest versions,
+                  lowest first, separated by spaces.
                 type: string
               compliant:
                 description: Compliant is Compliant, NonCompliant or Pending.
@@ -3932,8 +3940,8 @@ spec:
                 - Unknown
                 type: string
               conditions:
-                description: Conditions holds one condition for each concern, and
-                  Ready, which sums them up.
+                description: Conditions has one condition for each part of the spec,
+                  and Ready, which sums them up.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3994,13 +4002,14 @@ spec:
                 x-kubernetes-list-type: map
               destinationVersion:
                 description: |-
-                  DestinationVersion is the version that enforce goes to: the highest in the channel that the
-                  policy and the rollout allow. It is the installed version if they allow no upgrade.
+                  DestinationVersion is the version that enforcing the policy leads to: the highest in the channel
+                  that the policy and the rollout allow. It is the installed version if they allow no upgrade.
                 type: string
               healthySince:
                 description: |-
-                  HealthySince is set while the cluster is Compliant. It outlasts a restart of the agent if the
-                  pods show that the operator and Argo CD stayed healthy meanwhile.
+                  HealthySince is when the cluster became healthy, and is set only while it is Compliant. It
+                  survives a restart of the agent if the pods show that the operator and Argo CD stayed healthy
+                  meanwhile.
                 format: date-time
                 type: string
               installedVersion:
@@ -4023,8 +4032,8 @@ spec:
                 type: string
               passingThrough:
                 description: |-
-                  PassingThrough means that the installed version is only a hop on the way to a later one. Such
-                  a version is never soaked or promoted.
+                  PassingThrough means that the installed version is only an intermediate step on the way to a
+                  later one. Such a version is never soaked or promoted.
                 type: boolean
               report:
                 description: Report is the rest of this status as one JSON string,

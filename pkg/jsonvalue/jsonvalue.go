@@ -3,8 +3,8 @@ package jsonvalue
 
 import "maps"
 
-// DropNulls removes the fields that have no value, as the API server does. An object that kept them
-// would never equal its stored copy.
+// DropNulls removes the fields whose value is null, as the API server does. An object that kept them would never equal
+// its stored copy.
 func DropNulls(value any) {
 	switch value := value.(type) {
 	case []any:

@@ -1,5 +1,5 @@
-// Package kinds is the list of kinds that a policy's objects may have. The hub's admin sets it, the
-// manager refuses any other kind, and the agent gets rights for these alone.
+// Package kinds is the list of kinds that a policy's objects may have. The hub's admin sets it, the manager refuses
+// any other kind, and the agent is granted RBAC rights for these kinds only.
 package kinds
 
 import (
@@ -22,7 +22,7 @@ var entry = regexp.MustCompile(`^([A-Z][A-Za-z0-9]*(?:\.[a-z0-9][-a-z0-9.]*)?)(?
 // Kind is an allowed kind.
 type Kind struct {
 	schema.GroupKind
-	// Resource is the plural that RBAC knows it by.
+	// Resource is the plural name that RBAC rules use.
 	Resource string
 }
 

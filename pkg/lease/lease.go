@@ -1,4 +1,4 @@
-// Package lease holds the timings of leader election, for both programs.
+// Package lease sets the leader election timings of the manager and the agent.
 package lease
 
 import (
@@ -10,14 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// OpenShift's timings, in seconds. With them a leader outlasts an outage of the API server of 78 seconds.
+// OpenShift's timings, in seconds. They let a leader survive a 78-second outage of the API server.
 const (
 	duration      = 137
 	renewDeadline = 107
 	retryPeriod   = 26
 )
 
-// minDuration keeps the retry period near a second or more.
+// minDuration keeps the retry period, which is a fifth of the duration, from falling much below a second.
 const minDuration = 5 * time.Second
 
 // Options are the settings of a Lease. The zero value has OpenShift's timings.

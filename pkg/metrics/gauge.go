@@ -2,7 +2,7 @@ package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// Gauge returns one sample for a collector. Bad labels fail the scrape, and not the program.
+// Gauge returns one sample for a collector. Invalid labels fail the scrape instead of causing a panic.
 func Gauge[N int | int32](desc *prometheus.Desc, value N, labels ...string) prometheus.Metric {
 	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	if err != nil {

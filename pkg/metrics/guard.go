@@ -20,26 +20,26 @@ import (
 )
 
 const (
-	// allowFor is how long a right that was taken away still works, and refuseFor how long one that
-	// was given does not.
-	allowFor  = time.Minute
-	refuseFor = 10 * time.Second
-	// maxVerdicts bounds the cache, and reviewQPS the load that callers can put on the API server.
-	maxVerdicts   = 128
-	reviewQPS     = 5
-	reviewTimeout = 10 * time.Second
+	// allowedTTL and deniedTTL are how long a decision is cached, and so how long a change of the caller's RBAC rights
+	// can take to have effect.
+	allowedTTL = time.Minute
+	deniedTTL  = 10 * time.Second
+	// maxCachedDecisions bounds the cache, and reviewQPS the load that callers can put on the API server.
+	maxCachedDecisions = 128
+	reviewQPS          = 5
+	reviewTimeout      = 10 * time.Second
 )
 
-// guard asks the API server who a caller is, and whether it may get the path. It stands in for
-// controller-runtime's filter, which links k8s.io/apiserver and CEL into the agent.
+// guard authenticates and authorizes each scrape through the API server. It replaces controller-runtime's filter,
+// which would link k8s.io/apiserver and CEL into the agent.
 type guard struct {
 	tokens authenticationclient.TokenReviewInterface
 	access authorizationclient.SubjectAccessReviewInterface
-	// verdicts has an HTTP status for each question.
-	verdicts *cache.LRUExpireCache
+	// decisions caches the HTTP status for each token and path.
+	decisions *cache.LRUExpireCache
 }
 
-type question struct {
+type cacheKey struct {
 	token [sha256.Size]byte
 	path  string
 }
@@ -55,13 +55,13 @@ func newFilter(config *rest.Config, httpClient *http.Client) (metricsserver.Filt
 	if err != nil {
 		return nil, fmt.Errorf("creating a client for SubjectAccessReviews: %w", err)
 	}
-	g := &guard{tokens: authentication.TokenReviews(), access: authorization.SubjectAccessReviews(), verdicts: cache.NewLRUExpireCache(maxVerdicts)}
+	g := &guard{tokens: authentication.TokenReviews(), access: authorization.SubjectAccessReviews(), decisions: cache.NewLRUExpireCache(maxCachedDecisions)}
 	return func(log logr.Logger, next http.Handler) (http.Handler, error) { return g.protect(log, next), nil }, nil
 }
 
 func (g *guard) protect(log logr.Logger, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		status, err := g.verdict(r)
+		status, err := g.decide(r)
 		if err != nil {
 			log.Error(err, "Refusing a scrape that could not be checked")
 			status = http.StatusServiceUnavailable
@@ -79,7 +79,7 @@ func (g *guard) protect(log logr.Logger, next http.Handler) http.Handler {
 	})
 }
 
-func (g *guard) verdict(r *http.Request) (int, error) {
+func (g *guard) decide(r *http.Request) (int, error) {
 	credentials := strings.Fields(r.Header.Get("Authorization"))
 	switch {
 	case len(credentials) != 2 || !strings.EqualFold(credentials[0], "Bearer"):
@@ -88,8 +88,8 @@ func (g *guard) verdict(r *http.Request) (int, error) {
 		return http.StatusMethodNotAllowed, nil
 	}
 	token := credentials[1]
-	key := question{token: sha256.Sum256([]byte(token)), path: r.URL.Path}
-	cached, _ := g.verdicts.Get(key)
+	key := cacheKey{token: sha256.Sum256([]byte(token)), path: r.URL.Path}
+	cached, _ := g.decisions.Get(key)
 	if status, ok := cached.(int); ok {
 		return status, nil
 	}
@@ -100,11 +100,11 @@ func (g *guard) verdict(r *http.Request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	ttl := refuseFor
+	ttl := deniedTTL
 	if status == http.StatusOK {
-		ttl = allowFor
+		ttl = allowedTTL
 	}
-	g.verdicts.Add(key, status, ttl)
+	g.decisions.Add(key, status, ttl)
 	return status, nil
 }
 

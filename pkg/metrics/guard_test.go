@@ -37,7 +37,7 @@ func (h *harness) Now() time.Time { return h.now }
 func newHarness() *harness {
 	h := &harness{allowed: true}
 	g := &guard{
-		verdicts: cache.NewLRUExpireCacheWithClock(maxVerdicts, h),
+		decisions: cache.NewLRUExpireCacheWithClock(maxCachedDecisions, h),
 		tokens: reviewer[authenticationv1.TokenReview](func(r *authenticationv1.TokenReview) error {
 			h.tokenReviews++
 			r.Status.Authenticated = r.Spec.Token != "unknown"
@@ -64,7 +64,7 @@ func (h *harness) request(method, authorization string) *httptest.ResponseRecord
 
 func (h *harness) scrape() int { return h.request(http.MethodGet, "Bearer reader").Code }
 
-func TestVerdicts(t *testing.T) {
+func TestStatusCodes(t *testing.T) {
 	for _, tt := range []struct {
 		method, authorization string
 		status, reviews       int
@@ -99,12 +99,12 @@ func TestTheWholeIdentityIsReviewed(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, h.request(http.MethodGet, "Bearer stranger").Code, "a verdict is for one token")
 }
 
-func TestVerdictsExpire(t *testing.T) {
+func TestCachedDecisionsExpire(t *testing.T) {
 	h := newHarness()
 	assert.Equal(t, http.StatusOK, h.scrape())
-	h.allowed, h.now = false, h.now.Add(allowFor+time.Second)
+	h.allowed, h.now = false, h.now.Add(allowedTTL+time.Second)
 	assert.Equal(t, http.StatusForbidden, h.scrape())
-	h.allowed, h.now = true, h.now.Add(refuseFor+time.Second)
+	h.allowed, h.now = true, h.now.Add(deniedTTL+time.Second)
 	assert.Equal(t, http.StatusOK, h.scrape())
 }
 

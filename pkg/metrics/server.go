@@ -1,5 +1,5 @@
-// Package metrics serves a program's Prometheus metrics over TLS, to callers whom the API server
-// allows to get /metrics. What is served is in pkg/hub/metrics and pkg/agent/metrics.
+// Package metrics serves a program's Prometheus metrics over TLS, to callers that RBAC allows to get /metrics. The
+// metrics themselves are defined in pkg/hub/metrics and pkg/agent/metrics.
 package metrics
 
 import (
@@ -16,9 +16,9 @@ const off = "0"
 
 // Options says where metrics are served. The zero value serves none.
 type Options struct {
-	// BindAddress is host:port, or "" or "0" for nowhere.
+	// BindAddress is host:port. "" and "0" turn the server off.
 	BindAddress string
-	// CertDir holds tls.crt and tls.key. Without it, the certificate is self-signed.
+	// CertDir contains tls.crt and tls.key. Without it, the certificate is self-signed.
 	CertDir string
 }
 
@@ -37,7 +37,7 @@ func (o Options) Server() (metricsserver.Options, error) {
 		return metricsserver.Options{}, fmt.Errorf("--metrics-bind-address must be [HOST]:PORT or 0: %w", err)
 	}
 	if o.CertDir != "" {
-		// controller-runtime would fall back to a self-signed certificate, and say nothing.
+		// Fail early: controller-runtime would silently fall back to a self-signed certificate.
 		if _, err := tls.LoadX509KeyPair(filepath.Join(o.CertDir, "tls.crt"), filepath.Join(o.CertDir, "tls.key")); err != nil {
 			return metricsserver.Options{}, fmt.Errorf("reading the certificate in --metrics-cert-dir: %w", err)
 		}
@@ -47,7 +47,7 @@ func (o Options) Server() (metricsserver.Options, error) {
 		SecureServing:  true,
 		CertDir:        o.CertDir,
 		FilterProvider: newFilter,
-		// A scrape has no use for HTTP/2, whose streams a caller can pile up before it is authenticated.
+		// HTTP/2 is off: a scrape does not need it, and it lets an unauthenticated caller open many streams.
 		TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }},
 	}, nil
 }

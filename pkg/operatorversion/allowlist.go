@@ -18,7 +18,7 @@ type Release struct {
 // Entry is one item of an allow list: a CSV name, a version or a range.
 type Entry struct {
 	text string
-	// name is set for a CSV name, exact for a version or a name that ends in one.
+	// name is set if the entry is a CSV name. exact is the version of a CSV name or of a plain version.
 	name  string
 	exact Version
 	span  *semver.Constraints
@@ -33,7 +33,7 @@ func ParseEntry(s string) (Entry, error) {
 	if v, err := Parse(s); err == nil {
 		return Entry{text: s, exact: v}, nil
 	}
-	// As a range, a list of versions would mean all of them at once, and so allow nothing.
+	// The semver library would read "1.2.3, 1.2.4" as a range that must equal both, and so allow nothing.
 	if words := strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' }); len(words) > 1 && !strings.ContainsAny(s, "<>=~^|!") && !slices.Contains(words, "-") {
 		return Entry{}, errors.New("holds several versions; give each its own entry")
 	}
@@ -56,11 +56,11 @@ func (e Entry) matches(r Release) bool {
 	return r.Version.base.Equal(e.exact.base) && (e.exact.rebuild == 0 || e.exact.rebuild == r.Version.rebuild)
 }
 
-// Limits is what a policy says about versions.
+// Limits are a policy's limits on versions: the allow list (versions) and the ceiling (maxVersion).
 type Limits struct {
 	entries []Entry
 	ceiling Version
-	// ExactCeiling keeps the ceiling's own rebuilds from counting as the ceiling.
+	// ExactCeiling excludes rebuilds of the ceiling version, which are otherwise allowed.
 	ExactCeiling bool
 }
 
@@ -91,7 +91,7 @@ func NewLimits(versions []string, startingCSV, maxVersion string) (Limits, error
 // Unlimited reports whether every release is allowed.
 func (l Limits) Unlimited() bool { return len(l.entries) == 0 && l.ceiling.IsZero() }
 
-// Lists reports whether the allow list admits a release, whatever the ceiling.
+// Lists reports whether a release matches the allow list, ignoring the ceiling.
 func (l Limits) Lists(r Release) bool {
 	if r.Version.IsZero() {
 		return false
@@ -106,8 +106,8 @@ func (l Limits) underCeiling(v Version) bool {
 	return l.ceiling.IsZero() || v.Compare(l.ceiling) <= 0 || !l.ExactCeiling && v.Within(l.ceiling)
 }
 
-// AllowsVersion is like Allows for a release whose CSV name is not known. A listed name stands for
-// its version.
+// AllowsVersion is like Allows for a release whose CSV name is not known. A CSV name in the allow list matches by its
+// version.
 func (l Limits) AllowsVersion(v Version) bool {
 	return l.Allows(Release{Version: v}) || slices.ContainsFunc(l.entries, func(e Entry) bool { return l.Allows(Release{e.name, v}) })
 }
@@ -123,8 +123,8 @@ func (l Limits) Highest(candidates []Release) (Release, bool) {
 	return best, !best.Version.IsZero()
 }
 
-// Exact returns the releases that the limits name outright, highest first: those that can be asked
-// for by name when the catalog cannot be listed. Bare versions get the package's usual CSV name.
+// Exact returns the allowed releases that the limits name exactly, as opposed to by a range, highest first. The agent
+// can request these by name when the catalog cannot be listed. A plain version gets the package's usual CSV name.
 func (l Limits) Exact(pkg string) []Release {
 	var named []Release
 	add := func(name string, v Version) {

@@ -53,9 +53,9 @@ func (c Channel) UpTo(limit Version) Channel {
 	return slices.DeleteFunc(slices.Clone(c), func(r Release) bool { return r.Version.Compare(limit) > 0 })
 }
 
-// Destination returns the highest release of a channel that the limits allow, and reports whether
-// there is one above the installed version, which is zero before a first install. The agent, the
-// manager and the plugin all ask it where a cluster would go.
+// Destination returns the highest release of a channel that the limits allow and that is above the installed version,
+// and reports whether there is one. Before a first install, installed is zero. The agent, the manager and the plugin
+// all use it to decide which version a cluster goes to.
 func (l Limits) Destination(installed Version, c Channel) (Release, bool) {
 	for _, r := range slices.Backward(c) {
 		if r.Version.Compare(installed) > 0 && (l.Allows(r) || r.CSV == "" && l.AllowsVersion(r.Version)) {

@@ -15,8 +15,8 @@ const (
 	listed = 5
 )
 
-// Clean returns s as one line of at most limit bytes that holds only printable characters, so that
-// text from another program or cluster cannot drive a terminal or bloat an object.
+// Clean returns s as one line of at most limit bytes, with only printable characters, so that text from another
+// program or cluster cannot send control codes to a terminal or bloat an object.
 func Clean(s string, limit int) string {
 	var b strings.Builder
 	for _, r := range s {
@@ -45,7 +45,7 @@ func cut(s string, limit int) string {
 	return s[:end] + ellipsis
 }
 
-// List joins names in sorted order without repeats, and counts those after the first few.
+// List joins the first few names, sorted and without duplicates, and ends with a count of the rest.
 func List(names []string) string {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) <= listed {

@@ -59,12 +59,12 @@ type State struct {
 	Open bool
 	// Opens is the start of the next window, while none is open.
 	Opens time.Time
-	// NoPermit means that the hub's permit has lapsed. That also stops what needs no window, such
-	// as a first install, a deletion or an undo.
+	// NoPermit means that the hub's permit is missing or has expired. That also stops changes that need no window,
+	// such as a first install, a deletion or an undo.
 	NoPermit bool
 }
 
-// Under returns the state as a permit limits it.
+// Under returns the state with a permit applied: without a valid permit, nothing may begin.
 func (s State) Under(permit *v1alpha1.Permit, now time.Time) State {
 	if !permit.ValidAt(now) {
 		s.Open, s.NoPermit = false, true
@@ -114,11 +114,11 @@ func (s Schedule) Unchanged(now time.Time, limit time.Duration) time.Duration {
 	return min(end.Sub(now), limit)
 }
 
-// WaitingForPermit ends a sentence about something that only the lack of a permit holds back.
+// WaitingForPermit ends a message about a change that is waiting only for a permit.
 const WaitingForPermit = "waits for the hub to admit the cluster"
 
-// Reason returns why a disruptive change may not begin. A closed window comes before a lapsed
-// permit, since the hub gives no permit for such a change until the window opens.
+// Reason returns why a disruptive change may not begin. If the window is closed and there is no permit either, it
+// names the window, since the hub gives no permit for such a change until the window opens.
 func (s State) Reason() string {
 	if s.NoPermit && s.Opens.IsZero() {
 		return v1alpha1.ReasonWaitingForAdmission
@@ -126,7 +126,7 @@ func (s State) Reason() string {
 	return v1alpha1.ReasonWaitingForWindow
 }
 
-// Waiting returns the end of a sentence about a disruptive change that may not begin.
+// Waiting returns the end of a message about a disruptive change that may not begin.
 func (s State) Waiting() string {
 	if s.Reason() == v1alpha1.ReasonWaitingForAdmission {
 		return WaitingForPermit
@@ -134,8 +134,9 @@ func (s State) Waiting() string {
 	return "waits for the maintenance window that opens at " + s.Opens.UTC().Format(time.RFC3339)
 }
 
-// startAfter walks the schedule on the wall clock. The cron library's own handling of time zones
-// would skip a start that the clocks jump over, and repeat one that they pass twice.
+// startAfter returns the first start of the window after t. It evaluates the schedule in wall-clock time, because the
+// cron library's own time zone support would skip a start that daylight saving jumps over, and repeat one that occurs
+// twice.
 func (w window) startAfter(t time.Time) time.Time {
 	wall := t.UTC().Add(w.offset(t) - maxShift)
 	for {
@@ -148,8 +149,8 @@ func (w window) startAfter(t time.Time) time.Time {
 	}
 }
 
-// instant returns when the wall clock first shows that time or, if the clocks jump over it, when
-// it would have without the jump.
+// instant converts a wall-clock time to the moment at which it first occurs. A time that daylight saving skips is
+// converted with the offset from before the change.
 func (w window) instant(wall time.Time) time.Time {
 	before, after := w.offset(wall.Add(-24*time.Hour)), w.offset(wall.Add(24*time.Hour))
 	if w.offset(wall.Add(-before)) != before && w.offset(wall.Add(-after)) == after {

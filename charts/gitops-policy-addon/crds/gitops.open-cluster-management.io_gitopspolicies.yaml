@@ -77,8 +77,8 @@ spec:
                 properties:
                   applicationSet:
                     description: |-
-                      ApplicationSet limits what the instance's ApplicationSet controller does to Applications.
-                      When it is removed, what was there before is put back.
+                      ApplicationSet limits what the instance's ApplicationSet controller does to Applications. When
+                      it is removed, the controller's previous settings are restored.
                     properties:
                       enablePolicyOverride:
                         description: |-
@@ -111,7 +111,7 @@ spec:
                   data:
                     additionalProperties:
                       type: string
-                    description: Data holds more keys for the ConfigMap.
+                    description: Data adds keys to the ConfigMap.
                     maxProperties: 256
                     type: object
                     x-kubernetes-validations:
@@ -128,7 +128,8 @@ spec:
               maintenanceWindows:
                 description: |-
                   MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
-                  there is none, any time will do. A first install, and putting back what was deleted, never wait.
+                  there are none, they may begin at any time. A first install, and restoring something that was
+                  deleted, never wait for a window.
                 items:
                   description: MaintenanceWindow is a recurring span of time.
                   properties:
@@ -161,14 +162,14 @@ spec:
                 x-kubernetes-list-type: atomic
               nodePlacement:
                 description: |-
-                  NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed,
-                  what was there before is put back.
+                  NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed, the
+                  previous placement is restored.
                 properties:
                   mode:
                     description: |-
-                      Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
-                      Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
-                      Preferred also moves Argo CD back if it goes down because the selected nodes have gone.
+                      Mode sets the cluster's state when too few nodes fit: NonCompliant with Required (the default),
+                      and Compliant with Preferred. In both cases Argo CD is not moved. Preferred also moves Argo CD
+                      back if it goes down because the selected nodes no longer exist.
                     enum:
                     - Required
                     - Preferred
@@ -176,8 +177,8 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: NodeSelector holds the labels that a node must have,
-                      on top of runOnInfra.
+                    description: NodeSelector lists the labels that a node must have,
+                      in addition to that of runOnInfra.
                     maxProperties: 32
                     type: object
                   runOnInfra:
@@ -233,8 +234,8 @@ spec:
                 properties:
                   items:
                     description: |-
-                      Items are whole manifests, applied in order, each as soon as its kind exists. Their kinds must
-                      be among those that the hub's admin allows.
+                      Items are complete manifests. They are applied in order, each as soon as the cluster serves its
+                      kind. Their kinds must be among those that the hub's admin allows.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -270,8 +271,9 @@ spec:
                     x-kubernetes-list-type: set
                   allowReinstall:
                     description: |-
-                      AllowReinstall lets the agent replace a live ClusterServiceVersion to get past a broken
-                      release, or to reach an allowed version to which the catalog has no way. It counts as an upgrade.
+                      AllowReinstall lets the agent delete the installed ClusterServiceVersion and install a newer one
+                      directly, to get past a broken release or to reach an allowed version that has no upgrade path
+                      in the catalog. A reinstall counts as an upgrade.
                     type: boolean
                   channel:
                     description: |-
@@ -290,8 +292,9 @@ spec:
                     type: string
                   config:
                     description: |-
-                      Config is laid over the Subscription's config. What it does not name is kept, and what it
-                      once named and has dropped is removed. A change restarts the operator.
+                      Config is merged into the Subscription's config. Entries that it does not name are kept, and an
+                      entry that is removed from here is removed from the Subscription. A change restarts the
+                      operator.
                     properties:
                       affinity:
                         description: |-
@@ -3704,8 +3707,8 @@ spec:
                     type: object
                   installPlanApproval:
                     description: |-
-                      InstallPlanApproval is refused: use upgradeApproval. The field exists so that the API server
-                      can say so instead of dropping it.
+                      InstallPlanApproval is not supported: use upgradeApproval. The field exists so that the API
+                      server rejects it with that advice instead of silently dropping it.
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
@@ -3714,15 +3717,17 @@ spec:
                       rule: "false"
                   managementState:
                     description: |-
-                      ManagementState is Managed (the default), or Unmanaged to hand the Subscription back as the
-                      agent found it. The operator stays installed, and the agent approves nothing more.
+                      ManagementState is Managed (the default), or Unmanaged to restore the Subscription to how the
+                      agent found it and stop managing it. The operator stays installed, and the agent approves
+                      nothing more.
                     enum:
                     - Managed
                     - Unmanaged
                     type: string
                   maxVersion:
-                    description: 'MaxVersion is a ceiling: upgrades go to the highest
-                      allowed version at or under it.'
+                    description: |-
+                      MaxVersion is an upper limit: upgrades go to the highest allowed version that does not exceed
+                      it.
                     maxLength: 1024
                     type: string
                   namespace:
@@ -3753,15 +3758,15 @@ spec:
                         type: string
                       customResourceDefinitions:
                         description: CustomResourceDefinitions defaults to Keep. Delete
-                          waits until none of them is in use.
+                          waits until none of the CRDs is in use.
                         enum:
                         - Keep
                         - Delete
                         type: string
                       namespaces:
                         description: |-
-                          Namespaces defaults to Keep. Delete removes an operator namespace that the agent created and
-                          that runs nothing else, with all that is in it.
+                          Namespaces defaults to Keep. Delete removes the operator's namespace and everything in it, if
+                          the agent created it and nothing else runs there.
                         enum:
                         - Keep
                         - Delete
@@ -3788,8 +3793,8 @@ spec:
                     type: string
                   sourceNamespace:
                     description: |-
-                      SourceNamespace is the namespace of the CatalogSource. When unset, it is found like source,
-                      else it is openshift-marketplace.
+                      SourceNamespace is the namespace of the CatalogSource. When unset, it is detected in the same
+                      way as source, and defaults to openshift-marketplace.
                     maxLength: 1024
                     type: string
                   startingCSV:
@@ -3800,8 +3805,8 @@ spec:
                     type: string
                   upgradeApproval:
                     description: |-
-                      UpgradeApproval is None (the default) to hold every upgrade, or Automatic to approve those
-                      that versions and maxVersion allow. It has no bearing on the first install.
+                      UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
+                      versions and maxVersion allow. It does not affect the first install.
                     enum:
                     - None
                     - Automatic
@@ -3984,8 +3989,8 @@ spec:
                     format: int32
                     type: integer
                   pending:
-                    description: Pending is the number on which a change is under
-                      way or held.
+                    description: Pending is the number on which a change is in progress
+                      or waiting.
                     format: int32
                     type: integer
                   total:
@@ -3993,8 +3998,8 @@ spec:
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown is the number that have no report that the
-                      hub can trust.
+                    description: Unknown is the number whose report is missing, outdated
+                      or invalid.
                     format: int32
                     type: integer
                 required:

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// The reasons that the agent gives for any concern.
+// The reasons that the agent may give on any of its conditions.
 const (
 	ReasonCompliant         = "Compliant"
 	ReasonInvalidSpec       = "InvalidSpec"
@@ -13,13 +13,13 @@ const (
 	ReasonRevisionMismatch  = "RevisionMismatch"
 )
 
-// The reasons of a change that may not begin yet.
+// The reasons for a change that is waiting for a maintenance window or for a permit.
 const (
 	ReasonWaitingForWindow    = "WaitingForWindow"
 	ReasonWaitingForAdmission = "WaitingForAdmission"
 )
 
-// WaitsToBegin reports whether a reason is that of a change that may not begin yet.
+// WaitsToBegin reports whether a reason means that a change is waiting for a window or a permit.
 func WaitsToBegin(reason string) bool {
 	return reason == ReasonWaitingForWindow || reason == ReasonWaitingForAdmission
 }

@@ -2,7 +2,8 @@ package v1alpha1
 
 // The condition types that sum up an object, as kstatus defines them.
 const (
-	// ConditionReady is true when everything is as asked. Otherwise it repeats the worst concern.
+	// ConditionReady is true when the object is in the desired state. Otherwise it has the reason and
+	// the message of the worst other condition.
 	ConditionReady = "Ready"
 	// ConditionStalled is present, and true, only while a person has to act.
 	ConditionStalled = "Stalled"
@@ -10,12 +11,13 @@ const (
 	ConditionReconciling = "Reconciling"
 )
 
-// The condition types of a GitOpsInstall's concerns. True is always the good state, and a concern
-// that does not apply has no condition.
+// The condition types of a GitOpsInstall, one for each part of the spec. True is always the good
+// state. A condition is absent if its part of the spec does not apply.
 const (
 	// ConditionOperatorReady covers the Namespace, OperatorGroup, Subscription and CSV.
 	ConditionOperatorReady = "OperatorReady"
-	// ConditionOperatorUpToDate is false while an upgrade is offered, and says what holds it.
+	// ConditionOperatorUpToDate is false while an upgrade is available, and says why it is not
+	// installed yet.
 	ConditionOperatorUpToDate = "OperatorUpToDate"
 	// ConditionCatalogReady is true while OLM can reach the Subscription's catalog.
 	ConditionCatalogReady = "CatalogReady"
@@ -25,9 +27,10 @@ const (
 	ConditionNodePlacementReady = "NodePlacementReady"
 	// ConditionApplicationSetReady is true when the ApplicationSet controller has the policy asked for.
 	ConditionApplicationSetReady = "ApplicationSetReady"
-	// ConditionArgoCDReady is true when the present operator has reconciled the instance, and its workloads have rolled and stay up.
+	// ConditionArgoCDReady is true when the installed operator has reconciled the Argo CD instance,
+	// and its workloads have rolled out and are not restarting.
 	ConditionArgoCDReady = "ArgoCDReady"
-	// ConditionObjectsReady covers the extra objects, and the pruning of those that the policy has dropped.
+	// ConditionObjectsReady covers spec.objects, and the pruning of objects that were removed from it.
 	ConditionObjectsReady = "ObjectsReady"
 )
 

@@ -1,10 +1,10 @@
-// Package v1alpha1 is the API of the add-on: the GitOpsPolicy that an admin writes on the hub,
-// the GitOpsTarget that records what one cluster was given and what it answered, and the
-// GitOpsInstall that the agent acts on.
+// Package v1alpha1 is the API of the add-on: the GitOpsPolicy that an admin writes on the hub, the
+// GitOpsTarget that records what one cluster was sent and what it reported, and the GitOpsInstall that
+// the agent acts on.
 //
-// The CRDs set no defaults. OCM hashes a policy's spec and the manager digests each cluster's,
-// so a default added by a later release would look like an edit to the whole fleet. Accessors
-// such as [OperatorSpec.PackageName] apply the defaults instead.
+// The CRDs set no defaults. A cluster's revision is a digest of its spec, so a default added by a
+// later release would look like an edit to the whole fleet. Accessors such as
+// [OperatorSpec.PackageName] apply the defaults instead.
 //
 // +kubebuilder:object:generate=true
 // +groupName=gitops.open-cluster-management.io

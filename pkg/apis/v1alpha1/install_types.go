@@ -11,8 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// GitOpsInstall is what the agent of a managed cluster acts on. The hub delivers it, but it also
-// works when written by hand. Deleting it uninstalls nothing.
+// GitOpsInstall is the desired state of GitOps on one managed cluster, and the agent's report on it.
+// The hub normally delivers it, but it also works when written by hand. Deleting it uninstalls
+// nothing.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
@@ -46,18 +47,19 @@ type GitOpsInstallSpec struct {
 	// +optional
 	ClusterInfo ResolvedClusterInfo `json:"clusterInfo,omitzero"`
 
-	// Hold keeps the agent from approving Upgrades, or first Installs too, whatever upgradeApproval
-	// says. The hub's rollout sets it while it knows no version that the cluster may go to.
+	// Hold stops the agent's approvals, whatever upgradeApproval says: Upgrades stops upgrades, and
+	// Installs stops first installs too. The hub's rollout sets it until there is a version that the
+	// cluster may go to.
 	// +optional
 	Hold ApprovalHold `json:"hold,omitempty"`
 
-	// ExactMaxVersion keeps rebuilds of operator.maxVersion from counting as that version. The hub's
-	// rollout sets it, so that a rebuild is staged like any other release.
+	// ExactMaxVersion excludes rebuilds of operator.maxVersion, which otherwise count as that version.
+	// The hub's rollout sets it, so that a rebuild is staged like any other release.
 	// +optional
 	ExactMaxVersion bool `json:"exactMaxVersion,omitempty"`
 
-	// Revision is the hub's digest of this spec, without policy and permit. The agent checks it, and
-	// echoes it in status.
+	// Revision is the hub's digest of this spec, leaving out policy and permit. The agent verifies it,
+	// and copies it to status.revision.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision,omitempty"`
@@ -66,13 +68,13 @@ type GitOpsInstallSpec struct {
 	// +optional
 	Policy string `json:"policy,omitempty"`
 
-	// Permit limits when the agent may begin what this spec asks for. When it is absent, only the
-	// maintenance windows do.
+	// Permit is the hub's permission to begin the changes that this spec asks for. When it is absent,
+	// no permission is needed, and only the maintenance windows apply.
 	// +optional
 	Permit *Permit `json:"permit,omitempty"`
 }
 
-// digestForm is what [GitOpsInstallSpec.Digest] returns.
+// digestForm matches the values that [GitOpsInstallSpec.Digest] returns.
 var digestForm = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 // MatchesRevision reports whether the spec is the one that its revision was computed from.
@@ -81,14 +83,15 @@ func (s *GitOpsInstallSpec) MatchesRevision() bool {
 	return err == nil && digest == s.Revision
 }
 
-// HasDigest reports whether the revision is a digest. A hand-written spec may have any, or none.
+// HasDigest reports whether the revision has the form of a digest. A hand-written spec may have any
+// revision, or none.
 func (s *GitOpsInstallSpec) HasDigest() bool { return digestForm.MatchString(s.Revision) }
 
-// Permit is the hub's permission to begin a change. It lapses by itself, so it also stops an agent
-// that has lost the hub. Without a valid one, the agent begins no first install, upgrade, restart
-// or deletion. It still repairs drift from a spec that it has begun.
+// Permit is the hub's permission to begin a change. It expires, so it also stops an agent that has
+// lost contact with the hub. Without a valid permit, the agent begins no first install, upgrade,
+// restart or deletion. It still repairs drift from a spec that it has already begun to apply.
 type Permit struct {
-	// Until is when the permit lapses. It is absent if the permit was withdrawn, or not yet given.
+	// Until is when the permit expires. It is absent if the permit was withdrawn, or not yet given.
 	// +optional
 	Until *metav1.Time `json:"until,omitempty"`
 
@@ -97,7 +100,8 @@ type Permit struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// Versions, if present, are the only versions at which a first install or an upgrade may end.
+	// Versions, if present, are the only versions that a first install or an upgrade may have as its
+	// destination.
 	// +optional
 	// +listType=atomic
 	Versions []string `json:"versions,omitempty"`
@@ -108,8 +112,8 @@ func (p *Permit) ValidAt(now time.Time) bool {
 	return p == nil || p.Until != nil && now.Before(p.Until.Time)
 }
 
-// Digest returns the revision of the spec, whatever its Revision field holds. Unset fields take
-// no part in it, so a release that adds a field changes no revision.
+// Digest computes the revision of the spec, ignoring Revision, Policy and Permit. Unset fields do not
+// affect it, so a release that adds a field changes no revision.
 func (s *GitOpsInstallSpec) Digest() (string, error) {
 	unstamped := *s
 	unstamped.Revision, unstamped.Policy, unstamped.Permit = "", "", nil
@@ -158,8 +162,9 @@ type GitOpsInstallStatus struct {
 	// +optional
 	BegunRevision string `json:"begunRevision,omitempty"`
 
-	// HealthySince is set while the cluster is Compliant. It outlasts a restart of the agent if the
-	// pods show that the operator and Argo CD stayed healthy meanwhile.
+	// HealthySince is when the cluster became healthy, and is set only while it is Compliant. It
+	// survives a restart of the agent if the pods show that the operator and Argo CD stayed healthy
+	// meanwhile.
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
 
@@ -175,7 +180,7 @@ type GitOpsInstallStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions holds one condition for each concern, and Ready, which sums them up.
+	// Conditions has one condition for each part of the spec, and Ready, which sums them up.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -199,20 +204,22 @@ type AgentInfo struct {
 // MaxChannelVersions is how many versions ChannelVersions lists.
 const MaxChannelVersions = 100
 
-// UpgradeStatus says where a cluster's operator is going, and what its catalog has. The catalog's
-// fields are empty if OLM's PackageManifest API does not list the channel.
+// UpgradeStatus gives the version that a cluster's operator is going to, and the versions in its
+// catalog. The fields about the catalog are empty if OLM's PackageManifest API does not list the
+// channel.
 type UpgradeStatus struct {
-	// DestinationVersion is the version that enforce goes to: the highest in the channel that the
-	// policy and the rollout allow. It is the installed version if they allow no upgrade.
+	// DestinationVersion is the version that enforcing the policy leads to: the highest in the channel
+	// that the policy and the rollout allow. It is the installed version if they allow no upgrade.
 	// +optional
 	DestinationVersion string `json:"destinationVersion,omitempty"`
 
-	// PassingThrough means that the installed version is only a hop on the way to a later one. Such
-	// a version is never soaked or promoted.
+	// PassingThrough means that the installed version is only an intermediate step on the way to a
+	// later one. Such a version is never soaked or promoted.
 	// +optional
 	PassingThrough bool `json:"passingThrough,omitempty"`
 
-	// Channel is the channel that the cluster follows, or that enforce would have it follow.
+	// Channel is the channel that the cluster follows or, in inform mode, would follow if the policy
+	// were enforced.
 	// +optional
 	Channel string `json:"channel,omitempty"`
 
@@ -221,7 +228,6 @@ type UpgradeStatus struct {
 	ChannelHead string `json:"channelHead,omitempty"`
 
 	// ChannelVersions lists the channel's 100 highest versions, lowest first, separated by spaces.
-	// It is a string because a ManifestWork's status feedback carries no lists.
 	// +optional
 	ChannelVersions string `json:"channelVersions,omitempty"`
 
@@ -237,12 +243,12 @@ type Compliance string
 
 // The compliance states.
 const (
-	// Compliant also covers an upgrade that is offered and rightly held.
+	// Compliant includes a cluster that is offered an upgrade which the policy does not approve.
 	Compliant    Compliance = "Compliant"
 	NonCompliant Compliance = "NonCompliant"
 	// Pending means that a change is under way, or waits for its turn.
 	Pending Compliance = "Pending"
-	// ComplianceUnknown is the hub's word for a cluster whose report it cannot trust.
+	// ComplianceUnknown is set by the hub for a cluster whose report is missing, outdated or invalid.
 	ComplianceUnknown Compliance = "Unknown"
 )
 

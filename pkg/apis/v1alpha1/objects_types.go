@@ -9,8 +9,8 @@ type Objects struct {
 	// +optional
 	SyncPolicy SyncPolicy `json:"syncPolicy,omitempty"`
 
-	// Items are whole manifests, applied in order, each as soon as its kind exists. Their kinds must
-	// be among those that the hub's admin allows.
+	// Items are complete manifests. They are applied in order, each as soon as the cluster serves its
+	// kind. Their kinds must be among those that the hub's admin allows.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128

@@ -22,8 +22,9 @@ type OperatorSpec struct {
 	// +optional
 	ComplianceType ComplianceType `json:"complianceType,omitempty"`
 
-	// ManagementState is Managed (the default), or Unmanaged to hand the Subscription back as the
-	// agent found it. The operator stays installed, and the agent approves nothing more.
+	// ManagementState is Managed (the default), or Unmanaged to restore the Subscription to how the
+	// agent found it and stop managing it. The operator stays installed, and the agent approves
+	// nothing more.
 	// +optional
 	ManagementState ManagementState `json:"managementState,omitempty"`
 
@@ -50,14 +51,14 @@ type OperatorSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Source string `json:"source,omitempty"`
 
-	// SourceNamespace is the namespace of the CatalogSource. When unset, it is found like source,
-	// else it is openshift-marketplace.
+	// SourceNamespace is the namespace of the CatalogSource. When unset, it is detected in the same
+	// way as source, and defaults to openshift-marketplace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	SourceNamespace string `json:"sourceNamespace,omitempty"`
 
-	// UpgradeApproval is None (the default) to hold every upgrade, or Automatic to approve those
-	// that versions and maxVersion allow. It has no bearing on the first install.
+	// UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
+	// versions and maxVersion allow. It does not affect the first install.
 	// +optional
 	UpgradeApproval UpgradeApproval `json:"upgradeApproval,omitempty"`
 
@@ -77,18 +78,21 @@ type OperatorSpec struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.trim() != ''",message="an entry of versions must not be blank; leave versions out to allow any version"
 	Versions []string `json:"versions,omitempty"`
 
-	// MaxVersion is a ceiling: upgrades go to the highest allowed version at or under it.
+	// MaxVersion is an upper limit: upgrades go to the highest allowed version that does not exceed
+	// it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	MaxVersion string `json:"maxVersion,omitempty"`
 
-	// AllowReinstall lets the agent replace a live ClusterServiceVersion to get past a broken
-	// release, or to reach an allowed version to which the catalog has no way. It counts as an upgrade.
+	// AllowReinstall lets the agent delete the installed ClusterServiceVersion and install a newer one
+	// directly, to get past a broken release or to reach an allowed version that has no upgrade path
+	// in the catalog. A reinstall counts as an upgrade.
 	// +optional
 	AllowReinstall bool `json:"allowReinstall,omitempty"`
 
-	// Config is laid over the Subscription's config. What it does not name is kept, and what it
-	// once named and has dropped is removed. A change restarts the operator.
+	// Config is merged into the Subscription's config. Entries that it does not name are kept, and an
+	// entry that is removed from here is removed from the Subscription. A change restarts the
+	// operator.
 	// +optional
 	Config *operatorsv1alpha1.SubscriptionConfig `json:"config,omitempty"`
 
@@ -102,8 +106,8 @@ type OperatorSpec struct {
 	// +kubebuilder:validation:MaxItems=8
 	Acknowledge []SideEffect `json:"acknowledge,omitempty"`
 
-	// InstallPlanApproval is refused: use upgradeApproval. The field exists so that the API server
-	// can say so instead of dropping it.
+	// InstallPlanApproval is not supported: use upgradeApproval. The field exists so that the API
+	// server rejects it with that advice instead of silently dropping it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="false",message="installPlanApproval is not supported: set upgradeApproval to Automatic, or to None for what OLM calls Manual"
@@ -123,7 +127,8 @@ func (o *OperatorSpec) Unwanted() bool {
 	return strings.EqualFold(string(o.ComplianceType), string(MustNotHave))
 }
 
-// HandedBack reports whether the agent is to leave the operator to its earlier owner.
+// HandedBack reports whether managementState is Unmanaged, so that the agent should stop managing the
+// operator.
 func (o *OperatorSpec) HandedBack() bool { return o.ManagementState == Unmanaged }
 
 // Acknowledges reports whether the admin has consented to a side effect.
@@ -166,7 +171,7 @@ const (
 	DeleteDefaultInstance SideEffect = "DeleteDefaultInstance"
 )
 
-// ComplianceType says whether the operator is wanted.
+// ComplianceType says whether the operator should be installed or removed.
 // +kubebuilder:validation:Enum=musthave;mustnothave;MustHave;MustNotHave
 type ComplianceType string
 
@@ -190,7 +195,7 @@ type RemovalBehavior struct {
 	// +optional
 	ClusterServiceVersions Removal `json:"clusterServiceVersions,omitempty"`
 
-	// CustomResourceDefinitions defaults to Keep. Delete waits until none of them is in use.
+	// CustomResourceDefinitions defaults to Keep. Delete waits until none of the CRDs is in use.
 	// +optional
 	CustomResourceDefinitions Removal `json:"customResourceDefinitions,omitempty"`
 
@@ -198,8 +203,8 @@ type RemovalBehavior struct {
 	// +optional
 	OperatorGroups Removal `json:"operatorGroups,omitempty"`
 
-	// Namespaces defaults to Keep. Delete removes an operator namespace that the agent created and
-	// that runs nothing else, with all that is in it.
+	// Namespaces defaults to Keep. Delete removes the operator's namespace and everything in it, if
+	// the agent created it and nothing else runs there.
 	// +optional
 	Namespaces Removal `json:"namespaces,omitempty"`
 }

@@ -95,9 +95,9 @@ type ClusterCounts struct {
 	Compliant int32 `json:"compliant"`
 	// NonCompliant is the number that are not.
 	NonCompliant int32 `json:"nonCompliant"`
-	// Pending is the number on which a change is under way or held.
+	// Pending is the number on which a change is in progress or waiting.
 	Pending int32 `json:"pending"`
-	// Unknown is the number that have no report that the hub can trust.
+	// Unknown is the number whose report is missing, outdated or invalid.
 	Unknown int32 `json:"unknown"`
 }
 

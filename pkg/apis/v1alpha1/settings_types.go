@@ -23,8 +23,8 @@ type Settings struct {
 	// +optional
 	Operator OperatorSpec `json:"operator,omitzero"`
 
-	// NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed,
-	// what was there before is put back.
+	// NodePlacement puts the pods of the Argo CD namespace on certain nodes. When it is removed, the
+	// previous placement is restored.
 	// +optional
 	NodePlacement *NodePlacement `json:"nodePlacement,omitempty"`
 
@@ -37,7 +37,8 @@ type Settings struct {
 	Objects Objects `json:"objects,omitzero"`
 
 	// MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
-	// there is none, any time will do. A first install, and putting back what was deleted, never wait.
+	// there are none, they may begin at any time. A first install, and restoring something that was
+	// deleted, never wait for a window.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -89,7 +90,7 @@ type ClusterInfo struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Environment string `json:"environment,omitempty"`
 
-	// Data holds more keys for the ConfigMap.
+	// Data adds keys to the ConfigMap.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=256
 	// +kubebuilder:validation:XValidation:rule="!('clusterName' in self) && !('apiServerURL' in self) && !('environment' in self)",message="the keys clusterName, apiServerURL and environment are reserved"
@@ -105,7 +106,7 @@ type NodePlacement struct {
 	// +optional
 	RunOnInfra bool `json:"runOnInfra,omitempty"`
 
-	// NodeSelector holds the labels that a node must have, on top of runOnInfra.
+	// NodeSelector lists the labels that a node must have, in addition to that of runOnInfra.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
@@ -116,9 +117,9 @@ type NodePlacement struct {
 	// +kubebuilder:validation:MaxItems=32
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
-	// Mode says what it means when too few nodes fit. Argo CD stays where it is either way: with
-	// Required (the default) the cluster is NonCompliant, and with Preferred it is Compliant.
-	// Preferred also moves Argo CD back if it goes down because the selected nodes have gone.
+	// Mode sets the cluster's state when too few nodes fit: NonCompliant with Required (the default),
+	// and Compliant with Preferred. In both cases Argo CD is not moved. Preferred also moves Argo CD
+	// back if it goes down because the selected nodes no longer exist.
 	// +optional
 	Mode PlacementMode `json:"mode,omitempty"`
 }
@@ -148,8 +149,8 @@ type ArgoCDSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Namespace string `json:"namespace,omitempty"`
 
-	// ApplicationSet limits what the instance's ApplicationSet controller does to Applications.
-	// When it is removed, what was there before is put back.
+	// ApplicationSet limits what the instance's ApplicationSet controller does to Applications. When
+	// it is removed, the controller's previous settings are restored.
 	// +optional
 	ApplicationSet ApplicationSetSpec `json:"applicationSet,omitzero"`
 }
@@ -167,7 +168,7 @@ type ApplicationSetSpec struct {
 	EnablePolicyOverride bool `json:"enablePolicyOverride,omitempty"`
 }
 
-// SyncPolicy says which of updating and deleting are allowed. Creating always is.
+// SyncPolicy says whether updates and deletions are allowed. Creation is always allowed.
 // +kubebuilder:validation:Enum=sync;create-only;create-update;create-delete
 type SyncPolicy string
 
