@@ -38,10 +38,8 @@ func CRD(plural string) *apiextensionsv1.CustomResourceDefinition {
 	return crd
 }
 
-// AgentObjects is everything that a managed cluster needs to run the agent.
+// AgentObjects is what a managed cluster needs to run the agent, besides [DeliveredCRD].
 type AgentObjects struct {
-	// CRD is the GitOpsInstall CRD, slimmed because every ManifestWork repeats it.
-	CRD                *apiextensionsv1.CustomResourceDefinition
 	ServiceAccount     *corev1.ServiceAccount
 	ClusterRole        *rbacv1.ClusterRole
 	ClusterRoleBinding *rbacv1.ClusterRoleBinding
@@ -53,7 +51,7 @@ type AgentObjects struct {
 }
 
 var agent = sync.OnceValue(func() *AgentObjects {
-	a := &AgentObjects{CRD: slim(CRD(Installs))}
+	a := &AgentObjects{}
 	decode("agent/rbac.yaml", &a.ServiceAccount, &a.ClusterRole, &a.ClusterRoleBinding, &a.Role, &a.RoleBinding, &a.WorkRole)
 	decode("agent/deployment.yaml", &a.Deployment)
 	return a
@@ -63,7 +61,6 @@ var agent = sync.OnceValue(func() *AgentObjects {
 func Agent(namespace string) *AgentObjects {
 	base := agent()
 	a := &AgentObjects{
-		CRD:                base.CRD.DeepCopy(),
 		ServiceAccount:     base.ServiceAccount.DeepCopy(),
 		ClusterRole:        base.ClusterRole.DeepCopy(),
 		ClusterRoleBinding: base.ClusterRoleBinding.DeepCopy(),
@@ -83,7 +80,7 @@ func Agent(namespace string) *AgentObjects {
 
 // List returns the objects in an order in which they can be applied.
 func (a *AgentObjects) List() []runtime.Object {
-	return []runtime.Object{a.CRD, a.ServiceAccount, a.ClusterRole, a.ClusterRoleBinding, a.Role, a.RoleBinding, a.WorkRole, a.Deployment}
+	return []runtime.Object{a.ServiceAccount, a.ClusterRole, a.ClusterRoleBinding, a.Role, a.RoleBinding, a.WorkRole, a.Deployment}
 }
 
 // decode fills one target from each document of an embedded file. It panics, since a file that
@@ -104,30 +101,5 @@ func decode(name string, targets ...any) {
 	}
 	if _, err := documents.Read(); !errors.Is(err, io.EOF) {
 		must(errors.New("has more documents than expected"))
-	}
-}
-
-// slim drops the descriptions from a CRD.
-func slim(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
-	crd.Annotations = nil
-	for _, version := range crd.Spec.Versions {
-		slimSchema(version.Schema.OpenAPIV3Schema)
-	}
-	return crd
-}
-
-func slimSchema(schema *apiextensionsv1.JSONSchemaProps) {
-	schema.Description = ""
-	for name, property := range schema.Properties {
-		if name == "config" {
-			// The schema of a Subscription's config is several times the size of all the rest, and
-			// the hub has checked the value against it.
-			property = apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
-		}
-		slimSchema(&property)
-		schema.Properties[name] = property
-	}
-	if schema.Items != nil && schema.Items.Schema != nil {
-		slimSchema(schema.Items.Schema)
 	}
 }

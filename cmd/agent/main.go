@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/lease"
@@ -31,7 +32,10 @@ func main() {
 }
 
 func run() error {
-	opts := agent.Options{ObjectKinds: kinds.Defaults()}
+	opts := agent.Options{
+		ObjectKinds: kinds.Defaults(),
+		Identity:    v1alpha1.AgentInfo{Version: buildinfo.String(), Image: os.Getenv(v1alpha1.AgentImageVariable)},
+	}
 	managerOpts := manager.Options{LeaderElectionID: agent.Name}
 	var leaseOpts lease.Options
 	leaseOpts.AddFlags(flag.CommandLine)

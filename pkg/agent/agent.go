@@ -52,6 +52,8 @@ type Options struct {
 	Patience time.Duration
 	// ObjectKinds are the kinds that a policy's objects may have.
 	ObjectKinds kinds.List
+	// Identity is what the agent reports about itself.
+	Identity v1alpha1.AgentInfo
 }
 
 // NewScheme returns a scheme with every kind that the agent reads.

@@ -17,6 +17,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/statusreport"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -41,6 +42,8 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *action.Re
 	if after.Compliant == v1alpha1.Compliant {
 		after.HealthySince = argocd.HealthySince(before.HealthySince, p.steadySince, p.now)
 	}
+	after.Agent = r.Identity
+	after.Report = statusreport.Encode(after)
 	r.metrics.SetStatus(after)
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil
@@ -82,6 +85,7 @@ func stillPending(before, after *v1alpha1.GitOpsInstallStatus) bool {
 // onlyReworded reports whether two statuses differ in nothing but their conditions' messages.
 func onlyReworded(before, after *v1alpha1.GitOpsInstallStatus) bool {
 	before, after = before.DeepCopy(), after.DeepCopy()
+	before.Report, after.Report = "", ""
 	for _, conditions := range [][]metav1.Condition{before.Conditions, after.Conditions} {
 		for i := range conditions {
 			conditions[i].Message = ""

@@ -1,8 +1,9 @@
 // Package hub puts the manager together.
 //
 // A GitOpsPolicy is resolved for each cluster (resolve), admitted (rollout), and recorded in the
-// cluster's GitOpsTarget (controller). addon-framework copies the target into a ManifestWork
-// (addon). The cluster's answer is decoded (feedback) and judged (status).
+// cluster's GitOpsTarget (controller). The target's spec is copied into a ManifestWork (delivery), and
+// addon-framework deploys the agent in another (addon). The cluster's answer is decoded (feedback)
+// and judged (status).
 package hub
 
 import (
@@ -113,7 +114,7 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
-	redeploy, err := s.RunFramework(ctx, addon.New(s, opts.AgentImage, opts.Objects.Kinds))
+	redeploy, err := addon.Run(ctx, s, addon.New(s, opts.Objects.Kinds, true))
 	if err != nil {
 		return err
 	}
@@ -123,6 +124,6 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
 	return controller.Run(ctx, s, c, controller.Options{
-		Namespace: opts.Namespace, Objects: opts.Objects, AgentImage: opts.AgentImage, Redeploy: redeploy, Converged: collector.Converged,
+		Namespace: opts.Namespace, Objects: opts.Objects, AgentImage: opts.AgentImage, WatchFeedback: true, Redeploy: redeploy, Converged: collector.Converged,
 	})
 }

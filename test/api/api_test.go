@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
@@ -47,7 +48,8 @@ func TestValidation(t *testing.T) {
 	t.Cleanup(cluster.Stop)
 
 	// The slim CRD goes in a group of its own, so that no request can meet the full one's schema.
-	slim := manifests.Agent("default").CRD
+	slim := &apiextensionsv1.CustomResourceDefinition{}
+	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(manifests.DeliveredCRD().Object, slim))
 	slim.Spec.Group = "slim." + slim.Spec.Group
 	slim.Name = slim.Spec.Names.Plural + "." + slim.Spec.Group
 

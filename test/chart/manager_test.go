@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -19,17 +20,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	hubdelivery "github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
@@ -56,31 +56,38 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	awaitWorks(t, hub, `"remediationAction":"enforce"`)
 
 	policy := &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "hub", Name: "default"}}
-	edit := func(spec string) (workWrites int) {
+	// edit returns the successful writes that an edit causes. Those to a status depend on the time, since no cluster answers.
+	edit := func(spec, delivered string) map[string]int {
 		before := awaitRest(t, hub)
 		require.NoError(t, hub.Client.Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`))))
-		awaitWorks(t, hub, policyHash(t, hub))
-		return awaitRest(t, hub).workWrites - before.workWrites
-	}
-	assert.Equal(t, fleetSize, edit(`{"severity":"critical"}`), "one write carries the new spec and the new hash")
-	awaitWorks(t, hub, `"severity":"critical"`)
-	assert.LessOrEqual(t, edit(`{"operator":{"channel":"next"}}`), 2*fleetSize, "one more may withdraw the old spec's permit, which does not wait for OCM")
-	awaitWorks(t, hub, `"channel":"next"`)
-	var works workv1.ManifestWorkList
-	require.NoError(t, hub.Client.List(ctx, &works))
-	for _, work := range works.Items {
-		for _, manifest := range work.Spec.Workload.Manifests {
-			var install v1alpha1.GitOpsInstall
-			require.NoError(t, json.Unmarshal(manifest.Raw, &install.TypeMeta))
-			if install.Kind == "GitOpsInstall" {
-				require.NoError(t, json.Unmarshal(manifest.Raw, &install))
-				assert.Nil(t, install.Spec.Permit, "the withdrawal ends with the old spec")
+		awaitWorks(t, hub, delivered)
+		changes := map[string]int{}
+		for _, object := range awaitRest(t, hub).changed[len(before.changed):] {
+			if object != "gitopspolicies/default/status" && object != "gitopstargets/gitops-policy/status" {
+				changes[object]++
 			}
 		}
+		return changes
 	}
-	assert.Equal(t, fleetSize, edit(`{"rollout":{"maxConcurrency":5}}`), "OCM needs the new hash although no cluster's spec changes")
-	require.NoError(t, hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy))
-	assert.Equal(t, v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}, policy.Status.Clusters, "no cluster has answered")
+	twoWrites := map[string]int{"gitopstargets/gitops-policy": fleetSize, "manifestworks/" + hubdelivery.WorkName: fleetSize}
+	assert.Equal(t, twoWrites, edit(`{"severity":"critical"}`, `"severity":"critical"`))
+	assert.Equal(t, twoWrites, edit(`{"operator":{"channel":"next"}}`, `"channel":"next"`))
+	assert.Empty(t, edit(`{"rollout":{"maxConcurrency":5}}`, `"channel":"next"`))
+	assert.Empty(t, edit(`{"rollout":{"paused":true}}`, `"channel":"next"`), "no cluster is in progress")
+
+	t.Log("a fault in the agent's work does not hold back a withdrawal")
+	breakAgentWorks(t, hub)
+	edit(`{"remediationAction":"inform","rollout":null}`, `"remediationAction":"inform"`)
+
+	await(t, "the hub to record that no cluster has answered", func(ctx context.Context) error {
+		if err := hub.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy); err != nil {
+			return err
+		}
+		if counts := policy.Status.Clusters; counts != (v1alpha1.ClusterCounts{Total: fleetSize, Unknown: fleetSize}) {
+			return fmt.Errorf("the policy counts %+v", counts)
+		}
+		return nil
+	})
 	checkMetrics(t, hub, leader)
 	before := awaitRest(t, hub)
 
@@ -192,14 +199,27 @@ func await(t *testing.T, what string, check func(context.Context) error) {
 	require.NoError(t, kube.Await(t.Context(), timeout, what, check))
 }
 
-// policyHash returns OCM's hash of the default policy.
-func policyHash(t *testing.T, hub *kube.Cluster) string {
-	policy := &unstructured.Unstructured{}
-	policy.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("GitOpsPolicy"))
-	require.NoError(t, hub.Client.Get(t.Context(), client.ObjectKey{Namespace: "hub", Name: "default"}, policy))
-	hash, err := utils.GetSpecHash(policy)
+// breakAgentWorks gives one cluster a malformed registries annotation, and another a deployment config that does not exist.
+func breakAgentWorks(t *testing.T, hub *kube.Cluster) {
+	ctx := t.Context()
+	_, err := hub.Kubectl(ctx, "annotate", "managedcluster", "cluster1", clusterv1.ClusterImageRegistriesAnnotationKey+"={")
 	require.NoError(t, err)
-	return hash
+	_, err = hub.Kubectl(ctx, "patch", "managedclusteraddon", "-n", "cluster2", v1alpha1.AddOnName, "--subresource=status", "--type=json", "-p",
+		`[{"op":"add","path":"/status/configReferences/-","value":{"group":"addon.open-cluster-management.io","resource":"addondeploymentconfigs",`+
+			`"desiredConfig":{"namespace":"hub","name":"missing","specHash":""}}}]`)
+	require.NoError(t, err)
+	for _, cluster := range []string{"cluster1", "cluster2"} {
+		await(t, "the agent's work of "+cluster+" to fail", func(ctx context.Context) error {
+			addOn := &addonv1beta1.ManagedClusterAddOn{}
+			if err := hub.Client.Get(ctx, client.ObjectKey{Namespace: cluster, Name: v1alpha1.AddOnName}, addOn); err != nil {
+				return err
+			}
+			if !meta.IsStatusConditionFalse(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnManifestApplied) {
+				return fmt.Errorf("its conditions are %v", addOn.Status.Conditions)
+			}
+			return nil
+		})
+	}
 }
 
 func awaitWorks(t *testing.T, hub *kube.Cluster, content string) {
@@ -243,8 +263,8 @@ func expireTarget(t *testing.T, hub *kube.Cluster, cluster string) {
 // requests is what the manager has asked of the hub, apart from its leader election.
 type requests struct {
 	writes, forbidden []string
-	// workWrites counts those that changed a ManifestWork.
-	workWrites int
+	// changed has the resource, name and subresource of each write that succeeded.
+	changed []string
 	// watches has the audit IDs for each resource, retries included.
 	watches map[string]sets.Set[string]
 }
@@ -260,7 +280,7 @@ func audit(t *testing.T, hub *kube.Cluster) requests {
 		var event struct {
 			AuditID, Verb, RequestURI string
 			User                      struct{ Username string }
-			ObjectRef                 struct{ Resource string }
+			ObjectRef                 struct{ Resource, Name, Subresource string }
 			ResponseStatus            struct{ Code int }
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &event))
@@ -272,8 +292,8 @@ func audit(t *testing.T, hub *kube.Cluster) requests {
 			r.watches[event.ObjectRef.Resource] = sets.New(event.AuditID).Union(r.watches[event.ObjectRef.Resource])
 		case event.Verb != "get" && event.Verb != "list" && event.ObjectRef.Resource != "leases" && event.ObjectRef.Resource != "events":
 			r.writes = append(r.writes, request)
-			if event.ObjectRef.Resource == "manifestworks" && event.ResponseStatus.Code < http.StatusMultipleChoices {
-				r.workWrites++
+			if object := event.ObjectRef; event.ResponseStatus.Code < http.StatusMultipleChoices {
+				r.changed = append(r.changed, path.Join(object.Resource, object.Name, object.Subresource))
 			}
 		}
 	}

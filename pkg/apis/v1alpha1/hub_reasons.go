@@ -33,13 +33,14 @@ const (
 
 // The reasons why the hub does or does not trust a cluster's report.
 const (
-	ReasonAgentReady     = "AgentReady"
-	ReasonAgentNotReady  = "AgentNotReady"
-	ReasonAddOnRemoved   = "AddOnRemoved"
-	ReasonClusterOffline = "ClusterOffline"
-	ReasonWorkNotApplied = "WorkNotApplied"
-	ReasonStaleReport    = "StaleReport"
-	ReasonInvalidReport  = "InvalidReport"
+	ReasonAgentReady      = "AgentReady"
+	ReasonAgentNotReady   = "AgentNotReady"
+	ReasonAgentNotUpdated = "AgentNotUpdated"
+	ReasonAddOnRemoved    = "AddOnRemoved"
+	ReasonClusterOffline  = "ClusterOffline"
+	ReasonWorkNotApplied  = "WorkNotApplied"
+	ReasonStaleReport     = "StaleReport"
+	ReasonInvalidReport   = "InvalidReport"
 )
 
 // The reasons of a GitOpsPolicy's conditions. ReasonCompliant is one too.

@@ -112,6 +112,14 @@ func (p *Permit) ValidAt(now time.Time) bool {
 	return p == nil || p.Until != nil && now.Before(p.Until.Time)
 }
 
+// Withdrawn returns the permit with no time left. A nil permit, which sets no limit, may be withdrawn too.
+func (p *Permit) Withdrawn() *Permit {
+	if p == nil {
+		return &Permit{}
+	}
+	return &Permit{Revision: p.Revision, Versions: p.Versions}
+}
+
 // Digest computes the revision of the spec, ignoring Revision, Policy and Permit. Unset fields do not
 // affect it, so a release that adds a field changes no revision.
 func (s *GitOpsInstallSpec) Digest() (string, error) {

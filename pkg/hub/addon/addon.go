@@ -1,6 +1,6 @@
-// Package addon is the add-on as addon-framework sees it: the objects that go into each cluster's
-// ManifestWork. It decides nothing. It copies the cluster's GitOpsTarget, so neither a restart nor
-// a retry can hand a change to a cluster that is waiting for its turn.
+// Package addon deploys the agents with addon-framework. It renders each cluster's agent, with the
+// image in the cluster's GitOpsTarget, and runs the framework's controllers that write the result
+// into a ManifestWork. That work changes only with the release or the deployment config.
 package addon
 
 import (
@@ -13,8 +13,10 @@ import (
 	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
@@ -24,25 +26,26 @@ import (
 // that does not exist.
 type Source interface {
 	Target(cluster string) *v1alpha1.GitOpsTarget
+	AgentWorksOf(addOn *addonv1beta1.ManagedClusterAddOn) []*workv1.ManifestWork
 	DeploymentConfig(ref addonv1beta1.ConfigReferent) (config *addonv1beta1.AddOnDeploymentConfig, specHash string, err error)
 }
 
 // AddOn implements addon-framework's AgentAddon.
 type AddOn struct {
 	source  Source
-	image   string
 	kinds   kinds.List
 	options agent.AgentAddonOptions
 }
 
-// New returns the add-on, whose agent runs that image and may manage objects of those kinds.
-func New(source Source, image string, allowed kinds.List) *AddOn {
-	return &AddOn{source: source, image: image, kinds: allowed, options: agent.AgentAddonOptions{
+// New returns the add-on, whose agent may manage objects of those kinds. watchFeedback says
+// whether the hub lets a work ask for feedback as it changes.
+func New(source Source, allowed kinds.List, watchFeedback bool) *AddOn {
+	return &AddOn{source: source, kinds: allowed, options: agent.AgentAddonOptions{
 		AddonName: v1alpha1.AddOnName,
 		// The manager writes Available itself. With no Registration, the agent gets no hub credentials.
 		HealthProber:                    &agent.HealthProber{Type: agent.HealthProberTypeNone},
 		SupportedConfigGVRs:             resolve.ConfigTypes,
-		ManifestConfigs:                 feedback.Rules(v1alpha1.InstallConditions),
+		ManifestConfigs:                 feedback.AgentRules(watchFeedback),
 		AgentDeployTriggerClusterFilter: utils.ClusterImageRegistriesAnnotationChanged,
 	}}
 }
@@ -50,26 +53,26 @@ func New(source Source, image string, allowed kinds.List) *AddOn {
 // GetAgentAddonOptions describes the add-on to the framework.
 func (a *AddOn) GetAgentAddonOptions() agent.AgentAddonOptions { return a.options }
 
-// Manifests returns the content of a cluster's ManifestWork. When it returns nothing, or an error,
+// Manifests returns the content of an agent's ManifestWork. When it returns nothing, or an error,
 // the framework leaves any existing work as it is.
 func (a *AddOn) Manifests(_ context.Context, cluster *clusterv1.ManagedCluster, addOn *addonv1beta1.ManagedClusterAddOn) ([]runtime.Object, error) {
 	target := a.source.Target(cluster.Name)
-	if target == nil || target.Spec.Install == nil || target.Spec.AddOnUID != addOn.UID {
+	if target == nil || target.Spec.Install == nil || target.Spec.AgentImage == "" || target.Spec.AddOnUID != addOn.UID {
 		return nil, nil
 	}
-	if !target.Spec.Install.MatchesRevision() {
-		// The target was edited by hand, and the policy loop is about to repair it.
+	if delivery.HandingOver(a.source.AgentWorksOf(addOn)) {
+		// To replace that work now would delete the GitOpsInstall.
 		return nil, nil
 	}
 	config, admitted, err := a.deploymentConfig(addOn)
 	if err != nil || !admitted {
 		return nil, err
 	}
-	image, err := mirroredImage(a.image, config, cluster)
+	mirrored, err := mirroredImage(target.Spec.AgentImage, config, cluster)
 	if err != nil {
 		return nil, err
 	}
-	return render(target.Spec.Install, config, image, a.kinds)
+	return render(config, target.Spec.AgentImage, mirrored, a.kinds)
 }
 
 // deploymentConfig returns the add-on's AddOnDeploymentConfig, which is empty if it has none, and

@@ -2,6 +2,7 @@ package addon_test
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"testing"
 
@@ -31,7 +32,10 @@ type hub struct {
 	target  *v1alpha1.GitOpsTarget
 	config  *addonv1beta1.AddOnDeploymentConfig
 	kinds   kinds.List
+	works   []*workv1.ManifestWork
 }
+
+func (h *hub) AgentWorksOf(*addonv1beta1.ManagedClusterAddOn) []*workv1.ManifestWork { return h.works }
 
 func (h *hub) Target(string) *v1alpha1.GitOpsTarget { return h.target }
 
@@ -41,18 +45,9 @@ func (h *hub) DeploymentConfig(addonv1beta1.ConfigReferent) (*addonv1beta1.AddOn
 
 func newHub(t *testing.T) *hub {
 	t.Helper()
-	install := &v1alpha1.GitOpsInstallSpec{
-		Settings: v1alpha1.Settings{
-			RemediationAction: v1alpha1.Enforce, Severity: "critical",
-			Operator:      v1alpha1.OperatorSpec{Channel: "gitops-1.14", UpgradeApproval: v1alpha1.UpgradeNone},
-			NodePlacement: &v1alpha1.NodePlacement{RunOnInfra: true},
-		},
-		ClusterInfo: v1alpha1.ResolvedClusterInfo{ClusterName: "prod-1", APIServerURL: "https://api.prod-1.example.com:6443"},
-	}
-	revision, err := install.Digest()
-	require.NoError(t, err)
-	install.Revision = revision
-	return &hub{kinds: kinds.Defaults(), target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{Install: install}}}
+	return &hub{kinds: kinds.Defaults(), target: &v1alpha1.GitOpsTarget{Spec: v1alpha1.GitOpsTargetSpec{
+		Install: &v1alpha1.GitOpsInstallSpec{}, AgentImage: "registry.example.com/platform/addon:1",
+	}}}
 }
 
 func (h *hub) attach(spec addonv1beta1.AddOnDeploymentConfigSpec, admittedHash string) {
@@ -64,7 +59,7 @@ func (h *hub) attach(spec addonv1beta1.AddOnDeploymentConfigSpec, admittedHash s
 }
 
 func (h *hub) manifests(t *testing.T) ([]runtime.Object, error) {
-	return addon.New(h, "registry.example.com/platform/addon:1", h.kinds).Manifests(t.Context(), &h.cluster, &h.addOn)
+	return addon.New(h, h.kinds, true).Manifests(t.Context(), &h.cluster, &h.addOn)
 }
 
 func rendered[T runtime.Object](t *testing.T, h *hub) T {
@@ -79,18 +74,32 @@ func rendered[T runtime.Object](t *testing.T, h *hub) T {
 	return found
 }
 
-func TestInstallIsACopyOfTheTarget(t *testing.T) {
+func TestTheAgentDependsOnlyOnTheTargetsImage(t *testing.T) {
 	h := newHub(t)
-	install := rendered[*v1alpha1.GitOpsInstall](t, h)
-	assert.Equal(t, *h.target.Spec.Install, install.Spec)
-	assert.Equal(t, metav1.ObjectMeta{Name: "cluster", Labels: map[string]string{"velero.io/exclude-from-backup": "true"}}, install.ObjectMeta)
-	assert.Equal(t, "open-cluster-management-agent-addon", rendered[*appsv1.Deployment](t, h).Namespace)
+	before, err := h.manifests(t)
+	require.NoError(t, err)
+	h.target.Spec.Install.Operator.Channel = "another"
+	after, err := h.manifests(t)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
+
+	h.target.Spec.AgentImage = "addon:2"
+	deployment := rendered[*appsv1.Deployment](t, h)
+	assert.Equal(t, "open-cluster-management-agent-addon", deployment.Namespace)
+	assert.Equal(t, "addon:2", deployment.Spec.Template.Spec.Containers[0].Image)
 }
 
-func TestAPermitIsNoEdit(t *testing.T) {
-	h := newHub(t)
-	h.target.Spec.Install.Permit = &v1alpha1.Permit{Revision: h.target.Spec.Install.Revision}
-	assert.Equal(t, *h.target.Spec.Install, rendered[*v1alpha1.GitOpsInstall](t, h).Spec)
+// Without that role the cluster could never finish deleting the GitOpsInstall's work.
+func TestTheWorkAgentKeepsItsRightsWhenTheAddOnGoes(t *testing.T) {
+	objects, err := newHub(t).manifests(t)
+	require.NoError(t, err)
+	var kept []string
+	for _, object := range objects {
+		if object := object.(metav1.Object); maps.Equal(object.GetAnnotations(), map[string]string{addonv1beta1.DeletionOrphanAnnotationKey: ""}) {
+			kept = append(kept, object.GetName())
+		}
+	}
+	assert.Equal(t, []string{"open-cluster-management-agent-addon", "gitops-policy-work"}, kept)
 }
 
 // The hub drops nulls from a patched work, which then never equals what is rendered.
@@ -108,15 +117,16 @@ func TestNothingIsRendered(t *testing.T) {
 		change func(*hub)
 		err    string
 	}{
-		"no target":                       {change: func(h *hub) { h.target = nil }},
-		"no spec":                         {change: func(h *hub) { h.target.Spec.Install = nil }},
-		"an edited spec":                  {change: func(h *hub) { h.target.Spec.Install.Operator.Channel = "edited" }},
-		"an edited revision":              {change: func(h *hub) { h.target.Spec.Install.Revision = "0123456789abcdef" }},
-		"an edit that drops the revision": {change: func(h *hub) { h.target.Spec.Install.Operator.Channel, h.target.Spec.Install.Revision = "edited", "" }},
-		"another add-on":                  {change: func(h *hub) { h.addOn.UID = "new" }},
-		"OCM holds the config":            {change: func(h *hub) { h.attach(empty, "older") }},
-		"a missing config":                {func(h *hub) { h.attach(empty, ""); h.config = nil }, "no AddOnDeploymentConfig ns/agent"},
-		"two configs":                     {func(h *hub) { h.attach(empty, "present"); h.attach(empty, "present") }, "more than one"},
+		"no target": {change: func(h *hub) { h.target = nil }},
+		"no spec":   {change: func(h *hub) { h.target.Spec.Install = nil }},
+		"no image":  {change: func(h *hub) { h.target.Spec.AgentImage = "" }},
+		"the work still holds the GitOpsInstall": {change: func(h *hub) {
+			h.works = []*workv1.ManifestWork{{Spec: workv1.ManifestWorkSpec{ManifestConfigs: feedback.InstallRules(true)}}}
+		}},
+		"another add-on":       {change: func(h *hub) { h.addOn.UID = "new" }},
+		"OCM holds the config": {change: func(h *hub) { h.attach(empty, "older") }},
+		"a missing config":     {func(h *hub) { h.attach(empty, ""); h.config = nil }, "no AddOnDeploymentConfig ns/agent"},
+		"two configs":          {func(h *hub) { h.attach(empty, "present"); h.attach(empty, "present") }, "more than one"},
 		"a bad container ID": {func(h *hub) {
 			h.attach(addonv1beta1.AddOnDeploymentConfigSpec{ResourceRequirements: []addonv1beta1.ContainerResourceRequirements{{ContainerID: "*:(:*"}}}, "present")
 		}, "resourceRequirements[0].containerID"},
@@ -172,6 +182,7 @@ func TestDeploymentConfig(t *testing.T) {
 	assert.Equal(t, "mirror.example.com/platform/addon:1", pod.Containers[0].Image)
 	assert.Equal(t, memory("2Gi"), pod.Containers[0].Resources)
 	assert.Subset(t, pod.Containers[0].Env, []corev1.EnvVar{
+		{Name: "AGENT_IMAGE", Value: "registry.example.com/platform/addon:1"},
 		{Name: "HTTPS_PROXY", Value: "https://proxy.example.com"},
 		{Name: "NO_PROXY", Value: ".svc,$(KUBERNETES_SERVICE_HOST)"},
 	})
@@ -194,7 +205,7 @@ func TestWorkStaysSmall(t *testing.T) {
 		limit = 20 << 10
 		// What the framework adds: a name, a label, an owner, config hashes and an orphaning rule.
 		frameworkSize = 800
-		// reserve is room for a longer policy, image or namespace than this test has.
+		// reserve is room for a longer image or namespace than this test has.
 		reserve = 1 << 10
 	)
 	size := func(v any) int {
@@ -204,11 +215,11 @@ func TestWorkStaysSmall(t *testing.T) {
 	}
 	objects, err := newHub(t).manifests(t)
 	require.NoError(t, err)
-	spec := workv1.ManifestWorkSpec{ManifestConfigs: feedback.Rules(v1alpha1.InstallConditions)}
+	spec := workv1.ManifestWorkSpec{ManifestConfigs: feedback.AgentRules(true)}
 	for _, object := range objects {
 		spec.Workload.Manifests = append(spec.Workload.Manifests, workv1.Manifest{RawExtension: runtime.RawExtension{Object: object}})
 	}
-	crdSize := size(manifests.Agent("any").CRD)
+	crdSize := size(manifests.DeliveredCRD())
 	t.Logf("the CRD has %d bytes, and the work's spec %d", crdSize, size(spec))
 	assert.Less(t, size(spec)+frameworkSize+reserve, limit)
 }

@@ -7,12 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"open-cluster-management.io/addon-framework/pkg/addonfactory"
@@ -30,30 +28,22 @@ const (
 	pullSecretLabel = "addon.open-cluster-management.io/namespace"
 	// pullSecretsVariable is the AddOnDeploymentConfig's variable that replaces that secret with a list of others.
 	pullSecretsVariable = "imagePullSecrets"
-	// On a hub that manages itself, ACM would back up the GitOpsInstall, and restore it over that of the standby hub.
-	excludeFromBackupLabel = "velero.io/exclude-from-backup"
 )
 
-// agentCRD is the CRD without its empty status, which encodes as nulls. The hub drops those from a
-// patched work, so the framework would see a difference and patch every work again on each restart.
-// Every work is built from the one copy, which the framework only reads.
-var agentCRD = sync.OnceValues(func() (*unstructured.Unstructured, error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(manifests.Agent("").CRD)
-	if err != nil {
-		return nil, fmt.Errorf("encoding the agent's CRD: %w", err)
-	}
-	delete(content, "status")
-	return &unstructured.Unstructured{Object: content}, nil
-})
-
-func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeploymentConfigSpec, image string, allowed kinds.List) ([]runtime.Object, error) {
+// render returns the agent's objects. The agent runs the mirrored image, and reports the other.
+func render(config *addonv1beta1.AddOnDeploymentConfigSpec, image, mirrored string, allowed kinds.List) ([]runtime.Object, error) {
 	namespace := cmp.Or(config.AgentInstallNamespace, addonfactory.AddonDefaultInstallNamespace)
 	agent := manifests.Agent(namespace)
 	agent.AllowKinds(allowed)
-	if err := configure(agent.Deployment, config, image); err != nil {
+	container := &agent.Deployment.Spec.Template.Spec.Containers[0]
+	container.Image = mirrored
+	container.Env = append(container.Env, corev1.EnvVar{Name: v1alpha1.AgentImageVariable, Value: image})
+	if err := configure(agent.Deployment, config); err != nil {
 		return nil, err
 	}
-	objects := []runtime.Object{&corev1.Namespace{
+	// The cluster deletes the add-on's two works in any order, and needs this role to finish with the other one.
+	metav1.SetMetaDataAnnotation(&agent.WorkRole.ObjectMeta, addonv1beta1.DeletionOrphanAnnotationKey, "")
+	return append([]runtime.Object{&corev1.Namespace{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   namespace,
@@ -61,21 +51,10 @@ func render(install *v1alpha1.GitOpsInstallSpec, config *addonv1beta1.AddOnDeplo
 			// Other add-ons may live in it.
 			Annotations: map[string]string{addonv1beta1.DeletionOrphanAnnotationKey: ""},
 		},
-	}}
-	objects = append(objects, agent.List()...)
-	crd, err := agentCRD()
-	if err != nil {
-		return nil, err
-	}
-	objects[slices.Index(objects, runtime.Object(agent.CRD))] = crd
-	return append(objects, &v1alpha1.GitOpsInstall{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsInstall"},
-		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName, Labels: map[string]string{excludeFromBackupLabel: "true"}},
-		Spec:       *install.DeepCopy(),
-	}), nil
+	}, manifests.DeliveredCRD()}, agent.List()...), nil
 }
 
-func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeploymentConfigSpec, image string) error {
+func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeploymentConfigSpec) error {
 	pod := &deployment.Spec.Template.Spec
 	secrets, err := pullSecrets(config.CustomizedVariables)
 	if err != nil {
@@ -86,7 +65,6 @@ func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeployme
 		pod.NodeSelector, pod.Tolerations = placement.NodeSelector, placement.Tolerations
 	}
 	container := &pod.Containers[0]
-	container.Image = image
 	container.Env = append(container.Env, proxyEnv(config.ProxyConfig)...)
 
 	requirements, err := addonfactory.GetRegexResourceRequirements(config.ResourceRequirements)

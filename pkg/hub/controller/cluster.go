@@ -1,14 +1,18 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -20,61 +24,112 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
 )
 
+const (
+	// answerGrace is how long a cluster may take over a change, beyond the age of its feedback,
+	// before the hub writes down that it is waiting.
+	answerGrace = time.Minute
+	// eventDelay gathers the events of one cluster's change into one pass.
+	eventDelay = 100 * time.Millisecond
+
+	refreshPoll    = 10 * time.Millisecond
+	refreshTimeout = 10 * time.Second
+)
+
 // clusterReconciler records what one cluster answered. Its key is the cluster's name.
 type clusterReconciler struct {
-	store     *store.Store
+	cache interface {
+		clusterCache
+		Cluster(name string) *clusterv1.ManagedCluster
+	}
 	client    client.Client
-	redeploy  func(cluster string)
+	failures  *deliveryFailures
 	converged func(policy v1alpha1.PolicyReference, took time.Duration)
+	grace     time.Duration
+	now       func() time.Time
+	// deferred has a *deferredWrites for each cluster that has any.
+	deferred sync.Map
 }
 
-// catchUp brings every target's status up to date, and waits for the store to show it. Without
-// that, a new leader's rollout would judge clusters by what they said before the old leader died.
-func (r *clusterReconciler) catchUp(ctx context.Context) {
-	keys := r.store.Targets.GetStore().ListKeys()
-	workqueue.ParallelizeUntil(ctx, parallelWrites, len(keys), func(i int) {
-		name, _, _ := strings.Cut(keys[i], "/")
+// deferredWrites are the passing states of one cluster that have not been written. Most are over
+// before the grace is, and then cost no write at all.
+type deferredWrites struct {
+	// status is what the target's status would be, and statusSince since when that has not been written.
+	status      *v1alpha1.GitOpsTargetStatus
+	statusSince time.Time
+	// addOnSince is since when the add-on's Compliant condition has not been written.
+	addOnSince time.Time
+}
+
+func (r *clusterReconciler) sources(s *store.Store) []source.TypedSource[string] {
+	return []source.TypedSource[string]{
+		watch(s.Targets, eventDelay, always, namespaceOf),
+		watch(s.AddOns, eventDelay, always, namespaceOf),
+		watch(s.InstallWorks, eventDelay, always, namespaceOf),
+		watch(s.AgentWorks, eventDelay, always, namespaceOf),
+		watch(s.Clusters, eventDelay, func(before, after *clusterv1.ManagedCluster) bool {
+			return status.Availability(before) != status.Availability(after)
+		}, func(cluster *clusterv1.ManagedCluster) []string { return []string{cluster.Name} }),
+		source.TypedFunc[string](func(_ context.Context, q clusterQueue) error {
+			r.failures.subscribe(q.Add)
+			return nil
+		}),
+	}
+}
+
+// refreshAll brings the status of those targets up to date, and waits for the cache to show it.
+// Without that, a new leader's rollout would judge clusters by what they said before the old leader died.
+func (r *clusterReconciler) refreshAll(ctx context.Context, targetKeys []string) {
+	workqueue.ParallelizeUntil(ctx, parallelWrites, len(targetKeys), func(i int) {
+		name, _, _ := strings.Cut(targetKeys[i], "/")
+		cluster := r.gather(name)
+		if cluster.Target == nil {
+			return
+		}
 		// A failure is left to the loop, which is about to look at every cluster again.
-		cluster, target, err := r.writeStatus(ctx, name, time.Now())
-		if err == nil && target != nil && target.ResourceVersion != cluster.Target.ResourceVersion {
-			_ = wait.PollUntilContextTimeout(ctx, catchUpInterval, catchUpTimeout, true, func(context.Context) (bool, error) {
-				return r.store.Target(name) != cluster.Target, nil
+		target, _, err := r.writeStatus(ctx, cluster, &deferredWrites{}, r.now())
+		if err == nil && target.ResourceVersion != cluster.Target.ResourceVersion {
+			_ = wait.PollUntilContextTimeout(ctx, refreshPoll, refreshTimeout, true, func(context.Context) (bool, error) {
+				return r.cache.Target(name) != cluster.Target, nil
 			})
 		}
 	})
 }
 
-// writeStatus returns what is known of a cluster, and its target as it now is, or nil if it has none.
-func (r *clusterReconciler) writeStatus(ctx context.Context, name string, now time.Time) (status.Cluster, *v1alpha1.GitOpsTarget, error) {
-	cluster := status.Cluster{Target: r.store.Target(name), AddOn: r.store.AddOn(name), ManagedCluster: r.store.Cluster(name)}
-	if cluster.Target == nil {
-		return cluster, nil, nil
+func (r *clusterReconciler) gather(name string) status.Cluster {
+	cluster := status.Cluster{
+		Target: r.cache.Target(name), AddOn: r.cache.AddOn(name), ManagedCluster: r.cache.Cluster(name), DeliveryError: r.failures.get(name),
 	}
 	if cluster.AddOn != nil {
-		works, err := r.store.WorksOf(cluster.AddOn)
-		if err != nil {
-			return cluster, nil, fmt.Errorf("reading the ManifestWorks of cluster %s: %w", name, err)
+		work := r.cache.InstallWork(name)
+		if work != nil && !metav1.IsControlledBy(work, cluster.AddOn) {
+			work = nil
 		}
-		cluster.Report = feedback.Decode(works)
+		cluster.Report = feedback.Decode(r.cache.AgentWorksOf(cluster.AddOn), work)
 	}
-	target := cluster.Target.DeepCopy()
-	target.Status = status.Target(cluster, now)
-	if !equality.Semantic.DeepEqual(target.Status, cluster.Target.Status) {
-		if err := r.client.Status().Update(ctx, target); err != nil {
-			return cluster, nil, fmt.Errorf("writing the GitOpsTarget status of cluster %s: %w", name, err)
-		}
-	}
-	return cluster, target, nil
+	return cluster
 }
 
 func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
-	now := time.Now()
-	cluster, target, err := r.writeStatus(ctx, name, now)
-	if target == nil {
+	cluster, now := r.gather(name), r.now()
+	if cluster.Target == nil {
+		r.deferred.Delete(name)
+		return finish(0, nil)
+	}
+	stored, _ := r.deferred.LoadOrStore(name, &deferredWrites{})
+	deferred := stored.(*deferredWrites)
+	defer func() {
+		if *deferred == (deferredWrites{}) {
+			r.deferred.Delete(name)
+		}
+	}()
+
+	before := cmp.Or(deferred.status, &cluster.Target.Status)
+	target, statusDue, err := r.writeStatus(ctx, cluster, deferred, now)
+	if err != nil {
 		return finish(0, err)
 	}
-	// catchUp leaves this out: nobody saw when a cluster converged while there was no leader.
-	if took, converged := status.Converged(&cluster.Target.Status, &target.Status); converged {
+	// refreshAll leaves this out: nobody saw when a cluster converged while there was no leader.
+	if took, converged := status.Converged(before, &target.Status); converged {
 		r.converged(target.Spec.Policy, took)
 	}
 	if expiry, orphaned := status.Expiry(&target.Status); orphaned {
@@ -83,22 +138,68 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconci
 		}
 		return finish(0, r.deleteTarget(ctx, target))
 	}
-	return finish(0, r.writeAddOn(ctx, cluster, &target.Status, now))
+	addOnDue, err := r.writeAddOn(ctx, cluster, deferred, now)
+	return finish(soonest(statusDue, addOnDue), err)
 }
 
-func (r *clusterReconciler) writeAddOn(ctx context.Context, cluster status.Cluster, target *v1alpha1.GitOpsTargetStatus, now time.Time) error {
-	addOn := cluster.AddOn.DeepCopy()
-	addOn.Status.Conditions = status.AddOn(cluster, target, now)
-	status.Register(cluster, &addOn.Status, now)
-	if equality.Semantic.DeepEqual(addOn.Status, cluster.AddOn.Status) {
-		return nil
+// remaining returns what is left of the grace that began at a time, which it sets if that is zero.
+func (r *clusterReconciler) remaining(since *time.Time, now time.Time) time.Duration {
+	if since.IsZero() {
+		*since = now
 	}
+	return max(0, since.Add(r.grace).Sub(now))
+}
+
+// writeStatus returns the target with its present status. If it defers the write, it also returns for how long.
+func (r *clusterReconciler) writeStatus(
+	ctx context.Context, cluster status.Cluster, deferred *deferredWrites, now time.Time,
+) (*v1alpha1.GitOpsTarget, time.Duration, error) {
+	stored, target := cluster.Target, *cluster.Target
+	if deferred.status != nil {
+		// The clocks in the status run as if it had been written.
+		target.Status = *deferred.status
+	}
+	cluster.Target = &target
+	target.Status = status.Target(cluster, now)
+
+	// Every reader takes a status of an earlier generation for one that has not been answered.
+	if stored.Status.ObservedGeneration != stored.Generation && cluster.AwaitsAnswer() {
+		if left := r.remaining(&deferred.statusSince, now); left > 0 {
+			deferred.status = &target.Status
+			return &target, left, nil
+		}
+	}
+	written := &target
+	if !equality.Semantic.DeepEqual(target.Status, stored.Status) {
+		written = target.DeepCopy()
+		if err := r.client.Status().Update(ctx, written); err != nil {
+			return nil, 0, fmt.Errorf("writing the GitOpsTarget status of cluster %s: %w", stored.Namespace, err)
+		}
+	}
+	deferred.status, deferred.statusSince = nil, time.Time{}
+	return written, 0, nil
+}
+
+// writeAddOn returns for how long it defers a part of the write, if it does.
+func (r *clusterReconciler) writeAddOn(ctx context.Context, cluster status.Cluster, deferred *deferredWrites, now time.Time) (time.Duration, error) {
+	var left time.Duration
+	if cluster.Settling() {
+		left = r.remaining(&deferred.addOnSince, now)
+	} else {
+		deferred.addOnSince = time.Time{}
+	}
+	next := status.AddOn(cluster, left > 0, now)
+	if equality.Semantic.DeepEqual(next, cluster.AddOn.Status) {
+		return left, nil
+	}
+	addOn := cluster.AddOn.DeepCopy()
+	next.DeepCopyInto(&addOn.Status)
 	// A merge patch replaces the whole list, which several controllers share.
 	patch := client.MergeFromWithOptions(cluster.AddOn, client.MergeFromWithOptimisticLock{})
 	if err := r.client.Status().Patch(ctx, addOn, patch); err != nil {
-		return fmt.Errorf("writing the add-on conditions of cluster %s: %w", addOn.Namespace, err)
+		return 0, fmt.Errorf("writing the add-on conditions of cluster %s: %w", addOn.Namespace, err)
 	}
-	return nil
+	return left, nil
 }
 
 func (r *clusterReconciler) deleteTarget(ctx context.Context, target *v1alpha1.GitOpsTarget) error {
@@ -107,19 +208,4 @@ func (r *clusterReconciler) deleteTarget(ctx context.Context, target *v1alpha1.G
 	}
 	log.FromContext(ctx).Info("Deleted the target of a cluster that has no add-on", "cluster", target.Namespace)
 	return nil
-}
-
-func (r *clusterReconciler) sources() []source.TypedSource[string] {
-	namespace := func(object client.Object) []string { return []string{object.GetNamespace()} }
-	return []source.TypedSource[string]{
-		watch(r.store.Targets, changeDelay, always, namespace),
-		watch(r.store.AddOns, changeDelay, always, namespace),
-		watch(r.store.Works, changeDelay, always, namespace),
-		watch(r.store.Clusters, changeDelay, always, func(cluster client.Object) []string { return []string{cluster.GetName()} }),
-		// The framework does not know that its works are made from targets.
-		watch(r.store.Targets, 0, specChanged, func(target client.Object) []string {
-			r.redeploy(target.GetNamespace())
-			return nil
-		}),
-	}
 }

@@ -1,9 +1,10 @@
-// Package controller holds the manager's two loops. Each gathers from the store, lets a pure
+// Package controller holds the manager's three loops. Each gathers from the store, lets a pure
 // package decide, and writes what changed.
 //
-// The policy loop runs once for a policy and all its clusters. It is the only writer of a
-// GitOpsTarget's spec and of a GitOpsPolicy's status and record. The cluster loop runs for one cluster. It is
-// the only writer of a GitOpsTarget's status and of our conditions on the add-on.
+// The policy loop runs for a policy and its clusters. It is the only writer of a GitOpsTarget's spec
+// and of a GitOpsPolicy's status and record. The delivery loop copies one cluster's target into its
+// ManifestWork. The cluster loop records what one cluster answered. It is the only writer of a
+// GitOpsTarget's status and of our conditions on the add-on.
 package controller
 
 import (
@@ -43,20 +44,29 @@ type Options struct {
 	AgentImage string
 	// FeedbackAge is how old a cluster's report may be when it reaches this hub.
 	FeedbackAge time.Duration
+	// WatchFeedback means that the hub lets a ManifestWork ask for feedback as it changes.
+	WatchFeedback bool
 	// Redeploy is called for each cluster whose agent's ManifestWork has to be rendered again.
 	Redeploy func(cluster string)
 	// Converged is called once for each cluster that becomes Ready on a new revision.
 	Converged func(policy v1alpha1.PolicyReference, took time.Duration)
 }
 
-// Run runs both loops on a started store until the context ends.
+// Run runs the loops on a started store until the context ends.
 func Run(ctx context.Context, s *store.Store, c client.Client, opts Options) error {
-	clusters := &clusterReconciler{store: s, client: c, redeploy: opts.Redeploy, converged: opts.Converged}
-	clusters.catchUp(ctx)
+	failures := &deliveryFailures{messages: map[string]string{}}
+	deliveries := &deliveryReconciler{cache: s, works: s.WorkClient.WorkV1(), watchFeedback: opts.WatchFeedback, failures: failures}
+	clusters := &clusterReconciler{
+		cache: s, client: c, failures: failures, converged: opts.Converged, grace: answerGrace + opts.FeedbackAge, now: time.Now,
+	}
+	clusters.refreshAll(ctx, s.Targets.GetStore().ListKeys())
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return runPolicies(ctx, s, c, opts) })
-	group.Go(func() error { return run(ctx, "cluster", parallelWrites, clusters, clusters.sources()) })
+	group.Go(func() error {
+		return run(ctx, "delivery", parallelWrites, deliveries, deliverySources(s, opts.Redeploy))
+	})
+	group.Go(func() error { return run(ctx, "cluster", parallelWrites, clusters, clusters.sources(s)) })
 	return group.Wait()
 }
 
@@ -65,6 +75,7 @@ func run[K comparable](ctx context.Context, name string, workers int, r reconcil
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[K](minRetryDelay, maxRetryDelay),
+		UsePriorityQueue:        new(true),
 		Logger:                  log.FromContext(ctx),
 	})
 	if err != nil {

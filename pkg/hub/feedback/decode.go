@@ -2,8 +2,7 @@ package feedback
 
 import (
 	"fmt"
-	"regexp"
-	"time"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,20 +10,16 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/statusreport"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
-
-// maxWordLength bounds a version, a revision or a channel's name.
-const maxWordLength = 64
-
-var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,63}$`)
 
 // Report is what a cluster says. Every string in it is bounded and printable, and every condition
 // is one that an API server accepts. It may still be stale, or untrue.
 type Report struct {
-	// Applied is true if the cluster has applied the present generation of every work.
+	// Applied is true if the cluster has applied the present generation of the GitOpsInstall's work.
 	Applied bool
-	// ApplyError says which manifest could not be applied, and why.
+	// ApplyError says which manifest of either work could not be applied, and why.
 	ApplyError string
 	// Agent is nil unless the agent's Deployment exists.
 	Agent *Agent
@@ -44,114 +39,79 @@ type Install struct {
 	Generation int64
 	// Status has an empty Compliant if the cluster sent none that an agent would write.
 	Status v1alpha1.GitOpsInstallStatus
+	// Malformed is true if the cluster sent a status that could not be decoded.
+	Malformed bool
 }
 
-// Decode reads the status of a cluster's works.
-func Decode(works []*workv1.ManifestWork) Report {
-	report := Report{Applied: len(works) > 0}
-	for _, work := range works {
-		applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
-		if applied == nil || applied.Status != metav1.ConditionTrue || applied.ObservedGeneration != work.Generation ||
-			work.DeletionTimestamp != nil {
-			report.Applied = false
+// Decode reads the status of a cluster's works. The GitOpsInstall's work may be nil.
+func Decode(agentWorks []*workv1.ManifestWork, installWork *workv1.ManifestWork) Report {
+	var report Report
+	for _, work := range agentWorks {
+		report.noteFailure(work)
+		if manifest := availableManifest(&work.Status, AgentID); manifest != nil && work.DeletionTimestamp == nil {
+			report.Agent = &Agent{Ready: ptr.Deref(value(manifest, nameReadyReplicas).Integer, 0) > 0}
 		}
-		for i := range work.Status.ResourceStatus.Manifests {
-			report.read(&work.Status.ResourceStatus.Manifests[i])
+	}
+	if installWork == nil {
+		return report
+	}
+	report.Applied = Applied(installWork)
+	report.noteFailure(installWork)
+	if manifest := availableManifest(&installWork.Status, InstallID); manifest != nil {
+		report.Install = &Install{Generation: ptr.Deref(value(manifest, nameGeneration).Integer, 0)}
+		if encoded := value(manifest, nameReport).String; encoded != nil {
+			status, err := statusreport.Decode(*encoded)
+			report.Install.Status, report.Install.Malformed = sanitize(&status), err != nil
 		}
 	}
 	return report
 }
 
-func (r *Report) read(manifest *workv1.ManifestCondition) {
-	id := manifest.ResourceMeta
-	if failure := applyFailure(manifest); failure != nil && r.ApplyError == "" {
+// Applied reports whether the cluster has applied all of a work's present generation.
+func Applied(work *workv1.ManifestWork) bool {
+	return Attempted(work) && meta.IsStatusConditionTrue(work.Status.Conditions, workv1.WorkApplied)
+}
+
+// Attempted is like [Applied], and is also true if some manifests failed.
+func Attempted(work *workv1.ManifestWork) bool {
+	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
+	return applied != nil && applied.ObservedGeneration == work.Generation && work.DeletionTimestamp == nil
+}
+
+func (r *Report) noteFailure(work *workv1.ManifestWork) {
+	if id, failure := firstFailure(&work.Status); failure != nil && r.ApplyError == "" {
 		r.ApplyError = text.Clean(fmt.Sprintf("%s %s: %s", id.Kind, id.Name, failure.Message), v1alpha1.MaxMessageLength)
-	}
-	if !available(manifest) {
-		return
-	}
-	switch v := values(manifest.StatusFeedbacks.Values); {
-	case matches(id, agent):
-		r.Agent = &Agent{Ready: v.integer(nameReadyReplicas) > 0}
-	case matches(id, install):
-		r.Install = decodeInstall(v)
 	}
 }
 
-// applyFailure returns a manifest's Applied condition if that is false.
-func applyFailure(manifest *workv1.ManifestCondition) *metav1.Condition {
-	if applied := meta.FindStatusCondition(manifest.Conditions, workv1.ManifestApplied); applied != nil && applied.Status == metav1.ConditionFalse {
-		return applied
+// firstFailure returns the first manifest whose Applied condition is false, and that condition.
+func firstFailure(status *workv1.ManifestWorkStatus) (workv1.ManifestResourceMeta, *metav1.Condition) {
+	for i := range status.ResourceStatus.Manifests {
+		manifest := &status.ResourceStatus.Manifests[i]
+		if applied := meta.FindStatusCondition(manifest.Conditions, workv1.ManifestApplied); applied != nil && applied.Status == metav1.ConditionFalse {
+			return manifest.ResourceMeta, applied
+		}
+	}
+	return workv1.ManifestResourceMeta{}, nil
+}
+
+// availableManifest returns the status of an object if it exists. Feedback outlives the object that it was read from.
+func availableManifest(status *workv1.ManifestWorkStatus, id workv1.ResourceIdentifier) *workv1.ManifestCondition {
+	for i := range status.ResourceStatus.Manifests {
+		manifest := &status.ResourceStatus.Manifests[i]
+		if got := manifest.ResourceMeta; got.Group == id.Group && got.Resource == id.Resource && got.Name == id.Name &&
+			meta.IsStatusConditionTrue(manifest.Conditions, workv1.ManifestAvailable) {
+			return manifest
+		}
 	}
 	return nil
 }
 
-// available reports whether a manifest's object exists. Feedback outlives the object that it was read from.
-func available(manifest *workv1.ManifestCondition) bool {
-	return meta.IsStatusConditionTrue(manifest.Conditions, workv1.ManifestAvailable)
-}
-
-func matches(got workv1.ManifestResourceMeta, want workv1.ResourceIdentifier) bool {
-	return got.Group == want.Group && got.Resource == want.Resource && got.Name == want.Name
-}
-
-func decodeInstall(v values) *Install {
-	status := v1alpha1.GitOpsInstallStatus{
-		ObservedGeneration: v.integer(nameObservedGeneration),
-		Revision:           v.text(nameRevision, maxWordLength),
-		InstalledVersion:   v.text(nameInstalledVersion, maxWordLength),
-		OfferedVersion:     v.text(nameOfferedVersion, maxWordLength),
-		UpgradeStatus:      decodeUpgrade(v),
-	}
-	if since, err := time.Parse(time.RFC3339, v.text(nameHealthySince, maxWordLength)); err == nil && since.Unix() > 0 {
-		status.HealthySince = new(metav1.NewTime(since))
-	}
-	switch compliant := v1alpha1.Compliance(v.text(nameCompliant, maxWordLength)); compliant {
-	case v1alpha1.Compliant, v1alpha1.NonCompliant, v1alpha1.Pending:
-		status.Compliant = compliant
-	default:
-	}
-	for _, conditionType := range v1alpha1.InstallConditions {
-		if condition, found := decodeCondition(v, conditionType); found {
-			status.Conditions = append(status.Conditions, condition)
-		}
-	}
-	return &Install{Generation: v.integer(nameGeneration), Status: status}
-}
-
-func decodeCondition(v values, conditionType string) (metav1.Condition, bool) {
-	condition := metav1.Condition{
-		Type:    conditionType,
-		Status:  metav1.ConditionStatus(v.text(conditionType+".status", maxWordLength)),
-		Reason:  v.text(conditionType+".reason", maxWordLength),
-		Message: v.text(conditionType+".message", v1alpha1.MaxMessageLength),
-	}
-	switch condition.Status {
-	case "":
-		return metav1.Condition{}, false
-	case metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown:
-		if validReason.MatchString(condition.Reason) {
-			return condition, true
-		}
-	}
-	condition.Status, condition.Reason = metav1.ConditionUnknown, v1alpha1.ReasonInvalidReport
-	return condition, true
-}
-
-// values reads a missing value, or one of another type, as zero.
-type values []workv1.FeedbackValue
-
-func (v values) find(name string) workv1.FieldValue {
-	for _, value := range v {
-		if value.Name == name {
-			return value.Value
-		}
+// value returns an empty value for one that is missing.
+func value(manifest *workv1.ManifestCondition, name string) workv1.FieldValue {
+	values := manifest.StatusFeedbacks.Values
+	if i := slices.IndexFunc(values, func(v workv1.FeedbackValue) bool { return v.Name == name }); i >= 0 {
+		return values[i].Value
 	}
 	return workv1.FieldValue{}
-}
-
-func (v values) integer(name string) int64 { return ptr.Deref(v.find(name).Integer, 0) }
-
-func (v values) text(name string, limit int) string {
-	return text.Clean(ptr.Deref(v.find(name).String, ""), limit)
 }

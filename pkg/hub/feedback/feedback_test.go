@@ -14,18 +14,20 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/statusreport"
 )
 
 // workFor answers our rules about a GitOpsInstall with this status, as a work agent would.
 func workFor(t *testing.T, status v1alpha1.GitOpsInstallStatus) *workv1.ManifestWork {
 	t.Helper()
+	status.Report = statusreport.Encode(&status)
 	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Generation: 3}, Status: status})
 	require.NoError(t, err)
 	manifest := workv1.ManifestCondition{
-		ResourceMeta: workv1.ManifestResourceMeta{Group: install.Group, Resource: install.Resource, Kind: "GitOpsInstall", Name: install.Name},
+		ResourceMeta: workv1.ManifestResourceMeta{Group: InstallID.Group, Resource: InstallID.Resource, Kind: "GitOpsInstall", Name: InstallID.Name},
 		Conditions:   []metav1.Condition{{Type: workv1.ManifestAvailable, Status: metav1.ConditionTrue}},
 	}
-	for _, path := range Rules(v1alpha1.InstallConditions)[0].FeedbackRules[0].JsonPaths {
+	for _, path := range InstallRules(true)[0].FeedbackRules[0].JsonPaths {
 		query := jsonpath.New(path.Name).AllowMissingKeys(true)
 		require.NoError(t, query.Parse("{"+path.Path+"}"))
 		results, err := query.FindResults(object)
@@ -35,8 +37,6 @@ func workFor(t *testing.T, status v1alpha1.GitOpsInstallStatus) *workv1.Manifest
 			switch v := result.Interface().(type) {
 			case int64:
 				value.Value.Integer = &v
-			case bool:
-				value.Value.Boolean = &v
 			case string:
 				value.Value.String = &v
 			default:
@@ -54,6 +54,7 @@ func workFor(t *testing.T, status v1alpha1.GitOpsInstallStatus) *workv1.Manifest
 func TestStatusSurvivesTheTrip(t *testing.T) {
 	status := v1alpha1.GitOpsInstallStatus{
 		Compliant: v1alpha1.Pending, InstalledVersion: "1.14.0", OfferedVersion: "1.14.1", Revision: "abc", ObservedGeneration: 3,
+		Agent: v1alpha1.AgentInfo{Version: "0.2.0", Image: "addon:2"}, HealthySince: new(metav1.Unix(1e9, 0)),
 		UpgradeStatus: v1alpha1.UpgradeStatus{
 			DestinationVersion: "1.14.2", PassingThrough: true, Channel: "gitops-1.14", NewestChannel: "gitops-1.21",
 			ChannelHead: "1.14.3-0.1746016855.p", ChannelVersions: "1.14.0 1.14.1 1.14.2 1.14.3-0.1746016855.p",
@@ -65,7 +66,7 @@ func TestStatusSurvivesTheTrip(t *testing.T) {
 	}
 	work := workFor(t, status)
 	work.Status = Trim(&work.Status)
-	assert.Equal(t, Report{Applied: true, Install: &Install{Generation: 3, Status: status}}, Decode([]*workv1.ManifestWork{work}))
+	assert.Equal(t, Report{Applied: true, Install: &Install{Generation: 3, Status: status}}, Decode(nil, work))
 }
 
 func TestAChannelKeepsOnlyItsHighestVersions(t *testing.T) {
@@ -86,7 +87,7 @@ func TestAChannelKeepsOnlyItsHighestVersions(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			work := workFor(t, v1alpha1.GitOpsInstallStatus{UpgradeStatus: v1alpha1.UpgradeStatus{ChannelVersions: tc.reported, ChannelHead: "99.0.0"}})
 			work.Status = Trim(&work.Status)
-			got := Decode([]*workv1.ManifestWork{work}).Install.Status
+			got := Decode(nil, work).Install.Status
 			assert.Equal(t, tc.kept, got.ChannelVersions)
 			assert.Equal(t, tc.kept[strings.LastIndex(tc.kept, " ")+1:], got.ChannelHead)
 		})
@@ -94,15 +95,15 @@ func TestAChannelKeepsOnlyItsHighestVersions(t *testing.T) {
 }
 
 func TestMalformedStatus(t *testing.T) {
-	huge := "\x1b[2J\n" + strings.Repeat("é", 1<<16)
-	got := Decode([]*workv1.ManifestWork{workFor(t, v1alpha1.GitOpsInstallStatus{
+	huge := "\x1b[2J\n" + strings.Repeat("é", 1<<11)
+	got := Decode(nil, workFor(t, v1alpha1.GitOpsInstallStatus{
 		Compliant: "Splendid", InstalledVersion: huge,
 		Conditions: []metav1.Condition{
 			{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "not a reason", Message: huge},
 			{Type: v1alpha1.ConditionOperatorReady, Status: "Maybe", Reason: "Fine"},
 			{Type: v1alpha1.ConditionDelivered, Status: metav1.ConditionTrue, Reason: "NotTheAgents"},
 		},
-	})}).Install.Status
+	})).Install.Status
 
 	assert.Empty(t, got.Compliant)
 	assert.LessOrEqual(t, len(got.InstalledVersion), maxWordLength)
@@ -116,20 +117,33 @@ func TestMalformedStatus(t *testing.T) {
 }
 
 func TestWorkState(t *testing.T) {
-	assert.Equal(t, Report{}, Decode(nil))
+	assert.Equal(t, Report{}, Decode(nil, nil))
 
 	work := workFor(t, v1alpha1.GitOpsInstallStatus{Compliant: v1alpha1.Compliant})
 	work.Generation++
-	assert.False(t, Decode([]*workv1.ManifestWork{work}).Applied, "an older generation was applied")
+	assert.False(t, Decode(nil, work).Applied, "an older generation was applied")
 
 	work.Status.ResourceStatus.Manifests[0].Conditions = []metav1.Condition{
 		{Type: workv1.ManifestApplied, Status: metav1.ConditionFalse, Message: "not\nallowed"},
 		{Type: workv1.ManifestAvailable, Status: metav1.ConditionFalse},
 	}
-	assert.Equal(t, Report{ApplyError: "GitOpsInstall cluster: not allowed"}, Decode([]*workv1.ManifestWork{work}),
+	assert.Equal(t, Report{ApplyError: "GitOpsInstall cluster: not allowed"}, Decode(nil, work),
 		"feedback about an object that is gone is dropped")
 }
 
 func TestRulesNameTheAgent(t *testing.T) {
-	assert.Equal(t, manifests.Agent("any").Deployment.Name, agent.Name)
+	assert.Equal(t, manifests.Agent("any").Deployment.Name, AgentID.Name)
+}
+
+func TestAReportThatCannotBeDecoded(t *testing.T) {
+	for _, report := range []string{"", "{", `{"compliant":1}`, `{"compliant":"Compliant"}` + strings.Repeat(" ", statusreport.MaxLength)} {
+		work := workFor(t, v1alpha1.GitOpsInstallStatus{})
+		work.Status.ResourceStatus.Manifests[0].StatusFeedbacks.Values[1].Value.String = &report
+		assert.Equal(t, &Install{Generation: 3, Malformed: true}, Decode(nil, work).Install)
+	}
+}
+
+func TestOnlyTheInstallsOwnWorkReportsOnIt(t *testing.T) {
+	work := workFor(t, v1alpha1.GitOpsInstallStatus{Compliant: v1alpha1.Compliant})
+	assert.Equal(t, Report{}, Decode([]*workv1.ManifestWork{work}, nil))
 }

@@ -3,7 +3,6 @@ package feedback_test
 import (
 	"encoding/json"
 	"reflect"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,14 +22,15 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/statusreport"
 )
 
 const (
 	controls = "\x1b[2J\u009b\r\u202e\xff"
-	healthy  = "generation=1;observedGeneration=1;revision=r1;compliant=Compliant;installedVersion=1.14.0;Ready.status=True;Ready.reason=Compliant"
-	stalled  = "generation=1;observedGeneration=1;revision=r1;compliant=NonCompliant;Ready.status=False;Ready.reason=No;Stalled.status=True;Stalled.reason=No"
+	healthy  = `{"observedGeneration":1,"revision":"r1","compliant":"Compliant","installedVersion":"1.14.0","conditions":[["Ready","True","Compliant","*"]]`
+	stalled  = `{"observedGeneration":1,"revision":"r1","compliant":"NonCompliant","conditions":[["Ready","False","No"],["Stalled","True","No","*"]]`
 	// maxTrimmed bounds a trimmed status as JSON, in which a byte may take six.
-	maxTrimmed = 6 * 48 * 2 * v1alpha1.MaxMessageLength
+	maxTrimmed = 6 * (statusreport.MaxLength + 10*v1alpha1.MaxMessageLength)
 )
 
 // The bits of a fuzzed input that spoil something other than the values.
@@ -44,24 +44,26 @@ const (
 )
 
 // FuzzDecode follows what a cluster may write on the hub into every status that the manager writes.
-// The values are NAME=VALUE;..., in which * stands for the filler, repeated.
+// In the report, * stands for the filler, repeated.
 func FuzzDecode(f *testing.F) {
-	f.Add(healthy, "", uint16(0), uint8(0))
-	f.Add(healthy+";offeredVersion=*;Ready.message=*;padding=*", controls, uint16(2000), uint8(0))
-	f.Add(healthy+";channel=*;newestChannel=*;destinationVersion=*;channelVersions=*1.14.1;passingThrough=true", "1.14.0 "+controls, uint16(900), uint8(0))
-	f.Add("installedVersion=*.0.0;"+healthy, "9", uint16(40), uint8(installRepeated))
-	f.Add(stalled+";Stalled.message=*;OperatorReady.status=*;CatalogReady.status=True;CatalogReady.reason=*", "é", uint16(600), uint8(0))
-	f.Add(healthy, controls, uint16(400), uint8(workNotApplied|manifestNotApplied))
-	f.Add(healthy, controls, uint16(400), uint8(workNotWritten|installGone))
-	f.Add(healthy, controls, uint16(1), uint8(clusterOffline))
+	f.Add(healthy+`}`, "", uint16(0), uint8(0))
+	f.Add(healthy+`,"offeredVersion":"*","padding":"*","agent":{"version":"*","image":"*"}}`, controls, uint16(200), uint8(0))
+	f.Add(healthy+`,"channel":"*","newestChannel":"*","destinationVersion":"*","channelVersions":"*1.14.1","passingThrough":true}`, "1.14.0 "+controls, uint16(100), uint8(0))
+	f.Add(healthy+`,"installedVersion":"*.0.0","healthySince":"9999-12-31T23:59:59.5-23:00"}`, "9", uint16(40), uint8(installRepeated))
+	f.Add(stalled+`}`, "é", uint16(600), uint8(0))
+	f.Add(`{"conditions":[["OperatorReady","*"],["CatalogReady","True","*"]]}`, "é", uint16(600), uint8(0))
+	f.Add(healthy+`,"channel":"**"}`, "x", uint16(16000), uint8(0))
+	f.Add(healthy+`}`, controls, uint16(400), uint8(workNotApplied|manifestNotApplied))
+	f.Add(healthy+`}`, controls, uint16(400), uint8(workNotWritten|installGone))
+	f.Add(healthy+`}`, controls, uint16(1), uint8(clusterOffline))
 	f.Fuzz(func(t *testing.T, values, filler string, repeats uint16, spoilt uint8) {
 		filler = strings.Repeat(filler, min(int(repeats), (16<<10)/(len(filler)+1)))
 		work := fuzzedWork(values, filler, spoilt)
-		report := feedback.Decode([]*workv1.ManifestWork{work})
+		report := feedback.Decode([]*workv1.ManifestWork{work}, work)
 		requireSafeText(t, reflect.ValueOf(report))
 
 		work.Status = feedback.Trim(&work.Status)
-		require.Equal(t, report, feedback.Decode([]*workv1.ManifestWork{work}), "trimming changed the report")
+		require.Equal(t, report, feedback.Decode([]*workv1.ManifestWork{work}, work), "trimming changed the report")
 		require.Equal(t, work.Status, feedback.Trim(&work.Status), "a cache may trim an object twice")
 		encoded, err := json.Marshal(work.Status)
 		require.NoError(t, err)
@@ -87,25 +89,22 @@ func fuzzedWork(values, filler string, spoilt uint8) *workv1.ManifestWork {
 				condition(workv1.ManifestApplied, spoilt&manifestNotApplied == 0, filler), condition(workv1.ManifestAvailable, available, filler),
 			},
 		}
-		for pair := range strings.SplitSeq(values, ";") {
-			name, text, _ := strings.Cut(pair, "=")
-			value := workv1.FieldValue{String: new(strings.Replace(text, "*", filler, 1)), JsonRaw: &filler}
-			if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-				value = workv1.FieldValue{Integer: &n}
-			} else if flag, err := strconv.ParseBool(text); err == nil {
-				value = workv1.FieldValue{Boolean: &flag}
-			}
-			m.StatusFeedbacks.Values = append(m.StatusFeedbacks.Values, workv1.FeedbackValue{Name: name, Value: value})
+		quoted, _ := json.Marshal(filler)
+		report := strings.Replace(values, "*", string(quoted[1:len(quoted)-1]), 8)
+		m.StatusFeedbacks.Values = []workv1.FeedbackValue{
+			{Name: "generation", Value: workv1.FieldValue{Integer: new(int64(1)), JsonRaw: &filler}},
+			{Name: "readyReplicas", Value: workv1.FieldValue{Integer: new(int64(1)), String: &filler}},
+			{Name: "report", Value: workv1.FieldValue{String: &report}},
+			{Name: filler, Value: workv1.FieldValue{String: &filler}},
 		}
 		return m
 	}
-	rules := feedback.Rules(nil)
-	install, agent := rules[0].ResourceIdentifier, rules[1].ResourceIdentifier
+	install, agent := feedback.InstallID, feedback.AgentID
 	var manifests []workv1.ManifestCondition
 	if spoilt&installRepeated != 0 {
-		manifests = append(manifests, manifest(install, stalled, true))
+		manifests = append(manifests, manifest(install, stalled+"}", true))
 	}
-	manifests = append(manifests, manifest(install, values, spoilt&installGone == 0), manifest(agent, values+";readyReplicas=1", true))
+	manifests = append(manifests, manifest(install, values, spoilt&installGone == 0), manifest(agent, values, true))
 	return &workv1.ManifestWork{Status: workv1.ManifestWorkStatus{
 		Conditions:     []metav1.Condition{condition(workv1.WorkApplied, spoilt&workNotApplied == 0, filler)},
 		ResourceStatus: workv1.ManifestResourceStatus{Manifests: manifests},
@@ -134,7 +133,7 @@ func requireSafeStatuses(t *testing.T, c status.Cluster) {
 	c.Target.Status = status.Target(c, now)
 	require.Equal(t, c.Target.Status, status.Target(c, now.Add(time.Hour)), "the same report must cause no second write")
 	// The add-on's own conditions come first, and are not the manager's.
-	addOn := status.AddOn(c, &c.Target.Status, now)[len(c.AddOn.Status.Conditions):]
+	addOn := status.AddOn(c, false, now).Conditions[len(c.AddOn.Status.Conditions):]
 
 	policy := &v1alpha1.GitOpsPolicy{Spec: v1alpha1.GitOpsPolicySpec{Rollout: &v1alpha1.Rollout{}}}
 	member := rollout.NewMember("cluster", c.ManagedCluster, c.Target)

@@ -1,69 +1,48 @@
-// Package feedback is both ends of the ManifestWork's status feedback: the values that the hub
+// Package feedback is both ends of the ManifestWorks' status feedback: the values that the hub
 // asks for, and the decoder of what comes back. A cluster writes its own feedback, so the decoder
 // trusts none of it.
 package feedback
 
 import (
-	"fmt"
-
 	appsv1 "k8s.io/api/apps/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// The names of the feedback values.
+// The names of the feedback values. All are scalars, since lists need a feature gate on each cluster.
 const (
-	nameGeneration         = "generation"
-	nameObservedGeneration = "observedGeneration"
-	nameRevision           = "revision"
-	nameCompliant          = "compliant"
-	nameInstalledVersion   = "installedVersion"
-	nameOfferedVersion     = "offeredVersion"
-	nameDestinationVersion = "destinationVersion"
-	namePassingThrough     = "passingThrough"
-	nameChannel            = "channel"
-	nameChannelVersions    = "channelVersions"
-	nameNewestChannel      = "newestChannel"
-	nameHealthySince       = "healthySince"
-	nameReadyReplicas      = "readyReplicas"
+	nameGeneration    = "generation"
+	nameReport        = "report"
+	nameReadyReplicas = "readyReplicas"
 )
 
 var (
-	install = workv1.ResourceIdentifier{Group: v1alpha1.Group, Resource: "gitopsinstalls", Name: v1alpha1.InstallName}
-	// The rules are the same for every cluster, but the agent's namespace is not.
-	agent = workv1.ResourceIdentifier{Group: appsv1.GroupName, Resource: "deployments", Name: "gitops-policy-agent", Namespace: "*"}
+	// InstallID names the GitOpsInstall in a ManifestWork.
+	InstallID = workv1.ResourceIdentifier{Group: v1alpha1.Group, Resource: "gitopsinstalls", Name: v1alpha1.InstallName}
+	// AgentID names the agent's Deployment, in whichever namespace the cluster runs it.
+	AgentID = workv1.ResourceIdentifier{Group: appsv1.GroupName, Resource: "deployments", Name: "gitops-policy-agent", Namespace: "*"}
 )
 
-// Rules returns the feedback to ask for, given the condition types that the agent writes. All of
-// it is scalar, since lists need a feature gate on each cluster.
-func Rules(conditionTypes []string) []workv1.ManifestConfigOption {
-	paths := []workv1.JsonPath{{Name: nameGeneration, Path: ".metadata.generation"}}
-	for _, name := range []string{
-		nameObservedGeneration, nameRevision, nameCompliant, nameInstalledVersion, nameOfferedVersion,
-		nameDestinationVersion, namePassingThrough, nameChannel, nameChannelVersions, nameNewestChannel, nameHealthySince,
-	} {
-		paths = append(paths, statusPath(name))
-	}
-	for _, conditionType := range conditionTypes {
-		for _, field := range []string{"status", "reason", "message"} {
-			paths = append(paths, workv1.JsonPath{
-				Name: conditionType + "." + field,
-				Path: fmt.Sprintf(".status.conditions[?(@.type==%q)].%s", conditionType, field),
-			})
-		}
-	}
-	return []workv1.ManifestConfigOption{watch(install, paths...), watch(agent, statusPath(nameReadyReplicas))}
+// InstallRules returns the feedback to ask for in the GitOpsInstall's work. With watch, which
+// older hubs do not accept, the cluster sends it as it changes instead of polling.
+func InstallRules(watch bool) []workv1.ManifestConfigOption {
+	return rules(InstallID, watch,
+		workv1.JsonPath{Name: nameGeneration, Path: ".metadata.generation"}, workv1.JsonPath{Name: nameReport, Path: ".status.report"})
 }
 
-func statusPath(name string) workv1.JsonPath {
-	return workv1.JsonPath{Name: name, Path: ".status." + name}
+// AgentRules is like [InstallRules], for the agent's work.
+func AgentRules(watch bool) []workv1.ManifestConfigOption {
+	return rules(AgentID, watch, workv1.JsonPath{Name: nameReadyReplicas, Path: ".status.readyReplicas"})
 }
 
-func watch(id workv1.ResourceIdentifier, paths ...workv1.JsonPath) workv1.ManifestConfigOption {
-	return workv1.ManifestConfigOption{
+func rules(id workv1.ResourceIdentifier, watch bool, paths ...workv1.JsonPath) []workv1.ManifestConfigOption {
+	option := workv1.ManifestConfigOption{
 		ResourceIdentifier: id,
 		FeedbackRules:      []workv1.FeedbackRule{{Type: workv1.JSONPathsType, JsonPaths: paths}},
-		FeedbackScrapeType: workv1.FeedbackWatchType,
 	}
+	if watch {
+		option.FeedbackScrapeType = workv1.FeedbackWatchType
+	}
+	return []workv1.ManifestConfigOption{option}
 }

@@ -23,13 +23,13 @@ func TestTrimShrinksAnOversizedStatus(t *testing.T) {
 	manifest.Conditions = append(manifest.Conditions, metav1.Condition{Type: workv1.ManifestApplied, Status: metav1.ConditionFalse, Message: huge})
 	for i := range 5000 {
 		manifest.StatusFeedbacks.Values = append(manifest.StatusFeedbacks.Values,
-			workv1.FeedbackValue{Name: strconv.Itoa(i)}, workv1.FeedbackValue{Name: nameCompliant, Value: workv1.FieldValue{String: &huge}})
+			workv1.FeedbackValue{Name: strconv.Itoa(i)}, workv1.FeedbackValue{Name: nameReport, Value: workv1.FieldValue{String: &huge}})
 	}
 	work.Status.ResourceStatus.Manifests = slices.Repeat(work.Status.ResourceStatus.Manifests, 100)
-	before := Decode([]*workv1.ManifestWork{work})
+	before := Decode(nil, work)
 
 	work.Status = Trim(&work.Status)
-	assert.Equal(t, before, Decode([]*workv1.ManifestWork{work}))
+	assert.Equal(t, before, Decode(nil, work))
 	encoded, err := json.Marshal(work.Status)
 	require.NoError(t, err)
 	assert.Less(t, len(encoded), 8<<10)

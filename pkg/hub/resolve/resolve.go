@@ -27,7 +27,7 @@ const (
 type Policy struct {
 	// Object is the policy.
 	Object *v1alpha1.GitOpsPolicy
-	// SpecHash is OCM's hash of the spec.
+	// SpecHash changes whenever the spec does.
 	SpecHash string
 	// Unreadable is set if the spec has fields that this release does not know.
 	Unreadable error
@@ -41,9 +41,9 @@ type Policy struct {
 
 // Result is what a cluster should be given, and what stands in the way.
 type Result struct {
-	// Install is the resolved spec. It is nil if there is none that the cluster could be given.
+	// Install is the resolved spec, or nil.
 	Install *v1alpha1.GitOpsInstallSpec
-	// Hold is set if the cluster must stay as it is. It is always set if Install is nil.
+	// Hold says why Install is nil.
 	Hold *v1alpha1.Hold
 }
 
@@ -73,7 +73,7 @@ func Cluster(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn, cluster *c
 	if err != nil {
 		return Result{Hold: HoldFor(ref, err)}
 	}
-	return Result{Install: install, Hold: checkAdmitted(policy, addOn)}
+	return Result{Install: install}
 }
 
 // HoldFor returns the hold that stands for an error of [Resolver.Resolve].
@@ -122,20 +122,6 @@ func checkAddOn(addOn *addonv1beta1.ManagedClusterAddOn, now time.Time) *v1alpha
 	default:
 		return hold(v1alpha1.ReasonNoPolicy,
 			"the add-on has no GitOpsPolicy: name one in the configs of the ManagedClusterAddOn or ClusterManagementAddOn")
-	}
-}
-
-// checkAdmitted returns nil if OCM has admitted the cluster to the policy's present spec.
-func checkAdmitted(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn) *v1alpha1.Hold {
-	switch {
-	case Configs(addOn, Policies)[0].SpecHash == policy.SpecHash:
-		return nil
-	case meta.IsStatusConditionFalse(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnConditionConfigured):
-		return hold(v1alpha1.ReasonHeldByOCM,
-			"OCM is holding the cluster back from the present spec of GitOpsPolicy %s: see the rolloutStrategy in the ClusterManagementAddOn",
-			PolicyOf(addOn))
-	default:
-		return hold(v1alpha1.ReasonWaitingForOCM, "waiting for OCM to pass on the present spec of GitOpsPolicy %s", PolicyOf(addOn))
 	}
 }
 

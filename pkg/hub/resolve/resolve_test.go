@@ -100,16 +100,16 @@ func TestCluster(t *testing.T) {
 		reason, message string
 		resolved        bool
 	}{
-		"admitted":       {change: func(*input) {}, resolved: true},
-		"deleted policy": {change: func(in *input) { in.policy = nil }, reason: "PolicyNotFound", message: "apps/dev was deleted"},
-		"no cluster":     {change: func(in *input) { in.cluster = nil }, reason: "ClusterNotFound", message: "ManagedCluster c1"},
-		"unbound":        {change: func(in *input) { in.policy.Scope = resolve.Scope{} }, reason: "ClusterSetNotBound", message: "ManagedClusterSetBinding in namespace apps"},
-		"unknown field":  {change: func(in *input) { in.policy.Unreadable = errors.New("rollout") }, reason: "InvalidSpec", message: "upgrade the manager"},
-		"no policy":      {change: unattached(time.Minute, metav1.ConditionTrue), reason: "NoPolicy", message: "name one"},
-		"OCM is busy":    {change: unattached(5*time.Minute, ""), reason: "WaitingForOCM"},
-		"OCM is stuck":   {change: unattached(time.Hour, ""), reason: "NoPolicy", message: "every Placement"},
-		"OCM holds all":  {change: unattached(time.Minute, metav1.ConditionFalse), reason: "HeldByOCM", message: "first GitOpsPolicy"},
-		"OCM is behind":  {change: func(in *input) { in.policy.SpecHash = "h2" }, reason: "WaitingForOCM", resolved: true},
+		"admitted":         {change: func(*input) {}, resolved: true},
+		"deleted policy":   {change: func(in *input) { in.policy = nil }, reason: "PolicyNotFound", message: "apps/dev was deleted"},
+		"no cluster":       {change: func(in *input) { in.cluster = nil }, reason: "ClusterNotFound", message: "ManagedCluster c1"},
+		"unbound":          {change: func(in *input) { in.policy.Scope = resolve.Scope{} }, reason: "ClusterSetNotBound", message: "ManagedClusterSetBinding in namespace apps"},
+		"unknown field":    {change: func(in *input) { in.policy.Unreadable = errors.New("rollout") }, reason: "InvalidSpec", message: "upgrade the manager"},
+		"no policy":        {change: unattached(time.Minute, metav1.ConditionTrue), reason: "NoPolicy", message: "name one"},
+		"OCM is busy":      {change: unattached(5*time.Minute, ""), reason: "WaitingForOCM"},
+		"OCM is stuck":     {change: unattached(time.Hour, ""), reason: "NoPolicy", message: "every Placement"},
+		"OCM holds all":    {change: unattached(time.Minute, metav1.ConditionFalse), reason: "HeldByOCM", message: "first GitOpsPolicy"},
+		"an edited policy": {change: func(in *input) { in.policy.SpecHash = "h2" }, resolved: true},
 		"invalid spec": {
 			change: func(in *input) { in.policy.Object.Spec.Operator.MaxVersion = "soon" },
 			reason: "InvalidSpec", message: "spec.operator.maxVersion",
@@ -131,13 +131,6 @@ func TestCluster(t *testing.T) {
 				in.addOn.Annotations = map[string]string{addonv1beta1.HostingClusterNameAnnotationKey: "host"}
 			},
 			reason: "HostedModeUnsupported", message: "remove the annotation",
-		},
-		"OCM holds": {
-			change: func(in *input) {
-				in.policy.SpecHash = "h2"
-				in.addOn.Status.Conditions = []metav1.Condition{{Type: "Configured", Status: metav1.ConditionFalse}}
-			},
-			reason: "HeldByOCM", message: "rolloutStrategy", resolved: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

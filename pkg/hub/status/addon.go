@@ -12,33 +12,57 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
-// AddOn returns the conditions of the cluster's add-on, which must exist, given the status that
-// Target returned. It sets Available and Compliant, and leaves the others to their owners.
-func AddOn(c Cluster, target *v1alpha1.GitOpsTargetStatus, now time.Time) []metav1.Condition {
+// AddOn returns the status of the cluster's add-on, which must exist. It sets the conditions Available
+// and Compliant, and leaves the others to their owners. With keepVerdict, it leaves a Compliant
+// condition that is there as it is. The result shares memory with the add-on.
+func AddOn(c Cluster, keepVerdict bool, now time.Time) addonv1beta1.ManagedClusterAddOnStatus {
+	status := c.AddOn.Status
+	status.Conditions = slices.Clone(status.Conditions)
+	_, judged := c.ignoringRollout().judge()
 	var ours []metav1.Condition
 	mirror := func(from, to string) {
-		if source := meta.FindStatusCondition(target.Conditions, from); source != nil {
+		if source := meta.FindStatusCondition(judged, from); source != nil {
 			ours = append(ours, restate(*source, to, source.Status))
 		}
 	}
 	// While the cluster is Unknown, OCM owns Available and reverts any other value at once.
-	if c.availability() != metav1.ConditionUnknown {
+	if Availability(c.ManagedCluster) != metav1.ConditionUnknown {
 		mirror(v1alpha1.ConditionAgentAvailable, addonv1beta1.ManagedClusterAddOnConditionAvailable)
 	}
-	mirror(v1alpha1.ConditionReady, v1alpha1.ConditionCompliant)
-
-	conditions := slices.Clone(c.AddOn.Status.Conditions)
-	for _, condition := range stamp(ours, conditions, c.AddOn.Generation, now) {
-		meta.SetStatusCondition(&conditions, condition)
+	if !keepVerdict || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionCompliant) == nil {
+		mirror(v1alpha1.ConditionReady, v1alpha1.ConditionCompliant)
 	}
-	return conditions
+	for _, condition := range stamp(ours, status.Conditions, c.AddOn.Generation, now) {
+		meta.SetStatusCondition(&status.Conditions, condition)
+	}
+	register(c, &status, now)
+	return status
 }
 
-// Register adds to an add-on's status what OCM needs to know of it. addon-framework's controllers
+// Settling reports whether the cluster has yet to answer, or is working on a change. Most such
+// states pass within seconds.
+func (c Cluster) Settling() bool {
+	c = c.ignoringRollout()
+	return c.AwaitsAnswer() ||
+		c.given() && c.Target.Spec.Hold == nil && c.distrust() == nil && c.Report.Install.Status.Compliant == v1alpha1.Pending
+}
+
+// ignoringRollout returns the cluster as if it did not wait for its turn. The add-on tells of the spec
+// that the cluster was given, so that an edit of a policy does not rewrite every add-on.
+func (c Cluster) ignoringRollout() Cluster {
+	if hold := c.Target.Spec.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWaitingForRollout && c.given() {
+		target := *c.Target
+		target.Spec.Hold = nil
+		c.Target = &target
+	}
+	return c
+}
+
+// register adds to an add-on's status what OCM needs to know of it. addon-framework's controllers
 // would take three more writes for each cluster to say the same.
 //
 // The framework makes no ManifestWork before RegistrationApplied, which waits for a spec to put in one.
-func Register(c Cluster, status *addonv1beta1.ManagedClusterAddOnStatus, now time.Time) {
+func register(c Cluster, status *addonv1beta1.ManagedClusterAddOnStatus, now time.Time) {
 	status.HealthCheck.Mode = addonv1beta1.HealthCheckModeCustomized
 	status.SupportedConfigs = nil
 	for _, config := range resolve.ConfigTypes {

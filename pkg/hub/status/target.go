@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,6 +26,8 @@ type Cluster struct {
 	ManagedCluster *clusterv1.ManagedCluster
 	// Report is what the cluster last said.
 	Report feedback.Report
+	// DeliveryError says why the ManifestWork of its GitOpsInstall could not be written, if it could not.
+	DeliveryError string
 }
 
 // Target returns the status of the cluster's GitOpsTarget.
@@ -38,12 +39,14 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 		OfferedVersion:     old.OfferedVersion,
 		UpgradeStatus:      old.UpgradeStatus,
 		Revision:           old.Revision,
+		Agent:              old.Agent,
 	}
 	if install := c.Report.Install; install != nil && install.Status.ObservedGeneration > 0 {
 		status.InstalledVersion = install.Status.InstalledVersion
 		status.OfferedVersion = install.Status.OfferedVersion
 		status.UpgradeStatus = install.Status.UpgradeStatus
 		status.Revision = install.Status.Revision
+		status.Agent = install.Status.Agent
 	}
 	compliant, conditions := c.judge()
 	status.Compliant = compliant
@@ -53,29 +56,6 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 	}
 	status.Conditions = stamp(conditions, old.Conditions, c.Target.Generation, now)
 	return status
-}
-
-// recordHealth sets since when the cluster has been healthy. After a gap in its reports that time goes
-// on only if the agent's own record is unchanged. The agent's time is never used as a time, so neither
-// a wrong clock nor a false claim can shorten a soak.
-func (c Cluster) recordHealth(status *v1alpha1.GitOpsTargetStatus, now time.Time) {
-	old := &c.Target.Status
-	since := old.HealthySince
-	if old.AgentHealthySince != nil {
-		since = cmp.Or(since, old.LastHealthySince)
-	}
-	unchanged := old.Revision == status.Revision && old.InstalledVersion == status.InstalledVersion && old.PassingThrough == status.PassingThrough
-	switch {
-	case c.healthy():
-		status.HealthySince, status.AgentHealthySince = since, c.Report.Install.Status.HealthySince
-		// An agent that has just been upgraded had no record before.
-		interrupted := old.AgentHealthySince != nil && !old.AgentHealthySince.Equal(status.AgentHealthySince)
-		if since == nil || !unchanged || interrupted {
-			status.HealthySince = new(metav1.NewTime(now))
-		}
-	case status.Compliant == v1alpha1.ComplianceUnknown && unchanged && since != nil && old.AgentHealthySince != nil:
-		status.LastHealthySince, status.AgentHealthySince = since, old.AgentHealthySince
-	}
 }
 
 // converging keeps the clock of a cluster that is not healthy. Only a new revision starts it: a
@@ -126,10 +106,10 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 	if !c.given() {
 		compliant = v1alpha1.Pending
 		conditions = append(conditions, restate(delivered, v1alpha1.ConditionReady, metav1.ConditionFalse))
-	} else if doubt := c.doubt(); doubt != nil {
+	} else if untrusted := c.distrust(); untrusted != nil {
 		// The agent's conditions are left out, so that none of them stays green.
 		compliant = v1alpha1.ComplianceUnknown
-		conditions = append(conditions, *doubt)
+		conditions = append(conditions, *untrusted)
 	} else {
 		compliant = c.Report.Install.Status.Compliant
 		conditions = append(conditions, c.Report.Install.Status.Conditions...)
@@ -150,7 +130,7 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 // healthy reports whether the cluster can be trusted to be Ready on the spec that it was given. A
 // hop counts only if that spec keeps the cluster there. Even then it is never promoted.
 func (c Cluster) healthy() bool {
-	return c.AddOn != nil && c.given() && c.doubt() == nil && c.Report.Install.Status.Compliant == v1alpha1.Compliant &&
+	return c.AddOn != nil && c.given() && c.distrust() == nil && c.Report.Install.Status.Compliant == v1alpha1.Compliant &&
 		(!c.Report.Install.Status.PassingThrough || !rollout.Upgrades(c.Target.Spec.Install))
 }
 
@@ -180,7 +160,7 @@ func (c Cluster) delivered() metav1.Condition {
 func (c Cluster) agentAvailable() metav1.Condition {
 	const t = v1alpha1.ConditionAgentAvailable
 	switch {
-	case c.availability() != metav1.ConditionTrue:
+	case Availability(c.ManagedCluster) != metav1.ConditionTrue:
 		return restate(*offline(), t, metav1.ConditionUnknown)
 	case !c.given():
 		return restate(c.delivered(), t, metav1.ConditionFalse)
@@ -193,10 +173,10 @@ func (c Cluster) agentAvailable() metav1.Condition {
 	}
 }
 
-// availability is what OCM says of the cluster itself.
-func (c Cluster) availability() metav1.ConditionStatus {
-	if c.ManagedCluster != nil {
-		if available := meta.FindStatusCondition(c.ManagedCluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable); available != nil {
+// Availability is what OCM says of a cluster, which may be nil.
+func Availability(cluster *clusterv1.ManagedCluster) metav1.ConditionStatus {
+	if cluster != nil {
+		if available := meta.FindStatusCondition(cluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable); available != nil {
 			return available.Status
 		}
 	}

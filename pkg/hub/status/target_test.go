@@ -63,24 +63,28 @@ func TestTargetAndAddOn(t *testing.T) {
 		available metav1.ConditionStatus
 		stalled   bool
 	}{
-		"healthy":          {func(cluster) {}, "Compliant", "Compliant", "True", false},
-		"drifted":          {drifted, "NonCompliant", "NotEnforced", "True", false},
-		"offline":          {offline, "Unknown", "ClusterOffline", "", false},
-		"API server down":  {func(c cluster) { c.ManagedCluster.Status.Conditions[0].Status = "False" }, "Unknown", "ClusterOffline", "Unknown", false},
-		"no work":          {func(c cluster) { c.Report = feedback.Report{} }, "Unknown", "WorkNotApplied", "Unknown", false},
-		"work not applied": {func(c cluster) { c.Report.Applied = false }, "Unknown", "WorkNotApplied", "True", false},
-		"install deleted":  {func(c cluster) { c.Report.Install = nil }, "Unknown", "WorkNotApplied", "True", false},
-		"agent dead":       {func(c cluster) { c.Report.Agent.Ready = false }, "Unknown", "AgentNotReady", "False", false},
-		"old revision":     {func(c cluster) { c.Target.Spec.Install.Revision = "r2" }, "Unknown", "StaleReport", "True", false},
-		"old generation":   {func(c cluster) { c.Report.Install.Generation = 2 }, "Unknown", "StaleReport", "True", false},
-		"no verdict":       {func(c cluster) { c.Report.Install.Status.Compliant = "" }, "Unknown", "InvalidReport", "True", false},
-		"contradiction":    {func(c cluster) { c.Report.Install.Status.Compliant = "NonCompliant" }, "Unknown", "InvalidReport", "True", false},
-		"frozen":           {frozen, "Pending", "PolicyNotFound", "True", true},
-		"frozen, drifted":  {func(c cluster) { frozen(c); drifted(c) }, "NonCompliant", "PolicyNotFound", "True", true},
-		"frozen, offline":  {func(c cluster) { frozen(c); offline(c) }, "Unknown", "ClusterOffline", "", true},
-		"given nothing":    {func(c cluster) { frozen(c); c.Target.Spec.Install = nil }, "Pending", "PolicyNotFound", "False", true},
-		"a new add-on":     {func(c cluster) { c.AddOn.UID = "new" }, "Pending", "WaitingForOCM", "False", false},
-		"held by OCM":      {func(c cluster) { c.Target.Spec.Hold = &v1alpha1.Hold{Reason: "HeldByOCM"} }, "Pending", "HeldByOCM", "True", false},
+		"healthy":                  {func(cluster) {}, "Compliant", "Compliant", "True", false},
+		"drifted":                  {drifted, "NonCompliant", "NotEnforced", "True", false},
+		"offline":                  {offline, "Unknown", "ClusterOffline", "", false},
+		"API server down":          {func(c cluster) { c.ManagedCluster.Status.Conditions[0].Status = "False" }, "Unknown", "ClusterOffline", "Unknown", false},
+		"no work":                  {func(c cluster) { c.Report = feedback.Report{} }, "Unknown", "WorkNotApplied", "Unknown", false},
+		"work not applied":         {func(c cluster) { c.Report.Applied = false }, "Unknown", "WorkNotApplied", "True", false},
+		"install deleted":          {func(c cluster) { c.Report.Install = nil }, "Unknown", "WorkNotApplied", "True", false},
+		"agent dead":               {func(c cluster) { c.Report.Agent.Ready = false }, "Unknown", "AgentNotReady", "False", false},
+		"old revision":             {func(c cluster) { c.Target.Spec.Install.Revision = "r2" }, "Unknown", "StaleReport", "True", false},
+		"old generation":           {func(c cluster) { c.Report.Install.Generation = 2 }, "Unknown", "StaleReport", "True", false},
+		"old agent":                {func(c cluster) { c.Target.Spec.AgentImage = "addon:2" }, "Unknown", "AgentNotUpdated", "True", false},
+		"malformed":                {func(c cluster) { c.Report.Install.Malformed = true }, "Unknown", "InvalidReport", "True", false},
+		"work refused":             {func(c cluster) { c.DeliveryError = "too large" }, "Unknown", "WorkNotApplied", "True", false},
+		"agent's manifest refused": {func(c cluster) { c.Report.ApplyError = "ClusterRole" }, "Unknown", "WorkNotApplied", "True", false},
+		"no verdict":               {func(c cluster) { c.Report.Install.Status.Compliant = "" }, "Unknown", "InvalidReport", "True", false},
+		"contradiction":            {func(c cluster) { c.Report.Install.Status.Compliant = "NonCompliant" }, "Unknown", "InvalidReport", "True", false},
+		"frozen":                   {frozen, "Pending", "PolicyNotFound", "True", true},
+		"frozen, drifted":          {func(c cluster) { frozen(c); drifted(c) }, "NonCompliant", "PolicyNotFound", "True", true},
+		"frozen, offline":          {func(c cluster) { frozen(c); offline(c) }, "Unknown", "ClusterOffline", "", true},
+		"given nothing":            {func(c cluster) { frozen(c); c.Target.Spec.Install = nil }, "Pending", "PolicyNotFound", "False", true},
+		"a new add-on":             {func(c cluster) { c.AddOn.UID = "new" }, "Pending", "WaitingForOCM", "False", false},
+		"held by OCM":              {func(c cluster) { c.Target.Spec.Hold = &v1alpha1.Hold{Reason: "HeldByOCM"} }, "Pending", "HeldByOCM", "True", false},
 		"cannot render": {func(c cluster) {
 			c.AddOn.Status.Conditions = []metav1.Condition{{Type: "ManifestApplied", Status: "False", Reason: "ManifestWorkApplyFailed", Message: "no config"}}
 		}, "Unknown", "WorkNotApplied", "True", false},
@@ -100,7 +104,7 @@ func TestTargetAndAddOn(t *testing.T) {
 				assert.Nil(t, meta.FindStatusCondition(got.Conditions, v1alpha1.ConditionOperatorReady))
 			}
 
-			conditions := status.AddOn(c, &got, now)
+			conditions := status.AddOn(c, false, now).Conditions
 			assert.Subset(t, conditions, c.AddOn.Status.Conditions, "the conditions of others are kept")
 			assert.True(t, meta.IsStatusConditionPresentAndEqual(conditions, v1alpha1.ConditionCompliant, ready.Status))
 			var available metav1.ConditionStatus
@@ -111,7 +115,7 @@ func TestTargetAndAddOn(t *testing.T) {
 
 			c.Target.Status, c.AddOn.Status.Conditions = got, conditions
 			assert.Equal(t, got, status.Target(c, now.Add(time.Hour)), "time alone changes nothing")
-			assert.Equal(t, conditions, status.AddOn(c, &got, now.Add(time.Hour)), "time alone changes nothing")
+			assert.Equal(t, conditions, status.AddOn(c, false, now.Add(time.Hour)).Conditions, "time alone changes nothing")
 		})
 	}
 }
@@ -138,7 +142,7 @@ func TestAnAddOnIsRegisteredOnceItsClusterHasASpec(t *testing.T) {
 	c := healthy()
 	install := c.Target.Spec.Install
 	registered := func() bool {
-		status.Register(c, &c.AddOn.Status, now)
+		c.AddOn.Status = status.AddOn(c, false, now)
 		return meta.IsStatusConditionTrue(c.AddOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnRegistrationApplied)
 	}
 
@@ -152,7 +156,7 @@ func TestAnAddOnIsRegisteredOnceItsClusterHasASpec(t *testing.T) {
 	c.Target.Spec.Install = install
 	assert.True(t, registered())
 	before := c.AddOn.Status.DeepCopy()
-	status.Register(c, &c.AddOn.Status, now.Add(time.Hour))
+	c.AddOn.Status = status.AddOn(c, false, now.Add(time.Hour))
 	assert.Equal(t, before, &c.AddOn.Status)
 }
 

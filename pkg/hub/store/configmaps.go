@@ -99,7 +99,7 @@ func (w *ConfigMapWatches) watch(namespace string) (*ConfigMaps, error) {
 			w.changed(v1alpha1.PolicyReference{Namespace: namespace, Name: name})
 		}
 	}
-	if err := c.informer.SetTransform(newTrimmer().trim); err != nil {
+	if err := c.informer.SetTransform(trim); err != nil {
 		return nil, err
 	}
 	handler := cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, after any) { notify(after) }}

@@ -18,6 +18,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
@@ -70,10 +71,16 @@ func (s *Store) KnownPolicies() []v1alpha1.PolicyReference {
 	return policies.UnsortedList()
 }
 
-// WorksOf returns an add-on's ManifestWorks, by name, without any left by an earlier add-on.
-func (s *Store) WorksOf(addOn *addonv1beta1.ManagedClusterAddOn) ([]*workv1.ManifestWork, error) {
-	works, err := list[*workv1.ManifestWork](s.Works, index.ManifestWorkByAddon, addOn.Namespace+"/"+addOn.Name)
-	return slices.DeleteFunc(works, func(w *workv1.ManifestWork) bool { return !metav1.IsControlledBy(w, addOn) }), err
+// InstallWork returns the ManifestWork of a cluster's GitOpsInstall, or nil. An earlier add-on may have left it.
+func (s *Store) InstallWork(cluster string) *workv1.ManifestWork {
+	return get[workv1.ManifestWork](s.InstallWorks, cluster, delivery.WorkName)
+}
+
+// AgentWorksOf returns the ManifestWorks of an add-on's agent, by name, without any left by an earlier add-on.
+func (s *Store) AgentWorksOf(addOn *addonv1beta1.ManagedClusterAddOn) []*workv1.ManifestWork {
+	// The only error is for an index that does not exist.
+	works, _ := list[*workv1.ManifestWork](s.AgentWorks, index.ManifestWorkByAddon, addOn.Namespace+"/"+addOn.Name)
+	return slices.DeleteFunc(works, func(w *workv1.ManifestWork) bool { return !metav1.IsControlledBy(w, addOn) })
 }
 
 // BoundSets returns the cluster sets that are bound to a namespace.
@@ -108,7 +115,7 @@ func (s *Store) Policy(ref v1alpha1.PolicyReference) (*resolve.Policy, error) {
 
 // DeploymentConfig returns a copy of an AddOnDeploymentConfig and OCM's hash of its spec, or nil.
 func (s *Store) DeploymentConfig(ref addonv1beta1.ConfigReferent) (*addonv1beta1.AddOnDeploymentConfig, string, error) {
-	object := get[unstructured.Unstructured](s.deploymentConfigs, ref.Namespace, ref.Name)
+	object := get[unstructured.Unstructured](s.DeploymentConfigs, ref.Namespace, ref.Name)
 	if object == nil {
 		return nil, "", nil
 	}

@@ -1,5 +1,5 @@
-// Package store is the manager's view of the hub: one watch for each kind, however large the
-// fleet, shared by our controllers and addon-framework's.
+// Package store caches the hub's objects for the manager's loops and for addon-framework's. The
+// number of its watches does not grow with the fleet.
 package store
 
 import (
@@ -18,13 +18,13 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"open-cluster-management.io/addon-framework/pkg/index"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
-	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
 	addoninformers "open-cluster-management.io/api/client/addon/informers/externalversions"
 	clusterinformers "open-cluster-management.io/api/client/cluster/informers/externalversions"
-	workclient "open-cluster-management.io/api/client/work/clientset/versioned"
 	workinformers "open-cluster-management.io/api/client/work/informers/externalversions"
+	workv1informers "open-cluster-management.io/api/client/work/informers/externalversions/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
@@ -38,20 +38,14 @@ const (
 // Store holds the informers. What its methods return is shared, and must be copied before it is changed.
 type Store struct {
 	// The informers that controllers may take events from.
-	Policies, Targets, AddOns, Works, Clusters, ClusterSets, Bindings cache.SharedIndexInformer
+	Policies, Targets, AddOns, InstallWorks, AgentWorks, Clusters, ClusterSets, Bindings, DeploymentConfigs cache.SharedIndexInformer
 	// ConfigMaps are watched only where templates need them.
 	ConfigMaps *ConfigMapWatches
 
-	deploymentConfigs cache.SharedIndexInformer
+	Shared
 
-	targetClient   rest.Interface
-	workClient     workclient.Interface
-	addOnClient    addonclient.Interface
-	addOnFactory   addoninformers.SharedInformerFactory
-	clusterFactory clusterinformers.SharedInformerFactory
-	workFactory    workinformers.SharedInformerFactory
-	// Configs are kept unstructured, since OCM's hash of a spec does not survive a typed round trip.
-	configFactory dynamicinformer.DynamicSharedInformerFactory
+	policyNames  cache.SharedIndexInformer
+	targetClient rest.Interface
 }
 
 // New returns a store that has not been started. The scheme must have our kinds.
@@ -69,28 +63,34 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 	named := func(o *metav1.ListOptions) { o.FieldSelector = nameIs(v1alpha1.AddOnName).String() }
 	labelled := func(o *metav1.ListOptions) { o.LabelSelector = addonv1beta1.AddonLabelKey + "=" + v1alpha1.AddOnName }
 	s := &Store{
-		Targets:        targetInformer(targets),
-		targetClient:   targets,
-		ConfigMaps:     newConfigMapWatches(kube),
-		workClient:     works,
-		addOnClient:    addOns,
-		addOnFactory:   addoninformers.NewSharedInformerFactoryWithOptions(addOns, noResync, addoninformers.WithTweakListOptions(named)),
-		clusterFactory: clusterinformers.NewSharedInformerFactory(clusters, noResync),
-		workFactory:    workinformers.NewSharedInformerFactoryWithOptions(works, noResync, workinformers.WithTweakListOptions(labelled)),
-		configFactory:  dynamicinformer.NewDynamicSharedInformerFactory(configs, noResync),
+		Policies: dynamicinformer.NewFilteredDynamicInformer(configs, resolve.Policies, metav1.NamespaceAll, noResync, cache.Indexers{}, nil).Informer(),
+		Targets:  targetInformer(targets),
+		InstallWorks: workv1informers.NewFilteredManifestWorkInformer(works, metav1.NamespaceAll, noResync, cache.Indexers{},
+			func(o *metav1.ListOptions) { o.FieldSelector = nameIs(delivery.WorkName).String() }),
+		ConfigMaps:   newConfigMapWatches(kube),
+		targetClient: targets,
+		Shared: Shared{
+			WorkClient:     works,
+			AddOnClient:    addOns,
+			AddOnFactory:   addoninformers.NewSharedInformerFactoryWithOptions(addOns, noResync, addoninformers.WithTweakListOptions(named)),
+			ClusterFactory: clusterinformers.NewSharedInformerFactory(clusters, noResync),
+			WorkFactory:    workinformers.NewSharedInformerFactoryWithOptions(works, noResync, workinformers.WithTweakListOptions(labelled)),
+			ConfigFactory:  dynamicinformer.NewDynamicSharedInformerFactory(configs, noResync),
+		},
 	}
-	s.Policies = s.configFactory.ForResource(resolve.Policies).Informer()
-	s.deploymentConfigs = s.configFactory.ForResource(resolve.DeploymentConfigs).Informer()
-	s.AddOns = s.addOnFactory.Addon().V1beta1().ManagedClusterAddOns().Informer()
-	s.Works = s.workFactory.Work().V1().ManifestWorks().Informer()
-	s.Clusters = s.clusterFactory.Cluster().V1().ManagedClusters().Informer()
-	s.ClusterSets = s.clusterFactory.Cluster().V1beta2().ManagedClusterSets().Informer()
-	s.Bindings = s.clusterFactory.Cluster().V1beta2().ManagedClusterSetBindings().Informer()
+	s.policyNames = s.ConfigFactory.ForResource(resolve.Policies).Informer()
+	s.DeploymentConfigs = s.ConfigFactory.ForResource(resolve.DeploymentConfigs).Informer()
+	s.AddOns = s.AddOnFactory.Addon().V1beta1().ManagedClusterAddOns().Informer()
+	s.AgentWorks = s.WorkFactory.Work().V1().ManifestWorks().Informer()
+	s.Clusters = s.ClusterFactory.Cluster().V1().ManagedClusters().Informer()
+	s.ClusterSets = s.ClusterFactory.Cluster().V1beta2().ManagedClusterSets().Informer()
+	s.Bindings = s.ClusterFactory.Cluster().V1beta2().ManagedClusterSetBindings().Informer()
 
 	errs := []error{s.addIndexes()}
 	for _, informer := range s.informers() {
-		errs = append(errs, informer.SetTransform(newTrimmer().trim))
+		errs = append(errs, informer.SetTransform(trim))
 	}
+	errs = append(errs, s.policyNames.SetTransform(nameOnly), s.AgentWorks.SetTransform(newManifestSharer().trim))
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("setting up informers: %w", err)
 	}
@@ -106,14 +106,15 @@ func (s *Store) addIndexes() error {
 		s.AddOns.AddIndexers(cache.Indexers{
 			byPolicy:                             indexByPolicy,
 			index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,
+			byDeploymentConfig:                   indexByDeploymentConfig,
 			index.AddonByConfig:                  indexByOwnConfig,
 		}),
-		s.Works.AddIndexers(cache.Indexers{
+		s.AgentWorks.AddIndexers(cache.Indexers{
 			index.ManifestWorkByAddon:           index.IndexManifestWorkByAddon,
 			index.ManifestWorkByHostedAddon:     index.IndexManifestWorkByHostedAddon,
 			index.ManifestWorkHookByHostedAddon: index.IndexManifestWorkHookByHostedAddon,
 		}),
-		s.addOnFactory.Addon().V1beta1().ClusterManagementAddOns().Informer().AddIndexers(cache.Indexers{
+		s.AddOnFactory.Addon().V1beta1().ClusterManagementAddOns().Informer().AddIndexers(cache.Indexers{
 			index.ClusterManagementAddonByConfig: index.IndexClusterManagementAddonByConfig,
 		}),
 	)
@@ -128,17 +129,21 @@ func indexByPolicy(obj any) ([]string, error) {
 }
 
 func (s *Store) informers() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{s.Policies, s.Targets, s.AddOns, s.Works, s.Clusters, s.ClusterSets, s.Bindings, s.deploymentConfigs}
+	return []cache.SharedIndexInformer{
+		s.Policies, s.policyNames, s.Targets, s.AddOns, s.InstallWorks, s.AgentWorks, s.Clusters, s.ClusterSets, s.Bindings, s.DeploymentConfigs,
+	}
 }
 
 // Start fills the store, and keeps it current until the context ends. No controller may run before
 // it has returned, or it would decide from a partial view.
 func (s *Store) Start(ctx context.Context) error {
+	go s.Policies.RunWithContext(ctx)
 	go s.Targets.RunWithContext(ctx)
-	s.addOnFactory.Start(ctx.Done())
-	s.clusterFactory.Start(ctx.Done())
-	s.workFactory.Start(ctx.Done())
-	s.configFactory.Start(ctx.Done())
+	go s.InstallWorks.RunWithContext(ctx)
+	s.AddOnFactory.Start(ctx.Done())
+	s.ClusterFactory.Start(ctx.Done())
+	s.WorkFactory.Start(ctx.Done())
+	s.ConfigFactory.Start(ctx.Done())
 
 	syncCtx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()

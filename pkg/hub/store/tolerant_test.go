@@ -38,7 +38,7 @@ func TestAnUndecodableStatusStopsNoInformer(t *testing.T) {
 	s, err := New(&rest.Config{Host: hub.URL}, runtime.NewScheme())
 	require.NoError(t, err)
 
-	for _, informer := range []cache.SharedIndexInformer{s.Works, s.AddOns, s.Clusters} {
+	for _, informer := range []cache.SharedIndexInformer{s.AgentWorks, s.AddOns, s.Clusters} {
 		go informer.RunWithContext(t.Context())
 		require.Eventually(t, func() bool { return len(informer.GetStore().ListKeys()) == 2 }, time.Minute, 10*time.Millisecond)
 	}

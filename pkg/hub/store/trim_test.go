@@ -11,7 +11,7 @@ import (
 )
 
 func TestWorksShareEqualManifests(t *testing.T) {
-	trimmer := newTrimmer()
+	trimmer := newManifestSharer()
 	cached := func(content string) []byte {
 		work := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "any"}}}}
 		work.Spec.Workload.Manifests = []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: []byte(content)}}}
@@ -30,7 +30,7 @@ func TestWorksShareEqualManifests(t *testing.T) {
 func TestAWorksOversizedStatusIsNotCached(t *testing.T) {
 	work := &workv1.ManifestWork{}
 	work.Status.ResourceStatus.Manifests = make([]workv1.ManifestCondition, 1000)
-	_, err := newTrimmer().trim(work)
+	_, err := trim(work)
 	require.NoError(t, err)
 	assert.Empty(t, work.Status.ResourceStatus.Manifests)
 }

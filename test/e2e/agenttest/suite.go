@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
@@ -92,12 +93,12 @@ func Deploy(ctx context.Context, cluster *sandbox.Cluster, objects *manifests.Ag
 	if err := cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}); err != nil {
 		return err
 	}
-	for _, object := range objects.List() {
+	for _, object := range slices.Insert(objects.List(), 0, runtime.Object(manifests.DeliveredCRD().DeepCopy())) {
 		if object, ok := object.(client.Object); ok {
 			if err := cluster.Client.Create(ctx, object); err != nil {
 				return fmt.Errorf("deploying %s: %w", agent.Name, err)
 			}
 		}
 	}
-	return cluster.AwaitCRDs(ctx, objects.CRD.Name)
+	return cluster.AwaitCRDs(ctx, manifests.DeliveredCRD().GetName())
 }

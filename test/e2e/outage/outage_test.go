@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
@@ -114,13 +115,9 @@ func (h hub) awaitCompliant() {
 // healthySince returns the agent's record, as it has reached the hub.
 func (h hub) healthySince() time.Time {
 	h.t.Helper()
-	var list workv1.ManifestWorkList
-	require.NoError(h.t, h.Hub.Client.List(h.t.Context(), &list, client.InNamespace(ocm.LocalCluster)))
-	var works []*workv1.ManifestWork
-	for _, work := range list.Items {
-		works = append(works, &work)
-	}
-	install := feedback.Decode(works).Install
+	work := &workv1.ManifestWork{}
+	require.NoError(h.t, h.Hub.Client.Get(h.t.Context(), client.ObjectKey{Namespace: ocm.LocalCluster, Name: delivery.WorkName}, work))
+	install := feedback.Decode(nil, work).Install
 	require.NotNil(h.t, install)
 	require.NotNil(h.t, install.Status.HealthySince)
 	return install.Status.HealthySince.Time

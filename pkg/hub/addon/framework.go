@@ -1,11 +1,10 @@
-package store
+package addon
 
 import (
 	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,47 +15,51 @@ import (
 	"open-cluster-management.io/addon-framework/pkg/addonmanager/controllers/agentdeploy"
 	"open-cluster-management.io/addon-framework/pkg/addonmanager/controllers/cmaconfig"
 	"open-cluster-management.io/addon-framework/pkg/agent"
-	"open-cluster-management.io/addon-framework/pkg/index"
 	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
 )
 
 // frameworkWorkers is how many clusters each of addon-framework's controllers works on at a time.
 const frameworkWorkers = 8
 
-// RunFramework runs addon-framework's controllers on a started store, until the context ends. The
-// function that it returns has a cluster's ManifestWork rendered again.
+// Run runs addon-framework's controllers on a started store, until the context ends. The function
+// that it returns has a cluster's agent rendered again.
 //
 // The framework's own manager would give each controller one worker, wake it for every event, and
 // add three controllers for hub credentials, which the agent does not have.
-func (s *Store) RunFramework(ctx context.Context, addOn agent.AgentAddon) (redeploy func(cluster string), err error) {
+func Run(ctx context.Context, s *store.Store, addOn agent.AgentAddon) (redeploy func(cluster string), err error) {
 	agents := map[string]agent.AgentAddon{v1alpha1.AddOnName: addOn}
 	configs := map[schema.GroupVersionResource]bool{}
 	for _, config := range addOn.GetAgentAddonOptions().SupportedConfigGVRs {
 		configs[config] = true
 	}
-	ours, informers := utils.FilterByAddonName(agents), s.addOnFactory.Addon().V1beta1()
-	addOns, works := informers.ManagedClusterAddOns(), s.workFactory.Work().V1().ManifestWorks()
+	ours, informers := utils.FilterByAddonName(agents), s.AddOnFactory.Addon().V1beta1()
+	addOns, works := informers.ManagedClusterAddOns(), s.WorkFactory.Work().V1().ManifestWorks()
 
-	deploy := agentdeploy.NewAddonDeployController(s.workClient, s.addOnClient, s.clusterFactory.Cluster().V1().ManagedClusters(),
-		sift(addOns, addOnAffectsWork), sift(works, workAffectsDeploy), agents, utils.AllowAllAddOns)
-	hashOwn := addonconfig.NewAddonConfigController(s.addOnClient, sift(addOns, namesOwnConfigs),
-		informers.ClusterManagementAddOns(), s.configFactory, configs, ours)
-	hashShared := cmaconfig.NewCMAConfigController(s.addOnClient, informers.ClusterManagementAddOns(), s.configFactory, configs, ours)
+	deploy := agentdeploy.NewAddonDeployController(s.WorkClient, s.AddOnClient, s.ClusterFactory.Cluster().V1().ManagedClusters(),
+		filterEvents(addOns, addOnAffectsWork), filterEvents(works, workAffectsDeploy), agents, utils.AllowAllAddOns)
+	hashOwn := addonconfig.NewAddonConfigController(s.AddOnClient, filterEvents(addOns, namesOwnConfigs),
+		informers.ClusterManagementAddOns(), s.ConfigFactory, configs, ours)
+	hashShared := cmaconfig.NewCMAConfigController(s.AddOnClient, informers.ClusterManagementAddOns(), s.ConfigFactory, configs, ours)
 
 	queue := deploy.SyncContext().Queue()
-	redeployAll := func(any) {
-		for _, key := range s.AddOns.GetStore().ListKeys() {
-			queue.Add(key)
+	redeploy = func(cluster string) { queue.Add(cache.NewObjectName(cluster, v1alpha1.AddOnName).String()) }
+	redeployUsers := func(config any) {
+		// Both calls fail only for what is no object, or no index.
+		name, _ := cache.DeletionHandlingObjectToName(config)
+		users, _ := s.AddOnsUsing(name)
+		for _, user := range users {
+			redeploy(user.Namespace)
 		}
 	}
 	// A config that is edited and put back changes no hash, but nothing was rendered in between.
-	_, err = s.deploymentConfigs.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: redeployAll, DeleteFunc: redeployAll, UpdateFunc: func(_, after any) { redeployAll(after) },
+	_, err = s.DeploymentConfigs.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: redeployUsers, DeleteFunc: redeployUsers, UpdateFunc: func(_, after any) { redeployUsers(after) },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("watching AddOnDeploymentConfigs: %w", err)
@@ -64,7 +67,7 @@ func (s *Store) RunFramework(ctx context.Context, addOn agent.AgentAddon) (redep
 	go deploy.Run(ctx, frameworkWorkers)
 	go hashOwn.Run(ctx, frameworkWorkers)
 	go hashShared.Run(ctx, 1)
-	return func(cluster string) { queue.Add(cache.NewObjectName(cluster, v1alpha1.AddOnName).String()) }, nil
+	return redeploy, nil
 }
 
 // namesOwnConfigs picks the add-ons whose hashes the framework has to write. OCM copies the others'
@@ -73,15 +76,7 @@ func namesOwnConfigs(_, addOn *addonv1beta1.ManagedClusterAddOn) bool {
 	return len(addOn.Spec.Configs) > 0
 }
 
-func indexByOwnConfig(obj any) ([]string, error) {
-	if addOn, ok := obj.(*addonv1beta1.ManagedClusterAddOn); ok && !namesOwnConfigs(nil, addOn) {
-		return nil, nil
-	}
-	return index.IndexAddonByConfig(obj)
-}
-
-// addOnAffectsWork leaves out a new hash of the same policy. A new spec usually follows it, and one
-// write of the work then carries both. See [Store.WorkLags] for when none does.
+// addOnAffectsWork leaves out the status writes that the framework does not read, such as the manager's own.
 func addOnAffectsWork(before, after *addonv1beta1.ManagedClusterAddOn) bool {
 	if before == nil {
 		return true
@@ -91,7 +86,7 @@ func addOnAffectsWork(before, after *addonv1beta1.ManagedClusterAddOn) bool {
 			meta.FindStatusCondition(after.Status.Conditions, conditionType))
 	}
 	return !sameMetadata(before, after) || before.Status.HealthCheck != after.Status.HealthCheck ||
-		len(before.Status.ConfigReferences) != len(after.Status.ConfigReferences) || resolve.PolicyOf(before) != resolve.PolicyOf(after) ||
+		!slices.Equal(resolve.Configs(before, resolve.Policies), resolve.Configs(after, resolve.Policies)) ||
 		!slices.Equal(resolve.Configs(before, resolve.DeploymentConfigs), resolve.Configs(after, resolve.DeploymentConfigs)) ||
 		!sameCondition(addonv1beta1.ManagedClusterAddOnRegistrationApplied) || !sameCondition(addonv1beta1.ManagedClusterAddOnManifestApplied)
 }
@@ -111,23 +106,4 @@ func sameMetadata(a, b metav1.Object) bool {
 	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() &&
 		maps.Equal(a.GetLabels(), b.GetLabels()) && maps.Equal(a.GetAnnotations(), b.GetAnnotations()) &&
 		equality.Semantic.DeepEqual(a.GetOwnerReferences(), b.GetOwnerReferences())
-}
-
-// WorkLags reports whether a cluster's ManifestWork lacks the policy hash that its add-on has. OCM
-// goes by that to tell whether the cluster is up to date.
-func (s *Store) WorkLags(cluster string) bool {
-	addOn := s.AddOn(cluster)
-	if addOn == nil {
-		return false
-	}
-	// The only error is for an index that does not exist.
-	works, _ := s.WorksOf(addOn)
-	for _, config := range resolve.Configs(addOn, resolve.Policies) {
-		for _, work := range works {
-			if !strings.Contains(work.Annotations[workv1.ManifestConfigSpecHashAnnotationKey], `"`+config.SpecHash+`"`) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -1,4 +1,4 @@
-package store
+package addon
 
 import "k8s.io/client-go/tools/cache"
 
@@ -8,27 +8,27 @@ type typedInformer[L any] interface {
 	Lister() L
 }
 
-// sift returns an informer with the same cache, whose handlers hear of deletions and of the other
+// filterEvents returns an informer with the same cache, whose handlers hear of deletions and of the other
 // events that matter. For a creation, before is nil.
-func sift[T, L any](source typedInformer[L], matters func(before, after *T) bool) typedInformer[L] {
-	return sifted[T, L]{source, siftedEvents[T]{source.Informer(), matters}}
+func filterEvents[T, L any](source typedInformer[L], matters func(before, after *T) bool) typedInformer[L] {
+	return filtered[T, L]{source, filteredEvents[T]{source.Informer(), matters}}
 }
 
-type sifted[T, L any] struct {
+type filtered[T, L any] struct {
 	typedInformer[L]
 
-	events siftedEvents[T]
+	events filteredEvents[T]
 }
 
-func (s sifted[T, L]) Informer() cache.SharedIndexInformer { return s.events }
+func (s filtered[T, L]) Informer() cache.SharedIndexInformer { return s.events }
 
-type siftedEvents[T any] struct {
+type filteredEvents[T any] struct {
 	cache.SharedIndexInformer
 
 	matters func(before, after *T) bool
 }
 
-func (s siftedEvents[T]) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+func (s filteredEvents[T]) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
 	matters := func(before, after any) bool {
 		old, _ := before.(*T)
 		object, ok := after.(*T)

@@ -1,10 +1,9 @@
-package store
+package addon
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
@@ -34,7 +33,7 @@ func TestWhichAddOnChangesRenderAWork(t *testing.T) {
 		want   bool
 	}{
 		"our own condition":            {gains(addonv1beta1.ManagedClusterAddOnConditionAvailable), false},
-		"the policy's hash":            {func(a *addOn) { a.Status.ConfigReferences[0].DesiredConfig.SpecHash = "h2" }, false},
+		"a policy that is gone":        {func(a *addOn) { a.Status.ConfigReferences[0].DesiredConfig.SpecHash = "" }, true},
 		"another policy":               {func(a *addOn) { a.Status.ConfigReferences[0].DesiredConfig.Name = "second" }, true},
 		"the deployment config's hash": {func(a *addOn) { a.Status.ConfigReferences[1].DesiredConfig.SpecHash = "h2" }, true},
 		"no deployment config":         {func(a *addOn) { a.Status.ConfigReferences = a.Status.ConfigReferences[:1] }, true},
@@ -69,16 +68,4 @@ func TestWhichWorkChangesRenderItAgain(t *testing.T) {
 			assert.Equal(t, tt.want, workAffectsDeploy(&work{}, after))
 		})
 	}
-}
-
-func TestOnlyAddOnsWithTheirOwnConfigsAreHashed(t *testing.T) {
-	addOn := configuredAddOn()
-	keys, err := indexByOwnConfig(addOn)
-	require.NoError(t, err)
-	assert.Empty(t, keys)
-
-	addOn.Spec.Configs = make([]addonv1beta1.AddOnConfig, 1)
-	keys, err = indexByOwnConfig(addOn)
-	require.NoError(t, err)
-	assert.Len(t, keys, 2)
 }
