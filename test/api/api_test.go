@@ -36,7 +36,6 @@ var settings = []struct{ name, spec, refusal string }{
 	{"a reserved key", `{clusterInfo: {data: {clusterName: other}}}`, "reserved"},
 	{"a window", `{maintenanceWindows: [{schedule: "0 22 * * 6", duration: 4h}]}`, ""},
 	{"a window of days", `{maintenanceWindows: [{schedule: "0 22 * * 6", duration: 2d}]}`, "duration"},
-	{"a misspelt field", `{operator: {chanel: latest}}`, "unknown field"},
 }
 
 func TestValidation(t *testing.T) {
@@ -82,6 +81,16 @@ func TestValidation(t *testing.T) {
 			for _, tt := range settings {
 				t.Run(tt.name, func(t *testing.T) { check(t, "cluster", tt.spec, tt.refusal) })
 			}
+			t.Run("an unknown field", func(t *testing.T) {
+				refusal := "unknown field"
+				if kind.crd == slim {
+					// Only the hub writes through this CRD, and its spec may be of a later release. Strict
+					// validation passes only if no field is dropped.
+					refusal = ""
+				}
+				check(t, "cluster", "{operator: {chanel: latest}}", refusal)
+				check(t, "cluster", "{later: 1}", refusal)
+			})
 			switch kind.crd.Spec.Names.Plural {
 			case manifests.Installs:
 				check(t, "other", "{}", "must be named cluster")
