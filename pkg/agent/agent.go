@@ -86,7 +86,7 @@ type reconciler struct {
 	// unbundled are the Deployments that run the operator without OLM.
 	unbundled deploymentSearch
 	// placementRoom and operatorRoom read the nodes for the pods of Argo CD and of the operator.
-	placementRoom, operatorRoom fit.Reader
+	placementRoom, operatorRoom fit.Gatherer
 	// unpullable are the images that Argo CD's pods were last seen unable to pull.
 	unpullable []argocd.PullFailure
 	// statusWritten is when this process last wrote the status.

@@ -40,9 +40,9 @@ func (r *reconciler) decideApplicationSet(ctx context.Context, reader watch.Read
 		if err != nil {
 			return result, err
 		}
-		s.Former = append(s.Former, former)
+		s.FormerInstances = append(s.FormerInstances, former)
 	}
-	return argocd.PlanApplicationSet(s), nil
+	return argocd.DecideApplicationSet(s), nil
 }
 
 func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *pass) (result action.Result, err error) {
@@ -59,14 +59,14 @@ func (r *reconciler) decideHealth(ctx context.Context, reader watch.Reader, p *p
 		}
 	}
 	s.Unpullable = r.unpullable
-	verdict := argocd.Health(s)
+	verdict := argocd.DecideHealth(s)
 	r.unpullable = verdict.Unpullable
 	// Only a cluster that may be Compliant needs the operator's pods.
 	if verdict.Findings[v1alpha1.ConditionArgoCDReady].Outcome == action.Met {
 		if s.OperatorPods, err = readPods(ctx, reader, s.Operator); err != nil {
 			return result, err
 		}
-		p.steadySince = argocd.SteadySince(s)
+		p.steadySince = argocd.LastPodChange(s)
 	}
 	return verdict.Result, nil
 }

@@ -23,6 +23,6 @@ func decideClusterInfo(ctx context.Context, reader watch.Reader, p *pass) (actio
 		return action.Result{}, err
 	}
 	return clusterinfo.Decide(p.spec, clusterinfo.Snapshot{
-		Home: home, Shared: p.operator.SharedNamespace, Namespace: namespace, ConfigMap: configMap, Labelled: labelled,
+		OperatorNamespace: home, Shared: p.operator.SharedNamespace, Namespace: namespace, ConfigMap: configMap, Labelled: labelled,
 	}), nil
 }

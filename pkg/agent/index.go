@@ -62,13 +62,13 @@ func (c *indexCache) store(key, epoch string, index olm.Index, now time.Time) {
 // readIndex returns the index. A live reader gets a fresh one, so that no plan is approved on an old listing.
 func (r *reconciler) readIndex(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapshot) olm.Index {
 	pkg := p.spec.Operator.PackageName()
-	key, epoch := fmt.Sprint(p.install.UID, s.Home, pkg), olm.CatalogEpoch(s.Catalogs)
+	key, epoch := fmt.Sprint(p.install.UID, s.OperatorNamespace, pkg), olm.CatalogEpoch(s.Catalogs)
 	if !reader.IsLive() && r.index.holds(key, epoch, p.now) && r.index.generation == p.install.Generation {
 		return r.index.index
 	}
 	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
 	defer cancel()
-	manifests, err := watch.List[foreign.PackageManifest](ctx, r.watches.Live(), watch.Query{Namespace: s.Home, Name: pkg})
+	manifests, err := watch.List[foreign.PackageManifest](ctx, r.watches.Live(), watch.Query{Namespace: s.OperatorNamespace, Name: pkg})
 	if err != nil {
 		log.FromContext(ctx).Info("Going on without the PackageManifest API", "cause", err.Error())
 	}

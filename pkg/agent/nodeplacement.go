@@ -40,17 +40,17 @@ func (r *reconciler) decideNodePlacement(ctx context.Context, reader watch.Reade
 		if err != nil {
 			return result, err
 		}
-		s.Sites = append(s.Sites, site)
+		s.Namespaces = append(s.Namespaces, site)
 	}
-	if len(s.Sites) == 0 {
-		r.placementRoom = fit.Reader{}
-		return nodeplacement.Plan(s), nil
+	if len(s.Namespaces) == 0 {
+		r.placementRoom = fit.Gatherer{}
+		return nodeplacement.Decide(s), nil
 	}
 	return r.placementRoom.Decide(ctx, reader, p.has(fit.SchedulerCRD), func(cluster *fit.Cluster) action.Result {
 		cluster.OpenShift = p.has(foreign.ClusterVersionCRD)
 		// The wait for admission counts from this time, and the pass may have begun long ago.
 		s.Cluster, s.Now = cluster, time.Now()
-		return nodeplacement.Plan(s)
+		return nodeplacement.Decide(s)
 	})
 }
 
@@ -80,7 +80,7 @@ func placedNamespaces(ctx context.Context, reader watch.Reader, s *nodeplacement
 	return namespaces, nil
 }
 
-func readSite(ctx context.Context, reader watch.Reader, p *pass, namespace *corev1.Namespace) (site nodeplacement.Site, err error) {
+func readSite(ctx context.Context, reader watch.Reader, p *pass, namespace *corev1.Namespace) (site nodeplacement.NamespaceSnapshot, err error) {
 	site.Namespace = namespace
 	if site.Instances, err = readInstances(ctx, reader, p, watch.Query{Namespace: namespace.Name}); err != nil {
 		return site, err

@@ -166,7 +166,7 @@ var tenantQueries = map[schema.GroupKind][]tenantQuery{
 }
 
 func readTenants(ctx context.Context, reader watch.Reader, p *pass, s *objects.Snapshot) (failure error) {
-	s.Tenants = map[objects.ID][]string{}
+	s.Dependents = map[objects.ID][]string{}
 	for _, leftover := range s.Leftovers() {
 		id := objects.IDOf(leftover)
 		var tenants []string
@@ -185,7 +185,7 @@ func readTenants(ctx context.Context, reader watch.Reader, p *pass, s *objects.S
 			}
 		}
 		if failure = errors.Join(failure, unread); unread == nil {
-			s.Tenants[id] = tenants
+			s.Dependents[id] = tenants
 		}
 	}
 	return failure
@@ -220,12 +220,12 @@ func readRestartable(ctx context.Context, reader watch.Reader, p *pass, namespac
 // decideWithInstances reads only the instances that a write would restart, and only while it waits.
 func decideWithInstances(ctx context.Context, reader watch.Reader, p *pass, s *objects.Snapshot) *objects.Decision {
 	decision := objects.Decide(p.spec, s)
-	if len(decision.Unread) == 0 {
+	if len(decision.NeedsInstances) == 0 {
 		return decision
 	}
 	s.Instances = map[string][]*objects.Instance{}
 	var failure error
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(decision.Unread))) {
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(decision.NeedsInstances))) {
 		instances, err := readRestartable(ctx, reader, p, namespace)
 		if failure = errors.Join(failure, err); err == nil {
 			s.Instances[namespace] = instances

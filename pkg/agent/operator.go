@@ -89,7 +89,7 @@ func (r *reconciler) askOperatorPlanner(ctx context.Context, reader watch.Reader
 			s.Health[instance] = r.judgeInstance(ctx, reader, p, instance)
 		case decision.NeedsNodes && !checksFit:
 			checksFit = true
-			s.Pods, err = watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: s.Home})
+			s.Pods, err = watch.List[corev1.Pod](ctx, reader, watch.Query{Namespace: s.OperatorNamespace})
 		case decision.NeedsCRD && !crdRead:
 			crdRead = true
 			s.ArgoCDCRD, err = watch.Get[foreign.CustomResourceDefinition](ctx, reader, "", foreign.ArgoCDCRD)
@@ -133,7 +133,7 @@ func addUnlabelled(ctx context.Context, reader watch.Reader, recorded []*corev1.
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range olm.Unlabelled(groups) {
+	for _, name := range olm.UnlabelledNamespaces(groups) {
 		namespace, err := watch.Get[corev1.Namespace](ctx, reader, "", name)
 		if err != nil {
 			return nil, err
@@ -152,7 +152,7 @@ func gatherOLM(ctx context.Context, reader watch.Reader, p *pass, s *olm.Snapsho
 	if err != nil {
 		return err
 	}
-	s.Home, s.Recorded = home, recorded
+	s.OperatorNamespace, s.Recorded = home, recorded
 	var errs [6]error
 	s.Subscriptions, errs[0] = watch.List[operatorsv1alpha1.Subscription](ctx, reader, watch.Query{})
 	s.Plans, errs[1] = watch.List[operatorsv1alpha1.InstallPlan](ctx, reader, watch.Query{Namespace: home})
@@ -183,12 +183,12 @@ func gatherSurroundings(ctx context.Context, reader watch.Reader, p *pass, s *ol
 		s.ArgoCDs, s.ArgoCDsErr = watch.List[foreign.ArgoCD](ctx, reader, watch.Query{})
 	}
 	if p.spec.Operator.Unwanted() {
-		return gatherLeftovers(ctx, reader, p, s.Home, &s.Leftovers)
+		return gatherLeftovers(ctx, reader, p, s.OperatorNamespace, &s.Removal)
 	}
 	return nil
 }
 
-func gatherLeftovers(ctx context.Context, reader watch.Reader, p *pass, home string, l *olm.Leftovers) (err error) {
+func gatherLeftovers(ctx context.Context, reader watch.Reader, p *pass, home string, l *olm.RemovalSnapshot) (err error) {
 	behavior := p.spec.Operator.RemovalBehavior
 	if p.has(foreign.GitopsServiceCRD) && behavior.ArgoCDInstances == v1alpha1.Delete {
 		if l.GitopsService, err = watch.Get[foreign.GitopsService](ctx, reader, "", foreign.GitopsServiceName); err != nil {

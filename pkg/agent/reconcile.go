@@ -240,7 +240,7 @@ func (r *reconciler) decide(ctx context.Context, p *pass, c concern) (action.Res
 		return result, err
 	}
 	// OLM writes to a new plan several times, and each would void the live reads.
-	r.watches.AwaitLull(ctx)
+	r.watches.AwaitQuiet(ctx)
 	if err := p.refresh(ctx, r.watches.Cached()); err != nil {
 		return result, err
 	}

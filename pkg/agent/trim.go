@@ -40,7 +40,7 @@ func trim(obj client.Object) {
 		olm.TrimPlan(obj)
 	case *appsv1.Deployment:
 		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
-		workload.TrimTemplate(&obj.Spec.Template, argocd.Variables...)
+		workload.TrimTemplate(&obj.Spec.Template, argocd.EnvNames...)
 	case *appsv1.StatefulSet:
 		delete(obj.Annotations, corev1.LastAppliedConfigAnnotation)
 		obj.Spec.VolumeClaimTemplates = nil

@@ -1,5 +1,5 @@
-// Package action is what the agent's planners return: the writes that enforcing would make, and what
-// they found. Planners are pure functions, and neither they nor this package import a client.
+// Package action defines the output of the agent's decisions: the writes that enforcing would make, and the findings
+// for the status conditions.
 package action
 
 import (
@@ -41,24 +41,24 @@ type Action struct {
 	Verb Verb
 	// Object is the object as it should be, or the one to delete.
 	Object Object
-	// Before is the object as it was read. A patch holds the difference, so fields that the
-	// agent's types or caches leave out are kept.
+	// Before is the object as it was read. A patch contains only the difference, so fields that the agent's types or
+	// caches leave out are kept.
 	Before Object
-	// What completes the sentence "enforce would ...". The same What and content, again and again,
-	// is taken for a fight with another writer.
+	// What completes the sentence "enforce would ...". An action that keeps recurring with the same What and content
+	// is taken as a fight with another writer.
 	What string
 	// Condition is the type of the condition that reports the action while it is not done.
 	Condition string
-	// Irreversible actions are only made if they are decided again from live reads.
+	// Irreversible actions are made only if a second decision, from live reads, also returns them.
 	Irreversible bool
 	// Bookkeeping actions change nothing that a user asked for, so inform does not report them.
 	Bookkeeping bool
-	// Cleanup actions delete what the agent made for its own use, and are made even in inform.
+	// Cleanup actions tidy up what the agent stored for its own use, and are made even in inform mode.
 	Cleanup bool
 	// Unconditional patches and deletions are made even if the object has changed since it was read.
 	// They are for what only the agent writes, on objects that OLM may rewrite many times a second.
 	Unconditional bool
-	// Independent actions do not stop those after them by failing.
+	// Independent actions do not stop the later actions if they fail.
 	Independent bool
 	// Manager is the field manager of an apply.
 	Manager string
@@ -81,11 +81,12 @@ func PatchStatus(before, after Object, what string, args ...any) Action {
 	return act
 }
 
-// Apply returns an action that applies a manifest server-side, and takes its fields from any other
-// manager. Live is the object as it was read, or nil to create one that must not exist.
+// Apply returns a forced server-side apply of a manifest. live is the object as it was read, or nil to create an
+// object that must not exist yet.
 func Apply(live metav1.Object, manifest *unstructured.Unstructured, manager, what string, args ...any) Action {
 	manifest = manifest.DeepCopy()
-	// The API server ignores the version when it creates, and no object that exists has this one.
+	// The API server ignores the resourceVersion on a create. No existing object has this one, so an update would
+	// conflict.
 	manifest.SetResourceVersion("1")
 	if live != nil {
 		manifest.SetUID(live.GetUID())

@@ -5,22 +5,22 @@ import (
 	"time"
 )
 
-// Outcome is how a concern stands. Later values are worse.
+// Outcome is the severity of a finding. Later values are worse.
 type Outcome int
 
 // The outcomes.
 const (
-	// Met is as asked.
+	// Met means that the cluster is in the desired state.
 	Met Outcome = iota
-	// Warning is as asked, with a warning that Ready repeats.
+	// Warning is like Met, with a message that the Ready condition repeats.
 	Warning
-	// Deferred makes its own condition false and leaves the cluster Compliant, as a held upgrade does.
+	// Deferred makes its own condition false but leaves the cluster Compliant, as an unapproved upgrade does.
 	Deferred
-	// Progressing is on its way, and makes the cluster Pending.
+	// Progressing means that a change is in progress or waiting. It makes the cluster Pending.
 	Progressing
-	// Unknown could not be looked at.
+	// Unknown means that the state could not be read.
 	Unknown
-	// Failing is NonCompliant, and may yet mend itself.
+	// Failing makes the cluster NonCompliant, and may clear without a person.
 	Failing
 	// Blocked is NonCompliant until a person acts, and makes the cluster Stalled.
 	Blocked
@@ -30,7 +30,7 @@ const (
 type Finding struct {
 	Outcome Outcome
 	Reason  string
-	// Message names the cause and the fix. It holds nothing that changes from pass to pass.
+	// Message gives the cause and the fix. It must not contain anything that changes from pass to pass.
 	Message string
 }
 
@@ -39,14 +39,13 @@ func NewFinding(outcome Outcome, reason, message string, args ...any) Finding {
 	return Finding{Outcome: outcome, Reason: reason, Message: fmt.Sprintf(message, args...)}
 }
 
-// Result is a planner's answer. Actions are made in order, stopping at the first that fails
-// unless it is independent, and the planner is then asked again. Findings describe the cluster as
-// it is before them.
+// Result is the output of a decision. The loop makes the actions in order, stops at the first that fails unless it is
+// independent, and then decides again. The findings describe the cluster before the actions.
 type Result struct {
 	Actions []Action
 	// Findings are keyed by condition type. A concern that does not apply has none.
 	Findings map[string]Finding
-	// RecheckAt is when the answer may change although no object does. Zero means never.
+	// RecheckAt is when the decision may change even if no object does. Zero means never.
 	RecheckAt time.Time
 }
 
@@ -56,7 +55,7 @@ func (r *Result) Do(condition string, act Action) {
 	r.Actions = append(r.Actions, act)
 }
 
-// Report sets a condition's finding, unless it already has one that is as bad.
+// Report sets a condition's finding, unless it already has one that is at least as bad.
 func (r *Result) Report(condition string, finding Finding) {
 	if old, ok := r.Findings[condition]; ok && old.Outcome >= finding.Outcome {
 		return

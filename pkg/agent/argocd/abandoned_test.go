@@ -22,7 +22,7 @@ import (
 func settle(t *testing.T, s *Snapshot) action.Finding {
 	t.Helper()
 	for range 2 {
-		for _, act := range PlanApplicationSet(s).Actions {
+		for _, act := range DecideApplicationSet(s).Actions {
 			switch obj := act.Object.(type) {
 			case *foreign.ArgoCD:
 				s.Instance.ArgoCD = obj
@@ -31,14 +31,14 @@ func settle(t *testing.T, s *Snapshot) action.Finding {
 			}
 		}
 	}
-	result := PlanApplicationSet(s)
+	result := DecideApplicationSet(s)
 	require.Empty(t, result.Actions)
 	return result.Findings[appSetReady]
 }
 
 func TestAnAbandonedControllerGetsThePolicy(t *testing.T) {
 	s := healthy()
-	controller := func() *corev1.Container { return s.Instance.Workloads[appSetAt].Main() }
+	controller := func() *corev1.Container { return s.Instance.Workloads[appSetAt].MainContainer() }
 	s.Instance.Workloads[appSetAt].Template.Spec.Containers = []corev1.Container{{Env: env(PolicyEnv, "sync")}}
 	s.Instance.Spec.ApplicationSet, s.Spec.ApplicationSet.Policy = nil, v1alpha1.SyncPolicyCreateOnly
 
@@ -75,7 +75,7 @@ func TestAnAbandonedControllerKeepsItsOtherVariables(t *testing.T) {
 	// enforce plans from a trimmed copy, as the agent does, and patches the whole Deployment.
 	enforce := func(policy v1alpha1.SyncPolicy) []corev1.EnvVar {
 		cached := stored.Copy()
-		workload.TrimTemplate(cached.Template, Variables...)
+		workload.TrimTemplate(cached.Template, EnvNames...)
 		s.Instance.Workloads[appSetAt], s.Spec.ApplicationSet.Policy = cached, policy
 		settle(t, s)
 		patch, err := strategicpatch.CreateTwoWayMergePatch(encode(cached), encode(s.Instance.Workloads[appSetAt]), &appsv1.Deployment{})
@@ -85,8 +85,8 @@ func TestAnAbandonedControllerKeepsItsOtherVariables(t *testing.T) {
 		var after appsv1.Deployment
 		require.NoError(t, json.Unmarshal(patched, &after))
 		stored = workload.FromDeployment(&after)
-		return stored.Main().Env
+		return stored.MainContainer().Env
 	}
-	assert.Equal(t, with(own, env(PolicyEnv, "create-only", OverrideEnv, "false")), enforce(v1alpha1.SyncPolicyCreateOnly))
+	assert.Equal(t, withEnv(own, env(PolicyEnv, "create-only", OverrideEnv, "false")), enforce(v1alpha1.SyncPolicyCreateOnly))
 	assert.Equal(t, own, enforce(""))
 }

@@ -18,12 +18,13 @@ import (
 )
 
 const (
-	// PolicyEnv sets the ApplicationSet controller's policy.
+	// PolicyEnv is the environment variable that sets the ApplicationSet controller's policy.
 	PolicyEnv = "ARGOCD_APPLICATIONSET_CONTROLLER_POLICY"
-	// OverrideEnv lets an ApplicationSet choose its own. Its default depends on how the policy was
-	// set, so the agent always writes both.
+	// OverrideEnv lets an ApplicationSet choose its own policy. Argo CD's default for it depends on how the policy was
+	// set, so the agent always writes both variables.
 	OverrideEnv = "ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_POLICY_OVERRIDE"
-	// Record is the annotation, and the label, of an ArgoCD that remembers an ApplicationSet policy.
+	// Record is the key of the annotation, and of the label, on an ArgoCD to which the agent has applied an
+	// ApplicationSet policy.
 	Record = v1alpha1.Group + "/applicationset-policy"
 
 	envKey record.Key[envRecord] = Record
@@ -34,20 +35,20 @@ const (
 	appSetReady = v1alpha1.ConditionApplicationSetReady
 )
 
-// envRecord is what an ArgoCD remembers.
+// envRecord is the content of the [Record] annotation.
 type envRecord struct {
-	// Applied are the agent's variables, and Before those of the same names that they replaced.
+	// Applied are the variables that the agent wrote. Before are the variables of the same names that they replaced.
 	Applied []corev1.EnvVar `json:"applied"`
 	Before  []corev1.EnvVar `json:"before,omitempty"`
-	// Since is when they were last written.
+	// Since is when the agent last wrote the variables.
 	Since metav1.Time `json:"since"`
 }
 
-// PlanApplicationSet gives the instance's ApplicationSet controller the policy, and takes it from
-// any instance that should no longer have it.
-func PlanApplicationSet(s *Snapshot) action.Result {
+// DecideApplicationSet applies the ApplicationSet policy to the instance that the spec names, and removes it from any
+// instance that should no longer have it.
+func DecideApplicationSet(s *Snapshot) action.Result {
 	var result action.Result
-	for _, former := range s.Former {
+	for _, former := range s.FormerInstances {
 		s.undo(&result, former)
 	}
 	switch {
@@ -57,17 +58,17 @@ func PlanApplicationSet(s *Snapshot) action.Result {
 		}
 	case s.Instance != nil:
 		s.enforce(&result, s.Instance)
-	case !s.OperatorReady || s.operatorCreates():
-		result.Report(appSetReady, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for %s", s.name()))
+	case !s.OperatorReady || s.operatorCreatesInstance():
+		result.Report(appSetReady, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for %s", s.instanceName()))
 	default:
 		result.Report(appSetReady, action.NewFinding(action.Failing, v1alpha1.ReasonArgoCDNotFound,
-			"there is no %s to give the ApplicationSet policy; create it, or correct argoCD.name and argoCD.namespace", s.name()))
+			"there is no %s to give the ApplicationSet policy; create it, or correct argoCD.name and argoCD.namespace", s.instanceName()))
 	}
 	return result
 }
 
 func (s *Snapshot) enforce(result *action.Result, i *Instance) {
-	memory, err := envKey.Read("ArgoCD", i)
+	stored, err := envKey.Read("ArgoCD", i)
 	if err != nil {
 		result.Report(appSetReady, record.Unreadable(err))
 		return
@@ -78,8 +79,8 @@ func (s *Snapshot) enforce(result *action.Result, i *Instance) {
 		{Name: OverrideEnv, Value: strconv.FormatBool(want.EnablePolicyOverride)},
 	}
 	policy := fmt.Sprintf("the ApplicationSet policy %s with enablePolicyOverride %t", want.Policy, want.EnablePolicyOverride)
-	if controller, found := i.abandoned(); found {
-		s.enforceAbandoned(result, i, controller, memory, ours, policy)
+	if controller, found := i.abandonedController(); found {
+		s.enforceOnAbandoned(result, i, controller, stored, ours, policy)
 		return
 	}
 	if !i.Spec.ApplicationSet.Runs() {
@@ -91,28 +92,28 @@ func (s *Snapshot) enforce(result *action.Result, i *Instance) {
 	s.reportFlags(result, i.Spec.ApplicationSet.ExtraCommandArgs, "spec.applicationSet.extraCommandArgs of "+i.String())
 
 	env := i.Spec.ApplicationSet.Env
-	if holds(env, ours) && (!envKey.On(i) || holds(memory.Applied, ours)) {
-		s.verify(result, i, ours, policy, memory.Since)
+	if hasEnv(env, ours) && (!envKey.On(i) || hasEnv(stored.Applied, ours)) {
+		s.verifyController(result, i, ours, policy, stored.Since)
 		return
 	}
-	after := s.remembering(i, memory, env, ours)
-	after.Spec.ApplicationSet.Env = with(after.Spec.ApplicationSet.Env, ours)
-	s.write(result, i, !holds(env, ours), action.Patch(i.ArgoCD, after, "give %s %s", i, policy))
+	after := s.withRecord(i, stored, env, ours)
+	after.Spec.ApplicationSet.Env = withEnv(after.Spec.ApplicationSet.Env, ours)
+	s.write(result, i, !hasEnv(env, ours), action.Patch(i.ArgoCD, after, "give %s %s", i, policy))
 }
 
 func (s *Snapshot) reportFlags(result *action.Result, args []string, where string) {
-	if flags := defeatingFlags(args, s.Spec.ApplicationSet); len(flags) > 0 {
+	if flags := overridingFlags(args, s.Spec.ApplicationSet); len(flags) > 0 {
 		result.Report(appSetReady, action.NewFinding(action.Blocked, v1alpha1.ReasonOverriddenByFlag,
 			"the command line overrides the ApplicationSet policy; remove %s from %s", strings.Join(flags, " and "), where))
 	}
 }
 
-// remembering returns a copy of the ArgoCD whose record says that ours are being written into env.
-func (s *Snapshot) remembering(i *Instance, memory envRecord, env, ours []corev1.EnvVar) *foreign.ArgoCD {
-	next := envRecord{Applied: ours, Before: memory.Before, Since: metav1.NewTime(s.Now)}
+// withRecord returns a copy of the ArgoCD whose record says that the agent is writing ours into env.
+func (s *Snapshot) withRecord(i *Instance, stored envRecord, env, ours []corev1.EnvVar) *foreign.ArgoCD {
+	next := envRecord{Applied: ours, Before: stored.Before, Since: metav1.NewTime(s.Now)}
 	if !envKey.On(i) {
 		for _, variable := range ours {
-			next.Before = append(next.Before, named(env, variable.Name)...)
+			next.Before = append(next.Before, envNamed(env, variable.Name)...)
 		}
 	}
 	after := i.DeepCopy()
@@ -120,14 +121,14 @@ func (s *Snapshot) remembering(i *Instance, memory envRecord, env, ours []corev1
 	return after
 }
 
-// verify reports whether the operator has passed the variables on to the controller.
-func (s *Snapshot) verify(result *action.Result, i *Instance, ours []corev1.EnvVar, policy string, since metav1.Time) {
+// verifyController reports in the result whether the operator has copied the variables to the controller's Deployment.
+func (s *Snapshot) verifyController(result *action.Result, i *Instance, ours []corev1.EnvVar, policy string, since metav1.Time) {
 	controller, found := i.component(applicationSetController)
 	if since.IsZero() {
 		since = i.CreationTimestamp
 	}
 	switch deadline := since.Add(s.Patience); {
-	case found && slices.ContainsFunc(controller.Template.Spec.Containers, func(c corev1.Container) bool { return holds(c.Env, ours) }):
+	case found && slices.ContainsFunc(controller.Template.Spec.Containers, func(c corev1.Container) bool { return hasEnv(c.Env, ours) }):
 		result.Report(appSetReady, action.NewFinding(action.Met, v1alpha1.ReasonPolicyApplied, "%s has %s", i, policy))
 	case s.Now.Before(deadline):
 		result.Report(appSetReady, action.NewFinding(action.Progressing, v1alpha1.ReasonPolicyNotApplied,
@@ -139,18 +140,18 @@ func (s *Snapshot) verify(result *action.Result, i *Instance, ours []corev1.EnvV
 	}
 }
 
-// undo puts back each variable that still has the agent's value.
+// undo restores each variable that still has the value that the agent wrote, and removes the record.
 func (s *Snapshot) undo(result *action.Result, i *Instance) {
-	memory, err := envKey.Read("ArgoCD", i)
+	stored, err := envKey.Read("ArgoCD", i)
 	if err != nil {
 		result.Report(appSetReady, record.Unreadable(err))
 		return
 	}
-	if controller, found := i.abandoned(); found {
+	if controller, found := i.abandonedController(); found {
 		after := controller.Copy()
-		after.Main().Env = memory.restored(after.Main().Env)
-		if !equality.Semantic.DeepEqual(controller.Main().Env, after.Main().Env) {
-			// The record goes in the next round.
+		after.MainContainer().Env = stored.restored(after.MainContainer().Env)
+		if !equality.Semantic.DeepEqual(controller.MainContainer().Env, after.MainContainer().Env) {
+			// The record is removed in the next round, once the Deployment has been restored.
 			s.write(result, i, true, action.Patch(controller.Object, after.Object, "take the ApplicationSet policy off %s", controller))
 			return
 		}
@@ -158,22 +159,22 @@ func (s *Snapshot) undo(result *action.Result, i *Instance) {
 	after := i.DeepCopy()
 	envKey.Remove(after)
 	if set := after.Spec.ApplicationSet; set != nil {
-		set.Env = memory.restored(set.Env)
+		set.Env = stored.restored(set.Env)
 	}
 	s.write(result, i, !equality.Semantic.DeepEqual(i.Spec, after.Spec), action.Patch(i.ArgoCD, after, "take the ApplicationSet policy off %s", i))
 }
 
-// restored returns env with each variable that still has the agent's value put back.
+// restored returns env with the previous value of each variable that still has the agent's value.
 func (r envRecord) restored(env []corev1.EnvVar) []corev1.EnvVar {
 	for _, variable := range r.Applied {
-		if holds(env, []corev1.EnvVar{variable}) {
-			env = replace(env, variable.Name, named(r.Before, variable.Name)...)
+		if hasEnv(env, []corev1.EnvVar{variable}) {
+			env = replaceEnv(env, variable.Name, envNamed(r.Before, variable.Name)...)
 		}
 	}
 	return env
 }
 
-// write holds an action until the window opens, if it restarts a controller that is at work.
+// write adds an action to the result, unless it restarts the controller and that is not allowed now.
 func (s *Snapshot) write(result *action.Result, i *Instance, restarts bool, act action.Action) {
 	if !restarts {
 		result.Do(appSetReady, act.AsBookkeeping())
@@ -182,11 +183,12 @@ func (s *Snapshot) write(result *action.Result, i *Instance, restarts bool, act 
 	}
 }
 
-// mayRestart reports whether an action that restarts the controller may be made now, and says so if not.
-// It needs no window if the controller is down, or if the pod that the agent's last write brought has failed.
+// mayRestart reports whether an action that restarts the controller may be made now. If not, it adds the reason to the
+// result. No maintenance window is needed if the controller is down, or if a pod that was created after the agent's
+// last write has failed.
 func (s *Snapshot) mayRestart(result *action.Result, i *Instance, act action.Action) bool {
 	state := s.Window
-	if controller, _ := i.component(applicationSetController); !controller.Serving || s.brokeController(result, i, controller) {
+	if controller, _ := i.component(applicationSetController); !controller.Serving || s.lastWriteBrokeController(result, i, controller) {
 		state = state.PermitOnly()
 	}
 	if !state.Open {
@@ -196,15 +198,15 @@ func (s *Snapshot) mayRestart(result *action.Result, i *Instance, act action.Act
 	return state.Open
 }
 
-func (s *Snapshot) brokeController(result *action.Result, i *Instance, controller workload.Workload) bool {
-	memory, err := envKey.Read("ArgoCD", i)
-	triage := workload.Triage{Now: s.Now, Patience: s.Patience, Recheck: result.Recheck}
-	return err == nil && !memory.Since.IsZero() && triage.BrokenSince(controller, i.Pods, memory.Since.Time)
+func (s *Snapshot) lastWriteBrokeController(result *action.Result, i *Instance, controller workload.Workload) bool {
+	stored, err := envKey.Read("ArgoCD", i)
+	check := workload.FailureCheck{Now: s.Now, Patience: s.Patience, Recheck: result.Recheck}
+	return err == nil && !stored.Since.IsZero() && check.BrokenSince(controller, i.Pods, stored.Since.Time)
 }
 
-// defeatingFlags returns the arguments that set another value than the policy's. A flag beats a
-// variable, and of two flags the last wins.
-func defeatingFlags(args []string, want v1alpha1.ApplicationSetSpec) []string {
+// overridingFlags returns the controller's arguments that contradict the policy. A flag takes precedence over an
+// environment variable, and a repeated flag takes its last value.
+func overridingFlags(args []string, want v1alpha1.ApplicationSetSpec) []string {
 	var policy, override string
 	for i, arg := range args {
 		switch name, value, joined := strings.Cut(arg, "="); name {
@@ -230,28 +232,28 @@ func defeatingFlags(args []string, want v1alpha1.ApplicationSetSpec) []string {
 	return slices.DeleteFunc([]string{policy, override}, func(flag string) bool { return flag == "" })
 }
 
-// holds reports whether env has each of the variables, and no other of the same name.
-func holds(env, variables []corev1.EnvVar) bool {
+// hasEnv reports whether env has each of the variables, and no other of the same name.
+func hasEnv(env, variables []corev1.EnvVar) bool {
 	return !slices.ContainsFunc(variables, func(v corev1.EnvVar) bool {
-		return !equality.Semantic.DeepEqual(named(env, v.Name), []corev1.EnvVar{v})
+		return !equality.Semantic.DeepEqual(envNamed(env, v.Name), []corev1.EnvVar{v})
 	})
 }
 
-func named(env []corev1.EnvVar, name string) []corev1.EnvVar {
+func envNamed(env []corev1.EnvVar, name string) []corev1.EnvVar {
 	return slices.DeleteFunc(slices.Clone(env), func(v corev1.EnvVar) bool { return v.Name != name })
 }
 
-// with returns env with each of the variables in it.
-func with(env, variables []corev1.EnvVar) []corev1.EnvVar {
+// withEnv returns env with each of the variables set.
+func withEnv(env, variables []corev1.EnvVar) []corev1.EnvVar {
 	for _, variable := range variables {
-		env = replace(env, variable.Name, variable)
+		env = replaceEnv(env, variable.Name, variable)
 	}
 	return env
 }
 
-// replace puts variables in the place of those with a name, or at the end. Order matters, since a
+// replaceEnv puts variables at the position of those with the given name, or else at the end. Order matters, since a
 // value may refer to the variables before it.
-func replace(env []corev1.EnvVar, name string, variables ...corev1.EnvVar) []corev1.EnvVar {
+func replaceEnv(env []corev1.EnvVar, name string, variables ...corev1.EnvVar) []corev1.EnvVar {
 	hasName := func(v corev1.EnvVar) bool { return v.Name == name }
 	at := slices.IndexFunc(env, hasName)
 	if at < 0 {

@@ -1,5 +1,5 @@
-// Package argocd decides about the Argo CD instance itself: the policy of its ApplicationSet
-// controller, and whether it works.
+// Package argocd manages the Argo CD instance itself: it sets the policy of the ApplicationSet controller, and checks
+// the instance's health.
 package argocd
 
 import (
@@ -16,7 +16,7 @@ import (
 
 const (
 	applicationSetController = "applicationset-controller"
-	// longName is the length above which the operator may shorten an instance's name in its workloads'.
+	// longName is the length above which the operator may truncate an instance's name in the names of its workloads.
 	longName = 37
 )
 
@@ -26,23 +26,24 @@ var components = []string{
 	"server", "repo-server", "dex-server", "redis", "redis-ha-server", "redis-ha-haproxy",
 }
 
-// Variables are the environment variables that this package reads from Deployments.
-var Variables = []string{
+// EnvNames are the environment variables that this package reads from Deployments.
+var EnvNames = []string{
 	PolicyEnv, OverrideEnv, argoCDImage, repoServerImage, applicationSetImage, redisImage, redisHAImage, redisProxyImage, dexImage,
 }
 
-// Snapshot is what [PlanApplicationSet] and [Health] decide from.
+// Snapshot is the input of [DecideApplicationSet] and [DecideHealth].
 type Snapshot struct {
 	Spec v1alpha1.ArgoCDSpec
 	// Instance is the one that Spec names, or nil.
 	Instance *Instance
-	// Former are the other instances that remember an ApplicationSet policy.
-	Former []*Instance
+	// FormerInstances are the other instances that still have a [Record].
+	FormerInstances []*Instance
 
-	// Operator are the installed CSV's Deployments, for [Health] and [SteadySince]. Only the latter reads their pods.
+	// Operator are the Deployments of the installed CSV, and OperatorPods their pods. [DecideHealth] needs the
+	// Deployments, and [LastPodChange] both.
 	Operator     []workload.Workload
 	OperatorPods []*corev1.Pod
-	// Unpullable is from the last [Verdict].
+	// Unpullable is copied from the previous [HealthDecision].
 	Unpullable []PullFailure
 
 	OperatorReady bool
@@ -61,7 +62,7 @@ type Snapshot struct {
 type Instance struct {
 	*foreign.ArgoCD
 	Workloads []workload.Workload
-	// Pods are those of its namespace.
+	// Pods are all the pods of the instance's namespace.
 	Pods []*corev1.Pod
 }
 
@@ -83,8 +84,8 @@ func (i *Instance) component(name string) (workload.Workload, bool) {
 	return workload.Workload{}, false
 }
 
-// componentOf returns the component that a workload runs, or "". Where the instance's name has been
-// shortened, the longest suffix decides, since a dex-server's name also ends in server.
+// componentOf returns the component that a workload runs, or "". If the instance's name may have been truncated, the
+// longest matching suffix wins, since "dex-server" also ends in "server".
 func (i *Instance) componentOf(w workload.Workload) (longest string) {
 	for _, name := range components {
 		prefix, ok := strings.CutSuffix(w.GetName(), "-"+name)
@@ -98,12 +99,12 @@ func (i *Instance) componentOf(w workload.Workload) (longest string) {
 	return longest
 }
 
-// name is the policy's instance in a message, whether or not it exists.
-func (s *Snapshot) name() string {
+// instanceName names the policy's instance for a message, whether or not it exists.
+func (s *Snapshot) instanceName() string {
 	return "ArgoCD " + s.Spec.InstanceNamespace() + "/" + s.Spec.InstanceName()
 }
 
-// operatorCreates reports whether the operator makes the policy's instance by itself.
-func (s *Snapshot) operatorCreates() bool {
+// operatorCreatesInstance reports whether the policy's instance is the one that the operator creates by default.
+func (s *Snapshot) operatorCreatesInstance() bool {
 	return s.Spec.IsDefault() && s.ServiceAPI && !s.DefaultInstanceDisabled
 }

@@ -95,7 +95,7 @@ func TestHealth(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := healthy()
 			tc.given(s)
-			result := Health(s)
+			result := DecideHealth(s)
 			finding := result.Findings[v1alpha1.ConditionArgoCDReady]
 			assert.Equal(t, tc.outcome, finding.Outcome)
 			assert.Equal(t, tc.reason, finding.Reason)
@@ -120,7 +120,7 @@ func TestComponentsAreToldApartWhateverTheInstancesName(t *testing.T) {
 			assert.Equal(t, prefix+"-"+component, w.GetName())
 		}
 		i.Workloads = i.Workloads[:len(all)-1]
-		assert.Contains(t, i.missing(), "server")
+		assert.Contains(t, i.missingComponents(), "server")
 	}
 }
 
@@ -135,13 +135,13 @@ func env(pairs ...string) (list []corev1.EnvVar) {
 func step(t *testing.T, s *Snapshot) {
 	t.Helper()
 	before := s.Instance.DeepCopy()
-	actions := PlanApplicationSet(s).Actions
+	actions := DecideApplicationSet(s).Actions
 	require.Len(t, actions, 1)
 	require.Equal(t, before, s.Instance.ArgoCD, "the planner changed an object of the informers")
 	after, ok := actions[0].Object.(*foreign.ArgoCD)
 	require.True(t, ok)
 	s.Instance.ArgoCD = after
-	require.Empty(t, PlanApplicationSet(s).Actions)
+	require.Empty(t, DecideApplicationSet(s).Actions)
 }
 
 func TestApplicationSetWritesBothAndUndoesItsOwn(t *testing.T) {
@@ -165,7 +165,7 @@ func TestApplicationSetWritesBothAndUndoesItsOwn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := healthy()
 			s.Instance.Spec.ApplicationSet.Env = tc.before
-			assert.Equal(t, action.Result{}, PlanApplicationSet(s))
+			assert.Equal(t, action.Result{}, DecideApplicationSet(s))
 
 			s.Spec.ApplicationSet = v1alpha1.ApplicationSetSpec{Policy: v1alpha1.SyncPolicyCreateUpdate, EnablePolicyOverride: true}
 			step(t, s)
@@ -228,7 +228,7 @@ func TestApplicationSetFindings(t *testing.T) {
 		"another instance is named, and the former is released": {
 			given: func(t *testing.T, s *Snapshot) {
 				step(t, s)
-				s.Spec.Name, s.Instance, s.Former = "team", nil, []*Instance{s.Instance}
+				s.Spec.Name, s.Instance, s.FormerInstances = "team", nil, []*Instance{s.Instance}
 			},
 			outcome: action.Failing, reason: v1alpha1.ReasonArgoCDNotFound, actions: 1,
 		},
@@ -241,7 +241,7 @@ func TestApplicationSetFindings(t *testing.T) {
 			s := healthy()
 			s.Spec.ApplicationSet.Policy = v1alpha1.SyncPolicyCreateOnly
 			tc.given(t, s)
-			result := PlanApplicationSet(s)
+			result := DecideApplicationSet(s)
 			assert.Equal(t, tc.outcome, result.Findings[appSetReady].Outcome)
 			assert.Equal(t, tc.reason, result.Findings[appSetReady].Reason)
 			assert.Len(t, result.Actions, tc.actions)
@@ -271,17 +271,17 @@ func TestOnlyUndoingAPolicyThatBrokeTheControllerNeedsNoWindow(t *testing.T) {
 
 			s.Spec.ApplicationSet.Policy = next
 			s.Window = window.State{Opens: now.Add(time.Hour), NoPermit: true}
-			result := PlanApplicationSet(s)
+			result := DecideApplicationSet(s)
 			assert.Empty(t, result.Actions, name)
 			assert.Equal(t, tc.reason, result.Findings[appSetReady].Reason, name)
 
 			s.Window.NoPermit = false
-			assert.Equal(t, tc.reason == v1alpha1.ReasonWaitingForAdmission, len(PlanApplicationSet(s).Actions) > 0, name)
+			assert.Equal(t, tc.reason == v1alpha1.ReasonWaitingForAdmission, len(DecideApplicationSet(s).Actions) > 0, name)
 		}
 	}
 }
 
-func TestDefeatingFlags(t *testing.T) {
+func TestOverridingFlags(t *testing.T) {
 	for _, tc := range []struct{ args, want []string }{
 		{args: []string{"--loglevel", "debug", "--policy-other=sync"}},
 		{args: []string{"--policy", "create-only", "--enable-policy-override=false"}},
@@ -291,6 +291,6 @@ func TestDefeatingFlags(t *testing.T) {
 		{args: []string{"--enable-policy-override", "false"}, want: []string{"--enable-policy-override"}},
 		{args: []string{"--enable-policy-override=1", "--policy="}, want: []string{"--policy=", "--enable-policy-override=1"}},
 	} {
-		assert.ElementsMatch(t, tc.want, defeatingFlags(tc.args, v1alpha1.ApplicationSetSpec{Policy: v1alpha1.SyncPolicyCreateOnly}), tc.args)
+		assert.ElementsMatch(t, tc.want, overridingFlags(tc.args, v1alpha1.ApplicationSetSpec{Policy: v1alpha1.SyncPolicyCreateOnly}), tc.args)
 	}
 }

@@ -19,24 +19,26 @@ import (
 
 const checkOperator = "check that the operator is running, and read its log"
 
-// Verdict is the answer of [Health].
-type Verdict struct {
+// HealthDecision is the output of [DecideHealth].
+type HealthDecision struct {
 	action.Result
-	// Unpullable belongs in the next snapshot.
+	// Unpullable must be copied to the next snapshot.
 	Unpullable []PullFailure
 }
 
-// Health reports whether the instance's workloads have rolled and stay up, with the images that the
-// present operator names, and the operator has recorded no error. Only a changed image shows that a new
-// operator has taken over. With every image pinned, or with the community operator, which names none,
-// an instance that the old operator left healthy passes at once.
+// DecideHealth reports whether the instance is healthy: its workloads have rolled out with the installed operator's
+// images and are not restarting, and the operator has recorded no error.
 //
-// It ignores the ArgoCD object's phase, which stays Available through a stuck rollout and a dead
-// operator, and Pending on a cluster with no router.
-func Health(s *Snapshot) Verdict {
-	var v Verdict
+// A changed image is the only evidence that a new operator has reconciled the instance. So if every image is pinned,
+// or the operator names none (as the community operator does), an instance that was healthy under the old operator
+// passes at once.
+//
+// The ArgoCD's status.phase is ignored. It stays Available through a stuck rollout or a dead operator, and stays
+// Pending on a cluster with no router.
+func DecideHealth(s *Snapshot) HealthDecision {
+	var v HealthDecision
 	if s.Instance == nil && !s.OperatorReady {
-		// OperatorReady says why, and the time that an install takes is not held against the instance.
+		// OperatorReady reports the cause. No finding is made, so the install's time does not count as unhealthy time.
 		return v
 	}
 	finding, advice := s.health(&v)
@@ -52,19 +54,19 @@ func Health(s *Snapshot) Verdict {
 	return v
 }
 
-// deadline is when the patience with an unhealthy instance runs out.
+// deadline is when an instance that stays unhealthy becomes a failure.
 func (s *Snapshot) deadline() time.Time { return cmp.Or(s.UnhealthySince, s.Now).Add(s.Patience) }
 
-// health returns the finding, and the fix for an instance that stays as it is. A finding that needs
-// no fix has no advice, and never becomes a failure.
-func (s *Snapshot) health(v *Verdict) (finding action.Finding, advice string) {
-	notFound := action.NewFinding(action.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.name())
+// health returns the finding, and the advice to add if it lasts past the deadline. A finding with no advice never
+// becomes a failure.
+func (s *Snapshot) health(v *HealthDecision) (finding action.Finding, advice string) {
+	notFound := action.NewFinding(action.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.instanceName())
 	switch {
 	case s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled:
 		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled"), ""
 	case s.Instance == nil && !s.ServiceAPI:
-		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.name()), ""
-	case s.Instance == nil && !s.operatorCreates():
+		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.instanceName()), ""
+	case s.Instance == nil && !s.operatorCreatesInstance():
 		return notFound, "create it, or correct argoCD.name and argoCD.namespace"
 	case s.Instance == nil && !s.ServiceFound:
 		return notFound, fmt.Sprintf("GitopsService %s is gone too; restart the operator's pod, which creates both", foreign.GitopsServiceName)
@@ -76,8 +78,9 @@ func (s *Snapshot) health(v *Verdict) (finding action.Finding, advice string) {
 	return s.diagnose(v)
 }
 
-// diagnose names only the first cause that it finds, since the symptoms come and go while a cause lasts.
-func (s *Snapshot) diagnose(v *Verdict) (finding action.Finding, advice string) {
+// diagnose reports only the first cause that it finds. Later symptoms come and go while a cause lasts, and would keep
+// changing the message.
+func (s *Snapshot) diagnose(v *HealthDecision) (finding action.Finding, advice string) {
 	i := s.Instance
 	notReady := func(cause string, args ...any) action.Finding {
 		return action.NewFinding(action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "%s is not ready: %s", i, fmt.Sprintf(cause, args...))
@@ -100,13 +103,13 @@ func (s *Snapshot) diagnose(v *Verdict) (finding action.Finding, advice string) 
 	if len(containers) > 0 && !stayedUp {
 		return notReady("containers keep restarting: %s", text.List(containers)), "see kubectl logs --previous -n " + i.Namespace
 	}
-	if workloads, images := s.behind(); len(workloads) > 0 {
+	if workloads, images := s.outdatedWorkloads(); len(workloads) > 0 {
 		return notReady("waiting for the operator to roll %s to image %s", workload.Names(workloads), text.List(images)), checkOperator
 	}
 
 	var problems []string
 	advice = "see kubectl describe pods -n " + i.Namespace
-	if missing := i.missing(); len(missing) > 0 {
+	if missing := i.missingComponents(); len(missing) > 0 {
 		problems, advice = append(problems, "no workload for "+text.List(missing)), checkOperator
 	}
 	unready := slices.DeleteFunc(slices.Clone(i.Workloads), func(w workload.Workload) bool { return w.Ready })
@@ -125,8 +128,8 @@ func (s *Snapshot) diagnose(v *Verdict) (finding action.Finding, advice string) 
 	return action.NewFinding(action.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", i), ""
 }
 
-// missing returns the components that Argo CD needs, that are turned on, and that have no workload.
-func (i *Instance) missing() []string {
+// missingComponents returns the core components that are enabled but have no workload.
+func (i *Instance) missingComponents() []string {
 	redis := "redis"
 	if i.Spec.HA.Enabled {
 		redis = "redis-ha-server"

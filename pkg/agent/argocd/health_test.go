@@ -27,7 +27,7 @@ const (
 )
 
 func (s *Snapshot) finding() action.Finding {
-	verdict := Health(s)
+	verdict := DecideHealth(s)
 	s.Unpullable = verdict.Unpullable
 	return verdict.Findings[v1alpha1.ConditionArgoCDReady]
 }
@@ -46,7 +46,7 @@ func (s *Snapshot) run(image string, workloads ...int) {
 func (s *Snapshot) operate(pairs ...string) {
 	d := &appsv1.Deployment{}
 	d.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Env: env(pairs...)}, {Name: "proxy"}}
-	workload.TrimTemplate(&d.Spec.Template, Variables...)
+	workload.TrimTemplate(&d.Spec.Template, EnvNames...)
 	s.Operator = []workload.Workload{workload.FromDeployment(d)}
 }
 
@@ -113,7 +113,7 @@ func TestHealthRepeatsTheOperatorsError(t *testing.T) {
 	assert.Equal(t, action.Met, s.finding().Outcome)
 }
 
-func TestHealthSeesThroughTheReadyMomentsOfACrashLoop(t *testing.T) {
+func TestACrashLoopIsUnhealthyEvenWhileThePodIsReady(t *testing.T) {
 	s := healthy()
 	s.onlyPod(serverAt, corev1.PodRunning, corev1.ContainerStatus{
 		Name: "main", Ready: true, RestartCount: 4,
@@ -123,7 +123,7 @@ func TestHealthSeesThroughTheReadyMomentsOfACrashLoop(t *testing.T) {
 		}},
 	})
 	assert.Contains(t, s.finding().Message, "containers keep restarting: main of Deployment openshift-gitops-server")
-	s.Now = Health(s).RecheckAt
+	s.Now = DecideHealth(s).RecheckAt
 	assert.Equal(t, now.Add(40*time.Second), s.Now)
 	assert.Equal(t, action.Met, s.finding().Outcome)
 }
@@ -192,7 +192,7 @@ func TestAContainerThatStaysUpDoesNotEscalate(t *testing.T) {
 	restart(now)
 	s.Patience, s.UnhealthySince, s.Now = 10*time.Minute, now, now.Add(15*time.Minute)
 	assert.Equal(t, action.Progressing, s.finding().Outcome)
-	assert.Equal(t, now.Add(2*run), Health(s).RecheckAt)
+	assert.Equal(t, now.Add(2*run), DecideHealth(s).RecheckAt)
 
 	s.Instance.Workloads[repoAt].Ready = false
 	assert.Equal(t, action.Failing, s.finding().Outcome, "it must not hide another cause")

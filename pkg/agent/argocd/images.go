@@ -7,20 +7,20 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
-// The variables of the operator's Deployment that name the images of its release.
+// The environment variables in which the operator's Deployment names the images of its release.
 const (
 	argoCDImage     = "ARGOCD_IMAGE"
 	redisImage      = "ARGOCD_REDIS_IMAGE"
 	redisHAImage    = "ARGOCD_REDIS_HA_IMAGE"
 	redisProxyImage = "ARGOCD_REDIS_HA_PROXY_IMAGE"
 	dexImage        = "ARGOCD_DEX_IMAGE"
-	// Some releases read these two, where others read argoCDImage.
+	// Some operator releases read these two variables, where others read argoCDImage.
 	repoServerImage     = "ARGOCD_REPOSERVER_IMAGE"
 	applicationSetImage = "ARGOCD_APPLICATIONSET_IMAGE"
 )
 
-// imageSources returns, for each component whose image is the operator's to choose, the variables
-// that may name it. The first is the usual one.
+// imageSources returns the operator's variables that may name each component's image, the usual one first. It leaves
+// out the components whose image the ArgoCD overrides.
 func (i *Instance) imageSources() map[string][]string {
 	sources, spec := map[string][]string{}, &i.Spec
 	add := func(component string, chooses bool, variables ...string) {
@@ -44,9 +44,9 @@ func (i *Instance) imageSources() map[string][]string {
 	return sources
 }
 
-// behind returns the workloads that the present operator has yet to give its images, and those images.
-// The ArgoCD's status cannot tell, since a new operator that agrees with the old one writes nothing.
-func (s *Snapshot) behind() (workloads []workload.Workload, images []string) {
+// outdatedWorkloads returns the workloads that do not have the installed operator's images yet, and those images. The
+// ArgoCD's status cannot show this, because a new operator writes no status if nothing in it changes.
+func (s *Snapshot) outdatedWorkloads() (workloads []workload.Workload, images []string) {
 	for component, variables := range s.Instance.imageSources() {
 		w, found := s.Instance.component(component)
 		wanted := s.operatorImage(variables[0])
@@ -55,7 +55,7 @@ func (s *Snapshot) behind() (workloads []workload.Workload, images []string) {
 		}
 		if !slices.ContainsFunc(variables, func(variable string) bool {
 			image := s.operatorImage(variable)
-			return image != "" && mayBeSame(image, w.Main().Image)
+			return image != "" && mayBeSame(image, w.MainContainer().Image)
 		}) {
 			workloads, images = append(workloads, w), append(images, wanted)
 		}
@@ -63,12 +63,12 @@ func (s *Snapshot) behind() (workloads []workload.Workload, images []string) {
 	return workloads, images
 }
 
-// operatorImage returns the value of one of the operator's variables, or "" if it is not set, or
-// only the kubelet knows it.
+// operatorImage returns the value of one of the operator's environment variables. It returns "" if the variable is not
+// set, or has a value that only the kubelet can resolve.
 func (s *Snapshot) operatorImage(variable string) (image string) {
 	for _, w := range s.Operator {
 		for _, c := range w.Template.Spec.Containers {
-			for _, v := range named(c.Env, variable) {
+			for _, v := range envNamed(c.Env, variable) {
 				image = v.Value
 			}
 		}
@@ -79,8 +79,9 @@ func (s *Snapshot) operatorImage(variable string) (image string) {
 	return image
 }
 
-// mayBeSame reports whether two references may stand for one image. Admission may point a workload at
-// a mirror, or turn its tag into a digest, so only two digests or two tags can be told apart.
+// mayBeSame reports whether two image references may be the same image. An admission webhook may rewrite a reference
+// to a mirror, or turn its tag into a digest, so only two different digests or two different tags count as a
+// difference.
 func mayBeSame(a, b string) bool {
 	tagA, digestA := versionOf(a)
 	tagB, digestB := versionOf(b)

@@ -16,14 +16,15 @@ type PullFailure struct {
 	MainImage string
 }
 
-// pullFailures returns the images that cannot be pulled. The operator deletes a StatefulSet whose pod
-// has one and creates it again, every few seconds, so a failure stands until something disproves it.
+// pullFailures returns the images that cannot be pulled, including earlier failures that have not cleared. The
+// operator deletes and recreates a StatefulSet with such a pod every few seconds, so the pods alone would show the
+// failure only part of the time.
 func (s *Snapshot) pullFailures() []PullFailure {
-	failures := slices.DeleteFunc(slices.Clone(s.Unpullable), s.disproved)
+	failures := slices.DeleteFunc(slices.Clone(s.Unpullable), s.pullFailureCleared)
 	for _, w := range s.Instance.Workloads {
 		for _, pod := range w.Pods(s.Instance.Pods) {
 			for _, c := range workload.Containers(pod) {
-				failure := PullFailure{w.GetName(), c.Image, w.Main().Image}
+				failure := PullFailure{w.GetName(), c.Image, w.MainContainer().Image}
 				if !w.Ready && workload.CannotPull(c) && !slices.Contains(failures, failure) {
 					failures = append(failures, failure)
 				}
@@ -33,15 +34,15 @@ func (s *Snapshot) pullFailures() []PullFailure {
 	return failures
 }
 
-// disproved reports whether the failure's workload has changed or recovered, or has a pod that no longer
+// pullFailureCleared reports whether the failure's workload has changed or recovered, or has a pod that no longer
 // waits for the image.
-func (s *Snapshot) disproved(failure PullFailure) bool {
+func (s *Snapshot) pullFailureCleared(failure PullFailure) bool {
 	i := slices.IndexFunc(s.Instance.Workloads, func(w workload.Workload) bool { return w.GetName() == failure.Workload })
 	if i < 0 {
-		return len(s.Instance.missing()) == 0
+		return len(s.Instance.missingComponents()) == 0
 	}
 	w := s.Instance.Workloads[i]
-	return w.Ready || w.Failure != "" || w.Main().Image != failure.MainImage || slices.ContainsFunc(w.Pods(s.Instance.Pods), func(pod *corev1.Pod) bool {
+	return w.Ready || w.Failure != "" || w.MainContainer().Image != failure.MainImage || slices.ContainsFunc(w.Pods(s.Instance.Pods), func(pod *corev1.Pod) bool {
 		containers := workload.Containers(pod)
 		usesImage := slices.ContainsFunc(containers, func(c corev1.ContainerStatus) bool { return c.Image == failure.Image })
 		return pod.Status.Phase == corev1.PodRunning || workload.Unscheduled(pod) != nil || len(containers) > 0 && !usesImage ||
@@ -49,8 +50,9 @@ func (s *Snapshot) disproved(failure PullFailure) bool {
 	})
 }
 
-// restarting names the containers that keep restarting, and returns when each that is up will have recovered.
-// stayedUp is true if the patience has run out, and each is ready and has not restarted since then.
+// restarting names the containers that keep restarting. recoveries are the times at which those that are running now
+// will count as recovered. stayedUp is true if the deadline has passed, and each container is ready and has not
+// restarted since the deadline.
 func (s *Snapshot) restarting() (names []string, recoveries []time.Time, stayedUp bool) {
 	stayedUp = !s.Now.Before(s.deadline())
 	for _, w := range s.Instance.Workloads {

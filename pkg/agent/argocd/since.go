@@ -9,10 +9,9 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
-// SteadySince returns when a pod of the instance or of the operator was last created, restarted, or
-// changed its readiness. It shows an outage that the agent did not see, for want of a process or of an
-// API server.
-func SteadySince(s *Snapshot) (since time.Time) {
+// LastPodChange returns the last time that a pod of the instance or of the operator was created, restarted a
+// container, or changed its readiness. It reveals an outage that happened while the agent or the API server was down.
+func LastPodChange(s *Snapshot) (since time.Time) {
 	workloads, pods := s.Operator, s.OperatorPods
 	if s.Instance != nil {
 		workloads, pods = slices.Concat(workloads, s.Instance.Workloads), slices.Concat(pods, s.Instance.Pods)
@@ -27,15 +26,16 @@ func SteadySince(s *Snapshot) (since time.Time) {
 	return since
 }
 
-// HealthySince returns the status field of a Compliant cluster, from what it reported last and from
-// [SteadySince]. It takes a pod's time as it is, so that a node whose clock is ahead moves it only once.
-func HealthySince(reported *metav1.Time, steady, now time.Time) *metav1.Time {
+// HealthySince returns status.healthySince for a Compliant cluster: the value reported before, or else now, or
+// [LastPodChange] if that is later. A pod's time is not capped at now, so that a node whose clock is ahead changes the
+// value only once.
+func HealthySince(reported *metav1.Time, lastPodChange, now time.Time) *metav1.Time {
 	since := now
 	if reported != nil {
 		since = reported.Time
 	}
-	if steady.After(since) {
-		since = steady
+	if lastPodChange.After(since) {
+		since = lastPodChange
 	}
 	return new(metav1.NewTime(since).Rfc3339Copy())
 }

@@ -44,9 +44,9 @@ func TestHealthySinceLastsOnlyIfThePodsShowNoOutage(t *testing.T) {
 			if ofOperator {
 				s.Operator, s.OperatorPods, s.Instance = s.Instance.Workloads, s.Instance.Pods, nil
 			}
-			since := HealthySince(&reported, SteadySince(s), now)
+			since := HealthySince(&reported, LastPodChange(s), now)
 			assert.WithinDuration(t, tc.want.Time, since.Time, 0, name)
-			assert.Equal(t, since, HealthySince(since, SteadySince(s), now.Add(time.Second)), name)
+			assert.Equal(t, since, HealthySince(since, LastPodChange(s), now.Add(time.Second)), name)
 		}
 	}
 }

@@ -7,6 +7,6 @@ import (
 
 // WrittenEnv returns the variables that the agent has put in an ArgoCD's spec.applicationSet.env.
 func WrittenEnv(instance metav1.Object) ([]corev1.EnvVar, error) {
-	memory, err := envKey.Read("ArgoCD", instance)
-	return memory.Applied, err
+	stored, err := envKey.Read("ArgoCD", instance)
+	return stored.Applied, err
 }

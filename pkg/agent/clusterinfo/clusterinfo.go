@@ -1,5 +1,5 @@
-// Package clusterinfo decides on the cluster-gitops-info ConfigMap and on the labels of the
-// operator's namespace, which tell applications which cluster they are on.
+// Package clusterinfo manages the cluster-gitops-info ConfigMap and the labels of the operator's namespace, which tell
+// applications which cluster they are on.
 package clusterinfo
 
 import (
@@ -23,10 +23,10 @@ const (
 	// ClusterLabel is the label that names the cluster.
 	ClusterLabel = "managed-cluster-name"
 
-	// The annotations list the keys that the agent wrote, so that it removes no others.
+	// These annotations list the ConfigMap keys and the labels that the agent wrote, so that it removes no others.
 	keysAnnotation   = v1alpha1.Group + "/keys"
 	labelsAnnotation = v1alpha1.Group + "/labels"
-	// foundAnnotation holds the values that those labels had before, as key=value pairs.
+	// foundAnnotation has the values that those labels had before the agent wrote them, as key=value pairs.
 	foundAnnotation = v1alpha1.Group + "/found-labels"
 
 	condition = v1alpha1.ConditionClusterInfoReady
@@ -34,13 +34,12 @@ const (
 
 // Snapshot is what was read from the cluster. An object that does not exist is nil.
 type Snapshot struct {
-	// Home is the name of the operator's namespace.
-	Home string
-	// Shared means that the namespace is there for other operators too.
+	OperatorNamespace string
+	// Shared means that other operators use the namespace too.
 	Shared    bool
 	Namespace *corev1.Namespace
 	ConfigMap *corev1.ConfigMap
-	// Labelled are the namespaces that have [ClusterLabel], where the operator may once have been.
+	// Labelled are all the namespaces that have [ClusterLabel], including those that the operator has left.
 	Labelled []*corev1.Namespace
 }
 
@@ -48,22 +47,22 @@ type Snapshot struct {
 func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) action.Result {
 	var result action.Result
 	for _, former := range s.Labelled {
-		if former.Name != s.Home && former.DeletionTimestamp == nil {
-			label(&result, former, former.Name, nil)
+		if former.Name != s.OperatorNamespace && former.DeletionTimestamp == nil {
+			syncLabels(&result, former, former.Name, nil)
 		}
 	}
 	gone := s.Namespace == nil || s.Namespace.DeletionTimestamp != nil
 	switch {
 	case spec.Operator.Unwanted():
 		if !gone && s.ConfigMap != nil && action.Created(s.ConfigMap) {
-			result.Do(condition, action.Delete(s.ConfigMap, "delete ConfigMap %s/%s", s.Home, Name))
+			result.Do(condition, action.Delete(s.ConfigMap, "delete ConfigMap %s/%s", s.OperatorNamespace, Name))
 		}
 		if !gone {
-			label(&result, s.Namespace, s.Home, nil)
+			syncLabels(&result, s.Namespace, s.OperatorNamespace, nil)
 		}
 		return result
 	case gone && spec.Enforced():
-		result.Report(condition, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForOperator, "waiting for the operator's namespace %s", s.Home))
+		result.Report(condition, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForOperator, "waiting for the operator's namespace %s", s.OperatorNamespace))
 		return result
 	}
 
@@ -71,13 +70,13 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) action.Result {
 	data := withoutEmpty(map[string]string{"clusterName": info.ClusterName, "apiServerURL": info.APIServerURL, "environment": info.Environment})
 	maps.Copy(data, info.Data)
 	if s.ConfigMap == nil {
-		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: Name, Labels: map[string]string{action.CreatedLabel: "true"}}}
-		own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
-		result.Do(condition, action.Create(configMap, "create ConfigMap %s/%s", s.Home, Name))
+		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.OperatorNamespace, Name: Name, Labels: map[string]string{action.CreatedLabel: "true"}}}
+		syncKeys(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
+		result.Do(condition, action.Create(configMap, "create ConfigMap %s/%s", s.OperatorNamespace, Name))
 	} else {
 		configMap := s.ConfigMap.DeepCopy()
-		changed := own(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
-		patch(&result, s.ConfigMap, configMap, "the keys of ConfigMap "+s.Home+"/"+Name, changed)
+		changed := syncKeys(&configMap.ObjectMeta, keysAnnotation, &configMap.Data, data)
+		patch(&result, s.ConfigMap, configMap, "the keys of ConfigMap "+s.OperatorNamespace+"/"+Name, changed)
 	}
 	wanted := withoutEmpty(map[string]string{"environment": info.Environment, ClusterLabel: info.ClusterName})
 	var unlabelled string
@@ -85,28 +84,29 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) action.Result {
 		wanted, unlabelled = nil, "; the namespace is shared, and is labelled only for a managed operator with SharedNamespace in operator.acknowledge"
 	}
 	if !gone {
-		label(&result, s.Namespace, s.Home, wanted)
+		syncLabels(&result, s.Namespace, s.OperatorNamespace, wanted)
 	}
 
 	if info.ClusterName != "" && info.APIServerURL == "" {
 		result.Report(condition, action.NewFinding(action.Warning, v1alpha1.ReasonAPIServerURLMissing,
 			"ManagedCluster %s has no API server URL, so ConfigMap %s has no apiServerURL; set spec.managedClusterClientConfigs on the hub", info.ClusterName, Name))
 	}
-	result.Report(condition, action.NewFinding(action.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date%s", s.Home, Name, unlabelled))
+	result.Report(condition, action.NewFinding(action.Met, v1alpha1.ReasonClusterInfoWritten, "ConfigMap %s/%s is up to date%s", s.OperatorNamespace, Name, unlabelled))
 	return result
 }
 
-// label gives a namespace the wanted labels. One that is no longer wanted is put back as it was found.
-func label(result *action.Result, before *corev1.Namespace, name string, want map[string]string) {
+// syncLabels gives a namespace the wanted labels. A label that is no longer wanted gets back its previous value, or is
+// removed if it had none.
+func syncLabels(result *action.Result, before *corev1.Namespace, name string, want map[string]string) {
 	namespace, written := before.DeepCopy(), WrittenLabels(before)
-	// A damaged annotation leaves nothing to put back.
+	// If the annotation cannot be parsed, there are no previous values to restore.
 	found, _ := labels.ConvertSelectorToLabelsMap(before.Annotations[foundAnnotation])
 	for key := range want {
 		if value, present := before.Labels[key]; present && !slices.Contains(written, key) {
 			found[key] = value
 		}
 	}
-	changed := own(&namespace.ObjectMeta, labelsAnnotation, &namespace.Labels, want)
+	changed := syncKeys(&namespace.ObjectMeta, labelsAnnotation, &namespace.Labels, want)
 	for key, value := range found {
 		if _, wanted := want[key]; !wanted {
 			metav1.SetMetaDataLabel(&namespace.ObjectMeta, key, value)
@@ -124,9 +124,9 @@ func WrittenLabels(namespace metav1.Object) []string {
 	return strings.FieldsFunc(namespace.GetAnnotations()[labelsAnnotation], func(r rune) bool { return r == ',' })
 }
 
-// own makes values hold want, removes the keys that the annotation says were wanted before, and
-// returns the keys whose values it changed.
-func own(object *metav1.ObjectMeta, annotation string, values *map[string]string, want map[string]string) (changed []string) {
+// syncKeys sets the wanted keys in values, removes those that the annotation lists and that are no longer wanted, and
+// updates the annotation. It returns the keys that it changed.
+func syncKeys(object *metav1.ObjectMeta, annotation string, values *map[string]string, want map[string]string) (changed []string) {
 	for key := range strings.SplitSeq(object.Annotations[annotation], ",") {
 		_, present := (*values)[key]
 		if _, wanted := want[key]; present && !wanted {

@@ -33,9 +33,9 @@ func settle(t *testing.T, spec *v1alpha1.GitOpsInstallSpec, s *clusterinfo.Snaps
 
 func TestOnlyTheAgentsOwnKeysAreRemoved(t *testing.T) {
 	s := &clusterinfo.Snapshot{
-		Home:      "ops",
-		Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"team": "a"}}},
-		ConfigMap: &corev1.ConfigMap{Data: map[string]string{"theirs": "x", "apiServerURL": "https://set-by-hand"}},
+		OperatorNamespace: "ops",
+		Namespace:         &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"team": "a"}}},
+		ConfigMap:         &corev1.ConfigMap{Data: map[string]string{"theirs": "x", "apiServerURL": "https://set-by-hand"}},
 	}
 	spec := &v1alpha1.GitOpsInstallSpec{}
 	spec.ClusterInfo.ClusterName, spec.ClusterInfo.Environment = "c1", "dev"
@@ -56,7 +56,7 @@ func TestOnlyTheAgentsOwnKeysAreRemoved(t *testing.T) {
 
 func TestTheConfigMapWaitsForItsNamespaceAndGoesWithTheOperator(t *testing.T) {
 	spec := &v1alpha1.GitOpsInstallSpec{Settings: v1alpha1.Settings{RemediationAction: v1alpha1.Enforce}}
-	s := &clusterinfo.Snapshot{Home: "ops"}
+	s := &clusterinfo.Snapshot{OperatorNamespace: "ops"}
 	assert.Equal(t, v1alpha1.ReasonWaitingForOperator, settle(t, spec, s).Reason)
 
 	s.Namespace = &corev1.Namespace{}
@@ -76,7 +76,7 @@ func TestASharedNamespaceIsLabelledOnlyWithConsent(t *testing.T) {
 		"removed":           func(op *v1alpha1.OperatorSpec) { op.ComplianceType = v1alpha1.MustNotHave },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &clusterinfo.Snapshot{Home: "openshift-operators", Shared: true, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: found}}}
+			s := &clusterinfo.Snapshot{OperatorNamespace: "openshift-operators", Shared: true, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: found}}}
 			spec := &v1alpha1.GitOpsInstallSpec{}
 			spec.ClusterInfo.ClusterName, spec.ClusterInfo.APIServerURL, spec.ClusterInfo.Environment = "c1", "https://c1", "dev"
 			assert.Contains(t, settle(t, spec, s).Message, "SharedNamespace")
@@ -96,7 +96,7 @@ func TestASharedNamespaceIsLabelledOnlyWithConsent(t *testing.T) {
 }
 
 func TestLabelsGivenToASharedNamespaceWithoutConsentAreTakenOff(t *testing.T) {
-	s := &clusterinfo.Snapshot{Home: "openshift-operators", Shared: true, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+	s := &clusterinfo.Snapshot{OperatorNamespace: "openshift-operators", Shared: true, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Labels:      map[string]string{"team": "a", "environment": "dev", "managed-cluster-name": "c1"},
 		Annotations: map[string]string{v1alpha1.Group + "/labels": "environment,managed-cluster-name"},
 	}}}
@@ -115,7 +115,7 @@ func TestANamespaceThatTheOperatorHasLeftLosesItsLabels(t *testing.T) {
 	theirs := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "theirs", Labels: labels}}
 	spec := &v1alpha1.GitOpsInstallSpec{}
 	spec.Operator.ComplianceType = v1alpha1.MustNotHave
-	actions := clusterinfo.Decide(spec, clusterinfo.Snapshot{Home: "ops", Labelled: []*corev1.Namespace{former, theirs}}).Actions
+	actions := clusterinfo.Decide(spec, clusterinfo.Snapshot{OperatorNamespace: "ops", Labelled: []*corev1.Namespace{former, theirs}}).Actions
 	require.Len(t, actions, 1)
 	assert.Equal(t, former.Name, actions[0].Object.GetName())
 	assert.Equal(t, map[string]string{"team": "a"}, actions[0].Object.GetLabels())

@@ -22,7 +22,7 @@ const (
 	slots
 )
 
-// amount has a figure for each of the resources: millicores, bytes, bytes and pods.
+// amount has a quantity for each of the resources: millicores, bytes, bytes and pods.
 type amount [len(resources)]int64
 
 func amountOf(list corev1.ResourceList) amount {
@@ -50,8 +50,8 @@ func (a amount) atLeast(b amount) amount {
 	return a
 }
 
-// lacks returns the resources of which a request asks for more than a has. Like the scheduler, it
-// passes over those that are not requested.
+// lacks returns the resources of which a request needs more than a has. Like the scheduler, it ignores resources that
+// are not requested.
 func (a amount) lacks(request amount) (names []string) {
 	for r, name := range resources {
 		if request[r] > max(a[r], 0) {
@@ -72,8 +72,8 @@ func requestsOf(pod *corev1.Pod) amount {
 	return requests
 }
 
-// templateRequests returns what a pod made from a template requests. The API server gives such a pod a
-// request for each limit that has none.
+// templateRequests returns the requests of a pod that is created from a template. The API server defaults each missing
+// request to the limit.
 func templateRequests(spec *corev1.PodSpec) amount {
 	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
@@ -90,8 +90,8 @@ func templateRequests(spec *corev1.PodSpec) amount {
 // Usage is what each pod of one node requests.
 type Usage map[types.UID]amount
 
-// UsageOf returns the usage of a node with these pods. A deleted pod counts only if it has outlived its
-// grace period, since then nothing says when it will go.
+// UsageOf returns the usage of a node with these pods. A terminating pod counts only once its grace period has passed,
+// since it may then stay indefinitely.
 func UsageOf(pods []*corev1.Pod, now time.Time) Usage {
 	usage := Usage{}
 	for _, pod := range pods {

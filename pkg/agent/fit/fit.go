@@ -1,8 +1,8 @@
-// Package fit tells whether pods will run after a change of their placement or their size, before the
-// change is made. [Cluster.Check] decides, and [Reader] gathers what it decides from.
+// Package fit predicts whether pods can still be scheduled after a change of their placement or their requests.
+// [Cluster.Check] decides, and [Gatherer] reads its input.
 //
-// The check follows the scheduler's filters for node selectors, node affinity, taints, requests, and
-// the anti-affinity of a workload's pods to each other.
+// The check follows the scheduler's filters for node selectors, node affinity, taints, requests, and the anti-affinity
+// of a workload's pods to each other.
 package fit
 
 import (
@@ -20,12 +20,12 @@ import (
 const (
 	// OpenShiftAnnotation is a namespace's node selector on OpenShift.
 	OpenShiftAnnotation = "openshift.io/node-selector"
-	// AlphaAnnotation is the one that the PodNodeSelector admission plugin reads. Its presence, even
-	// empty, makes OpenShift ignore its own.
+	// AlphaAnnotation is the namespace's node selector for the PodNodeSelector admission plugin. If it is present,
+	// even empty, OpenShift ignores [OpenShiftAnnotation].
 	AlphaAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
 )
 
-// Cluster is what a check decides from.
+// Cluster is the input of a check.
 type Cluster struct {
 	Nodes     []*corev1.Node
 	OpenShift bool
@@ -34,14 +34,14 @@ type Cluster struct {
 	// Usage has an entry for each node whose pods have been read. Any other node counts as full.
 	Usage map[string]Usage
 
-	// unread are the nodes that might have changed a verdict, had their pods been read.
+	// unread are the nodes that are missing from Usage, and whose free room could have changed a check's result.
 	unread sets.Set[string]
-	// counted is true once a verdict has depended on Usage.
-	counted bool
+	// neededUsage is true once a check has looked at Usage.
+	neededUsage bool
 }
 
-// Selector returns the node selector that admission adds to the pods of a namespace with these
-// annotations. If it returns an error, admission refuses every pod.
+// Selector returns the node selector that admission adds to the pods of a namespace with these annotations. An error
+// means that admission would reject every pod.
 func (c *Cluster) Selector(annotations map[string]string) (labels.Set, error) {
 	value, found := annotations[AlphaAnnotation]
 	if !found && c.OpenShift {
@@ -52,7 +52,7 @@ func (c *Cluster) Selector(annotations map[string]string) (labels.Set, error) {
 	return labels.ConvertSelectorToLabelsMap(strings.TrimSpace(value))
 }
 
-// Workload is a set of like pods, as it will be after the change.
+// Workload is a Deployment or a StatefulSet as it will be after the change.
 type Workload struct {
 	// Name is for messages, such as "Deployment server".
 	Name string
@@ -62,18 +62,19 @@ type Workload struct {
 	Replicas int
 	// Surges is true if an old pod stays until its replacement is ready.
 	Surges bool
-	// Pods are the pods that it has now. The change frees their room.
+	// Pods are its current pods, whose requests the change frees.
 	Pods []*corev1.Pod
-	// Stays is true if the change replaces none of its pods. It must still be allowed on some node.
+	// Stays is true if the change replaces none of its pods. It then needs no free room, but still needs an eligible
+	// node.
 	Stays bool
 
-	// added is what admission has added to the requests of the template, from a LimitRange or in a sidecar.
+	// added is what admission adds to the template's requests, through a LimitRange or a sidecar.
 	added amount
 }
 
-// Of describes a workload that exists. Next is the pod spec that it will have, and pods are those of
-// its namespace.
-func Of(w workload.Workload, next *corev1.PodSpec, pods []*corev1.Pod) Workload {
+// WorkloadOf describes an existing workload. next is the pod spec that it will have, and pods are all those of its
+// namespace.
+func WorkloadOf(w workload.Workload, next *corev1.PodSpec, pods []*corev1.Pod) Workload {
 	changed := Workload{Name: w.String(), Labels: w.Template.Labels, Spec: next, Replicas: int(w.Replicas), Surges: w.Surges, Pods: w.Pods(pods)}
 	for _, pod := range changed.Pods {
 		changed.added = changed.added.atLeast(requestsOf(pod).minus(templateRequests(&w.Template.Spec)))
@@ -88,7 +89,7 @@ type Cause int
 const (
 	// Conflict is a pod template that contradicts the namespace's selector, so that admission refuses its pods.
 	Conflict Cause = iota + 1
-	// NoNodes means that too few nodes may run a pod, however empty they are.
+	// NoNodes means that too few nodes are eligible for the pods, regardless of free room.
 	NoNodes
 	// NoRoom means that the pods request more than their nodes have free.
 	NoRoom
@@ -99,7 +100,7 @@ const (
 // Obstacle is why a pod would not run.
 type Obstacle struct {
 	Cause Cause
-	// Message names the cause and the fix. It has no figure that changes as other pods come and go.
+	// Message gives the cause and the fix. It leaves out quantities that change as other pods come and go.
 	Message string
 }
 
@@ -122,11 +123,11 @@ func (c *Cluster) CheckNodes(selector labels.Set, workloads ...Workload) *Obstac
 				w.Name, labels.Set(w.Spec.NodeSelector), selector)}
 		}
 	}
-	if len(selector) > 0 && len(c.selected(selector)) == 0 {
+	if len(selector) > 0 && len(c.selectedNodes(selector)) == 0 {
 		return &Obstacle{NoNodes, fmt.Sprintf("no node has the labels %s; label some, or change the selector", selector)}
 	}
 	for _, w := range workloads {
-		if message := c.shortage(selector, w); message != "" {
+		if message := c.nodeShortage(selector, w); message != "" {
 			return &Obstacle{NoNodes, message}
 		}
 	}

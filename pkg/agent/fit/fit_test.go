@@ -153,7 +153,7 @@ func TestRoom(t *testing.T) {
 			w := workload.FromStatefulSet(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "a"}})
 			pod := &corev1.Pod{Spec: *asking(size(2, 1))}
 			pod.OwnerReferences = []metav1.OwnerReference{{Kind: workload.StatefulSet, Name: "a", Controller: new(true)}}
-			return []Workload{Of(w, &w.Template.Spec, []*corev1.Pod{pod})}
+			return []Workload{WorkloadOf(w, &w.Template.Spec, []*corev1.Pod{pod})}
 		}, NoRoom},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -224,7 +224,7 @@ func replaceAll(random *rand.Rand, c *Cluster, workloads []Workload) bool {
 		for _, n := range random.Perm(len(c.Nodes)) {
 			name := c.Nodes[n].Name
 			taken := slices.Contains(placed[i], name) || slices.ContainsFunc(old[i], func(p *corev1.Pod) bool { return p != nil && p.Spec.NodeName == name })
-			if len(placed[i]) < w.Replicas && len(free[name].lacks(request)) == 0 && (w.topology() == "" || !taken) {
+			if len(placed[i]) < w.Replicas && len(free[name].lacks(request)) == 0 && (w.antiAffinityKey() == "" || !taken) {
 				free[name], placed[i] = free[name].minus(request), append(placed[i], name)
 				return true
 			}
@@ -266,7 +266,7 @@ func TestUsageLeavesOutPodsThatHoldNoRoom(t *testing.T) {
 
 func TestReadsFewPodsAndSeldom(t *testing.T) {
 	var (
-		r        Reader
+		r        Gatherer
 		reads    int
 		obstacle *Obstacle
 	)

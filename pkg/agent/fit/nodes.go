@@ -15,38 +15,38 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// selected returns the nodes that have a selector's labels.
-func (c *Cluster) selected(selector labels.Set) []*corev1.Node {
+// selectedNodes returns the nodes that match a selector.
+func (c *Cluster) selectedNodes(selector labels.Set) []*corev1.Node {
 	matcher := selector.AsSelectorPreValidated()
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(node *corev1.Node) bool { return !matcher.Matches(labels.Set(node.Labels)) })
 }
 
-// allowed returns the nodes that may run a workload's pods, and why each other selected node may not.
-func (c *Cluster) allowed(selector labels.Set, w Workload) (nodes []*corev1.Node, refusals []string) {
-	for _, node := range c.selected(selector) {
-		if why := refusal(node, w.Spec); why != "" {
-			refusals = append(refusals, node.Name+" "+why)
+// eligibleNodes returns the selected nodes that may run a workload's pods, and why each of the others may not.
+func (c *Cluster) eligibleNodes(selector labels.Set, w Workload) (nodes []*corev1.Node, causes []string) {
+	for _, node := range c.selectedNodes(selector) {
+		if why := whyIneligible(node, w.Spec); why != "" {
+			causes = append(causes, node.Name+" "+why)
 		} else {
 			nodes = append(nodes, node)
 		}
 	}
-	return nodes, refusals
+	return nodes, causes
 }
 
-// shortage explains why too few nodes may run a workload's pods, or returns nothing if enough may.
-func (c *Cluster) shortage(selector labels.Set, w Workload) string {
-	nodes, refusals := c.allowed(selector, w)
-	need, topology := 1, w.topology()
+// nodeShortage explains why too few nodes are eligible for a workload's pods, or returns "" if there are enough.
+func (c *Cluster) nodeShortage(selector labels.Set, w Workload) string {
+	nodes, causes := c.eligibleNodes(selector, w)
+	need, topology := 1, w.antiAffinityKey()
 	if topology != "" {
 		need = w.Replicas
-		// A new pod needs a place beside that of the old one that it replaces.
+		// During a surge, the new pod needs a node while the old pod still has one.
 		if w.Surges && !w.Stays && len(w.podsOn(nodes)) > 0 {
 			need++
 		}
 	}
 	domains := sets.New[string]()
 	for _, node := range nodes {
-		domains.Insert(domain(node, topology))
+		domains.Insert(topologyDomain(node, topology))
 	}
 	if domains.Len() >= need {
 		return ""
@@ -55,14 +55,14 @@ func (c *Cluster) shortage(selector labels.Set, w Workload) string {
 	if need > 1 {
 		message = fmt.Sprintf("%s needs %d nodes that differ in %s, and has %d", w.Name, need, topology, domains.Len())
 	}
-	if len(refusals) == 0 {
+	if len(causes) == 0 {
 		return message + "; add nodes, or change the selector"
 	}
-	return fmt.Sprintf("%s (%s); add or mend nodes, or change the selector or the tolerations", message, text.List(refusals))
+	return fmt.Sprintf("%s (%s); add or repair nodes, or change the selector or the tolerations", message, text.List(causes))
 }
 
-// refusal returns why the scheduler would not put a pod on a node, free resources aside.
-func refusal(node *corev1.Node, spec *corev1.PodSpec) string {
+// whyIneligible returns why the scheduler would not put a pod on a node, ignoring free resources, or "".
+func whyIneligible(node *corev1.Node, spec *corev1.PodSpec) string {
 	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	}) {
@@ -72,7 +72,8 @@ func refusal(node *corev1.Node, spec *corev1.PodSpec) string {
 		return "is cordoned"
 	}
 	repels := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
-	// A template can only hold a comparison operator where the cluster has them enabled.
+	// The last argument enables the Lt and Gt toleration operators. A template has them only if the cluster supports
+	// them.
 	if taint, found := corev1helpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, spec.Tolerations, repels, true); found {
 		return "has the untolerated taint " + taint.ToString()
 	}
@@ -83,16 +84,16 @@ func refusal(node *corev1.Node, spec *corev1.PodSpec) string {
 	return ""
 }
 
-// topology returns the label in which the nodes of a workload's pods must differ, as those of HA Redis
-// do, or nothing if its pods may be together.
-func (w Workload) topology() (label string) {
+// antiAffinityKey returns the topology key in which the nodes of a workload's pods must differ, as for HA Redis. It
+// returns "" if the pods may share a node.
+func (w Workload) antiAffinityKey() (label string) {
 	affinity := w.Spec.Affinity
 	if affinity == nil || affinity.PodAntiAffinity == nil {
 		return ""
 	}
 	for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		// Any other topology is coarser than the host, and so the stricter rule.
+		// Any other topology key covers more nodes than the hostname, and so is the stricter rule.
 		if err == nil && selector.Matches(w.Labels) && (label == "" || label == corev1.LabelHostname) {
 			label = term.TopologyKey
 		}
@@ -100,8 +101,8 @@ func (w Workload) topology() (label string) {
 	return label
 }
 
-// domain is the same for nodes that share a value of the topology label.
-func domain(node *corev1.Node, topology string) string {
+// topologyDomain returns the node's value for a topology key, or else its name.
+func topologyDomain(node *corev1.Node, topology string) string {
 	if value, ok := node.Labels[topology]; ok {
 		return value
 	}

@@ -17,7 +17,7 @@ import (
 
 const (
 	roomAdvice = "make room, add nodes, or change the placement or the requests"
-	// rounding is more than the error in a sum of shares, and less than the share of one byte.
+	// rounding absorbs floating-point error in a sum of shares. It is smaller than the share of one byte.
 	rounding = 1e-13
 )
 
@@ -41,7 +41,7 @@ func (c *Cluster) checkRoom(selector labels.Set, workloads []Workload) *Obstacle
 	}
 	r, freed, unread := room{free: map[string]amount{}}, sets.New[types.UID](), sets.New[string]()
 	for _, w := range workloads {
-		nodes, _ := c.allowed(selector, w)
+		nodes, _ := c.eligibleNodes(selector, w)
 		r.demands = append(r.demands, demand{w, templateRequests(w.Spec).plus(w.added), nodes})
 		for _, pod := range w.Pods {
 			freed.Insert(pod.UID)
@@ -49,14 +49,14 @@ func (c *Cluster) checkRoom(selector labels.Set, workloads []Workload) *Obstacle
 	}
 	for _, d := range r.demands {
 		for _, node := range d.nodes {
-			if usage, read := c.Usage[node.Name]; !read {
+			if usage, listed := c.Usage[node.Name]; !listed {
 				unread.Insert(node.Name)
 			} else if _, known := r.free[node.Name]; !known {
 				r.free[node.Name] = usage.free(node, freed)
 			}
 		}
 	}
-	c.counted = true
+	c.neededUsage = true
 	obstacle := r.obstacle()
 	if obstacle != nil {
 		c.unread = unread.Union(c.unread)
@@ -77,9 +77,9 @@ func (u Usage) free(node *corev1.Node, freed sets.Set[types.UID]) amount {
 func (r room) obstacle() *Obstacle {
 	var free, total amount
 	for _, d := range r.demands {
-		if !r.holds(d, nil, d.siblings()) {
+		if !r.alwaysFits(d, nil, d.siblings()) {
 			return &Obstacle{NoRoom, fmt.Sprintf("too few nodes have room for %s, whose pods each request %s (%s); %s",
-				d.Name, d.request, text.List(r.full(d)), roomAdvice)}
+				d.Name, d.request, text.List(r.fullNodes(d)), roomAdvice)}
 		}
 		for range d.Replicas {
 			total = total.plus(d.request)
@@ -94,7 +94,7 @@ func (r room) obstacle() *Obstacle {
 			total[slots], total, nodes, strings.Join(lacking, " and "), roomAdvice)}
 	}
 	for i, d := range r.demands {
-		if rivals, siblings := r.rivals(i); !r.holds(d, rivals, siblings) {
+		if competing, siblings := r.competingPods(i); !r.alwaysFits(d, competing, siblings) {
 			return &Obstacle{TightRoom, fmt.Sprintf(
 				"the nodes that fit (%s) are so full that, among the other new pods and the old ones that wait for them, a pod of %s may find no room for %s; %s",
 				nodes, d.Name, d.request, roomAdvice)}
@@ -103,28 +103,29 @@ func (r room) obstacle() *Obstacle {
 	return nil
 }
 
-// full says what each node lacks that has no room for one of a workload's pods.
-func (r room) full(d demand) (refusals []string) {
+// fullNodes lists the nodes that have no room for one of a workload's pods, with the resources that each lacks.
+func (r room) fullNodes(d demand) (causes []string) {
 	for _, node := range d.nodes {
 		if lacking := r.free[node.Name].lacks(d.request); len(lacking) > 0 {
-			refusals = append(refusals, node.Name+" has too little room for "+strings.Join(lacking, " and "))
+			causes = append(causes, node.Name+" has too little room for "+strings.Join(lacking, " and "))
 		}
 	}
-	return refusals
+	return causes
 }
 
-// siblings returns how many other pods of the workload each keep a new one off their nodes.
+// siblings returns how many of the workload's other pods exclude a new pod from their nodes by anti-affinity.
 func (d demand) siblings() int {
-	if d.topology() == "" {
+	if d.antiAffinityKey() == "" {
 		return 0
 	}
 	return d.Replicas - 1
 }
 
-// rivals returns the most that can be on the nodes of one demand while the last of its pods waits for
-// room. Another workload then has, for each replica, an old pod or a new one. The demand itself has one
-// pod fewer, unless it surges: then the old pod is still there.
-func (r room) rivals(index int) (rivals []amount, siblings int) {
+// competingPods returns the worst case of what else is on the eligible nodes of one demand when its last pod is
+// scheduled. Every other workload then has an old or a new pod for each replica. The demand itself has one pod fewer,
+// unless it surges, in which case its old pod is still there. Its own pods are returned as siblings if they have
+// anti-affinity.
+func (r room) competingPods(index int) (competing []amount, siblings int) {
 	nodes := r.demands[index].nodes
 	for i, d := range r.demands {
 		old, size, count := d.podsOn(nodes), d.request, d.Replicas
@@ -135,28 +136,28 @@ func (r room) rivals(index int) (rivals []amount, siblings int) {
 			count--
 		}
 		switch {
-		case i == index && d.topology() != "":
+		case i == index && d.antiAffinityKey() != "":
 			siblings = count
 		case len(old) > 0 || slices.ContainsFunc(d.nodes, func(node *corev1.Node) bool { return slices.Contains(nodes, node) }):
-			rivals = append(rivals, slices.Repeat([]amount{size}, count)...)
+			competing = append(competing, slices.Repeat([]amount{size}, count)...)
 		}
 	}
-	return rivals, siblings
+	return competing, siblings
 }
 
-// holds reports whether a pod finds room wherever the scheduler has put its rivals. That some packing
-// exists is not enough: the scheduler takes one pod at a time, and never moves one to make room.
+// alwaysFits reports whether a pod finds room no matter where the scheduler has put the competing pods. It is not
+// enough that some packing exists: the scheduler places one pod at a time, and never moves one to make room.
 //
-// To keep the pod out, the rivals must fill each node that has room for it, in at least one resource.
-// That takes at least one rival, and at least a certain share of all that the rivals request. So the pod
-// is safe if there are more such nodes than rivals, or if those shares come to more than the rivals have.
-func (r room) holds(d demand, rivals []amount, siblings int) bool {
+// To keep the pod out, the competing pods must fill every node that has room for it, in at least one resource. Filling
+// a node takes at least one pod, and at least a certain share of the competing pods' total requests. So the pod is
+// safe if there are more such nodes than competing pods, or if the shares add up to more than those pods have.
+func (r room) alwaysFits(d demand, competing []amount, siblings int) bool {
 	var total amount
-	for _, rival := range rivals {
-		total = total.plus(rival)
+	for _, competitor := range competing {
+		total = total.plus(competitor)
 	}
 	var scarce [len(resources)]bool
-	shares, topology := map[string]float64{}, d.topology()
+	shares, topology := map[string]float64{}, d.antiAffinityKey()
 	for _, node := range d.nodes {
 		free := r.free[node.Name]
 		if len(free.lacks(d.request)) > 0 {
@@ -168,9 +169,9 @@ func (r room) holds(d demand, rivals []amount, siblings int) bool {
 				scarce[i], share = true, min(share, float64(spare+1)/float64(total[i]))
 			}
 		}
-		shares[domain(node, topology)] += share
+		shares[topologyDomain(node, topology)] += share
 	}
-	if len(shares)-siblings > len(rivals) {
+	if len(shares)-siblings > len(competing) {
 		return true
 	}
 	var needed, available float64
@@ -178,11 +179,11 @@ func (r room) holds(d demand, rivals []amount, siblings int) bool {
 	for _, share := range slices.Sorted(maps.Values(shares))[:max(len(shares)-siblings, 0)] {
 		needed += share
 	}
-	for _, rival := range rivals {
+	for _, competitor := range competing {
 		var largest float64
 		for i := range resources {
 			if scarce[i] {
-				largest = max(largest, float64(rival[i])/float64(total[i]))
+				largest = max(largest, float64(competitor[i])/float64(total[i]))
 			}
 		}
 		available += largest

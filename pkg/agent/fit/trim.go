@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// TrimNode keeps what says whether a pod may run on a node.
+// TrimNode drops the fields of a node that do not affect scheduling.
 func TrimNode(node *corev1.Node) {
 	var ready []corev1.NodeCondition
 	for _, c := range node.Status.Conditions {

@@ -1,6 +1,6 @@
-// Package foreign holds the few fields that the agent uses of other projects' kinds. Their own Go
-// modules would bring gRPC, CEL and all of Argo CD into the agent. The agent writes these kinds only
-// with merge patches, which leave the other fields alone.
+// Package foreign declares the few fields that the agent uses of other projects' kinds. Importing their Go modules
+// would link gRPC, CEL and all of Argo CD into the agent. The agent writes these kinds only with merge patches, which
+// leave the other fields alone.
 //
 // +kubebuilder:object:generate=true
 // +kubebuilder:skip

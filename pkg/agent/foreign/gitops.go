@@ -45,13 +45,13 @@ type ArgoCDSpec struct {
 	SSO            SSO             `json:"sso,omitzero"`
 }
 
-// ImageOverride takes the place of the operator's own choice of an image.
+// ImageOverride replaces the image that the operator would choose.
 type ImageOverride struct {
 	Image   string `json:"image,omitempty"`
 	Version string `json:"version,omitempty"`
 }
 
-// Overrides reports whether either part of the image is chosen.
+// Overrides reports whether the image or the version is set.
 func (o ImageOverride) Overrides() bool { return o != ImageOverride{} }
 
 // Notifications configures the notifications controller.
@@ -97,8 +97,8 @@ type ApplicationSet struct {
 	ExtraCommandArgs []string        `json:"extraCommandArgs,omitempty"`
 }
 
-// Runs reports whether the operator keeps the controller. For nil it creates none, but may
-// leave one running.
+// Runs reports whether the operator maintains the controller's Deployment. If a is nil, the operator creates none, but
+// may leave an existing one running.
 func (a *ApplicationSet) Runs() bool { return a != nil && (a.Enabled == nil || *a.Enabled) }
 
 // ArgoCDList is a list of ArgoCDs.

@@ -47,7 +47,7 @@ type OperatorPolicy struct {
 	Status            OperatorPolicyStatus `json:"status,omitzero"`
 }
 
-// OperatorPolicySpec says what an OperatorPolicy is about, and whether it acts.
+// OperatorPolicySpec says which Subscription an OperatorPolicy manages, and whether it is enforced.
 type OperatorPolicySpec struct {
 	RemediationAction string             `json:"remediationAction,omitempty"`
 	Subscription      PolicySubscription `json:"subscription"`
@@ -59,7 +59,7 @@ type PolicySubscription struct {
 	Name string `json:"name"`
 }
 
-// OperatorPolicyStatus is what an OperatorPolicy's templates came to.
+// OperatorPolicyStatus has the values of an OperatorPolicy after its templates were resolved.
 type OperatorPolicyStatus struct {
 	// ResolvedSubscriptionLabel is the package, a dot and the namespace.
 	ResolvedSubscriptionLabel string `json:"resolvedSubscriptionLabel,omitempty"`

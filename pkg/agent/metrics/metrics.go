@@ -1,4 +1,4 @@
-// Package metrics describes the agent's last pass to Prometheus. A scrape reads only memory.
+// Package metrics exports the agent's latest status and its writes to Prometheus. A scrape reads only memory.
 package metrics
 
 import (
@@ -28,23 +28,23 @@ type Result string
 // The results.
 const (
 	Success Result = "success"
-	// Conflict means that the object had changed since it was read, so the agent looks again.
+	// Conflict means that the object had changed since it was read, so the agent reads it again.
 	Conflict Result = "conflict"
 	Error    Result = "error"
 )
 
-// Collector is told what the agent found and did. It is safe for concurrent use.
+// Collector exports the status and counts the writes that the agent passes to it. It is safe for concurrent use.
 type Collector struct {
 	status atomic.Pointer[v1alpha1.GitOpsInstallStatus]
 	writes *prometheus.CounterVec
 }
 
-// NewCollector returns a collector with no status, as befits a standby.
+// NewCollector returns a collector with no status. A replica that is not the leader never sets one.
 func NewCollector() *Collector {
 	c := &Collector{writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: prefix + "writes_total", Help: "Writes that the agent has made to enforce the policy.",
 	}, []string{"verb", "result"})}
-	// A counter that first appears at 1 shows no increase.
+	// Start every series at 0: Prometheus sees no increase in a counter that first appears at 1.
 	for _, verb := range []action.Verb{action.VerbCreate, action.VerbPatch, action.VerbPatchStatus, action.VerbApply, action.VerbDelete} {
 		for _, result := range []Result{Success, Conflict, Error} {
 			c.counter(verb, result)

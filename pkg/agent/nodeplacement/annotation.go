@@ -20,51 +20,54 @@ import (
 )
 
 const (
-	// Record is the annotation, and the label, of each object that remembers a placement.
+	// Record is the key of the annotation, and of the label, on each object that the agent has changed for a
+	// placement.
 	Record = v1alpha1.Group + "/node-placement"
 
 	namespaceKey record.Key[namespaceRecord] = Record
 
-	// infraOnly is the one selector that the newest operator takes for its own.
+	// infraOnly is the only namespace selector that the newest operator manages itself.
 	infraOnly = v1alpha1.InfraNodeLabel + "="
 )
 
-// namespaceRecord is what a namespace remembers.
+// namespaceRecord is the content of the [Record] annotation on a namespace.
 type namespaceRecord struct {
-	// Claim is present while the agent has a selector to undo.
-	Claim *claim `json:"selector,omitempty"`
-	// Retired are the key=value pairs that the agent has withdrawn, and that pods may still carry.
+	// Selector is present while the namespace has a selector that the agent wrote.
+	Selector *selectorRecord `json:"selector,omitempty"`
+	// Retired are the key=value pairs that the agent has removed from the selector, and that pods may still have.
 	Retired []string `json:"retired,omitempty"`
-	// Withdrawn are the tolerations that the agent has taken off a carrier, and that templates may still have.
+	// Withdrawn are the tolerations that the agent has removed from an [operatorCR], and that pod templates may still
+	// have.
 	Withdrawn []corev1.Toleration `json:"withdrawnTolerations,omitempty"`
-	// Since is when the latest move began, which also identifies it.
+	// Since is when the latest move began. It also identifies the move.
 	Since metav1.Time `json:"since"`
 	// Done is true once that move has ended with every workload in place.
 	Done bool `json:"done,omitempty"`
-	// From and To are the ids of the placements that it is between.
+	// From and To are the placement IDs before and after that move.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
-	// Mends is true if it began because From had broken a workload.
-	Mends bool `json:"mends,omitempty"`
+	// IsRepair is true if the move began because the previous placement had broken a workload.
+	IsRepair bool `json:"mends,omitempty"`
 }
 
-// origin returns the id of the placement before the latest move.
-func (r namespaceRecord) origin() string { return cmp.Or(r.From, unplaced) }
+// previousID returns the placement ID from before the latest move.
+func (r namespaceRecord) previousID() string { return cmp.Or(r.From, noPlacementID) }
 
-// claim is the agent's hold on a selector annotation.
-type claim struct {
+// selectorRecord describes a selector annotation that the agent wrote, so that it can be undone.
+type selectorRecord struct {
 	Key string `json:"key"`
-	// Before is the value that was replaced. Nil is absent, which is not the same as empty: only
-	// then does the cluster's default selector apply.
+	// Before is the value that was replaced, or nil if the annotation was absent. That differs from empty: the
+	// cluster's default selector applies only if it is absent.
 	Before  *string `json:"before,omitempty"`
 	Applied string  `json:"applied"`
-	// Releasing is true once the agent has begun to put Before back. From then on, an annotation
-	// that disappears is the operator's answer to runOnInfra, and not an admin's edit.
+	// Releasing is true once the agent has begun to restore Before. If the annotation disappears after that, the
+	// operator removed it in response to runOnInfra, so it is not treated as an admin's edit.
 	Releasing bool `json:"releasing,omitempty"`
 }
 
-// restored returns what the annotation should be once the claim is given up.
-func (c *claim) restored(namespace *corev1.Namespace) *string {
+// restored returns the annotation's value after the agent's write is undone. A value that an admin has set since is
+// kept.
+func (c *selectorRecord) restored(namespace *corev1.Namespace) *string {
 	current := annotation(namespace, c.Key)
 	if ptr.Equal(current, &c.Applied) || (c.Releasing && current == nil) {
 		return c.Before
@@ -72,115 +75,116 @@ func (c *claim) restored(namespace *corev1.Namespace) *string {
 	return current
 }
 
-// target is the selector annotation as it should be.
+// target is the desired state of the selector annotation.
 type target struct {
 	key   string
 	value *string
-	// selector is what admission then gives a pod, which may be the cluster's default, unless it is invalid.
+	// selector is what admission then adds to a pod, which may be the cluster's default. invalid is set if it cannot
+	// be parsed.
 	selector labels.Set
 	invalid  error
-	// ours is true if the value is the policy's, and false if it is left to others.
-	ours bool
+	// fromPolicy is true if the policy sets the value, and false if the annotation is left to others.
+	fromPolicy bool
 }
 
 func (m *mover) findTarget() target {
-	held := m.memory.Claim
+	recorded := m.stored.Selector
 	t := target{key: fit.OpenShiftAnnotation, selector: m.selector()}
-	if !m.OpenShift || annotation(m.Namespace, fit.AlphaAnnotation) != nil || (held != nil && held.Key == fit.AlphaAnnotation) {
+	if !m.OpenShift || annotation(m.Namespace, fit.AlphaAnnotation) != nil || (recorded != nil && recorded.Key == fit.AlphaAnnotation) {
 		t.key = fit.AlphaAnnotation
 	}
 	if len(t.selector) > 0 {
-		t.value, t.ours = new(t.selector.String()), true
+		t.value, t.fromPolicy = new(t.selector.String()), true
 		return t
 	}
-	released := m.released()
+	released := m.withoutAgentSelector()
 	t.value = annotation(released, t.key)
 	t.selector, t.invalid = m.Selector(released.Annotations)
 	return t
 }
 
-// released returns a copy of the namespace without the agent's selector.
-func (m *mover) released() *corev1.Namespace {
+// withoutAgentSelector returns a copy of the namespace in which the agent's write of the selector is undone.
+func (m *mover) withoutAgentSelector() *corev1.Namespace {
 	after := m.Namespace.DeepCopy()
-	if held := m.memory.Claim; held != nil {
-		setAnnotation(after, held.Key, held.restored(m.Namespace))
+	if recorded := m.stored.Selector; recorded != nil {
+		setAnnotation(after, recorded.Key, recorded.restored(m.Namespace))
 	}
 	return after
 }
 
-// rewrites reports whether the annotation, or the claim on it, has to change. A selector that is
-// already right, and was never the agent's, is left unclaimed.
-func (m *mover) rewrites() bool {
-	held := m.memory.Claim
-	if held == nil {
+// selectorNeedsWrite reports whether the selector annotation, or the record of it, has to change. A selector that was
+// already right before the agent came is not recorded.
+func (m *mover) selectorNeedsWrite() bool {
+	recorded := m.stored.Selector
+	if recorded == nil {
 		return !ptr.Equal(annotation(m.Namespace, m.target.key), m.target.value)
 	}
-	return !m.target.ours || held.Releasing || held.Key != m.target.key || held.Applied != *m.target.value ||
-		!ptr.Equal(annotation(m.Namespace, held.Key), m.target.value)
+	return !m.target.fromPolicy || recorded.Releasing || recorded.Key != m.target.key || recorded.Applied != *m.target.value ||
+		!ptr.Equal(annotation(m.Namespace, recorded.Key), m.target.value)
 }
 
-// begin returns the record of a move that starts now.
-func (m *mover) begin() namespaceRecord {
+// newMoveRecord returns the record of a move that starts now.
+func (m *mover) newMoveRecord() namespaceRecord {
 	retired := sets.New[string]()
 	for _, pod := range m.Pods {
 		retired.Insert(pairs(pod.Spec.NodeSelector)...)
 	}
-	retired = retired.Intersection(sets.New(m.memory.Retired...))
-	if held := m.memory.Claim; held != nil {
-		retired.Insert(strings.Split(held.Applied, ",")...)
+	retired = retired.Intersection(sets.New(m.stored.Retired...))
+	if recorded := m.stored.Selector; recorded != nil {
+		retired.Insert(strings.Split(recorded.Applied, ",")...)
 	}
 	retired.Delete(pairs(m.target.selector)...)
-	withdrawn := m.memory.Withdrawn
-	for _, c := range m.carriers {
+	withdrawn := m.stored.Withdrawn
+	for _, c := range m.operatorCRs {
 		withdrawn = slices.Concat(withdrawn, without(c.have.Tolerations, slices.Concat(c.want.Tolerations, withdrawn)))
 	}
 	next := namespaceRecord{
-		Claim: m.memory.Claim, Retired: sets.List(retired), Withdrawn: withdrawn, Since: metav1.NewTime(m.Now.Truncate(time.Second)),
-		From: m.memory.From, To: m.id(), Mends: m.mends(),
+		Selector: m.stored.Selector, Retired: sets.List(retired), Withdrawn: withdrawn, Since: metav1.NewTime(m.Now.Truncate(time.Second)),
+		From: m.stored.From, To: m.placementID(), IsRepair: m.isRepair(),
 	}
-	if next.To != m.memory.To {
-		next.From = m.memory.To
-	}
-	return next
-}
-
-// claimed returns the claim on the policy's selector.
-func (m *mover) claimed() *claim {
-	next := &claim{Key: m.target.key, Before: annotation(m.Namespace, m.target.key), Applied: *m.target.value}
-	if held := m.memory.Claim; held != nil && held.Key == next.Key {
-		next.Before = held.Before
+	if next.To != m.stored.To {
+		next.From = m.stored.To
 	}
 	return next
 }
 
-// announce returns the write that puts a move on record, and leaves the annotation for later.
-func (m *mover) announce() action.Action {
-	next := m.begin()
-	switch held := m.memory.Claim; {
-	case held == nil && m.target.ours:
-		next.Claim = m.claimed()
-	case held != nil && !m.target.ours:
-		next.Claim = &claim{Key: held.Key, Before: held.restored(m.Namespace), Applied: held.Applied, Releasing: true}
+// newSelectorRecord returns the record for writing the policy's selector.
+func (m *mover) newSelectorRecord() *selectorRecord {
+	next := &selectorRecord{Key: m.target.key, Before: annotation(m.Namespace, m.target.key), Applied: *m.target.value}
+	if recorded := m.stored.Selector; recorded != nil && recorded.Key == next.Key {
+		next.Before = recorded.Before
 	}
-	act := m.remember(next, "start moving %s", m.journey())
-	if m.target.ours {
+	return next
+}
+
+// recordMoveStart returns a write that records the start of a move, without changing the selector annotation yet.
+func (m *mover) recordMoveStart() action.Action {
+	next := m.newMoveRecord()
+	switch recorded := m.stored.Selector; {
+	case recorded == nil && m.target.fromPolicy:
+		next.Selector = m.newSelectorRecord()
+	case recorded != nil && !m.target.fromPolicy:
+		next.Selector = &selectorRecord{Key: recorded.Key, Before: recorded.restored(m.Namespace), Applied: recorded.Applied, Releasing: true}
+	}
+	act := m.writeRecord(next, "start moving %s", m.describeMove())
+	if m.target.fromPolicy {
 		act.What += fmt.Sprintf(" (annotation %s)", m.target.key)
 	}
 	return act
 }
 
-// annotate returns the write that gives the namespace its selector, and puts the move on record.
-func (m *mover) annotate() action.Action {
-	next, after := m.begin(), m.released()
+// writeSelector returns a write that sets the selector annotation and records the start of the move.
+func (m *mover) writeSelector() action.Action {
+	next, after := m.newMoveRecord(), m.withoutAgentSelector()
 	setAnnotation(after, m.target.key, m.target.value)
-	next.Claim = nil
-	if m.target.ours {
-		next.Claim = m.claimed()
+	next.Selector = nil
+	if m.target.fromPolicy {
+		next.Selector = m.newSelectorRecord()
 	}
 	namespaceKey.Write(after, next)
 	switch value := m.target.value; {
 	case ptr.Equal(annotation(m.Namespace, m.target.key), value):
-		return action.Patch(m.Namespace, after, "start moving %s", m.journey())
+		return action.Patch(m.Namespace, after, "start moving %s", m.describeMove())
 	case value == nil:
 		return action.Patch(m.Namespace, after, "remove annotation %s from namespace %s", m.target.key, after.Name)
 	default:
@@ -188,18 +192,18 @@ func (m *mover) annotate() action.Action {
 	}
 }
 
-// remember returns a write that changes only the namespace's record.
-func (m *mover) remember(next namespaceRecord, what string, args ...any) action.Action {
+// writeRecord returns a write that changes only the namespace's record.
+func (m *mover) writeRecord(next namespaceRecord, what string, args ...any) action.Action {
 	after := m.Namespace.DeepCopy()
 	namespaceKey.Write(after, next)
 	return action.Patch(m.Namespace, after, what, args...)
 }
 
-// carriesRetired reports whether admission gave a pod a pair that has since been withdrawn.
-func (m *mover) carriesRetired(pod *corev1.Pod, template labels.Set) bool {
+// hasRetiredSelector reports whether admission gave a pod a selector pair that the agent has since removed.
+func (m *mover) hasRetiredSelector(pod *corev1.Pod, template labels.Set) bool {
 	current := pairs(labels.Merge(template, m.target.selector))
 	return slices.ContainsFunc(pairs(pod.Spec.NodeSelector), func(pair string) bool {
-		return slices.Contains(m.memory.Retired, pair) && !slices.Contains(current, pair)
+		return slices.Contains(m.stored.Retired, pair) && !slices.Contains(current, pair)
 	})
 }
 

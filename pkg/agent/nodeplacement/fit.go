@@ -12,23 +12,25 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// fits reports whether the target has nodes for every workload, and room for all the pods that have yet
-// to move. It says why if not.
+// fits reports whether the target placement has nodes for every workload, and room for all the pods that have yet to
+// move. If not, it reports the obstacle.
 func (m *mover) fits() bool {
-	obstacle := m.Check(m.target.selector, m.demands()...)
-	if obstacle != nil && obstacle.Cause == fit.TightRoom && m.mends() {
-		// Room that may be enough is better than staying down.
+	obstacle := m.Check(m.target.selector, m.targetWorkloads()...)
+	if obstacle != nil && obstacle.Cause == fit.TightRoom && m.isRepair() {
+		// A workload is down already, so a move that will probably fit is better than none.
 		return true
 	}
-	return m.passes(obstacle)
+	return m.noObstacle(obstacle)
 }
 
-// hasNodes is the part of fits that does not count room. It is for steps that stop no working pod.
-func (m *mover) hasNodes() bool { return m.passes(m.lackOfNodes()) }
+// hasNodes is like fits, but ignores free room. It is used before steps that stop no working pod.
+func (m *mover) hasNodes() bool { return m.noObstacle(m.lackOfNodes()) }
 
-func (m *mover) lackOfNodes() *fit.Obstacle { return m.CheckNodes(m.target.selector, m.demands()...) }
+func (m *mover) lackOfNodes() *fit.Obstacle {
+	return m.CheckNodes(m.target.selector, m.targetWorkloads()...)
+}
 
-func (m *mover) passes(obstacle *fit.Obstacle) bool {
+func (m *mover) noObstacle(obstacle *fit.Obstacle) bool {
 	if obstacle == nil {
 		return true
 	}
@@ -39,19 +41,19 @@ func (m *mover) passes(obstacle *fit.Obstacle) bool {
 	if obstacle.Cause == fit.Conflict {
 		reason = v1alpha1.ReasonSelectorConflict
 	}
-	m.report(outcome, reason, "not moving %s: %s", m.journey(), obstacle.Message)
+	m.report(outcome, reason, "not moving %s: %s", m.describeMove(), obstacle.Message)
 	return false
 }
 
-// demands returns the workloads as they will be at the target.
-func (m *mover) demands() (demands []fit.Workload) {
-	// Which pods are misplaced depends on what the move withdraws, and that may not be on record yet.
+// targetWorkloads returns the workloads as they will be under the target placement.
+func (m *mover) targetWorkloads() (demands []fit.Workload) {
+	// Which pods are misplaced depends on the selector pairs that the move retires, which may not be recorded yet.
 	begun := *m
-	begun.memory = m.begin()
+	begun.stored = m.newMoveRecord()
 	for _, w := range m.running() {
-		demand := fit.Of(w, m.foresee(w), m.Pods)
-		restarted := slices.ContainsFunc(m.carriers, func(c carrier) bool { return c.restarts() && c.governs(w) })
-		demand.Stays = !restarted && !m.stale(w) && !begun.misplaced(w) && m.strandedOf(w, m.Now) == nil
+		demand := fit.WorkloadOf(w, m.expectedPodSpec(w), m.Pods)
+		restarted := slices.ContainsFunc(m.operatorCRs, func(c operatorCR) bool { return c.restarts() && c.appliesTo(w) })
+		demand.Stays = !restarted && !m.templateOutdated(w) && !begun.hasMisplacedPod(w) && m.stuckPodOf(w, m.Now) == nil
 		demands = append(demands, demand)
 	}
 	if len(demands) == 0 {

@@ -132,9 +132,9 @@ func (w *world) runAll(nodeName string, selector labels.Set) {
 
 // plan asks the planner once, and checks that it leaves the snapshot as it is.
 func (w *world) plan() action.Result {
-	w.Sites = nil
+	w.Namespaces = nil
 	if w.namespace != nil {
-		w.Sites = []Site{{
+		w.Namespaces = []NamespaceSnapshot{{
 			Namespace: w.namespace, Instances: []*foreign.ArgoCD{w.instance}, Pods: w.pods,
 			Workloads: []workload.Workload{workload.FromStatefulSet(w.controller()), workload.FromDeployment(w.server())},
 		}}
@@ -147,7 +147,7 @@ func (w *world) plan() action.Result {
 		return []any{w.namespace.DeepCopy(), w.instance.DeepCopy(), w.Service.DeepCopy(), w.server().DeepCopy(), w.controller().DeepCopy()}
 	}
 	before := state()
-	result := Plan(&w.Snapshot)
+	result := Decide(&w.Snapshot)
 	require.Equal(w.t, before, state(), "the planner changed an object of the informers")
 	return result
 }

@@ -14,88 +14,89 @@ import (
 
 func (m *mover) podsOf(w workload.Workload) []*corev1.Pod { return w.Pods(m.Pods) }
 
-// elsewhere reports whether a pod runs on a node that the target does not select.
-func (m *mover) elsewhere(pod *corev1.Pod) bool {
+// onUnselectedNode reports whether a pod runs on a node that the target selector does not match.
+func (m *mover) onUnselectedNode(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(m.Nodes, func(node *corev1.Node) bool { return node.Name == pod.Spec.NodeName && !m.matches(node) })
 }
 
-// misplaced reports whether a workload has a pod that only a restart will put right.
-func (m *mover) misplaced(w workload.Workload) bool {
-	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool { return m.outOfPlace(pod, &w.Template.Spec) })
+// hasMisplacedPod reports whether a workload must be restarted to get one of its pods onto the right nodes.
+func (m *mover) hasMisplacedPod(w workload.Workload) bool {
+	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool { return m.isMisplaced(pod, &w.Template.Spec) })
 }
 
-func (m *mover) outOfPlace(pod *corev1.Pod, template *corev1.PodSpec) bool {
-	if m.target.ours {
-		return m.elsewhere(pod)
+func (m *mover) isMisplaced(pod *corev1.Pod, template *corev1.PodSpec) bool {
+	if m.target.fromPolicy {
+		return m.onUnselectedNode(pod)
 	}
-	// A policy with only tolerations has no opinion on a selector that it never replaced.
-	return m.carriesRetired(pod, template.NodeSelector) || (len(m.memory.Retired) > 0 && m.elsewhere(pod))
+	// If the policy sets no selector, a pod is misplaced only because of a selector that the agent wrote earlier.
+	return m.hasRetiredSelector(pod, template.NodeSelector) || (len(m.stored.Retired) > 0 && m.onUnselectedNode(pod))
 }
 
-// stranded returns a pod that does not work, and whose replacement would be placed otherwise.
-// A StatefulSet never replaces such a pod by itself, and no controller does for a namespace's change.
-// A pod that was made from the newest template after the cutoff would only be made the same again.
-func (m *mover) stranded(cutoff time.Time) *corev1.Pod {
+// stuckPod returns a pod that is not working and whose replacement would be placed differently, or nil. Only deleting
+// it helps: a StatefulSet never replaces such a pod, and no controller reacts to a change of the namespace's selector.
+// A pod that was created from the newest template after cutoff is skipped, since its replacement would be the same.
+func (m *mover) stuckPod(cutoff time.Time) *corev1.Pod {
 	for _, w := range m.running() {
-		if pod := m.strandedOf(w, cutoff); pod != nil {
+		if pod := m.stuckPodOf(w, cutoff); pod != nil {
 			return pod
 		}
 	}
 	return nil
 }
 
-func (m *mover) strandedOf(w workload.Workload, cutoff time.Time) *corev1.Pod {
+func (m *mover) stuckPodOf(w workload.Workload, cutoff time.Time) *corev1.Pod {
 	for _, pod := range m.podsOf(w) {
-		superseded := w.Revision != "" && !w.Manual && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision
-		if (superseded || pod.CreationTimestamp.Time.Before(cutoff)) && m.stuck(pod, w) && !m.stale(w) {
+		superseded := w.Revision != "" && !w.ManualUpdate && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Revision
+		if (superseded || pod.CreationTimestamp.Time.Before(cutoff)) && m.isStuck(pod, w) && !m.templateOutdated(w) {
 			return pod
 		}
 	}
 	return nil
 }
 
-// stuck reports whether a pod waits for the wrong nodes, or has failed where an earlier move put it.
-func (m *mover) stuck(pod *corev1.Pod, w workload.Workload) bool {
+// isStuck reports whether a pod is Pending with an outdated placement, or has failed on a node where an earlier move
+// put it.
+func (m *mover) isStuck(pod *corev1.Pod, w workload.Workload) bool {
 	template := &w.Template.Spec
 	if pod.Spec.NodeName == "" {
-		return m.outdated(pod, template)
+		return m.lacksPlacement(pod, template)
 	}
-	withdrawn := without(m.memory.Withdrawn, template.Tolerations)
+	withdrawn := without(m.stored.Withdrawn, template.Tolerations)
 	carriesWithdrawn := len(without(withdrawn, pod.Spec.Tolerations)) < len(withdrawn)
-	movedHere := m.outOfPlace(pod, template) && (m.memory.Mends || m.carriesRetired(pod, template.NodeSelector))
-	return !w.Manual && !workload.Ready(pod) && (carriesWithdrawn || movedHere) && m.triage().Failed(pod)
+	movedHere := m.isMisplaced(pod, template) && (m.stored.IsRepair || m.hasRetiredSelector(pod, template.NodeSelector))
+	return !w.ManualUpdate && !workload.Ready(pod) && (carriesWithdrawn || movedHere) && m.failureCheck().Failed(pod)
 }
 
-// outdated reports whether a pod lacks the selector or the tolerations that a new one would get.
-func (m *mover) outdated(pod *corev1.Pod, template *corev1.PodSpec) bool {
+// lacksPlacement reports whether a pod lacks the selector or the tolerations that a new pod would get.
+func (m *mover) lacksPlacement(pod *corev1.Pod, template *corev1.PodSpec) bool {
 	if len(without(template.Tolerations, pod.Spec.Tolerations)) > 0 {
 		return true
 	}
 	if m.target.value == nil {
 		// Any other pair may come from the cluster's default selector.
-		return m.carriesRetired(pod, template.NodeSelector)
+		return m.hasRetiredSelector(pod, template.NodeSelector)
 	}
 	return !labels.Equals(pod.Spec.NodeSelector, labels.Merge(template.NodeSelector, m.target.selector))
 }
 
-// homeless reports whether a workload has a pod without a node.
-func (m *mover) homeless(w workload.Workload) bool {
+// hasUnscheduledPod reports whether a workload has a pod without a node.
+func (m *mover) hasUnscheduledPod(w workload.Workload) bool {
 	return slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 }
 
-// strays names the pods that run outside the policy's selector.
-func (m *mover) strays() []string {
+// podsOutsideSelector names the pods that run on nodes that the policy's selector does not match.
+func (m *mover) podsOutsideSelector() []string {
 	var names []string
 	for _, pod := range m.Pods {
-		if m.target.ours && workload.Alive(pod) && m.elsewhere(pod) {
+		if m.target.fromPolicy && workload.Alive(pod) && m.onUnselectedNode(pod) {
 			names = append(names, fmt.Sprintf("%s on %s", pod.Name, pod.Spec.NodeName))
 		}
 	}
 	return names
 }
 
-// trouble returns what keeps a workload from being ready.
-func (m *mover) trouble(w workload.Workload) string {
+// notReadyCause returns why a workload is not ready, for a message.
+func (m *mover) notReadyCause(w workload.Workload) string {
 	if w.Failure != "" {
 		return w.Failure
 	}

@@ -170,7 +170,7 @@ func TestClearingEndsIfTheDefaultSelectorHasOurPair(t *testing.T) {
 	assert.Empty(t, w.namespace.Annotations)
 }
 
-func TestLeavesTheOperatorItsRollout(t *testing.T) {
+func TestWaitsForTheOperatorsOwnRollout(t *testing.T) {
 	w := newWorld(t)
 	w.taint("a", corev1.TaintEffectNoSchedule)
 	w.place(zoneA, reserved)

@@ -12,13 +12,13 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// unplaced is the id of a placement that asks for nothing.
-const unplaced = "none"
+// noPlacementID is the ID of an empty placement.
+const noPlacementID = "none"
 
-// id tells the wanted placement from others, in the namespace's record.
-func (m *mover) id() string {
+// placementID returns a digest that identifies the desired placement in the namespace's record.
+func (m *mover) placementID() string {
 	if len(m.selector()) == 0 && len(m.want.Tolerations) == 0 {
-		return unplaced
+		return noPlacementID
 	}
 	digest := sha256.New()
 	_, _ = fmt.Fprintln(digest, m.selector())
@@ -28,43 +28,43 @@ func (m *mover) id() string {
 	return fmt.Sprintf("%.6x", digest.Sum(nil))
 }
 
-// mends reports whether the wanted placement replaces one that has broken a workload. A failure counts
-// against the last move if that never ended, or if the policy now takes it back. Any other failure may
-// have nothing to do with placement, and is no cause to restart the workloads that still run.
-func (m *mover) mends() bool {
-	last := m.memory
+// isRepair reports whether the desired placement replaces one that has broken a workload. A failure is blamed on the
+// last move only if that move never finished, or if the policy now reverts it. Any other failure may be unrelated to
+// placement, and does not justify restarting healthy workloads outside a window.
+func (m *mover) isRepair() bool {
+	last := m.stored
 	switch {
 	case last.Since.IsZero():
 		return false
-	case m.downForWantOfNodes():
+	case m.downUnschedulable():
 		return true
-	case last.To == m.id():
-		return last.Mends && !last.Done && m.brokenSince(time.Time{})
+	case last.To == m.placementID():
+		return last.IsRepair && !last.Done && m.brokenSince(time.Time{})
 	}
-	return (!last.Done || last.origin() == m.id()) && m.brokenSince(last.Since.Time)
+	return (!last.Done || last.previousID() == m.placementID()) && m.brokenSince(last.Since.Time)
 }
 
-// fallsBack reports whether a preferred placement is to be given up, because its nodes have gone and
-// have taken a workload down. The move back then goes on to its end.
+// fallsBack reports whether a Preferred placement should be abandoned, because its nodes are gone and a workload is
+// down as a result. Once the move back has begun, it continues for as long as the nodes are missing.
 func (m *mover) fallsBack() bool {
-	if m.want.Mode != v1alpha1.PlacementPreferred || !m.target.ours {
+	if m.want.Mode != v1alpha1.PlacementPreferred || !m.target.fromPolicy {
 		return false
 	}
-	begun := m.memory.To == unplaced && !m.memory.Done
-	return (begun || m.memory.Claim != nil && m.downForWantOfNodes()) && m.lackOfNodes() != nil
+	begun := m.stored.To == noPlacementID && !m.stored.Done
+	return (begun || m.stored.Selector != nil && m.downUnschedulable()) && m.lackOfNodes() != nil
 }
 
-// downForWantOfNodes reports whether a workload has no ready pod, and one that the scheduler has refused.
-func (m *mover) downForWantOfNodes() bool {
+// downUnschedulable reports whether a workload has no ready pod, and has a pod that cannot be scheduled.
+func (m *mover) downUnschedulable() bool {
 	return slices.ContainsFunc(m.running(), func(w workload.Workload) bool {
 		return !w.Serving && slices.ContainsFunc(m.podsOf(w), func(pod *corev1.Pod) bool { return workload.Unscheduled(pod) != nil })
 	})
 }
 
 func (m *mover) brokenSince(since time.Time) bool {
-	return slices.ContainsFunc(m.running(), func(w workload.Workload) bool { return m.triage().BrokenSince(w, m.Pods, since) })
+	return slices.ContainsFunc(m.running(), func(w workload.Workload) bool { return m.failureCheck().BrokenSince(w, m.Pods, since) })
 }
 
-func (m *mover) triage() workload.Triage {
-	return workload.Triage{Now: m.Now, Patience: m.Patience, Recheck: m.result.Recheck}
+func (m *mover) failureCheck() workload.FailureCheck {
+	return workload.FailureCheck{Now: m.Now, Patience: m.Patience, Recheck: m.result.Recheck}
 }

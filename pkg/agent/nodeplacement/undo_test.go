@@ -45,7 +45,7 @@ func moving(t *testing.T) *world {
 	return w
 }
 
-func TestOnlyAMoveThatMendsNeedsNoWindow(t *testing.T) {
+func TestOnlyARepairMoveNeedsNoWindow(t *testing.T) {
 	done := func(w *world) { w.expect(v1alpha1.ReasonPlaced) }
 	for name, tc := range map[string]struct {
 		given func(*world)
@@ -92,7 +92,7 @@ func TestOnlyAMoveThatMendsNeedsNoWindow(t *testing.T) {
 	}
 }
 
-func TestAFirstPlacementMendsNothing(t *testing.T) {
+func TestAFirstPlacementIsNotARepair(t *testing.T) {
 	w := newWorld(t)
 	w.refuse("controller", nil)
 	w.closeWindow()

@@ -9,18 +9,18 @@ import (
 
 // WrittenTolerations returns what the agent has added to an ArgoCD's spec.nodePlacement.tolerations.
 func WrittenTolerations(instance metav1.Object) ([]corev1.Toleration, error) {
-	memory, err := carrierKey.Read(instanceKind, instance)
-	return memory.Added, err
+	stored, err := crKey.Read(instanceKind, instance)
+	return stored.Added, err
 }
 
-// WrittenAnnotations returns the key of the selector that the agent holds on a namespace. If its
-// record cannot be read, that may be either.
+// WrittenAnnotations returns the key of the selector annotation that the agent has written on a namespace. If the
+// record cannot be read, it returns both possible keys.
 func WrittenAnnotations(namespace metav1.Object) []string {
-	switch memory, err := namespaceKey.Read("namespace", namespace); {
+	switch stored, err := namespaceKey.Read("namespace", namespace); {
 	case err != nil:
 		return []string{fit.OpenShiftAnnotation, fit.AlphaAnnotation}
-	case memory.Claim != nil:
-		return []string{memory.Claim.Key}
+	case stored.Selector != nil:
+		return []string{stored.Selector.Key}
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (s *scene) leftover(apiVersion, kind, namespace, name string) *metav1.Parti
 	obj.Labels = map[string]string{CreatedForItemLabel: digest(IDOf(obj))}
 	obj.ManagedFields = append(obj.ManagedFields, managedBy(s.t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedForItemLabel+"': {}}}}"))
 	permission{Policy: s.spec.Policy, Prune: true, Cascade: true}.writeTo(obj)
-	s.Labelled, s.Tenants[IDOf(obj)] = append(s.Labelled, obj), nil
+	s.Labelled, s.Dependents[IDOf(obj)] = append(s.Labelled, obj), nil
 	return obj
 }
 
@@ -81,8 +81,8 @@ func TestDecide(t *testing.T) {
 			s.leftover("v1", "Namespace", "", "home")
 			s.leftover("v1", "ConfigMap", "home", v1alpha1.ClusterInfoName)
 			s.leftover(argo, "ArgoCD", v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD)
-			s.Tenants[IDOf(s.leftover("v1", "Namespace", "", "agent"))] = []string{"the agent"}
-			delete(s.Tenants, IDOf(s.leftover("v1", "Namespace", "", "unread")))
+			s.Dependents[IDOf(s.leftover("v1", "Namespace", "", "agent"))] = []string{"the agent"}
+			delete(s.Dependents, IDOf(s.leftover("v1", "Namespace", "", "unread")))
 		}, v1alpha1.ReasonNotPruned, nil},
 		"create-update prunes nothing": {func(s *scene) {
 			s.spec.Objects.SyncPolicy = v1alpha1.SyncPolicyCreateUpdate
@@ -135,7 +135,7 @@ func TestDecide(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &scene{t: t, Snapshot: Snapshot{
-				Allowed: kinds.Defaults(), Tenants: map[ID][]string{}, Patience: time.Minute,
+				Allowed: kinds.Defaults(), Dependents: map[ID][]string{}, Patience: time.Minute,
 				Instances: map[string][]*Instance{"a": nil},
 				Operator:  &Operator{Namespace: "home", Ready: true, CreatesDefaultInstance: true},
 			}}

@@ -11,17 +11,17 @@ import (
 
 // comparison finds the fields that applying a manifest would change, without asking the API server.
 //
-// Whoever changes or removes a field takes it from its manager. So a field that is still ours after
-// this very manifest was applied is as it should be, however the server has defaulted or rewritten
-// it. Any other field is compared by value. The managed fields also tell which lists are merged.
+// Whoever changes or removes a field takes it over from its field manager. So if this same manifest was applied last,
+// a field that the agent still owns is correct, however the server has defaulted or normalised it. Any other field is
+// compared by value. The managed fields also show which lists are merged by key.
 type comparison struct {
 	owners
 	// applied is true if the manifest is the one that was last applied.
 	applied bool
-	// typed is true if the server does not store empty values.
+	// typed is true for a built-in kind, whose empty values the server does not store.
 	typed bool
-	// lax takes an empty value and an absent one for the same.
-	lax bool
+	// emptyEqualsAbsent treats an empty value and an absent one as equal.
+	emptyEqualsAbsent bool
 	// declared are the manifest's fields.
 	declared *fieldpath.Set
 	differ   []string
@@ -31,8 +31,8 @@ type comparison struct {
 type difference struct {
 	// fields are the names of those that differ.
 	fields []string
-	// blank are those of them where all the difference is between an empty value and none. Only a
-	// custom resource has any: for the other kinds, the API server itself drops what means nothing.
+	// blank are those of the fields that differ only in being empty on one side and absent on the other. Only a custom
+	// resource has any: for built-in kinds, the API server itself drops empty values.
 	blank []string
 	// applied is true if the manifest is the one that was last applied.
 	applied bool
@@ -43,17 +43,17 @@ func compare(manifest, live *unstructured.Unstructured, api API) difference {
 	c.applied = live.GetAnnotations()[digestAnnotation] == digest(manifest.Object) && c.ours.Has(digestPath)
 	d := difference{fields: c.run(manifest, live), applied: c.applied}
 	if api.Custom && len(d.fields) > 0 {
-		c.lax = true
+		c.emptyEqualsAbsent = true
 		d.blank = except(d.fields, c.run(manifest, live))
 	}
 	return d
 }
 
 func (c *comparison) run(manifest, live *unstructured.Unstructured) []string {
-	c.declared, c.differ = fieldpath.NewSet(createdPath, digestPath, blanksPath, permissionPath), nil
+	c.declared, c.differ = fieldpath.NewSet(createdPath, digestPath, emptyValuesPath, permissionPath), nil
 	c.walk(nil, manifest.Object, live.Object)
 	if !c.applied {
-		// These were dropped from the manifest, and nobody else holds them.
+		// Fields that were removed from the manifest, and that no other manager owns, would be deleted by an apply.
 		c.ours.Leaves().Difference(c.declared).Difference(c.theirs).Iterate(func(path fieldpath.Path) {
 			if below(c.theirs, path).Empty() {
 				c.report(path)
@@ -80,8 +80,8 @@ func (c *comparison) walk(path fieldpath.Path, want, have any) {
 		for name, child := range want {
 			c.walk(extend(path, fieldpath.PathElement{FieldName: &name}), child, fields[name])
 		}
-		if !isMap && blank(want) && len(c.differ) > before {
-			// The map may mean something by being there, even if its empty values may be absent.
+		if !isMap && isZeroValue(want) && len(c.differ) > before {
+			// Report the missing map, not its fields. Its presence may matter even if its empty values do not.
 			c.differ = c.differ[:before]
 			c.report(path)
 		}
@@ -98,22 +98,25 @@ func (c *comparison) walk(path fieldpath.Path, want, have any) {
 	switch {
 	case c.applied && c.ours.Has(path):
 	case have == nil && c.typed && empty(want):
-	case !(likeness{exact: c.applied, lax: c.lax}).same(fieldNames(path), want, have):
+	case !(valueComparer{exact: c.applied, emptyEqualsAbsent: c.emptyEqualsAbsent}).same(fieldNames(path), want, have):
 		c.report(path)
 	}
 }
 
-// merged compares a list to which others may add. Elements are how its managers address its entries.
+// merged compares a list that is merged by key, to which others may add entries. elements are the keys in its managed
+// fields.
 func (c *comparison) merged(path fieldpath.Path, elements []fieldpath.PathElement, want, have []any) {
 	for _, entry := range want {
-		i := slices.IndexFunc(elements, func(e fieldpath.PathElement) bool { return addresses(e, entry) })
+		i := slices.IndexFunc(elements, func(e fieldpath.PathElement) bool { return identifiesEntry(e, entry) })
 		if i >= 0 {
-			if j := slices.IndexFunc(have, func(h any) bool { return addresses(elements[i], h) }); j >= 0 {
+			if j := slices.IndexFunc(have, func(h any) bool { return identifiesEntry(elements[i], h) }); j >= 0 {
 				c.walk(extend(path, elements[i]), entry, have[j])
 				continue
 			}
 		}
-		if !slices.ContainsFunc(have, func(h any) bool { return likeness{lax: c.lax}.same(fieldNames(path), entry, h) }) {
+		if !slices.ContainsFunc(have, func(h any) bool {
+			return valueComparer{emptyEqualsAbsent: c.emptyEqualsAbsent}.same(fieldNames(path), entry, h)
+		}) {
 			c.report(path)
 		}
 	}
@@ -129,9 +132,9 @@ func (c *comparison) elements(path fieldpath.Path) (elements []fieldpath.PathEle
 	return elements
 }
 
-// addresses reports whether a path element stands for a list's entry, which may leave a part of its
-// key to be defaulted.
-func addresses(element fieldpath.PathElement, entry any) bool {
+// identifiesEntry reports whether a path element identifies a list entry. The entry may omit parts of its key that
+// have defaults.
+func identifiesEntry(element fieldpath.PathElement, entry any) bool {
 	if element.Value != nil {
 		return value.Equals(*element.Value, value.NewValueInterface(entry))
 	}
@@ -143,7 +146,7 @@ func addresses(element fieldpath.PathElement, entry any) bool {
 }
 
 func (c *comparison) report(path fieldpath.Path) {
-	// The keys of a list's entries are values, so they are left out.
+	// Only field names are reported. The keys of list entries are values, which do not belong in a status.
 	c.differ = append(c.differ, strings.Join(fieldNames(path), "."))
 }
 

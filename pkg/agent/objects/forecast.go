@@ -10,8 +10,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// Forecast is what going from one spec to the next does to a cluster's objects, as far as the two
-// specs tell. It is for the hub, which cannot see the objects.
+// Forecast is the effect of a change of spec on a cluster's objects, as far as the two specs show it. It is for use on
+// the hub, which cannot see the objects.
 type Forecast struct {
 	Dropped []Dropped
 	// Outstanding names the objects that left the policy earlier, and that the next spec may prune.
@@ -23,20 +23,20 @@ type Forecast struct {
 // Dropped is the object of an item that the next spec does not have.
 type Dropped struct {
 	ID ID
-	// Kept says why it stays. If it is empty, the object is pruned, provided that the agent created
-	// it and finds nothing on the cluster that needs it.
+	// Kept says why the object is not pruned. If it is empty, the object is pruned, provided that the agent created it
+	// and finds nothing on the cluster that needs it.
 	Kept string
 	// With says what would be deleted with it, if anything.
 	With string
 }
 
-// outstanding finds in the message of ObjectsReady the objects that wait to be pruned.
+// outstanding matches, in the message of ObjectsReady, the objects that are waiting to be pruned.
 var outstanding = regexp.MustCompile(`(?:^| )(?:prune ([A-Z]\w* [^\s;,]+)|([A-Z]\w* \S+)` + keptForNow + `)`)
 
-// Foresee applies the agent's own rules to a cluster on which the held spec has created its objects.
-// Reported is the message of the cluster's ObjectsReady condition.
-func Foresee(held, next *v1alpha1.GitOpsInstallSpec, reported string) (forecast Forecast, err error) {
-	before, err := Parse(held.Objects.Items)
+// Foresee predicts the change from current to next with the agent's own rules, assuming that current has created its
+// objects. reported is the message of the cluster's ObjectsReady condition.
+func Foresee(current, next *v1alpha1.GitOpsInstallSpec, reported string) (forecast Forecast, err error) {
+	before, err := Parse(current.Objects.Items)
 	if err != nil {
 		return forecast, err
 	}
@@ -44,11 +44,11 @@ func Foresee(held, next *v1alpha1.GitOpsInstallSpec, reported string) (forecast 
 	if err != nil {
 		return forecast, err
 	}
-	// Only the cluster knows in which namespace the operator runs, so none is taken to be safe for that.
-	s := &Snapshot{Items: after, Tenants: map[ID][]string{}, Operator: &Operator{Ready: true}}
-	was, p := newPlanner(held, s), newPlanner(next, s)
-	if !held.Enforced() {
-		// Such a spec has recorded nothing, and an earlier one may have allowed deletion.
+	// Only the cluster knows the operator's namespace, so no namespace is assumed to be protected as that.
+	s := &Snapshot{Items: after, Dependents: map[ID][]string{}, Operator: &Operator{Ready: true}}
+	was, d := newDecider(current, s), newDecider(next, s)
+	if !current.Enforced() {
+		// A spec in inform mode has recorded no permission, and an earlier spec may have allowed deletion.
 		was.policy = v1alpha1.SyncPolicySync
 	}
 	var leftovers []*metav1.PartialObjectMetadata
@@ -60,22 +60,22 @@ func Foresee(held, next *v1alpha1.GitOpsInstallSpec, reported string) (forecast 
 		obj.Finalizers, obj.OwnerReferences = item.Manifest.GetFinalizers(), item.Manifest.GetOwnerReferences()
 		was.permissionFor(item).writeTo(obj)
 		if manifestOf(after, IDOf(obj)) == nil {
-			leftovers, s.Tenants[IDOf(obj)] = append(leftovers, obj), nil
+			leftovers, s.Dependents[IDOf(obj)] = append(leftovers, obj), nil
 		}
 	}
-	kept := p.kept(leftovers)
+	kept := d.keptReasons(leftovers)
 	for _, obj := range leftovers {
-		forecast.Dropped = append(forecast.Dropped, Dropped{ID: IDOf(obj), Kept: kept[IDOf(obj)], With: cascade(obj)})
+		forecast.Dropped = append(forecast.Dropped, Dropped{ID: IDOf(obj), Kept: kept[IDOf(obj)], With: deletedWith(obj)})
 	}
 	for _, match := range outstanding.FindAllStringSubmatch(reported, -1) {
 		name := match[1] + match[2]
 		listed := slices.ContainsFunc(after, func(item Item) bool { return IDOf(item.Manifest).String() == name })
-		if !listed && p.allowsDeletion() && held.Policy == next.Policy {
+		if !listed && d.allowsDeletion() && current.Policy == next.Policy {
 			forecast.Outstanding = append(forecast.Outstanding, name)
 		}
 	}
-	if p.allowsUpdates() && !next.Operator.Unwanted() {
-		if !held.Enforced() || !was.allowsUpdates() {
+	if d.allowsUpdates() && !next.Operator.Unwanted() {
+		if !current.Enforced() || !was.allowsUpdates() {
 			before = nil
 		}
 		forecast.Restarting = restartingItems(before, after)
@@ -92,7 +92,7 @@ func restartingItems(before, after []Item) (ids []ID) {
 	}
 	for _, item := range after {
 		id := IDOf(item.Manifest)
-		_, configured := configures(item.Manifest)
+		_, configured := configuredInstances(item.Manifest)
 		if configured == nil || id.Kind == configMapKind && !slices.ContainsFunc(instances, configured) {
 			continue
 		}
@@ -102,7 +102,7 @@ func restartingItems(before, after []Item) (ids []ID) {
 			old.SetGroupVersionKind(item.Manifest.GroupVersionKind())
 		}
 		changed := slices.Concat(compare(item.Manifest, old, API{}).fields, compare(old, item.Manifest, API{}).fields)
-		if len(restarting(id, except(changed, []string{"apiVersion"}))) > 0 {
+		if len(restartingFields(id, except(changed, []string{"apiVersion"}))) > 0 {
 			ids = append(ids, id)
 		}
 	}

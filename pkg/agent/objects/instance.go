@@ -17,20 +17,20 @@ const startTime = 5 * time.Minute
 // Instance is an Argo CD instance that an item may restart.
 type Instance struct {
 	Name string
-	// Trusted are the ConfigMaps in spec.repo.systemCATrust. The operator restarts the repo server when one changes.
-	Trusted   []string
-	Workloads []workload.Workload
+	// TrustedConfigMaps are those in spec.repo.systemCATrust. The operator restarts the repo server when one changes.
+	TrustedConfigMaps []string
+	Workloads         []workload.Workload
 	// Pods are those of the instance's namespace.
 	Pods []*corev1.Pod
 }
 
 // NewInstance returns the view of an ArgoCD object, given the workloads and pods of its namespace.
 func NewInstance(obj *unstructured.Unstructured, workloads []workload.Workload, pods []*corev1.Pod) *Instance {
-	return &Instance{Name: obj.GetName(), Trusted: trustedBy(obj), Workloads: workload.ControlledBy(obj, workloads), Pods: pods}
+	return &Instance{Name: obj.GetName(), TrustedConfigMaps: trustedBy(obj), Workloads: workload.ControlledBy(obj, workloads), Pods: pods}
 }
 
 func trustedBy(instance *unstructured.Unstructured) (names []string) {
-	// The operator cannot use what is not of this shape either.
+	// A field of any other shape is ignored, as the operator cannot use it either.
 	sources, _, _ := unstructured.NestedSlice(instance.Object, "spec", "repo", "systemCATrust", "configMaps")
 	for _, source := range sources {
 		fields, _ := source.(map[string]any)
@@ -44,20 +44,20 @@ func trustedBy(instance *unstructured.Unstructured) (names []string) {
 // component is a part of an instance. The operator ends the name of its workload with the suffix.
 type component struct {
 	suffix string
-	// section is the field of the spec that configures a part that Argo CD can serve without. It is
-	// empty for a core part.
+	// section is the field of the ArgoCD's spec that configures an optional component. It is empty for a core
+	// component.
 	section string
 }
 
-// components has Dex before the server, whose suffix it shares.
+// components lists Dex before the server, because "-dex-server" also ends in "-server".
 var components = []component{
 	{"-dex-server", "sso"}, {"-applicationset-controller", "applicationSet"}, {"-notifications-controller", "notifications"},
 	{"-application-controller", ""}, {"-server", ""}, {"-redis", ""}, {"-redis-ha-haproxy", ""},
 }
 
-// down reports whether a restart would interrupt nothing that works: no pod is ready, a core part is
-// broken, or the change is only to the sections of parts that are. If not, recheck is when that may
-// become so by time alone.
+// down reports whether a restart would interrupt nothing that works: no pod is ready, a core component is broken, or
+// the changed sections all belong to broken components. If not, recheck is when the passing of time alone could make
+// it true.
 func (i *Instance) down(sections []string, now time.Time) (down bool, recheck time.Time) {
 	if !slices.ContainsFunc(i.Workloads, func(w workload.Workload) bool { return w.Serving }) {
 		return true, recheck
@@ -83,8 +83,8 @@ func (i *Instance) down(sections []string, now time.Time) (down bool, recheck ti
 	return len(sections) > 0 && len(except(sections, brokenSections)) == 0, recheck
 }
 
-// brokenFrom returns from when a workload with no ready pod counts as broken, or zero. A pod that is
-// only starting, as after a node was drained, must not let a restart out of its window.
+// brokenFrom returns the time from which a workload with no ready pod counts as broken, or zero. A pod that is only
+// starting, as after a node drain, must not allow a restart outside the window.
 func brokenFrom(w workload.Workload, all []*corev1.Pod, now time.Time) (from time.Time) {
 	if w.Failure != "" {
 		return now

@@ -13,19 +13,19 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// PermissionAnnotation holds a [permission] as JSON, on each object that was created for an item.
+// PermissionAnnotation has a [permission] as JSON. It is on each object that was created for an item.
 const PermissionAnnotation = v1alpha1.Group + "/prune-permission"
 
 var permissionPath = fieldpath.MakePathOrDie("metadata", "annotations", PermissionAnnotation)
 
-// permission is what the last spec that listed an object allowed. The spec that drops the item
-// cannot say that, since it may be another policy's, or have lost its syncPolicy with its items.
+// permission records whether the last spec that listed an object allowed it to be pruned. The spec that drops the item
+// is not enough: it may come from another policy, or have lost its syncPolicy together with its items.
 type permission struct {
 	// Policy is the spec's policy, which is empty for a GitOpsInstall that was written by hand.
 	Policy string `json:"policy,omitempty"`
 	// Prune is true if the object may be deleted.
 	Prune bool `json:"prune"`
-	// Cascade is true if that holds although other objects go with it.
+	// Cascade is true if it may be deleted even though that deletes other objects too.
 	Cascade bool `json:"cascade,omitempty"`
 }
 
@@ -43,41 +43,42 @@ func (granted permission) writeTo(obj metav1.Object) {
 	annotate(obj, PermissionAnnotation, string(encoded))
 }
 
-func (p *planner) allowsDeletion() bool {
-	return p.policy == v1alpha1.SyncPolicySync || p.policy == v1alpha1.SyncPolicyCreateDelete
+func (d *decider) allowsDeletion() bool {
+	return d.policy == v1alpha1.SyncPolicySync || d.policy == v1alpha1.SyncPolicyCreateDelete
 }
 
-// policyKnown is false for a spec from a hub that has not said which policy it is of. Two such specs
-// could be of different ones.
-func (p *planner) policyKnown() bool { return p.spec.Policy != "" || p.spec.Revision == "" }
+// policyKnown is false for a spec that came from a hub but does not name its policy. Two such specs could come from
+// different policies.
+func (d *decider) policyKnown() bool { return d.spec.Policy != "" || d.spec.Revision == "" }
 
 // permissionFor returns what the present spec allows for an item's object.
-func (p *planner) permissionFor(item *Item) permission {
-	prune := p.allowsDeletion() && p.policyKnown()
-	return permission{Policy: p.spec.Policy, Prune: prune, Cascade: prune && item.Cascade}
+func (d *decider) permissionFor(item *Item) permission {
+	prune := d.allowsDeletion() && d.policyKnown()
+	return permission{Policy: d.spec.Policy, Prune: prune, Cascade: prune && item.Cascade}
 }
 
-// recordPermission brings the record on an item's object up to date, and reports whether that takes a
-// write. It is a patch of its own, so that it also reaches an object that may not be updated.
-func (p *planner) recordPermission(item *Item) bool {
+// recordPermission updates the permission on an item's object, and reports whether that needs a write. It is a
+// separate patch, so that it also reaches an object that the syncPolicy does not allow to be updated.
+func (d *decider) recordPermission(item *Item) bool {
 	var obj action.Object = item.Live
 	if item.Live == nil {
-		// The object may be there although the item cannot be read, as at a wrong apiVersion.
-		at := slices.IndexFunc(p.Labelled, func(l *metav1.PartialObjectMetadata) bool { return IDOf(l) == IDOf(item.Manifest) })
+		// The object may exist even though the item cannot be read, for example because its apiVersion is wrong.
+		at := slices.IndexFunc(d.Labelled, func(l *metav1.PartialObjectMetadata) bool { return IDOf(l) == IDOf(item.Manifest) })
 		if at < 0 || item.Readable() && item.Err == nil {
 			return false
 		}
-		obj = p.Labelled[at]
+		obj = d.Labelled[at]
 	}
-	want := p.permissionFor(item)
-	if have, found := permissionOf(obj); found && have == want || !p.spec.Enforced() || obj.GetDeletionTimestamp() != nil || !created(obj) {
+	want := d.permissionFor(item)
+	if have, found := permissionOf(obj); found && have == want || !d.spec.Enforced() || obj.GetDeletionTimestamp() != nil || !created(obj) {
 		return false
 	}
-	return p.rewritePermission(obj, want)
+	return d.rewritePermission(obj, want)
 }
 
-// rewritePermission reports whether it makes the write. Taking a permission away waits for nothing.
-func (p *planner) rewritePermission(obj action.Object, granted permission) bool {
+// rewritePermission adds the write of a permission, and reports whether it did. Revoking a permission never waits for
+// a window.
+func (d *decider) rewritePermission(obj action.Object, granted permission) bool {
 	after, ok := obj.DeepCopyObject().(action.Object)
 	if !ok {
 		return false
@@ -85,39 +86,41 @@ func (p *planner) rewritePermission(obj action.Object, granted permission) bool 
 	granted.writeTo(after)
 	act := action.Patch(obj, after, "record whether %s may be pruned", IDOf(obj)).AsBookkeeping()
 	if have, _ := permissionOf(obj); have.Prune && !granted.Prune {
-		p.do(act)
+		d.do(act)
 		return true
 	}
-	return p.keepRecord(obj, act)
+	return d.writeBookkeeping(obj, act)
 }
 
-// withdrawPermission keeps a leftover for good if the present spec may not delete it. Otherwise a
-// later spec could, such as one that has lost its syncPolicy, or that of the first policy again.
-func (p *planner) withdrawPermission(obj *metav1.PartialObjectMetadata) {
-	if granted, _ := permissionOf(obj); granted.Prune && p.spec.Enforced() && p.forbids(obj) != "" {
-		p.rewritePermission(obj, permission{Policy: granted.Policy})
+// withdrawPermission revokes a leftover's permission if the current spec may not delete it, so that it is kept
+// permanently. Otherwise a later spec could delete it, such as one without a syncPolicy, or one from the original
+// policy again.
+func (d *decider) withdrawPermission(obj *metav1.PartialObjectMetadata) {
+	if granted, _ := permissionOf(obj); granted.Prune && d.spec.Enforced() && d.whyDeletionForbidden(obj) != "" {
+		d.rewritePermission(obj, permission{Policy: granted.Policy})
 	}
 }
 
-// mayYetGo reports whether a later spec, or a change on the cluster, could still let a leftover be pruned.
-func (p *planner) mayYetGo(obj *metav1.PartialObjectMetadata) bool {
+// mayBePrunedLater reports whether a later spec, or a change on the cluster, could still let a leftover be pruned.
+func (d *decider) mayBePrunedLater(obj *metav1.PartialObjectMetadata) bool {
 	granted, _ := permissionOf(obj)
-	withdrawn := p.spec.Enforced() && p.forbids(obj) != ""
-	return granted.Prune && !withdrawn && granted.Policy == p.spec.Policy && (granted.Cascade || cascade(obj) == "") && IDOf(obj).Kind != crdKind
+	withdrawn := d.spec.Enforced() && d.whyDeletionForbidden(obj) != ""
+	return granted.Prune && !withdrawn && granted.Policy == d.spec.Policy && (granted.Cascade || deletedWith(obj) == "") && IDOf(obj).Kind != crdKind
 }
 
-// forbids says why the record and the present spec do not both allow a deletion, or returns "".
-func (p *planner) forbids(obj metav1.Object) string {
+// whyDeletionForbidden returns "" if both the object's permission and the current spec allow its deletion, and
+// otherwise the cause.
+func (d *decider) whyDeletionForbidden(obj metav1.Object) string {
 	switch granted, found := permissionOf(obj); {
-	case !p.allowsDeletion():
-		return "syncPolicy " + string(p.policy) + " allows no deletion"
+	case !d.allowsDeletion():
+		return "syncPolicy " + string(d.policy) + " allows no deletion"
 	case !found:
 		return "it has no record that it may be pruned"
-	case !p.policyKnown():
+	case !d.policyKnown():
 		return "the hub has not said which policy the cluster follows"
-	case granted.Policy != p.spec.Policy && granted.Policy != "":
+	case granted.Policy != d.spec.Policy && granted.Policy != "":
 		return "it was applied for GitOpsPolicy " + granted.Policy
-	case granted.Policy != p.spec.Policy:
+	case granted.Policy != d.spec.Policy:
 		return "it was not applied for this policy"
 	case !granted.Prune:
 		return "deletion was not allowed when it was last applied, or when it left the policy"
@@ -125,8 +128,8 @@ func (p *planner) forbids(obj metav1.Object) string {
 	return ""
 }
 
-// standalone are the kinds whose deletion is known to take nothing of a user's with it.
-var standalone = []schema.GroupKind{
+// nonCascadingKinds are the kinds whose deletion is known to delete nothing else of the user's.
+var nonCascadingKinds = []schema.GroupKind{
 	configMapKind, projectKind,
 	{Kind: "LimitRange"}, {Kind: "ResourceQuota"},
 	{Group: "autoscaling.openshift.io", Kind: "ClusterAutoscaler"},
@@ -136,11 +139,11 @@ var standalone = []schema.GroupKind{
 	{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}, {Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"},
 }
 
-// cascade says what would be deleted with an object, or returns "". The agent cannot list most kinds,
-// so it takes no Namespace for empty, and no kind that it does not know for harmless.
-func cascade(obj action.Object) string {
+// deletedWith describes what else would be deleted with an object, or returns "". The agent cannot list most kinds, so
+// it assumes that every Namespace has content, and that every unknown kind has dependents.
+func deletedWith(obj action.Object) string {
 	switch kind := IDOf(obj).Kind; {
-	case slices.Contains(standalone, kind):
+	case slices.Contains(nonCascadingKinds, kind):
 		return ""
 	case kind == NamespaceKind:
 		return "everything in it"

@@ -37,7 +37,7 @@ func (c *oneObject) settle(spec *v1alpha1.GitOpsInstallSpec) action.Finding {
 	for range 4 {
 		items, err := Parse(spec.Objects.Items)
 		require.NoError(c.t, err)
-		s := &Snapshot{Items: items, Tenants: map[ID][]string{}, Operator: &Operator{Ready: true}, Window: window.State{Open: true}}
+		s := &Snapshot{Items: items, Dependents: map[ID][]string{}, Operator: &Operator{Ready: true}, Window: window.State{Open: true}}
 		require.NoError(c.t, s.Allowed.Set(kinds.Default+",PersistentVolumeClaim"))
 		for i := range items {
 			item := &items[i]
@@ -47,7 +47,7 @@ func (c *oneObject) settle(spec *v1alpha1.GitOpsInstallSpec) action.Finding {
 		if c.live != nil {
 			labelled := meta.AsPartialObjectMetadata(c.live)
 			labelled.SetGroupVersionKind(c.live.GroupVersionKind())
-			s.Labelled, s.Tenants[IDOf(labelled)] = append(s.Labelled, labelled), nil
+			s.Labelled, s.Dependents[IDOf(labelled)] = append(s.Labelled, labelled), nil
 		}
 		result := Decide(spec, s).Result()
 		if len(result.Actions) == 0 || !spec.Enforced() {
@@ -172,7 +172,7 @@ func TestAFinalizerThatSomebodyAddedCounts(t *testing.T) {
 func TestAForecastReadsWhatTheAgentHasYetToPrune(t *testing.T) {
 	const operatorHome = "{apiVersion: v1, kind: Namespace, metadata: {name: home}}"
 	s := &scene{t: t, Snapshot: Snapshot{
-		Tenants: map[ID][]string{}, Operator: &Operator{Namespace: "home", Ready: true}, Window: window.State{NoPermit: true},
+		Dependents: map[ID][]string{}, Operator: &Operator{Namespace: "home", Ready: true}, Window: window.State{NoPermit: true},
 	}}
 	s.spec.RemediationAction = "enforce"
 	s.leftover("argoproj.io/v1", "Application", "a", "waits")

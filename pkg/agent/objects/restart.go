@@ -13,17 +13,18 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// liveSettings are the fields of an ArgoCD's spec that the operator only copies into ConfigMaps, which
-// Argo CD reads as it runs. oidcConfig and extraConfig are not among them: the server restarts itself
-// when its sign-on settings change.
+// liveSettings are the fields of an ArgoCD's spec that change without a restart: the operator only copies them into
+// ConfigMaps that Argo CD watches. oidcConfig and extraConfig are not listed, because the server restarts itself when
+// its sign-on settings change.
 var liveSettings = []string{
 	"banner", "disableAdmin", "gaAnonymizeUsers", "gaTrackingID", "helpChatText", "helpChatURL", "initialSSHKnownHosts",
 	"kustomizeBuildOptions", "rbac", "resourceActions", "resourceExclusions", "resourceHealthChecks", "resourceIgnoreDifferences",
 	"resourceInclusions", "statusBadgeEnabled", "usersAnonymousEnabled",
 }
 
-// restarting returns those fields of an object whose change may restart an instance that it configures.
-func restarting(id ID, fields []string) []string {
+// restartingFields returns those of an object's fields whose change may restart an instance that the object
+// configures.
+func restartingFields(id ID, fields []string) []string {
 	return slices.DeleteFunc(slices.Clone(fields), func(field string) bool {
 		top, _, _ := strings.Cut(field, ".")
 		// The operator's checksum of a trusted ConfigMap covers its metadata too.
@@ -31,7 +32,7 @@ func restarting(id ID, fields []string) []string {
 	})
 }
 
-// section returns the field of the spec that a field is in, or "".
+// section returns the top-level field of the spec that contains a field, or "".
 func section(field string) string {
 	if names := strings.Split(field, "."); len(names) > 1 && names[0] == "spec" {
 		return names[1]
@@ -39,9 +40,9 @@ func section(field string) string {
 	return ""
 }
 
-// configures returns the namespace of the instances that an object may configure, and the test for
-// one that it does. The test is nil for any other object.
-func configures(obj action.Object) (namespace string, test func(*Instance) bool) {
+// configuredInstances returns the namespace of the instances that an object may configure, and a test for whether it
+// configuredInstances a given one. The test is nil for an object that configures none.
+func configuredInstances(obj action.Object) (namespace string, test func(*Instance) bool) {
 	named := func(name string) func(*Instance) bool { return func(i *Instance) bool { return i.Name == name } }
 	switch id, owner := IDOf(obj), metav1.GetControllerOf(obj); {
 	case id.Kind == ArgoCDKind:
@@ -49,53 +50,53 @@ func configures(obj action.Object) (namespace string, test func(*Instance) bool)
 	case id.Kind == serviceKind:
 		return defaultInstance.Namespace, named(defaultInstance.Name)
 	case id.Kind == configMapKind:
-		return id.Namespace, func(i *Instance) bool { return slices.Contains(i.Trusted, id.Name) }
+		return id.Namespace, func(i *Instance) bool { return slices.Contains(i.TrustedConfigMaps, id.Name) }
 	case (id.Kind.Kind == workload.Deployment || id.Kind.Kind == workload.StatefulSet) && owner != nil && owner.Kind == ArgoCDKind.Kind:
 		return id.Namespace, named(owner.Name)
 	}
 	return "", nil
 }
 
-// restarted returns the instances that a change of an object's fields would restart when none may be.
-// If it cannot tell, it asks for them to be read.
-func (p *planner) restarted(obj action.Object, fields []string) (instances []*Instance, known bool) {
-	namespace, configured := configures(obj)
-	if configured == nil || len(restarting(IDOf(obj), fields)) == 0 || p.Window.Open || !p.spec.Enforced() {
+// blockedRestarts returns the instances that a change of an object's fields would restart while restarts are not
+// allowed. If the snapshot lacks the instances, it adds their namespace to NeedsInstances, and known is false.
+func (d *decider) blockedRestarts(obj action.Object, fields []string) (instances []*Instance, known bool) {
+	namespace, configured := configuredInstances(obj)
+	if configured == nil || len(restartingFields(IDOf(obj), fields)) == 0 || d.Window.Open || !d.spec.Enforced() {
 		return nil, true
 	}
-	if instances, known = p.Instances[namespace]; !known {
-		p.Unread = append(p.Unread, namespace)
+	if instances, known = d.Instances[namespace]; !known {
+		d.NeedsInstances = append(d.NeedsInstances, namespace)
 	}
 	return slices.DeleteFunc(slices.Clone(instances), func(i *Instance) bool { return !configured(i) }), known
 }
 
-// keepRecord makes a write that only the agent cares about, and reports whether it did. One that would
-// restart Argo CD waits for a window, and is no reason to ask for one.
-func (p *planner) keepRecord(obj action.Object, act action.Action) bool {
-	if instances, known := p.restarted(obj, []string{"metadata"}); !known || len(instances) > 0 {
-		p.Recheck(p.Window.Opens)
+// writeBookkeeping adds a write that only the agent cares about, and reports whether it did. If the write would
+// restart Argo CD, it is silently put off until a window opens.
+func (d *decider) writeBookkeeping(obj action.Object, act action.Action) bool {
+	if instances, known := d.blockedRestarts(obj, []string{"metadata"}); !known || len(instances) > 0 {
+		d.Recheck(d.Window.Opens)
 		return false
 	}
-	p.do(act.AsBookkeeping())
+	d.do(act.AsBookkeeping())
 	return true
 }
 
-// changeWhole creates or deletes an object. Of such writes, only those of a ConfigMap can restart an
-// instance that stays.
-func (p *planner) changeWhole(act action.Action, write func(action.Action)) {
+// createOrDelete passes on the creation or deletion of an object. Only for a ConfigMap can that restart a running
+// instance.
+func (d *decider) createOrDelete(act action.Action, write func(action.Action)) {
 	if IDOf(act.Object).Kind == configMapKind {
-		p.change(act.Object, []string{"data"}, act, write)
+		d.writeUnlessRestart(act.Object, []string{"data"}, act, write)
 	} else {
 		write(act)
 	}
 }
 
-// change passes an action to write, unless it would restart Argo CD and may not begin yet. Fields are
-// those of the object that it changes.
-func (p *planner) change(obj action.Object, fields []string, act action.Action, write func(action.Action)) {
-	instances, known := p.restarted(obj, fields)
+// writeUnlessRestart passes an action to write, unless it would restart Argo CD and that is not allowed now. fields
+// are the fields of the object that the action changes.
+func (d *decider) writeUnlessRestart(obj action.Object, fields []string, act action.Action, write func(action.Action)) {
+	instances, known := d.blockedRestarts(obj, fields)
 	if !known {
-		p.report(action.Unknown, v1alpha1.ReasonObservationFailed, "the agent will not %s until it can tell whether that restarts Argo CD", act.What)
+		d.report(action.Unknown, v1alpha1.ReasonObservationFailed, "the agent will not %s until it can tell whether that restarts Argo CD", act.What)
 		return
 	}
 	if len(instances) == 0 {
@@ -104,31 +105,31 @@ func (p *planner) change(obj action.Object, fields []string, act action.Action, 
 	}
 	var sections []string
 	if IDOf(obj).Kind == ArgoCDKind {
-		for _, field := range restarting(IDOf(obj), fields) {
+		for _, field := range restartingFields(IDOf(obj), fields) {
 			sections = append(sections, section(field))
 		}
 	}
 	for _, instance := range instances {
-		if down, recheck := instance.down(sections, p.Now); !down {
-			p.report(action.Progressing, p.Window.Reason(), "the restart to %s %s", act.What, p.Window.Waiting())
-			p.Recheck(p.Window.Opens)
-			p.Recheck(recheck)
+		if down, recheck := instance.down(sections, d.Now); !down {
+			d.report(action.Progressing, d.Window.Reason(), "the restart to %s %s", act.What, d.Window.Waiting())
+			d.Recheck(d.Window.Opens)
+			d.Recheck(recheck)
 			return
 		}
 	}
-	p.begin(act)
+	d.writeIfPermitted(act)
 }
 
-// begin makes a write that needs no window, if the hub permits it.
-func (p *planner) begin(act action.Action) {
-	if p.Window.NoPermit && p.spec.Enforced() {
-		p.report(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the step to %s %s", act.What, window.WaitingForPermit)
+// writeIfPermitted adds a write that needs a permit but no window.
+func (d *decider) writeIfPermitted(act action.Action) {
+	if d.Window.NoPermit && d.spec.Enforced() {
+		d.report(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the step to %s %s", act.What, window.WaitingForPermit)
 		return
 	}
-	p.do(act)
+	d.do(act)
 }
 
-// justApplied reports whether an object's controller may still be answering the agent's last apply.
+// justApplied reports whether an object's controller may still be reacting to the agent's last apply.
 func justApplied(obj metav1.Object, now time.Time) bool {
 	return slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == Manager && entry.Time != nil && now.Before(entry.Time.Add(rewriteDelay))

@@ -136,7 +136,7 @@ func TestEveryWriteOfATrustedConfigMapWaits(t *testing.T) {
 	}{
 		"its creation": {func(s *scene) { s.Items[0].Live, s.Items[0].NamespaceActive = nil, true }, v1alpha1.ReasonWaitingForWindow},
 		"its prune": {func(s *scene) {
-			s.Items, s.Tenants = nil, map[ID][]string{}
+			s.Items, s.Dependents = nil, map[ID][]string{}
 			s.leftover("v1", "ConfigMap", v1alpha1.DefaultArgoCD, "ca")
 		}, v1alpha1.ReasonWaitingForWindow},
 		"its adoption": {func(*scene) {}, v1alpha1.ReasonObjectsApplied},

@@ -19,16 +19,17 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// sharing is a manifest that is being made to agree with what the agent's other concerns have
-// written on its object. A field manager of its own is not enough where both write the same field.
-type sharing struct {
+// sharedFields adjusts a manifest so that it agrees with what the agent's other concerns have written on the same
+// object. A separate field manager is not enough where both write the same field.
+type sharedFields struct {
 	manifest, live *unstructured.Unstructured
 	ours           *fieldpath.Set
 }
 
-// share returns a copy of a manifest that neither changes nor removes what other concerns wrote.
-func share(manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	s := sharing{manifest.DeepCopy(), live, ownersOf(live).ours}
+// preserveOtherWrites returns a copy of a manifest that neither changes nor removes what the agent's other concerns
+// wrote.
+func preserveOtherWrites(manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	s := sharedFields{manifest.DeepCopy(), live, ownersOf(live).ours}
 	var errs []error
 	switch IDOf(live).Kind {
 	case NamespaceKind:
@@ -49,22 +50,22 @@ func share(manifest, live *unstructured.Unstructured) (*unstructured.Unstructure
 	return s.manifest, errors.Join(errs...)
 }
 
-// leavePlacement takes the default instance's spec.nodePlacement out of a manifest. The operator copies
-// it from the GitopsService, so writing another would only restart every pod twice.
-func (p *planner) leavePlacement(item *Item, manifest *unstructured.Unstructured) {
-	if IDOf(manifest) != defaultInstance || !p.Operator.CreatesDefaultInstance {
+// dropDefaultPlacement removes spec.nodePlacement from the default instance's manifest. The operator overwrites that
+// field from the GitopsService, so writing it would only restart every pod twice.
+func (d *decider) dropDefaultPlacement(item *Item, manifest *unstructured.Unstructured) {
+	if IDOf(manifest) != defaultInstance || !d.Operator.CreatesDefaultInstance {
 		return
 	}
 	want, wantErr := placementOf(manifest)
 	have, haveErr := placementOf(item.Live)
 	unstructured.RemoveNestedField(manifest.Object, "spec", "nodePlacement")
-	// What is there may hold more than the item asks for, as with any other field.
+	// As with any other field, the object may have more than the item asks for.
 	met := equality.Semantic.DeepEqual(labels.Merge(have.NodeSelector, want.NodeSelector), labels.Set(have.NodeSelector)) &&
 		!slices.ContainsFunc(want.Tolerations, func(t corev1.Toleration) bool {
 			return !slices.ContainsFunc(have.Tolerations, func(other corev1.Toleration) bool { return t.MatchToleration(&other) })
 		})
 	if wantErr != nil || haveErr != nil || !met {
-		p.report(action.Blocked, v1alpha1.ReasonObjectRefused,
+		d.report(action.Blocked, v1alpha1.ReasonObjectRefused,
 			"spec.nodePlacement of %s is not applied, since the operator overwrites it from the GitopsService; move it to the policy's own nodePlacement",
 			defaultInstance)
 	}
@@ -76,7 +77,7 @@ func placementOf(instance *unstructured.Unstructured) (placement foreign.NodePla
 }
 
 // touches reports whether applying the manifest would set a field, or remove it.
-func (s sharing) touches(names []string) bool {
+func (s sharedFields) touches(names []string) bool {
 	var path fieldpath.Path
 	for _, name := range names {
 		path = append(path, fieldpath.PathElement{FieldName: &name})
@@ -85,8 +86,8 @@ func (s sharing) touches(names []string) bool {
 	return declared || s.ours.Has(path)
 }
 
-// keep leaves a field as it is.
-func (s sharing) keep(names ...string) error {
+// keep sets a field of the manifest to its live value, if applying the manifest would touch it.
+func (s sharedFields) keep(names ...string) error {
 	current, found, err := unstructured.NestedFieldNoCopy(s.live.Object, names...)
 	if !found || !s.touches(names) {
 		return err
@@ -94,9 +95,9 @@ func (s sharing) keep(names ...string) error {
 	return unstructured.SetNestedField(s.manifest.Object, current, names...)
 }
 
-// keepEntries leaves in an atomic list the entries that another concern wrote. As that concern does,
-// it puts each in the place of the entry that it replaces, or else at the end.
-func keepEntries[T any](s sharing, written []T, replaces func(a, b T) bool, names ...string) error {
+// keepEntries adds to an atomic list in the manifest the live entries that another concern wrote. Like that concern,
+// it puts each at the position of the entry that it replaces, or else at the end.
+func keepEntries[T any](s sharedFields, written []T, replaces func(a, b T) bool, names ...string) error {
 	if len(written) == 0 || !s.touches(names) {
 		return nil
 	}
@@ -105,7 +106,7 @@ func keepEntries[T any](s sharing, written []T, replaces func(a, b T) bool, name
 		fields, ok := entry.(map[string]any)
 		return ok && runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &typed) == nil && replaces(typed, other)
 	}
-	// What is not a list is left for the API server to refuse.
+	// A value that is not a list is left for the API server to reject.
 	current, _, _ := unstructured.NestedSlice(s.live.Object, names...)
 	list, _, _ := unstructured.NestedSlice(s.manifest.Object, names...)
 	for _, entry := range current {

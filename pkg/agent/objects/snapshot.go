@@ -1,4 +1,4 @@
-// Package objects decides on the extra objects of a policy: which to apply, and which to prune.
+// Package objects applies the items of a policy's spec.objects, and prunes the objects of items that were removed.
 package objects
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// The kinds that get special care.
+// The kinds that have special rules for pruning or restarts.
 var (
 	NamespaceKind = schema.GroupKind{Kind: "Namespace"}
 	ArgoCDKind    = schema.GroupKind{Group: "argoproj.io", Kind: "ArgoCD"}
@@ -34,28 +34,28 @@ var (
 // defaultInstance is the ArgoCD that OpenShift GitOps creates.
 var defaultInstance = ID{ArgoCDKind, v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD}
 
-// Snapshot is what [Decide] decides from.
+// Snapshot is the input of [Decide].
 type Snapshot struct {
 	Allowed kinds.List
 	Items   []Item
 	// Labelled are the objects that have [CreatedForItemLabel], whoever put it there.
 	Labelled []*metav1.PartialObjectMetadata
-	// Tenants name what would be harmed by deleting a Namespace or an ArgoCD among [Snapshot.Leftovers].
-	// One that has no entry has not been looked into, and is kept.
-	Tenants map[ID][]string
-	// Operator is nil if the operator could not be looked at.
+	// Dependents names, for each Namespace or ArgoCD in [Snapshot.Leftovers], the objects that its deletion would
+	// harm. A leftover with no entry could not be checked, and is kept.
+	Dependents map[ID][]string
+	// Operator is nil if the operator's state could not be read.
 	Operator *Operator
-	// Instances are keyed by namespace. Only those of [Decision.Unread] need to be there.
+	// Instances are keyed by namespace. Only the namespaces in [Decision.NeedsInstances] have to be present.
 	Instances map[string][]*Instance
 	Window    window.State
 
-	// WaitingSince is since when some item has been waiting, or Now.
+	// WaitingSince is when items began to wait, or Now.
 	WaitingSince time.Time
 	Now          time.Time
 	Patience     time.Duration
 }
 
-// Operator is how the GitOps operator stands.
+// Operator is the state of the GitOps operator.
 type Operator struct {
 	Namespace string
 	Ready     bool
@@ -66,21 +66,21 @@ type Operator struct {
 // Item is a manifest of the policy, and what the cluster has for it.
 type Item struct {
 	Manifest *unstructured.Unstructured
-	// Cascade is the item's [v1alpha1.PruneCascadeAnnotation], which is no part of Manifest.
+	// Cascade is the item's [v1alpha1.PruneCascadeAnnotation], which is removed from Manifest.
 	Cascade bool
 	// API is how the cluster serves the manifest's kind.
 	API API
 	// Live is the object, with its managed fields, or nil if there is none.
 	Live *unstructured.Unstructured
-	// Existed is true if the object has been there while the item was listed.
+	// Existed is true if the object has existed at some time while the policy listed the item.
 	Existed bool
-	// NamespaceActive is true if the namespace of an object that does not exist can take it.
+	// NamespaceActive is true if the item's namespace exists and is not terminating. It is set only if Live is nil.
 	NamespaceActive bool
 	// Err is why the cluster could not be read.
 	Err error
 }
 
-// API is how a cluster serves a kind. The zero value is a kind that it does not have.
+// API is how a cluster serves a kind. The zero value means that the kind is not served.
 type API struct {
 	// Versions begin with the preferred one.
 	Versions   []string
@@ -108,7 +108,7 @@ func (id ID) String() string {
 	return id.Kind.Kind + " " + id.Namespace + "/" + id.Name
 }
 
-// Parse returns the items of a valid spec. A null is taken for a field that is not there.
+// Parse returns the items of a valid spec. A null field is treated as absent.
 func Parse(manifests []runtime.RawExtension) ([]Item, error) {
 	items := make([]Item, len(manifests))
 	for i, raw := range manifests {

@@ -26,7 +26,7 @@ type bundle struct {
 	generated bool
 }
 
-// propertyList is OLM's description of a bundle. Only packages and APIs are read from it.
+// propertyList is OLM's description of a bundle. Only the package and API properties are read.
 type propertyList struct {
 	Properties []property `json:"properties"`
 }
@@ -44,8 +44,8 @@ type propertyValue struct {
 	Version string `json:"version"`
 }
 
-// readProperties returns the properties that matter. Unreadable ones leave the bundle with no
-// package and no dependencies, and so with fewer ways to be approved.
+// readProperties returns the package and API properties. If they cannot be read, the bundle has no package and no
+// dependencies, which can only lead to fewer approvals.
 func readProperties(encoded string) []property {
 	var list propertyList
 	if json.Unmarshal([]byte(encoded), &list) != nil {
@@ -77,8 +77,8 @@ func newBundle(csv, version, properties string) bundle {
 	return b
 }
 
-// newRelease trusts the declared version over the name, except that only the name may tell of a
-// rebuild. An unreadable version is left zero, which no limits allow.
+// newRelease takes the version from the CSV's spec if there is one, and else from its name. A rebuild suffix that only
+// the name has is kept. An unreadable version is left zero, which no limits allow.
 func newRelease(csv, declared string) operatorversion.Release {
 	named, _ := operatorversion.FromCSV(csv)
 	if declared == "" {
@@ -91,9 +91,9 @@ func newRelease(csv, declared string) operatorversion.Release {
 	return operatorversion.Release{CSV: csv, Version: version}
 }
 
-// of reports whether the bundle belongs to a package. A CSV's name need not start with its
-// package, so without properties the package's Subscription, if any, is asked first.
-func (b *bundle) of(pkg string, sub *operatorsv1alpha1.Subscription) bool {
+// belongsTo reports whether the bundle belongs to a package. Without properties, it checks the status of the package's
+// Subscription, if any, before the CSV's name, which need not start with the package.
+func (b *bundle) belongsTo(pkg string, sub *operatorsv1alpha1.Subscription) bool {
 	if b.pkg != "" {
 		return b.pkg == pkg
 	}
@@ -119,13 +119,13 @@ func dependencies(root bundle, candidates []bundle) []string {
 	return needed
 }
 
-// installed is a ClusterServiceVersion.
-type installed struct {
+// installedCSV is a ClusterServiceVersion that exists on the cluster.
+type installedCSV struct {
 	bundle
 	object *operatorsv1alpha1.ClusterServiceVersion
 }
 
-func (i *installed) succeeded() bool {
+func (i *installedCSV) succeeded() bool {
 	return i.object.Status.Phase == operatorsv1alpha1.CSVPhaseSucceeded && i.object.DeletionTimestamp == nil
 }
 
@@ -138,18 +138,18 @@ func bundleOf(csv *operatorsv1alpha1.ClusterServiceVersion) bundle {
 }
 
 // csvsOf returns the CSVs of a package, oldest first.
-func csvsOf(pkg string, all []*operatorsv1alpha1.ClusterServiceVersion, sub *operatorsv1alpha1.Subscription) []*installed {
-	var ours []*installed
+func csvsOf(pkg string, all []*operatorsv1alpha1.ClusterServiceVersion, sub *operatorsv1alpha1.Subscription) []*installedCSV {
+	var ours []*installedCSV
 	for _, csv := range all {
-		if b := bundleOf(csv); !csv.IsCopied() && b.of(pkg, sub) {
-			ours = append(ours, &installed{b, csv})
+		if b := bundleOf(csv); !csv.IsCopied() && b.belongsTo(pkg, sub) {
+			ours = append(ours, &installedCSV{b, csv})
 		}
 	}
-	slices.SortStableFunc(ours, func(a, b *installed) int { return a.Version.Compare(b.Version) })
+	slices.SortStableFunc(ours, func(a, b *installedCSV) int { return a.Version.Compare(b.Version) })
 	return ours
 }
 
-// stepManifest is the part of a plan's CSV step that matters. The step holds either the CSV, or a
+// stepManifest is the part of an InstallPlan's CSV step that the agent reads. The step contains either the CSV, or a
 // reference to the ConfigMap into which its bundle was unpacked.
 type stepManifest struct {
 	Metadata struct {
@@ -165,8 +165,8 @@ type stepManifest struct {
 	Properties string `json:"properties,omitempty"`
 }
 
-// readStep returns nothing for a manifest that it cannot read. The bundle then replaces no CSV, and
-// so is never approved over one.
+// readStep returns the zero value for a manifest that it cannot read. The bundle then replaces no CSV, and so is never
+// approved as an upgrade.
 func readStep(manifest string) stepManifest {
 	var m stepManifest
 	if json.Unmarshal([]byte(manifest), &m) != nil {

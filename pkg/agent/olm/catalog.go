@@ -14,11 +14,11 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// globalCatalogNamespaces hold the catalogs that every namespace sees, on OpenShift and elsewhere.
+// globalCatalogNamespaces contain the catalogs that every namespace can use, on OpenShift and on plain OLM.
 var globalCatalogNamespaces = []string{v1alpha1.DefaultSourceNamespace, "olm"}
 
-// connectedAt is when OLM's connection to any catalog last changed: it keeps one time for all. So
-// the time says that this catalog may have changed, and never that it has.
+// connectedAt returns the catalog's last connect time. OLM keeps one such time for all catalogs, so a new value means
+// only that this catalog may have changed.
 func connectedAt(catalog *operatorsv1alpha1.CatalogSource) time.Time {
 	if state := catalog.Status.GRPCConnectionState; state != nil && !state.LastConnectTime.IsZero() {
 		return state.LastConnectTime.Time
@@ -26,9 +26,9 @@ func connectedAt(catalog *operatorsv1alpha1.CatalogSource) time.Time {
 	return catalog.CreationTimestamp.Time
 }
 
-// down reports whether OLM cannot reach a catalog. A healthy connection goes through IDLE and
-// CONNECTING about every half hour.
-func down(catalog *operatorsv1alpha1.CatalogSource) bool {
+// catalogDown reports whether OLM cannot reach a catalog. A healthy connection goes through IDLE and CONNECTING about
+// every half hour.
+func catalogDown(catalog *operatorsv1alpha1.CatalogSource) bool {
 	return catalog == nil || catalog.Status.GRPCConnectionState == nil ||
 		!slices.Contains([]string{"READY", "IDLE", "CONNECTING"}, catalog.Status.GRPCConnectionState.LastObservedState)
 }
@@ -38,7 +38,7 @@ func down(catalog *operatorsv1alpha1.CatalogSource) bool {
 func CatalogEpoch(catalogs []*operatorsv1alpha1.CatalogSource) string {
 	var epoch strings.Builder
 	for _, catalog := range catalogs {
-		if !down(catalog) {
+		if !catalogDown(catalog) {
 			fmt.Fprintln(&epoch, name(catalog), catalog.Generation, connectedAt(catalog).Unix())
 		}
 	}
@@ -50,27 +50,27 @@ func catalogName(spec *operatorsv1alpha1.SubscriptionSpec) string {
 }
 
 // catalog returns the CatalogSource that a Subscription names, or nil.
-func (s *situation) catalog(spec *operatorsv1alpha1.SubscriptionSpec) *operatorsv1alpha1.CatalogSource {
+func (s *decider) catalog(spec *operatorsv1alpha1.SubscriptionSpec) *operatorsv1alpha1.CatalogSource {
 	return find(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool { return name(c) == catalogName(spec) })
 }
 
-// chooseCatalog fills in a Subscription's source and, for a new one, its channel. It reports false
-// if a new Subscription has nowhere to point yet.
-func (s *situation) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+// chooseCatalog fills in a Subscription's source and, for a new Subscription, its channel. It reports false if no
+// catalog can be chosen for a new one yet.
+func (s *decider) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	isNew := spec.CatalogSource == ""
 	spec.CatalogSourceNamespace = cmp.Or(s.op.SourceNamespace, spec.CatalogSourceNamespace, v1alpha1.DefaultSourceNamespace)
 	spec.CatalogSource = cmp.Or(s.op.Source, spec.CatalogSource, v1alpha1.DefaultSource)
 	if s.op.SourceNamespace == "" && (isNew || s.op.Source != "") && s.catalog(spec) == nil {
-		if namesakes := filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool { return c.Name == spec.CatalogSource }); len(namesakes) == 1 {
-			spec.CatalogSourceNamespace = namesakes[0].Namespace
+		if sameName := filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool { return c.Name == spec.CatalogSource }); len(sameName) == 1 {
+			spec.CatalogSourceNamespace = sameName[0].Namespace
 		}
 	}
 	if !isNew {
 		return true
 	}
-	// While the preferred catalog is down or starting, another that has the package is no stand-in for it.
-	if preferred := s.catalog(spec); !s.Index.Available || preferred != nil && down(preferred) {
-		return s.usable(spec)
+	// While the preferred catalog is down or starting, do not fall back to another catalog that has the package.
+	if preferred := s.catalog(spec); !s.Index.Available || preferred != nil && catalogDown(preferred) {
+		return s.checkCatalog(spec)
 	} else if preferred != nil && s.packageOf(spec) == nil && preferred.Status.GRPCConnectionState.LastObservedState == "CONNECTING" {
 		s.report(catalogReady, action.Failing, v1alpha1.ReasonCatalogUnavailable, "OLM is still connecting to CatalogSource %s", catalogName(spec))
 		return false
@@ -96,24 +96,24 @@ func (s *situation) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool
 			"package %s is in catalogs %s; choose one with operator.source and operator.sourceNamespace", s.pkg, text.List(sources))
 	case s.op.Source == "":
 		s.reportMissingPackage("any catalog")
-	case s.usable(spec):
+	case s.checkCatalog(spec):
 		s.reportMissingPackage("catalog " + catalogName(spec))
 	}
 	return false
 }
 
-func (s *situation) reportMissingPackage(where string) {
+func (s *decider) reportMissingPackage(where string) {
 	s.report(operatorReady, action.Failing, v1alpha1.ReasonPackageNotFound,
-		"package %s is not in %s that namespace %s can use; check operator.package and operator.source, or mirror the package", s.pkg, where, s.Home)
+		"package %s is not in %s that namespace %s can use; check operator.package and operator.source, or mirror the package", s.pkg, where, s.OperatorNamespace)
 }
 
-// usable reports whether OLM can reach a catalog, and says why not.
-func (s *situation) usable(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+// checkCatalog reports whether OLM can reach a Subscription's catalog, and sets CatalogReady.
+func (s *decider) checkCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	switch catalog := s.catalog(spec); {
 	case catalog == nil:
 		s.report(catalogReady, action.Failing, v1alpha1.ReasonCatalogNotFound,
 			"CatalogSource %s does not exist; create it, or set operator.source and operator.sourceNamespace", catalogName(spec))
-	case down(catalog):
+	case catalogDown(catalog):
 		s.report(catalogReady, s.outageOutcome(), v1alpha1.ReasonCatalogUnavailable,
 			"OLM cannot reach CatalogSource %s, so it can offer nothing; check the catalog's pod and image", catalogName(spec))
 	default:
@@ -123,34 +123,34 @@ func (s *situation) usable(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	return false
 }
 
-// outageOutcome is how bad it is that a catalog is down. A running operator needs none, except for upgrades.
-func (s *situation) outageOutcome() action.Outcome {
+// outageOutcome is the severity of a catalog being down. An installed operator needs the catalog only for upgrades.
+func (s *decider) outageOutcome() action.Outcome {
 	if s.sub == nil || len(s.csvs) == 0 {
 		return action.Failing
 	}
 	return action.Deferred
 }
 
-// catalogsDown returns the catalogs that the namespace sees and OLM cannot reach. OLM reads them
-// all for each resolution, so any one of them can make it fail.
-func (s *situation) catalogsDown() []*operatorsv1alpha1.CatalogSource {
+// catalogsDown returns the catalogs that the operator's namespace uses and that OLM cannot reach. OLM reads them all
+// for each resolution, so any one of them can make it fail.
+func (s *decider) catalogsDown() []*operatorsv1alpha1.CatalogSource {
 	return filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
-		return down(c) && (c.Namespace == s.Home || slices.Contains(globalCatalogNamespaces, c.Namespace) || slices.Contains(s.failure.catalogs, c))
+		return catalogDown(c) && (c.Namespace == s.OperatorNamespace || slices.Contains(globalCatalogNamespaces, c.Namespace) || slices.Contains(s.failure.catalogs, c))
 	})
 }
 
-// outage reports whether OLM is known to be unable to resolve, because a catalog is down.
-func (s *situation) outage() bool {
-	return down(s.catalog(s.sub.Spec)) || slices.ContainsFunc(s.failure.catalogs, down)
+// catalogOutage reports whether OLM is known to be unable to resolve, because a catalog is down.
+func (s *decider) catalogOutage() bool {
+	return catalogDown(s.catalog(s.sub.Spec)) || slices.ContainsFunc(s.failure.catalogs, catalogDown)
 }
 
-func (s *situation) reportCatalogs() {
-	if s.sub == nil || !s.usable(s.sub.Spec) {
+func (s *decider) reportCatalogs() {
+	if s.sub == nil || !s.checkCatalog(s.sub.Spec) {
 		return
 	}
 	if others := s.catalogsDown(); len(others) > 0 {
 		outcome := action.Deferred
-		if s.outage() {
+		if s.catalogOutage() {
 			outcome = s.outageOutcome()
 		}
 		s.report(catalogReady, outcome, v1alpha1.ReasonCatalogUnavailable,

@@ -98,7 +98,7 @@ func TestAHopIsReportedAsOneWhileTheWindowIsClosed(t *testing.T) {
 	assert.False(t, s.decide().Summary.Upgrade.PassingThrough, "made the destination")
 }
 
-func TestOnlyNewEntriesReplaceAHeldPlan(t *testing.T) {
+func TestOnlyNewChannelEntriesReplaceAPendingPlan(t *testing.T) {
 	s := newScene(inline)
 	s.op.UpgradeApproval = api.UpgradeNone
 	s.offer(v3)
@@ -116,7 +116,7 @@ func TestOnlyNewEntriesReplaceAHeldPlan(t *testing.T) {
 	assert.Equal(t, []string{"delete the InstallPlan for gitops.v1.1.2 from 1.1.0, as it was resolved before the channel or its entries changed"}, does)
 }
 
-func TestARunningOperatorOutlastsAnyCatalog(t *testing.T) {
+func TestARunningOperatorStaysCompliantWhenACatalogIsDown(t *testing.T) {
 	for _, message := range []string{
 		"error using catalogsource openshift-marketplace/certified-operators: failed to list bundles",
 		"failed to populate resolver cache from source certified-operators/openshift-marketplace: failed to list bundles",

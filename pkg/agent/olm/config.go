@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	// appliedAnnotation holds the part of a Subscription's config that came from the policy.
+	// appliedAnnotation has the part of a Subscription's config that came from the policy.
 	appliedAnnotation = v1alpha1.Group + "/applied-config"
-	// workedAnnotation is a digest of the last config that the agent replaced while all was well.
-	workedAnnotation = v1alpha1.Group + "/last-working-config"
+	// lastWorkingAnnotation has a digest of the last config that the agent replaced while the operator and Argo CD
+	// were healthy.
+	lastWorkingAnnotation = v1alpha1.Group + "/last-working-config"
 )
 
-// proxyVariables come from the cluster's proxy, unless the Subscription sets any one of them.
+// proxyVariables are set by OLM from the cluster's proxy, unless the Subscription sets any one of them.
 var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}
 
 type config = operatorsv1alpha1.SubscriptionConfig
@@ -44,57 +45,59 @@ func writeConfig(sub *operatorsv1alpha1.Subscription, annotation string, c *conf
 	}
 }
 
-// applyConfig lays the policy's config over the Subscription's, as far as it may for now. It reports
-// false if it may apply none of it.
-func (s *situation) applyConfig(sub *operatorsv1alpha1.Subscription) bool {
+// applyConfig merges as much of the policy's config into the Subscription's as is allowed now. It reports false if
+// none of it may be applied.
+func (s *decider) applyConfig(sub *operatorsv1alpha1.Subscription) bool {
 	have, applied, asked := orEmpty(sub.Spec.Config), readConfig(sub, appliedAnnotation), orEmpty(s.op.Config)
 	merged := mergeConfig(have, applied, asked)
-	if s.holdsDefaultInstance(have, merged) {
+	if s.protectsDefaultInstance(have, merged) {
 		merged, asked = keepingDisableVariable(merged, have), keepingDisableVariable(asked, applied)
 		if s.mayDeleteDefaultInstance(have, merged) {
 			return false
 		}
 	}
 	if !equality.Semantic.DeepEqual(have, merged) {
-		if !s.placeable(have, merged) || !s.mayReconfigure(merged) {
+		if !s.operatorFits(have, merged) || !s.mayReconfigure(merged) {
 			return false
 		}
 		if len(s.csvs) > 0 && !s.anythingDown() {
-			metav1.SetMetaDataAnnotation(&sub.ObjectMeta, workedAnnotation, configDigest(have))
+			metav1.SetMetaDataAnnotation(&sub.ObjectMeta, lastWorkingAnnotation, configDigest(have))
 		}
 		sub.Spec.Config = nilIfEmpty(merged)
 	}
-	if asFound(sub) != nil {
-		replaced := within(without(have, applied), asked)
+	if originalSpec(sub) != nil {
+		replaced := intersect(without(have, applied), asked)
 		writeConfig(sub, replacedAnnotation, mergeConfig(readConfig(sub, replacedAnnotation), &config{}, replaced))
 	}
 	writeConfig(sub, appliedAnnotation, asked)
 	return true
 }
 
-// mayReconfigure reports whether the operator may be restarted with another config now, and says why
-// not. Going back to the config that last worked needs no window while something is down.
-func (s *situation) mayReconfigure(to *config) bool {
+// mayReconfigure reports whether the operator may be restarted with another config now, and reports the wait if not.
+// While the operator or Argo CD is down, reverting to the last working config needs no window.
+func (s *decider) mayReconfigure(to *config) bool {
 	if len(s.csvs) == 0 || s.Window.Open {
 		return true
 	}
-	if !s.undoes(to) {
+	if !s.revertsToWorkingConfig(to) {
 		return s.windowOpen(operatorReady, action.Progressing, "the change of config restarts the operator, and")
 	}
 	if s.lacksPermit() {
-		// OperatorReady may have worse to tell, and the hub has to hear of the wait.
+		// Report this on OperatorUpToDate. A failure on OperatorReady would hide it, and the hub must see it to give a
+		// permit.
 		s.report(upToDate, action.Progressing, v1alpha1.ReasonWaitingForAdmission, "undoing the change of config %s", window.WaitingForPermit)
 	}
 	return !s.lacksPermit()
 }
 
-// undoes reports whether a config is the one that last worked, and something is down without it.
-func (s *situation) undoes(to *config) bool {
-	return s.sub != nil && s.sub.Annotations[workedAnnotation] == configDigest(to) && s.anythingDown()
+// revertsToWorkingConfig reports whether a config is the one that last worked, and the operator or Argo CD is down
+// now.
+func (s *decider) revertsToWorkingConfig(to *config) bool {
+	return s.sub != nil && s.sub.Annotations[lastWorkingAnnotation] == configDigest(to) && s.anythingDown()
 }
 
-// configDigest is the same for two configs that differ only in the order of their lists, as one does
-// after an entry has been taken out and put back.
+// configDigest returns a digest that ignores the order of a config's lists, which changes when an entry is removed and
+// added again.
 func configDigest(c *config) string {
 	parts := slices.Concat(encodeEach(c.Env), encodeEach(c.EnvFrom), encodeEach(c.Tolerations), encodeEach(c.Volumes), encodeEach(c.VolumeMounts))
 	slices.Sort(parts)
@@ -112,10 +115,12 @@ func encodeEach[T any](list []T) []string {
 }
 
 // anythingDown reports whether the operator or Argo CD is not working.
-func (s *situation) anythingDown() bool { return !s.settled() || s.health(s.namedInstance()) == Down }
+func (s *decider) anythingDown() bool {
+	return !s.installFinished() || s.health(s.namedInstance()) == Down
+}
 
 // checkProxy warns of a config that makes OLM drop the rest of the cluster's proxy settings.
-func (s *situation) checkProxy(c *config) {
+func (s *decider) checkProxy(c *config) {
 	missing := filter(proxyVariables, func(name string) bool {
 		return c == nil || !slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool { return env.Name == name })
 	})

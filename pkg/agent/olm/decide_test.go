@@ -108,7 +108,7 @@ func TestRemoval(t *testing.T) {
 		for _, owner := range owners {
 			object.Labels["operators.coreos.com/"+owner+"."+home] = ""
 		}
-		s.op.RemovalBehavior.CustomResourceDefinitions, s.Leftovers.CRDs = api.Delete, []*metav1.PartialObjectMetadata{object}
+		s.op.RemovalBehavior.CustomResourceDefinitions, s.Removal.CRDs = api.Delete, []*metav1.PartialObjectMetadata{object}
 	}
 	created := func(s *scene) {
 		gone(s)
@@ -120,11 +120,11 @@ func TestRemoval(t *testing.T) {
 		{"a shared CRD", func(s *scene) { crd(s, gitops, neighbour) }, "", api.ReasonRemoved},
 		{"another instance", func(s *scene) {
 			crd(s, gitops)
-			s.Leftovers.Objects = map[string][]*metav1.PartialObjectMetadata{foreign.ArgoCDCRD: theirs}
+			s.Removal.Objects = map[string][]*metav1.PartialObjectMetadata{foreign.ArgoCDCRD: theirs}
 		}, "", api.ReasonRemovalBlocked},
 		{"an unused namespace", created, "delete namespace", ""},
 		{"which may hold a Secret, and is kept by default", func(s *scene) { created(s); s.op.RemovalBehavior.Namespaces = "" }, "", api.ReasonRemoved},
-		{"a namespace in use", func(s *scene) { created(s); s.Leftovers.Workloads = theirs }, "", api.ReasonRemoved},
+		{"a namespace in use", func(s *scene) { created(s); s.Removal.Workloads = theirs }, "", api.ReasonRemoved},
 		{"no running operator", func(s *scene) {
 			gone(s)
 			s.op.RemovalBehavior.ArgoCDInstances = api.Delete

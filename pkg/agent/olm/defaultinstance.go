@@ -12,11 +12,12 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// disabling is what a config does to the variable that makes the operator delete its default instance.
-type disabling struct {
-	// certain means that the variable is plainly true.
+// disableSetting is how a config sets DISABLE_DEFAULT_ARGOCD_INSTANCE, which makes the operator delete its default
+// instance.
+type disableSetting struct {
+	// certain means that the variable has the literal value true.
 	certain bool
-	// source identifies where the variable may come from, if the agent cannot read it there.
+	// source identifies where the value may come from, if that is somewhere the agent cannot read.
 	source string
 	// named means that env has the variable. That overrides every envFrom.
 	named bool
@@ -24,56 +25,58 @@ type disabling struct {
 
 func isDisableVariable(env corev1.EnvVar) bool { return env.Name == foreign.DisableDefaultInstanceEnv }
 
-func disablingOf(c *config) disabling {
+func disableSettingOf(c *config) disableSetting {
 	c = orEmpty(c)
 	for _, env := range slices.Backward(c.Env) {
 		switch {
 		case !isDisableVariable(env):
 			continue
 		case env.ValueFrom != nil:
-			return disabling{named: true, source: encode(env)}
+			return disableSetting{named: true, source: encode(env)}
 		case strings.Contains(env.Value, "$("):
-			return disabling{named: true, source: encode([]any{c.Env, c.EnvFrom})}
+			return disableSetting{named: true, source: encode([]any{c.Env, c.EnvFrom})}
 		}
-		return disabling{named: true, certain: strings.EqualFold(env.Value, "true")}
+		return disableSetting{named: true, certain: strings.EqualFold(env.Value, "true")}
 	}
 	if sources := filter(c.EnvFrom, func(from corev1.EnvFromSource) bool {
 		_, mayYieldIt := strings.CutPrefix(foreign.DisableDefaultInstanceEnv, from.Prefix)
 		return mayYieldIt
 	}); len(sources) > 0 {
-		return disabling{source: encode(sources)}
+		return disableSetting{source: encode(sources)}
 	}
-	return disabling{}
+	return disableSetting{}
 }
 
-// hasDefaultInstance takes an instance that cannot be looked for to exist.
-func (s *situation) hasDefaultInstance() bool {
+// hasDefaultInstance reports whether the default instance exists. If the instances cannot be listed, it assumes so.
+func (s *decider) hasDefaultInstance() bool {
 	return s.ArgoCDsErr != nil || slices.Contains(names(s.ArgoCDs), defaultInstance.String())
 }
 
-// defaultInstanceDisabled believes a value that it cannot read only if the instance is not there, and
-// the variable is named or its effect acknowledged.
-func (s *situation) defaultInstanceDisabled() bool {
+// defaultInstanceDisabled reports whether the Subscription turns the default instance off. A value that the agent
+// cannot read counts as true only if the instance does not exist, and either env names the variable or the policy
+// acknowledges DeleteDefaultInstance.
+func (s *decider) defaultInstanceDisabled() bool {
 	if s.sub == nil {
 		return false
 	}
-	d := disablingOf(s.sub.Spec.Config)
+	d := disableSettingOf(s.sub.Spec.Config)
 	return d.certain || d.source != "" && !s.hasDefaultInstance() && (d.named || s.op.Acknowledges(v1alpha1.DeleteDefaultInstance))
 }
 
-// mayDeleteDefaultInstance takes a value that it cannot read to be true.
-func (s *situation) mayDeleteDefaultInstance(from, to *config) bool {
-	before, after := disablingOf(from), disablingOf(to)
+// mayDeleteDefaultInstance reports whether a change of config could make the operator delete the default instance. A
+// new value that the agent cannot read is assumed to be true.
+func (s *decider) mayDeleteDefaultInstance(from, to *config) bool {
+	before, after := disableSettingOf(from), disableSettingOf(to)
 	return s.hasDefaultInstance() && !before.certain && (after.certain || after.source != "" && after.source != before.source)
 }
 
-// holdsDefaultInstance reports whether a change of config has to wait for the default instance's sake,
-// and says why.
-func (s *situation) holdsDefaultInstance(from, to *config) bool {
+// protectsDefaultInstance reports whether a change of config must wait because it could delete the default instance,
+// and reports why.
+func (s *decider) protectsDefaultInstance(from, to *config) bool {
 	switch consent := s.op.Acknowledges(v1alpha1.DeleteDefaultInstance); {
 	case !s.mayDeleteDefaultInstance(from, to):
 		return false
-	case !consent && disablingOf(to).certain:
+	case !consent && disableSettingOf(to).certain:
 		s.report(operatorReady, action.Blocked, v1alpha1.ReasonDeleteDefaultInstance,
 			"%s is not set, because the operator would delete the running Argo CD instance %s; add DeleteDefaultInstance to operator.acknowledge to accept that",
 			foreign.DisableDefaultInstanceEnv, defaultInstance)
@@ -87,10 +90,11 @@ func (s *situation) holdsDefaultInstance(from, to *config) bool {
 	return true
 }
 
-// awaitsReplacement reports whether an instance that is to take over is not healthy yet, and says so.
-func (s *situation) awaitsReplacement() bool {
+// awaitsReplacement reports whether an instance that replaces the default one is not healthy yet, and reports the
+// wait.
+func (s *decider) awaitsReplacement() bool {
 	var unready []string
-	for _, instance := range s.replacements() {
+	for _, instance := range s.replacementInstances() {
 		if s.health(instance) != Healthy {
 			unready = append(unready, instance.String())
 		}
@@ -102,7 +106,7 @@ func (s *situation) awaitsReplacement() bool {
 	return len(unready) > 0
 }
 
-// keepingDisableVariable returns a copy of a config in which the variable, and every envFrom, are as in another.
+// keepingDisableVariable returns a copy of c that takes DISABLE_DEFAULT_ARGOCD_INSTANCE, and all of envFrom, from as.
 func keepingDisableVariable(c, as *config) *config {
 	c = c.DeepCopy()
 	kept := filter(as.Env, isDisableVariable)
@@ -111,11 +115,11 @@ func keepingDisableVariable(c, as *config) *config {
 	return c
 }
 
-func (s *situation) configWarning(from, to *config) string {
+func (s *decider) configWarning(from, to *config) string {
 	switch {
 	case !s.mayDeleteDefaultInstance(from, to):
 		return ""
-	case disablingOf(to).certain:
+	case disableSettingOf(to).certain:
 		return ", whose " + foreign.DisableDefaultInstanceEnv + " deletes the running default Argo CD instance"
 	}
 	return ", which may set " + foreign.DisableDefaultInstanceEnv + " and so delete the running default Argo CD instance"

@@ -11,9 +11,9 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-// lastListing returns a Subscription's channel, for reports only. While a catalog or the package
-// server restarts, that is the channel as it was last reported.
-func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (channel operatorversion.Channel, newest string) {
+// channelForReports returns a Subscription's channel, and the name of the catalog's newest channel. While a catalog or
+// the package server restarts, it falls back to the values in the status, so it must not be used for approvals.
+func (s *decider) channelForReports(spec *operatorsv1alpha1.SubscriptionSpec) (channel operatorversion.Channel, newest string) {
 	if spec == nil {
 		return nil, ""
 	}
@@ -31,10 +31,10 @@ func (s *situation) lastListing(spec *operatorsv1alpha1.SubscriptionSpec) (chann
 
 // highestAllowed returns the highest release above a version that versions, maxVersion and the permit
 // allow, whether or not the agent may approve it.
-func (s *situation) highestAllowed(from operatorversion.Version) (operatorversion.Release, bool) {
-	channel, _ := s.lastListing(s.following)
+func (s *decider) highestAllowed(from operatorversion.Version) (operatorversion.Release, bool) {
+	channel, _ := s.channelForReports(s.wantedSpec)
 	if len(channel) == 0 && s.sub != nil {
-		// With no listing, only what OLM offers is known to exist.
+		// If the channel cannot be listed, only the releases that OLM has planned are known to exist.
 		if offer := s.validOffer(); offer != nil {
 			channel = operatorversion.NewChannel([]operatorversion.Release{offer.ours.Release, s.next})
 		}
@@ -42,103 +42,103 @@ func (s *situation) highestAllowed(from operatorversion.Version) (operatorversio
 	return s.destinationIn(channel, from)
 }
 
-// destination returns where enforce takes the operator, or the zero value if there is nowhere.
-func (s *situation) destination() operatorversion.Release {
+// destination returns the release that enforcing the policy leads to, or the zero value if there is none.
+func (s *decider) destination() operatorversion.Release {
 	var at operatorversion.Release
 	switch newest := s.newest(); {
 	case newest != nil:
 		at = newest.Release
-	case s.unstarted || s.following == nil:
+	case s.nothingToInstall || s.wantedSpec == nil:
 		return at
-	case s.following.StartingCSV != "":
-		at = newRelease(s.following.StartingCSV, "")
+	case s.wantedSpec.StartingCSV != "":
+		at = newRelease(s.wantedSpec.StartingCSV, "")
 	default:
 		at, _ = s.highestAllowed(operatorversion.Version{})
 	}
-	if p := s.runningPlan(); p != nil && above(p.ours.Release, at) {
+	if p := s.runningPlan(); p != nil && isNewer(p.ours.Release, at) {
 		at = p.ours.Release
 	}
-	if higher, ok := s.highestAllowed(at.Version); ok && s.automatic() {
+	if higher, ok := s.highestAllowed(at.Version); ok && s.approvesUpgrades() {
 		return higher
 	}
 	return at
 }
 
-// onTheWay completes a message about a release that is not the destination.
-func (s *situation) onTheWay(hop operatorversion.Release) string {
-	if destination := s.destination(); above(destination, hop) {
+// destinationSuffix returns ", on the way to VERSION" for a release that is only a hop, and otherwise "".
+func (s *decider) destinationSuffix(hop operatorversion.Release) string {
+	if destination := s.destination(); isNewer(destination, hop) {
 		return ", on the way to " + destination.Version.String()
 	}
 	return ""
 }
 
 // isHop reports whether a release is about to be installed only to get to a later one.
-func (s *situation) isHop(r operatorversion.Release) bool {
+func (s *decider) isHop(r operatorversion.Release) bool {
 	if _, listed := s.channelOf(s.sub.Spec); listed {
-		return above(s.destination(), r)
+		return isNewer(s.destination(), r)
 	}
-	return s.automatic() && slices.ContainsFunc(s.namedReleases(), func(named operatorversion.Release) bool { return above(named, r) })
+	return s.approvesUpgrades() && slices.ContainsFunc(s.namedReleases(), func(named operatorversion.Release) bool { return isNewer(named, r) })
 }
 
-func (s *situation) summariseUpgrade() {
-	status := &s.out.Summary.Upgrade
-	channel, newest := s.lastListing(s.following)
+func (s *decider) summariseUpgrade() {
+	status := &s.decision.Summary.Upgrade
+	channel, newest := s.channelForReports(s.wantedSpec)
 	status.DestinationVersion = s.destination().Version.String()
 	status.ChannelHead, status.NewestChannel = channel.Head().Version.String(), newest
 	status.ChannelVersions = channel[max(len(channel)-v1alpha1.MaxChannelVersions, 0):].String()
-	if s.following != nil {
-		status.Channel = s.following.Channel
+	if s.wantedSpec != nil {
+		status.Channel = s.wantedSpec.Channel
 	}
 	if running := s.running(); running != nil && slices.Contains(s.record.Hops, running.CSV) {
 		_, more := s.highestAllowed(running.Version)
-		// A hop stays one until nothing higher is seen to be allowed.
-		cannotTell := len(channel) == 0 && s.sub != nil && s.validOffer() == nil && s.outage()
-		status.PassingThrough = more || !s.settled() || cannotTell
+		// The installed version is reported as a hop until the agent has seen that no higher release is allowed.
+		cannotTell := len(channel) == 0 && s.sub != nil && s.validOffer() == nil && s.catalogOutage()
+		status.PassingThrough = more || !s.installFinished() || cannotTell
 	}
 }
 
-// reportUpgrade says how the installed release stands in its channel. It comes after the rules, so
-// that their account of a cause takes precedence.
-func (s *situation) reportUpgrade() {
+// reportUpgrade reports whether the installed release is the newest in its channel, and if not, why. It runs after the
+// rules, so that a more specific finding of theirs takes precedence.
+func (s *decider) reportUpgrade() {
 	installed := s.newest().Version
-	channel, _ := s.lastListing(s.following)
+	channel, _ := s.channelForReports(s.wantedSpec)
 	higher, exists := s.highestAllowed(installed)
-	switch offered := s.out.Summary.Offered; {
-	case exists && s.refusal(higher) != nil:
-		s.reportRefusal(*s.refusal(higher))
-	case exists && s.outage():
+	switch offered := s.decision.Summary.Offered; {
+	case exists && s.whyNotInstallable(higher) != nil:
+		s.reportRefusal(*s.whyNotInstallable(higher))
+	case exists && s.catalogOutage():
 		s.report(upToDate, action.Deferred, v1alpha1.ReasonCatalogUnavailable, "the upgrade to %s waits until OLM can reach every catalog", higher.Version)
 	case exists && s.wantsRequest:
 		s.report(upToDate, action.Progressing, v1alpha1.ReasonResolving, "OLM has yet to plan the upgrade to %s", higher.Version)
 	case exists && s.mayUpgrade:
 		s.awaitResolution()
 	case exists || offered != "":
-		s.report(upToDate, action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is in order", cmp.Or(offered, higher.Version.String()))
-	case above(channel.Head(), s.newest().Release):
-		s.reportRefusal(*s.refusal(channel.Head()))
+		s.report(upToDate, action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s is offered, and waits until the operator is healthy", cmp.Or(offered, higher.Version.String()))
+	case isNewer(channel.Head(), s.newest().Release):
+		s.reportRefusal(*s.whyNotInstallable(channel.Head()))
 	default:
 		s.report(upToDate, action.Met, v1alpha1.ReasonUpToDate, "OLM offers no upgrade from %s in channel %s", installed, channelName(s.sub.Spec))
 	}
 }
 
-func (s *situation) reportRefusal(finding action.Finding) {
+func (s *decider) reportRefusal(finding action.Finding) {
 	if v1alpha1.WaitsToBegin(finding.Reason) {
-		s.out.Recheck(s.Window.Opens)
+		s.decision.Recheck(s.Window.Opens)
 	}
-	s.out.Report(s.progress(), finding)
+	s.decision.Report(s.progressCondition(), finding)
 }
 
-// checkCeiling reports a maxVersion under the whole channel. A cluster that has yet to enter the
-// channel would never be patched again, unless the ceiling is the rollout's and will rise.
-func (s *situation) checkCeiling() {
-	channel, _ := s.lastListing(s.following)
+// checkCeiling reports a maxVersion that is below every release of the channel. That is Blocked for a cluster that is
+// also below the channel, since it would never be patched again, unless the rollout set the ceiling and will raise it.
+func (s *decider) checkCeiling() {
+	channel, _ := s.channelForReports(s.wantedSpec)
 	if newest := s.newest(); newest != nil && !s.neverRan() && s.limits.BelowChannel(channel) {
 		outcome := action.Blocked
-		if s.spec.ExactMaxVersion || !above(channel[0], newest.Release) {
+		if s.spec.ExactMaxVersion || !isNewer(channel[0], newest.Release) {
 			outcome = action.Deferred
 		}
 		s.report(upToDate, outcome, v1alpha1.ReasonCeilingBelowChannel,
-			"maxVersion %s is below all of channel %s, which holds %s to %s; raise it, or choose an older operator.channel",
-			s.op.MaxVersion, channelName(s.following), channel[0].Version, channel.Head().Version)
+			"maxVersion %s is below all of channel %s, which has %s to %s; raise it, or choose an older operator.channel",
+			s.op.MaxVersion, channelName(s.wantedSpec), channel[0].Version, channel.Head().Version)
 	}
 }

@@ -16,7 +16,7 @@ import (
 // gitopsAddonLabel is on the objects that ACM's own GitOps add-on manages.
 const gitopsAddonLabel = "apps.open-cluster-management.io/gitopsaddon"
 
-func (s *situation) rivals() []string {
+func (s *decider) rivals() []string {
 	var rivals []string
 	for _, policy := range s.OperatorPolicies {
 		about := policy.Spec.Subscription.Name == s.pkg || strings.HasPrefix(policy.Status.ResolvedSubscriptionLabel, s.pkg+".")
@@ -35,32 +35,32 @@ func (s *situation) rivals() []string {
 	for _, instance := range s.ArgoCDs {
 		labelled("ArgoCD", instance)
 	}
-	// A removal is how a second operator is taken away again.
+	// Under mustnothave a second operator is not a rival, since removing ours is one way to resolve the conflict.
 	if providers := s.providers(); len(providers) > 0 && !s.op.Unwanted() {
-		rivals = append(rivals, describe(providers)+" (a second operator for the same CRDs: uninstall one of the two, and keep the CRDs)")
+		rivals = append(rivals, describeProviders(providers)+" (a second operator for the same CRDs: uninstall one of the two, and keep the CRDs)")
 	}
 	return rivals
 }
 
-// yieldToRivals leaves the operator to another owner. Inform only warns, since running beside the
-// old owner is how a migration is checked.
-func (s *situation) yieldToRivals() bool {
+// stopForRivals leaves the operator alone while something else manages it. In inform mode it only warns, since running
+// beside the old owner is how a migration is checked.
+func (s *decider) stopForRivals() bool {
 	rivals := s.rivals()
 	switch {
 	case len(rivals) == 0:
-		return carryOn
+		return proceed
 	case !s.spec.Enforced():
 		s.report(operatorReady, action.Warning, v1alpha1.ReasonRivalOwner, "enforce would leave the operator alone while it is managed by %s", text.List(rivals))
-		return carryOn
+		return proceed
 	}
 	s.report(operatorReady, action.Blocked, v1alpha1.ReasonRivalOwner, "the agent leaves the operator alone while it is managed by %s", text.List(rivals))
 	return stop
 }
 
-func (s *situation) refuseMultipleInstalls() bool {
-	elsewhere := slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.object.Namespace != s.Home })
+func (s *decider) refuseMultipleInstalls() bool {
+	elsewhere := slices.ContainsFunc(s.csvs, func(i *installedCSV) bool { return i.object.Namespace != s.OperatorNamespace })
 	if len(s.subs) <= 1 && !elsewhere {
-		return carryOn
+		return proceed
 	}
 	var found []string
 	for _, sub := range s.subs {
@@ -74,40 +74,42 @@ func (s *situation) refuseMultipleInstalls() bool {
 	return stop
 }
 
-func (s *situation) awaitNamespace() bool {
+func (s *decider) awaitNamespace() bool {
 	if s.Namespace == nil || s.Namespace.DeletionTimestamp == nil {
-		return carryOn
+		return proceed
 	}
-	s.await(operatorReady, s.Namespace.DeletionTimestamp.Time, v1alpha1.ReasonNamespaceTerminating,
-		"its conditions name the finalizers that hold it", "namespace %s is being deleted", s.Home)
+	s.reportWaiting(operatorReady, s.Namespace.DeletionTimestamp.Time, v1alpha1.ReasonNamespaceTerminating,
+		"its conditions name the finalizers that block it", "namespace %s is being deleted", s.OperatorNamespace)
 	return stop
 }
 
-// keepGroup counts the groups itself, because OLM does nothing, and says nothing, unless there is
-// exactly one. A bad group stops everything but the step that keeps OLM from upgrading by itself.
-func (s *situation) keepGroup() bool {
+// ensureOperatorGroup creates the OperatorGroup, or checks the existing ones. Unless there is exactly one, OLM does
+// nothing and reports nothing. A bad group stops every later rule but ensureSubscription, which keeps OLM from
+// upgrading by itself.
+func (s *decider) ensureOperatorGroup() bool {
 	switch {
 	case len(s.Groups) == 0:
-		s.do(operatorReady, action.Create(&operatorsv1.OperatorGroup{ObjectMeta: createdMeta(s.Home, s.pkg)}, "create OperatorGroup %s/%s", s.Home, s.pkg))
-		return carryOn
+		s.do(operatorReady, action.Create(&operatorsv1.OperatorGroup{ObjectMeta: createdMeta(s.OperatorNamespace, s.pkg)}, "create OperatorGroup %s/%s", s.OperatorNamespace, s.pkg))
+		return proceed
 	case len(s.Groups) > 1:
 		s.report(operatorReady, action.Blocked, v1alpha1.ReasonTooManyOperatorGroups,
 			"OLM needs exactly one OperatorGroup in a namespace, and there are %s; delete the others", text.List(names(s.Groups)))
-	case !s.fits(s.Groups[0]):
+	case !s.groupIsCompatible(s.Groups[0]):
 		s.report(operatorReady, action.Blocked, v1alpha1.ReasonIncompatibleOperatorGroup,
 			"OperatorGroup %s targets only some namespaces, and the operator runs only for all; remove its targetNamespaces and selector, or use another namespace",
 			name(s.Groups[0]))
 	default:
-		return carryOn
+		return proceed
 	}
 	if s.sub != nil {
-		s.keepSubscription()
+		s.ensureSubscription()
 	}
 	return stop
 }
 
-// fits accepts a group for all namespaces, and any other under which OLM already runs the operator.
-func (s *situation) fits(group *operatorsv1.OperatorGroup) bool {
+// groupIsCompatible accepts an OperatorGroup for all namespaces, and any other under which OLM already runs the
+// operator.
+func (s *decider) groupIsCompatible(group *operatorsv1.OperatorGroup) bool {
 	selector := group.Spec.Selector
 	if len(group.Spec.TargetNamespaces) == 0 && (selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0) {
 		return true

@@ -12,10 +12,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// summarise fills in what holds whatever the rules decide.
-func (s *situation) summarise() {
-	summary := &s.out.Summary
-	summary.Namespace, summary.Ready = s.Home, s.settled()
+// summarise fills in the parts of the summary that do not depend on the rules.
+func (s *decider) summarise() {
+	summary := &s.decision.Summary
+	summary.Namespace, summary.Ready = s.OperatorNamespace, s.installFinished()
 	if running := s.running(); running != nil {
 		summary.Installed, summary.CSV = running.Version.String(), running.CSV
 	}
@@ -23,18 +23,19 @@ func (s *situation) summarise() {
 		summary.Offered = offer.ours.Version.String()
 	}
 	summary.DefaultInstanceDisabled = s.defaultInstanceDisabled()
-	summary.SharedNamespace = s.shared()
+	summary.SharedNamespace = s.sharedNamespace()
 }
 
-// reportHealth judges the CSV. It comes last, so that a rule's account of a cause takes precedence.
-func (s *situation) reportHealth() {
+// reportHealth reports the state of the CSV. It runs after the rules, so that a more specific finding of theirs takes
+// precedence.
+func (s *decider) reportHealth() {
 	newest := s.newest()
 	if newest == nil {
 		s.report(operatorReady, action.Progressing, v1alpha1.ReasonInstalling, "package %s is not installed yet", s.pkg)
 		return
 	}
 	csv := name(newest.object)
-	fix := "look at the operator's pod in namespace " + s.Home
+	fix := "look at the operator's pod in namespace " + s.OperatorNamespace
 	if s.neverRan() {
 		fix += ", or exclude the version with operator.maxVersion or operator.versions to have it replaced"
 	}
@@ -60,22 +61,22 @@ func (s *situation) reportHealth() {
 }
 
 // reportCSV says what is wrong with the newest CSV, if anything is.
-func (s *situation) reportCSV(fix string) {
+func (s *decider) reportCSV(fix string) {
 	newest := s.newest()
 	csv, status := name(newest.object), &newest.object.Status
 	switch {
 	case status.Phase == operatorsv1alpha1.CSVPhaseFailed:
 		s.report(operatorReady, action.Failing, v1alpha1.ReasonOperatorFailed, "CSV %s has failed (%s: %s); %s", csv, status.Reason, status.Message, fix)
 	case !newest.succeeded():
-		s.await(operatorReady, unhealthySince(newest.object), v1alpha1.ReasonInstalling,
-			cmp.Or(status.Message, "OLM has not looked at it")+"; "+fix, "CSV %s is not ready", csv)
-	case !s.settled():
-		s.await(operatorReady, newest.object.CreationTimestamp.Time, v1alpha1.ReasonUpgrading,
+		s.reportWaiting(operatorReady, unhealthySince(newest.object), v1alpha1.ReasonInstalling,
+			cmp.Or(status.Message, "OLM has not processed it yet")+"; "+fix, "CSV %s is not ready", csv)
+	case !s.installFinished():
+		s.reportWaiting(operatorReady, newest.object.CreationTimestamp.Time, v1alpha1.ReasonUpgrading,
 			"delete it if OLM does not", "CSV %s is still there beside %s", s.csvs[0].CSV, newest.CSV)
 	}
 }
 
-func (s *situation) deprecations() []string {
+func (s *decider) deprecations() []string {
 	var notices []string
 	for _, kind := range []struct {
 		condition operatorsv1alpha1.SubscriptionConditionType
@@ -85,7 +86,7 @@ func (s *situation) deprecations() []string {
 		{operatorsv1alpha1.SubscriptionChannelDeprecated, "channel"},
 		{operatorsv1alpha1.SubscriptionBundleDeprecated, "installed version"},
 	} {
-		if s.sub != nil && holds(s.sub, kind.condition) {
+		if s.sub != nil && hasCondition(s.sub, kind.condition) {
 			notices = append(notices, "the "+kind.what+" is deprecated: "+strings.TrimSpace(s.sub.Status.GetCondition(kind.condition).Message))
 		}
 	}
@@ -102,7 +103,7 @@ func unhealthySince(csv *operatorsv1alpha1.ClusterServiceVersion) time.Time {
 			}
 		}
 	}
-	// OLM keeps only so many entries, so the success may have dropped off the front.
+	// OLM keeps a limited number of entries, so the last success may have been dropped from the history.
 	if len(history) >= operatorsv1alpha1.ConditionsLengthLimit && history[0].LastTransitionTime != nil {
 		return history[0].LastTransitionTime.Time
 	}

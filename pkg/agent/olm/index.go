@@ -13,18 +13,18 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-// Index is what OLM's PackageManifest API says that the catalogs have of the package. It lists the
-// releases of each channel, and none of the edges between them.
+// Index is the package's content in each catalog, from OLM's PackageManifest API. It lists the releases of each
+// channel, but not the upgrade edges between them.
 type Index struct {
 	// Available is false if the API is absent or failing.
 	Available bool
 	// FailingSince is when an API that exists began to fail.
 	FailingSince time.Time
-	// Packages has nothing of a catalog that is down, and lags behind one that has changed.
+	// Packages has no entry for a catalog that is down, and may be out of date for one that has just changed.
 	Packages []*Package
 }
 
-// Package is what one catalog has of the package.
+// Package is the package's content in one catalog.
 type Package struct {
 	Catalog, CatalogNamespace string
 	DefaultChannel            string
@@ -32,7 +32,7 @@ type Package struct {
 	Channels map[string]operatorversion.Channel
 }
 
-// NewPackage keeps what the planner reads of a PackageManifest.
+// NewPackage extracts the channels and their releases from a PackageManifest.
 func NewPackage(manifest *foreign.PackageManifest) *Package {
 	status := &manifest.Status
 	p := &Package{status.CatalogSource, status.CatalogSourceNamespace, status.DefaultChannel, map[string]operatorversion.Channel{}}
@@ -71,19 +71,19 @@ func (p *Package) channelNames() []string {
 	})
 }
 
-// indexGone reports whether the API is absent, or has been failing for too long to wait for it.
-func (s *situation) indexGone() bool {
-	return !s.Index.Available && s.passed(s.Index.FailingSince.Add(s.Patience/2))
+// indexGone reports whether the PackageManifest API is absent, or has been failing for too long to wait for it.
+func (s *decider) indexGone() bool {
+	return !s.Index.Available && s.timeReached(s.Index.FailingSince.Add(s.Patience/2))
 }
 
-// packageOf returns what a Subscription's catalog has of the package, or nil if that is not known.
-func (s *situation) packageOf(spec *operatorsv1alpha1.SubscriptionSpec) *Package {
+// packageOf returns the index's entry for a Subscription's catalog, or nil if it has none.
+func (s *decider) packageOf(spec *operatorsv1alpha1.SubscriptionSpec) *Package {
 	return find(s.Index.Packages, func(p *Package) bool { return p.source() == catalogName(spec) })
 }
 
-// channelOf lists a Subscription's channel. It reports false if that cannot be done. A channel that
-// the catalog lacks is listed as empty.
-func (s *situation) channelOf(spec *operatorsv1alpha1.SubscriptionSpec) (operatorversion.Channel, bool) {
+// channelOf returns the releases of a Subscription's channel, and reports false if the index cannot list them. A
+// channel that the catalog lacks is returned as empty, with true.
+func (s *decider) channelOf(spec *operatorsv1alpha1.SubscriptionSpec) (operatorversion.Channel, bool) {
 	p := s.packageOf(spec)
 	if p == nil {
 		return nil, false

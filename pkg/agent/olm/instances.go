@@ -11,10 +11,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// Health is how an Argo CD instance stands.
+// Health is the state of an Argo CD instance.
 type Health int
 
-// The states of an instance. The zero value is for one that is not expected, or has not been judged.
+// The states of an instance. The zero value means that the instance is not expected, or could not be checked.
 const (
 	Healthy Health = iota + 1
 	Down
@@ -23,13 +23,13 @@ const (
 var defaultInstance = types.NamespacedName{Namespace: v1alpha1.DefaultArgoCD, Name: v1alpha1.DefaultArgoCD}
 
 // namedInstance returns the instance that the policy's argoCD names.
-func (s *situation) namedInstance() types.NamespacedName {
+func (s *decider) namedInstance() types.NamespacedName {
 	return types.NamespacedName{Namespace: s.spec.ArgoCD.InstanceNamespace(), Name: s.spec.ArgoCD.InstanceName()}
 }
 
-// replacements returns the instances that are to take over from the default one: the one that the
-// policy names, or else those among its objects.
-func (s *situation) replacements() (instances []types.NamespacedName) {
+// replacementInstances returns the instances that replace the default one: the one that the policy's argoCD names, or
+// else those in its objects.
+func (s *decider) replacementInstances() (instances []types.NamespacedName) {
 	if named := s.namedInstance(); named != defaultInstance {
 		return []types.NamespacedName{named}
 	}
@@ -45,11 +45,11 @@ func (s *situation) replacements() (instances []types.NamespacedName) {
 	return instances
 }
 
-// health asks for an instance's entry in the snapshot.
-func (s *situation) health(instance types.NamespacedName) Health {
+// health returns an instance's health from the snapshot. If the entry is missing, it adds the instance to NeedsHealth.
+func (s *decider) health(instance types.NamespacedName) Health {
 	health, judged := s.Health[instance]
-	if !judged && !slices.Contains(s.out.NeedsHealth, instance) {
-		s.out.NeedsHealth = append(s.out.NeedsHealth, instance)
+	if !judged && !slices.Contains(s.decision.NeedsHealth, instance) {
+		s.decision.NeedsHealth = append(s.decision.NeedsHealth, instance)
 	}
 	return health
 }

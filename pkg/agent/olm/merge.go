@@ -17,8 +17,8 @@ func orEmpty[T any, P interface {
 	return cmp.Or(value.DeepCopy(), new(T))
 }
 
-// mergeConfig is a three-way merge: have, less what was applied and is no longer asked, plus what
-// is asked.
+// mergeConfig is a three-way merge. It starts from have, removes what was applied before and is no longer asked for,
+// and adds what is asked for.
 func mergeConfig(have, applied, asked *config) *config {
 	merged := &config{
 		Selector:     mergeWhole(have.Selector, applied.Selector, asked.Selector),
@@ -52,8 +52,8 @@ func envName(env corev1.EnvVar) string { return env.Name }
 // without returns the parts of a config that another does not name.
 func without(c, other *config) *config { return mergeConfig(c, other, &config{}) }
 
-// within returns the parts of a config that another names too.
-func within(c, other *config) *config { return without(c, without(c, other)) }
+// intersect returns the parts of a config that another names too.
+func intersect(c, other *config) *config { return without(c, without(c, other)) }
 
 func nilIfEmpty(c *config) *config {
 	if equality.Semantic.DeepEqual(c, &config{}) {

@@ -37,7 +37,7 @@ func (w *world) catchUp(lag int) {
 
 func (w *world) decide(view store) olm.Decision {
 	snapshot := &olm.Snapshot{
-		Now: w.now, Window: window.State{Open: !w.policy.shut(), NoPermit: w.policy.unpermitted}, Patience: patience, Home: home, Namespace: named(view.namespaces, home),
+		Now: w.now, Window: window.State{Open: !w.policy.shut(), NoPermit: w.policy.unpermitted}, Patience: patience, OperatorNamespace: home, Namespace: named(view.namespaces, home),
 		Subscriptions: view.subs, CSVs: view.csvs, Plans: view.plans, Groups: view.groups, Catalogs: view.catalogs,
 		Reported: w.agent.last.Summary.Upgrade,
 	}

@@ -15,11 +15,11 @@ import (
 // monitoringLabel lets OpenShift's own Prometheus scrape the ServiceMonitor in the operator's bundle.
 const monitoringLabel = "openshift.io/cluster-monitoring"
 
-// globalOperatorNamespaces are for everybody's operators, on OpenShift and elsewhere.
+// globalOperatorNamespaces are the shared namespaces for cluster-wide operators, on OpenShift and on plain OLM.
 var globalOperatorNamespaces = []string{"openshift-operators", "operators"}
 
-// Unlabelled returns the namespaces that may hold a record although they lack [RecordLabel].
-func Unlabelled(groups []*operatorsv1.OperatorGroup) []string {
+// UnlabelledNamespaces returns the shared namespaces that may have a record although they lack [RecordLabel].
+func UnlabelledNamespaces(groups []*operatorsv1.OperatorGroup) []string {
 	namespaces := slices.Clone(globalOperatorNamespaces)
 	for _, group := range groups {
 		if group.Annotations[CopyAnnotation] != "" && !slices.Contains(namespaces, group.Namespace) {
@@ -29,18 +29,18 @@ func Unlabelled(groups []*operatorsv1.OperatorGroup) []string {
 	return namespaces
 }
 
-// shared reports whether the home namespace is there for other operators too.
-func (s *situation) shared() bool {
+// sharedNamespace reports whether other operators use the operator's namespace too.
+func (s *decider) sharedNamespace() bool {
 	if s.Namespace == nil || action.Created(s.Namespace) {
 		return false
 	}
-	return slices.Contains(globalOperatorNamespaces, s.Home) ||
+	return slices.Contains(globalOperatorNamespaces, s.OperatorNamespace) ||
 		slices.ContainsFunc(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool { return n.Annotations[generatedAnnotation] == "" })
 }
 
-// monitored turns monitoring on for an openshift-* namespace that the agent created, unless somebody
-// has given the label a value. It changes its argument.
-func monitored(namespace *corev1.Namespace) *corev1.Namespace {
+// withMonitoringLabel turns monitoring on for an openshift-* namespace that the agent created, unless the label
+// already has a value. It modifies its argument.
+func withMonitoringLabel(namespace *corev1.Namespace) *corev1.Namespace {
 	if action.Created(namespace) && strings.HasPrefix(namespace.Name, "openshift-") && !metav1.HasLabel(namespace.ObjectMeta, monitoringLabel) {
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, monitoringLabel, "true")
 	}

@@ -17,11 +17,11 @@ import (
 
 const notesAnnotation = v1alpha1.Group + "/notes"
 
-// retryShares are the waits before each retry, as fractions of the patience. They are 10 seconds,
-// 1 minute and 5 minutes by default.
-var retryShares = []time.Duration{60, 10, 2}
+// retryDivisors give the wait before each retry, as Patience divided by each. By default that is 10 seconds, 1 minute
+// and 5 minutes.
+var retryDivisors = []time.Duration{60, 10, 2}
 
-// notes is the agent's working state about one Subscription. Losing it is safe.
+// notes is the agent's working state for one Subscription, stored in an annotation on it. Losing it is safe.
 type notes struct {
 	Channel    channelNote `json:"channel,omitzero"`
 	Route      routeNote   `json:"route,omitzero"`
@@ -33,13 +33,13 @@ type notes struct {
 
 // retries counts the attempts to get past one failure.
 type retries struct {
-	// Cause is a digest of what might change the outcome. A new one starts the count again.
+	// Cause is a digest of everything that might change the outcome. When it changes, the count starts again.
 	Cause string      `json:"cause"`
 	Count int         `json:"count"`
 	Last  metav1.Time `json:"last"`
 }
 
-// probes lists the starting CSVs that led nowhere, while the catalog cannot be listed.
+// probes lists the starting CSVs that were tried without success while the channel could not be listed.
 type probes struct {
 	Cause string   `json:"cause"`
 	Tried []string `json:"tried"`
@@ -53,42 +53,42 @@ func readNotes(sub *operatorsv1alpha1.Subscription) notes {
 	return n
 }
 
-func (s *situation) annotate(sub *operatorsv1alpha1.Subscription) {
+func (s *decider) setNotes(sub *operatorsv1alpha1.Subscription) {
 	metav1.SetMetaDataAnnotation(&sub.ObjectMeta, notesAnnotation, encode(s.notes))
 }
 
-// writeNotes returns the write of s.notes.
-func (s *situation) writeNotes(what string, args ...any) action.Action {
+// writeNotes returns the action that stores s.notes on the Subscription.
+func (s *decider) writeNotes(what string, args ...any) action.Action {
 	sub := s.sub.DeepCopy()
-	s.annotate(sub)
+	s.setNotes(sub)
 	act := action.Patch(s.sub, sub, what, args...).AsBookkeeping()
 	act.Unconditional = true
 	return act
 }
 
-// retry counts an attempt when one is due, and reports whether it did. The count is written ahead
-// of the attempt, so a crash can lose an attempt but never add one.
-func (s *situation) retry(r *retries, cause, what string) bool {
+// retry counts an attempt if one is due, and reports whether it did. The count is written before the attempt is made,
+// so a crash can skip an attempt but never repeat one.
+func (s *decider) retry(r *retries, cause, what string) bool {
 	switch {
 	case !s.spec.Enforced():
 		return false
 	case r.Cause != cause:
 		*r = retries{Cause: cause, Last: metav1.NewTime(s.Now)}
-		s.do(s.progress(), s.writeNotes("note the failure of %s", what))
+		s.do(s.progressCondition(), s.writeNotes("note the failure of %s", what))
 		return false
-	case r.spent() || !s.passed(r.Last.Add(s.Patience/retryShares[r.Count])):
+	case r.exhausted() || !s.timeReached(r.Last.Add(s.Patience/retryDivisors[r.Count])):
 		return false
 	}
 	r.Count, r.Last = r.Count+1, metav1.NewTime(s.Now)
-	s.do(s.progress(), s.writeNotes("count retry %d of %s", r.Count, what))
+	s.do(s.progressCondition(), s.writeNotes("count retry %d of %s", r.Count, what))
 	return true
 }
 
-func (r *retries) spent() bool { return r.Count < 0 || r.Count >= len(retryShares) }
+func (r *retries) exhausted() bool { return r.Count < 0 || r.Count >= len(retryDivisors) }
 
-// cause digests the policy, the channel's entries and anything else that an outcome may depend on.
-func (s *situation) cause(more ...string) string {
-	// A permit that is renewed or withdrawn changes no outcome.
+// causeDigest returns a digest of the spec, the channel's entries and any other inputs that an outcome may depend on.
+func (s *decider) causeDigest(more ...string) string {
+	// Renewing or withdrawing a permit does not change OLM's answers, so only the permit's versions are included.
 	spec := *s.spec
 	spec.Policy, spec.Permit = "", nil
 	return digest(append(slices.Concat(more, s.provenVersions()), encode(&spec), fmt.Sprint(s.notes.Channel.Edition))...)

@@ -12,60 +12,60 @@ import (
 
 var awaitingAdmission = action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the install of the operator %s", window.WaitingForPermit)
 
-// lacksPermit reports whether the hub forbids even the steps that need no window. Inform takes no
-// step, and still says what enforce would do.
-func (s *situation) lacksPermit() bool { return s.Window.NoPermit && s.spec.Enforced() }
+// lacksPermit reports whether a missing permit forbids even the steps that need no window. It is false in inform mode,
+// which still reports what enforce would do.
+func (s *decider) lacksPermit() bool { return s.Window.NoPermit && s.spec.Enforced() }
 
-// neverInstalled reports whether there is no operator, and none to put back.
-func (s *situation) neverInstalled() bool { return len(s.csvs) == 0 && s.record.CSV == "" }
+// neverInstalled reports whether there is no operator, and no record of one to restore.
+func (s *decider) neverInstalled() bool { return len(s.csvs) == 0 && s.record.CSV == "" }
 
-// provenVersions returns the only versions at which an install or an upgrade may end. An empty list
-// sets no limit.
-func (s *situation) provenVersions() []string {
+// provenVersions returns the permit's versions, which are the only destinations allowed for an install or an upgrade.
+// An empty list sets no limit.
+func (s *decider) provenVersions() []string {
 	if s.spec.Permit == nil {
 		return nil
 	}
 	return s.spec.Permit.Versions
 }
 
-func (s *situation) limitedToProven() bool { return len(s.provenVersions()) > 0 }
+func (s *decider) limitedToProven() bool { return len(s.provenVersions()) > 0 }
 
-// proven reports whether the permit lets an install or an upgrade end at a release. A rebuild is
-// another release than its base.
-func (s *situation) proven(r operatorversion.Release) bool {
+// proven reports whether the permit allows a release as a destination. A rebuild does not count as its base version
+// here.
+func (s *decider) proven(r operatorversion.Release) bool {
 	return !s.limitedToProven() || slices.ContainsFunc(s.provenVersions(), func(text string) bool {
 		version, err := operatorversion.Parse(text)
 		return err == nil && version.Compare(r.Version) == 0
 	})
 }
 
-func (s *situation) mayEndAt(r operatorversion.Release) bool {
+func (s *decider) mayEndAt(r operatorversion.Release) bool {
 	return s.limits.Allows(r) && s.proven(r)
 }
 
-// destinationIn returns the highest release above a version that the policy allows and the permit
-// lets the operator stay at.
-func (s *situation) destinationIn(channel operatorversion.Channel, from operatorversion.Version) (operatorversion.Release, bool) {
+// destinationIn returns the highest release above a version that both the policy and the permit allow as a
+// destination.
+func (s *decider) destinationIn(channel operatorversion.Channel, from operatorversion.Version) (operatorversion.Release, bool) {
 	return s.limits.Destination(from, filter(channel, s.proven))
 }
 
-// leadsToProven reports whether a release is proven, or is a hop on the way to one that is. Only a
-// listing shows that there is something to go on to.
-func (s *situation) leadsToProven(r operatorversion.Release) bool {
+// leadsToProven reports whether a release is proven, or is a hop on the way to one that is. A hop is accepted only if
+// the index lists a proven release above it.
+func (s *decider) leadsToProven(r operatorversion.Release) bool {
 	if s.proven(r) {
 		return true
 	}
-	if s.following == nil || !s.automatic() {
+	if s.wantedSpec == nil || !s.approvesUpgrades() {
 		return false
 	}
-	channel, _ := s.channelOf(s.following)
+	channel, _ := s.channelOf(s.wantedSpec)
 	_, exists := s.destinationIn(channel, r.Version)
 	return exists
 }
 
-// namedReleases returns the allowed releases that can be asked for by name while the channel cannot
-// be listed, highest first.
-func (s *situation) namedReleases() []operatorversion.Release {
+// namedReleases returns the allowed releases that can be requested by name while the channel cannot be listed, highest
+// first.
+func (s *decider) namedReleases() []operatorversion.Release {
 	named := s.limits.Exact(s.pkg)
 	for _, text := range s.provenVersions() {
 		version, _ := operatorversion.Parse(text)
@@ -79,7 +79,7 @@ func (s *situation) namedReleases() []operatorversion.Release {
 }
 
 // unprovenInstall is the finding for a first install that cannot end at a proven version.
-func (s *situation) unprovenInstall() action.Finding {
+func (s *decider) unprovenInstall() action.Finding {
 	return action.NewFinding(action.Progressing, v1alpha1.ReasonVersionNotProven,
 		"the operator is not installed, because the policy's rollout has proven only %s, and this cluster's channel and version limits lead to none of those; update the catalog, or add a canary that uses it",
 		text.List(s.provenVersions()))

@@ -17,17 +17,18 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// placementOf returns the parts of a config that bear on where the operator's pods can run.
+// placementOf returns the parts of a config that affect where the operator's pods can run.
 func placementOf(c *config) *config {
 	return &config{NodeSelector: c.NodeSelector, Tolerations: c.Tolerations, Affinity: c.Affinity, Resources: c.Resources}
 }
 
-// placeable reports whether the operator's pods will run after a change of config, and says why not.
-func (s *situation) placeable(from, to *config) bool {
+// operatorFits reports whether the operator's pods can be scheduled after a change of config, and reports the obstacle
+// if not.
+func (s *decider) operatorFits(from, to *config) bool {
 	if equality.Semantic.DeepEqual(placementOf(from), placementOf(to)) {
 		return true
 	}
-	if s.out.NeedsNodes = true; s.Nodes == nil {
+	if s.decision.NeedsNodes = true; s.Nodes == nil {
 		return false
 	}
 	obstacle, err := s.placementObstacle(from, to)
@@ -45,30 +46,31 @@ func (s *situation) placeable(from, to *config) bool {
 	return false
 }
 
-func (s *situation) placementObstacle(from, to *config) (*fit.Obstacle, error) {
+func (s *decider) placementObstacle(from, to *config) (*fit.Obstacle, error) {
 	selector, err := s.Nodes.Selector(orEmpty(s.Namespace).Annotations)
 	if err != nil {
-		return nil, fmt.Errorf("the node selector of namespace %s cannot be read: %w", s.Home, err)
+		return nil, fmt.Errorf("the node selector of namespace %s cannot be read: %w", s.OperatorNamespace, err)
 	}
 	var workloads []fit.Workload
 	for _, bundled := range s.bundledDeployments() {
-		present, err1 := configured(bundled, from)
-		next, err2 := configured(bundled, to)
+		present, err1 := withConfig(bundled, from)
+		next, err2 := withConfig(bundled, to)
 		if err := errors.Join(err1, err2); err != nil {
 			return nil, err
 		}
-		workloads = append(workloads, fit.Of(present, &next.Template.Spec, s.Pods))
+		workloads = append(workloads, fit.WorkloadOf(present, &next.Template.Spec, s.Pods))
 	}
-	// Free room says nothing about a later window. The pod that an undo goes back to often still runs.
-	if len(s.csvs) > 0 && !s.Window.Open || s.undoes(to) {
+	// Skip the check of free room while the window is closed, as it will be different by then. Skip it for a revert
+	// too, since the pod with the working config is often still running.
+	if len(s.csvs) > 0 && !s.Window.Open || s.revertsToWorkingConfig(to) {
 		return s.Nodes.CheckNodes(selector, workloads...), nil
 	}
 	return s.Nodes.Check(selector, workloads...), nil
 }
 
-// bundledDeployments returns the operator's Deployments as its CSV has them. Before the install, one
-// with nothing of its own stands in for them.
-func (s *situation) bundledDeployments() []operatorsv1alpha1.StrategyDeploymentSpec {
+// bundledDeployments returns the operator's Deployments from its CSV. Before the install, it returns one empty
+// Deployment as a placeholder.
+func (s *decider) bundledDeployments() []operatorsv1alpha1.StrategyDeploymentSpec {
 	if newest := s.newest(); newest != nil {
 		if bundled := newest.object.Spec.InstallStrategy.StrategySpec.DeploymentSpecs; len(bundled) > 0 {
 			return bundled
@@ -79,8 +81,8 @@ func (s *situation) bundledDeployments() []operatorsv1alpha1.StrategyDeploymentS
 	return []operatorsv1alpha1.StrategyDeploymentSpec{bare}
 }
 
-// configured returns a Deployment of the CSV with a config's placement, as OLM's own code applies it.
-func configured(bundled operatorsv1alpha1.StrategyDeploymentSpec, c *config) (workload.Workload, error) {
+// withConfig returns a Deployment of the CSV with a config's placement, applied by OLM's own code.
+func withConfig(bundled operatorsv1alpha1.StrategyDeploymentSpec, c *config) (workload.Workload, error) {
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: bundled.Name}, Spec: *bundled.Spec.DeepCopy()}
 	pod := &deployment.Spec.Template.Spec
 	return workload.FromDeployment(deployment), errors.Join(

@@ -15,15 +15,15 @@ import (
 
 const communityPackage = "argocd-operator"
 
-// provider is something, other than the package's own OLM install, that serves the operator's CRDs.
+// provider is another install of an operator for the same CRDs.
 type provider struct {
 	description string
-	// pkg is empty for an operator that no OLM installed.
+	// pkg is empty for an operator that was installed without OLM.
 	pkg string
 }
 
 // providers returns every other operator for the ArgoCD kind, however it was installed.
-func (s *situation) providers() []provider {
+func (s *decider) providers() []provider {
 	packages := []string{v1alpha1.DefaultPackage, communityPackage}
 	var found []provider
 	for _, extension := range s.Extensions {
@@ -40,7 +40,7 @@ func (s *situation) providers() []provider {
 	for _, csv := range s.CSVs {
 		b := bundleOf(csv)
 		servesArgoCD := slices.ContainsFunc(b.provides, func(api propertyValue) bool { return api.Group == "argoproj.io" && api.Kind == "ArgoCD" })
-		if !csv.IsCopied() && !s.hasCSV(csv.Name) && (servesArgoCD || slices.ContainsFunc(others, func(pkg string) bool { return b.of(pkg, nil) })) {
+		if !csv.IsCopied() && !s.hasCSV(csv.Name) && (servesArgoCD || slices.ContainsFunc(others, func(pkg string) bool { return b.belongsTo(pkg, nil) })) {
 			found = append(found, provider{"CSV " + name(csv), b.pkg})
 		}
 	}
@@ -50,7 +50,8 @@ func (s *situation) providers() []provider {
 	return found
 }
 
-// RunsOperator recognises either operator as its own manifests, and the charts made from them, deploy it.
+// RunsOperator reports whether a Deployment runs OpenShift GitOps or the community operator without OLM. It matches
+// the names and labels of their upstream manifests, and of charts made from those.
 func RunsOperator(deployment *metav1.PartialObjectMetadata) bool {
 	if deployment.Labels[ownerutil.OwnerKey] != "" || ownerutil.IsOwnedByKind(deployment, operatorsv1alpha1.ClusterServiceVersionKind) ||
 		ownerutil.IsOwnedByKind(deployment, "ArgoCD") {
@@ -62,7 +63,7 @@ func RunsOperator(deployment *metav1.PartialObjectMetadata) bool {
 	})
 }
 
-func describe(providers []provider) string {
+func describeProviders(providers []provider) string {
 	descriptions := make([]string, len(providers))
 	for i, p := range providers {
 		descriptions[i] = p.description
@@ -70,21 +71,21 @@ func describe(providers []provider) string {
 	return text.List(descriptions)
 }
 
-// NeedsDeployments reports whether a decision on a snapshot depends on its Deployments. They are
-// looked through only for a removal, and while the package has no CSV and no approved plan brings one.
+// NeedsDeployments reports whether a decision needs the snapshot's Deployments. It does for a removal, and while the
+// package has neither a CSV nor an approved plan for one.
 func NeedsDeployments(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) bool {
-	s, _ := newSituation(spec, snapshot)
+	s, _ := newDecider(spec, snapshot)
 	return s.op.Unwanted() || len(s.csvs) == 0 && !s.op.HandedBack() && !s.planRunning()
 }
 
 // ProvidedByAnother reports whether the operator is not installed because something else provides it.
 // The policy then applies to nothing on the cluster.
 func ProvidedByAnother(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) bool {
-	s, _ := newSituation(spec, snapshot)
+	s, _ := newDecider(spec, snapshot)
 	return s.otherProvider() != nil
 }
 
-func (s *situation) otherProvider() *action.Finding {
+func (s *decider) otherProvider() *action.Finding {
 	if len(s.csvs) > 0 || s.op.Unwanted() || s.op.HandedBack() {
 		return nil
 	}
@@ -94,14 +95,14 @@ func (s *situation) otherProvider() *action.Finding {
 	}
 	return new(action.NewFinding(action.Blocked, v1alpha1.ReasonRivalOwner,
 		"package %s is not installed, because %s already provides an operator for the same CRDs; uninstall that but keep its CRDs, or take the cluster out of the policy",
-		s.pkg, describe(providers)))
+		s.pkg, describeProviders(providers)))
 }
 
-// yieldToProviders keeps the agent from installing a second operator.
-func (s *situation) yieldToProviders() bool {
+// stopForOtherProvider keeps the agent from installing a second operator.
+func (s *decider) stopForOtherProvider() bool {
 	finding := s.otherProvider()
 	if finding != nil {
-		s.out.Report(operatorReady, *finding)
+		s.decision.Report(operatorReady, *finding)
 	}
 	return finding != nil
 }

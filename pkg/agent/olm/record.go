@@ -12,21 +12,22 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-// record is what must outlive the Subscription and the CSV, so that they can be put back as they were.
-type record struct {
-	// CSV and Version are the release that is there, or that an approved upgrade is putting there.
-	// They are written before the approval, so no crash can leave them too low.
+// installRecord is what the agent needs to restore the Subscription and the CSV if they are deleted. store.go says
+// where it is kept.
+type installRecord struct {
+	// CSV and Version are the release that is installed, or that an approved upgrade is installing. They are written
+	// before the approval, so a crash cannot leave them lower than what is installed.
 	CSV     string `json:"csv,omitempty"`
 	Version string `json:"version,omitempty"`
-	// Unconfirmed means that the release has not been seen installed, and so may never have been.
-	// Nothing older may be installed, but the release itself is still an upgrade.
+	// Unconfirmed means that the agent has not seen the release installed. Nothing older may be installed, but
+	// installing this release still counts as an upgrade.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Reinstall is the CSV for which the agent has begun to delete the installed ones.
+	// Reinstall is the target CSV of a reinstall for which the agent has begun to delete the installed CSVs.
 	Reinstall string `json:"reinstall,omitempty"`
 	// Unresolvable is the target of a reinstall that OLM could not resolve. It is not tried again.
 	Unresolvable string `json:"unresolvable,omitempty"`
-	// FirstInstall is the CSV that the agent approved as a first install, until it has come up.
-	// Discarded means that the agent has begun to delete it.
+	// FirstInstall is the CSV that the agent approved as a first install, until it has succeeded. Discarded means that
+	// the agent has begun to delete it.
 	FirstInstall string `json:"firstInstall,omitempty"`
 	Discarded    bool   `json:"discarded,omitempty"`
 	// Hops are the CSVs that were approved only to get to a later one.
@@ -45,32 +46,34 @@ type recordedSubscription struct {
 	Withheld []string `json:"withheld,omitempty"`
 }
 
-func (r *record) release() operatorversion.Release { return newRelease(r.CSV, r.Version) }
+func (r *installRecord) release() operatorversion.Release { return newRelease(r.CSV, r.Version) }
 
-func (r *record) setRelease(to operatorversion.Release) {
+func (r *installRecord) setRelease(to operatorversion.Release) {
 	r.CSV, r.Version, r.Unconfirmed = to.CSV, to.Version.String(), false
 }
 
-// raise records a release that has been installed over the recorded one. A first install is not
-// recorded until it exists, so that one that fails can still be asked for differently.
-func (r *record) raise(to operatorversion.Release) {
+// recordInstalled records a release that was installed, unless it is older than the recorded one. It does nothing if
+// no release is recorded yet, so that a first install that fails can still be retried with another version.
+func (r *installRecord) recordInstalled(to operatorversion.Release) {
 	if r.CSV != "" && (to.CSV == r.CSV || to.Version.Compare(r.release().Version) > 0) {
 		r.setRelease(to)
 	}
 }
 
-// propose records an upgrade that is about to be approved, or is under way.
-func (r *record) propose(to operatorversion.Release) {
+// recordPendingUpgrade records an upgrade that is about to be approved, or is in progress.
+func (r *installRecord) recordPendingUpgrade(to operatorversion.Release) {
 	if r.CSV != "" && to.Version.Compare(r.release().Version) > 0 {
 		r.setRelease(to)
 		r.Unconfirmed = true
 	}
 }
 
-// proposed reports whether a release is the recorded one, and may never have been installed.
-func (r *record) proposed(to operatorversion.Release) bool { return r.Unconfirmed && to.CSV == r.CSV }
+// isPendingUpgrade reports whether a release is the recorded one, and has not been seen installed.
+func (r *installRecord) isPendingUpgrade(to operatorversion.Release) bool {
+	return r.Unconfirmed && to.CSV == r.CSV
+}
 
-func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
+func (r *installRecord) setSubscription(sub *operatorsv1alpha1.Subscription) {
 	sub = sub.DeepCopy()
 	maps.DeleteFunc(sub.Labels, func(key, _ string) bool { return strings.HasPrefix(key, operatorLabelPrefix) })
 	delete(sub.Annotations, corev1.LastAppliedConfigAnnotation)
@@ -79,8 +82,8 @@ func (r *record) setSubscription(sub *operatorsv1alpha1.Subscription) {
 	r.Subscription = &recordedSubscription{Name: sub.Name, Labels: sub.Labels, Annotations: sub.Annotations, Spec: *sub.Spec}
 }
 
-// recall brings the record up to date with what can be seen.
-func (s *situation) recall() {
+// refreshRecord updates s.record from the Subscription, the CSVs and the InstallPlans.
+func (s *decider) refreshRecord() {
 	if s.record = s.records[s.pkg]; !s.op.AllowReinstall {
 		s.record.Unresolvable = ""
 	}
@@ -88,7 +91,7 @@ func (s *situation) recall() {
 	if s.sub != nil {
 		s.record.setSubscription(s.sub)
 	}
-	if slices.ContainsFunc(s.csvs, func(i *installed) bool { return i.CSV != s.record.FirstInstall || i.hasRun() }) {
+	if slices.ContainsFunc(s.csvs, func(i *installedCSV) bool { return i.CSV != s.record.FirstInstall || i.hasRun() }) {
 		s.record.FirstInstall = ""
 	}
 	switch newest := s.newest(); {
@@ -103,16 +106,16 @@ func (s *situation) recall() {
 		if last := newRelease(s.sub.Status.InstalledCSV, ""); s.record.CSV == "" {
 			s.record.setRelease(last)
 		} else if last.CSV != s.record.CSV || s.record.Unconfirmed {
-			s.record.raise(last)
+			s.record.recordInstalled(last)
 		}
 	}
 	for _, p := range s.plans {
 		switch {
 		case p.ours == nil:
 		case p.running():
-			s.record.propose(p.ours.Release)
-		case p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseComplete && s.record.proposed(p.ours.Release):
-			s.record.raise(p.ours.Release)
+			s.record.recordPendingUpgrade(p.ours.Release)
+		case p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseComplete && s.record.isPendingUpgrade(p.ours.Release):
+			s.record.recordInstalled(p.ours.Release)
 		}
 	}
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// replaceBrokenRelease gets past a CSV that does not come up. OLM upgrades only from one that does.
-func (s *situation) replaceBrokenRelease() bool {
+// replaceBrokenRelease replaces a CSV that does not succeed. OLM upgrades only from a CSV that has succeeded.
+func (s *decider) replaceBrokenRelease() bool {
 	newest := s.newest()
 	if newest == nil || newest.succeeded() {
-		return carryOn
+		return proceed
 	}
-	stuck := func() bool { return s.passed(unhealthySince(newest.object).Add(s.Patience)) }
+	stuck := func() bool { return s.timeReached(unhealthySince(newest.object).Add(s.Patience)) }
 	if s.neverRan() && s.firstInstallUnwanted() && (newest.object.Status.Phase == operatorsv1alpha1.CSVPhaseFailed || stuck()) {
 		if s.lacksPermit() {
 			s.report(upToDate, action.Deferred, v1alpha1.ReasonWaitingForAdmission, "the replacement of CSV %s, which never came up, %s", newest.CSV, window.WaitingForPermit)
@@ -30,20 +30,20 @@ func (s *situation) replaceBrokenRelease() bool {
 	return s.op.AllowReinstall && stuck() && s.reinstall()
 }
 
-// reinstall deletes the CSVs, so that the destination can be installed afresh, and reports whether
-// it has something to say. The target is recorded first, and from then on the rules for a deleted
-// CSV finish the job. Argo CD keeps running, as no CSV owns it or its CRDs.
-func (s *situation) reinstall() bool {
-	// Only a listing shows that there is something to install once the CSVs are gone.
+// reinstall deletes the CSVs so that the destination can be installed directly, and reports whether it added an action
+// or a finding. The target is recorded first, and the rules for a deleted CSV then finish the job. Argo CD keeps
+// running, as no CSV owns it or its CRDs.
+func (s *decider) reinstall() bool {
+	// Delete the CSVs only if the index lists a release to install afterwards.
 	channel, _ := s.channelOf(s.sub.Spec)
 	target, ok := s.destinationIn(channel, s.newest().Version)
-	if !ok || target.CSV == s.record.Unresolvable || !s.automatic() || s.newest().Version.IsZero() || s.outage() || len(s.catalogsDown()) > 0 {
+	if !ok || target.CSV == s.record.Unresolvable || !s.approvesUpgrades() || s.newest().Version.IsZero() || s.catalogOutage() || len(s.catalogsDown()) > 0 {
 		return false
 	}
-	// A neighbour can keep the new plan from being made or approved, and so leave no operator at all.
-	if obstacles := filter(s.neighbours, s.endangersReinstall); len(obstacles) > 0 {
+	// A neighbour could block the new InstallPlan, which would leave the cluster with no operator.
+	if obstacles := filter(s.neighbours, s.mayBlockReinstall); len(obstacles) > 0 {
 		s.report(upToDate, action.Blocked, v1alpha1.ReasonBlockedByNeighbour,
-			"the reinstall at %s has not begun, because OLM would plan it together with %s; settle those Subscriptions first",
+			"the reinstall at %s has not begun, because OLM would plan it together with %s; finish or approve the installs of those Subscriptions first",
 			target.Version, text.List(names(obstacles)))
 		return true
 	}
@@ -57,15 +57,15 @@ func (s *situation) reinstall() bool {
 	return true
 }
 
-// endangersReinstall reports whether a neighbour has no CSV, or waits for a person's approval.
-func (s *situation) endangersReinstall(n *operatorsv1alpha1.Subscription) bool {
+// mayBlockReinstall reports whether a neighbour has no CSV, or waits for a person's approval.
+func (s *decider) mayBlockReinstall(n *operatorsv1alpha1.Subscription) bool {
 	running := slices.ContainsFunc(s.otherBundles(), func(b bundle) bool { return b.CSV == n.Status.InstalledCSV })
-	return !running || manual(n) && n.Status.State != operatorsv1alpha1.SubscriptionStateAtLatest
+	return !running || isManual(n) && n.Status.State != operatorsv1alpha1.SubscriptionStateAtLatest
 }
 
 // reinstalling reports whether a release is the target of a reinstall whose CSVs are gone, and the
 // policy still wants it. It needs no window: the operator is down until it is installed.
-func (s *situation) reinstalling(r operatorversion.Release) bool {
+func (s *decider) reinstalling(r operatorversion.Release) bool {
 	return len(s.csvs) == 0 && r.CSV != "" && r.CSV == s.record.Reinstall &&
-		s.automatic() && s.limits.Allows(r) && (above(r, s.record.release()) || s.record.proposed(r))
+		s.approvesUpgrades() && s.limits.Allows(r) && (isNewer(r, s.record.release()) || s.record.isPendingUpgrade(r))
 }

@@ -8,15 +8,15 @@ import (
 	api "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-func TestRemovalPassesOverWhatArgoCDMakesForItself(t *testing.T) {
+func TestRemovalIgnoresObjectsThatArgoCDCreatesForItself(t *testing.T) {
 	left := func(crd, name string) func(*scene) {
 		return func(s *scene) {
 			s.op.ComplianceType, s.Subscriptions, s.CSVs, s.Groups = api.MustNotHave, nil, nil, nil
 			s.op.RemovalBehavior.CustomResourceDefinitions = api.Delete
-			s.Leftovers.CRDs = []*metav1.PartialObjectMetadata{
+			s.Removal.CRDs = []*metav1.PartialObjectMetadata{
 				{ObjectMeta: metav1.ObjectMeta{Name: crd, Labels: map[string]string{"operators.coreos.com/" + gitops + "." + home: ""}}},
 			}
-			s.Leftovers.Objects = map[string][]*metav1.PartialObjectMetadata{crd: {{ObjectMeta: metav1.ObjectMeta{Namespace: api.DefaultArgoCD, Name: name}}}}
+			s.Removal.Objects = map[string][]*metav1.PartialObjectMetadata{crd: {{ObjectMeta: metav1.ObjectMeta{Namespace: api.DefaultArgoCD, Name: name}}}}
 		}
 	}
 	const notifications = "notificationsconfigurations.argoproj.io"

@@ -27,58 +27,59 @@ func isRequest(sub *operatorsv1alpha1.Subscription) bool {
 	return sub.Labels[requestLabel] == "true" && strings.HasPrefix(sub.Name, requestPrefix)
 }
 
-// requestName is new for each question, because OLM writes a late answer to whichever Subscription
-// has the name by then.
-func (s *situation) requestName() string {
+// requestName returns a different name for each distinct request, because OLM may write a late result to whichever
+// Subscription has the name by then.
+func (s *decider) requestName() string {
 	return requestPrefix + digest(s.routeCause(), string(s.sub.UID), fmt.Sprint(s.sub.Generation), s.next.CSV)
 }
 
 // request returns the request for the next hop, or nil.
-func (s *situation) request() *operatorsv1alpha1.Subscription {
+func (s *decider) request() *operatorsv1alpha1.Subscription {
 	if s.next.CSV == "" {
 		return nil
 	}
 	return find(s.requests, func(r *operatorsv1alpha1.Subscription) bool {
-		return r.Namespace == s.Home && r.Name == s.requestName() && r.Spec != nil && r.Spec.StartingCSV == s.next.CSV && sameChannel(r.Spec, s.sub.Spec)
+		return r.Namespace == s.OperatorNamespace && r.Name == s.requestName() && r.Spec != nil && r.Spec.StartingCSV == s.next.CSV && sameChannel(r.Spec, s.sub.Spec)
 	})
 }
 
-// refused reports whether OLM has said that it cannot install a request's CSV.
-func (s *situation) refused(request *operatorsv1alpha1.Subscription) bool {
+// requestRefused reports whether OLM has reported that it cannot install a request's CSV.
+func (s *decider) requestRefused(request *operatorsv1alpha1.Subscription) bool {
 	failure := s.readFailure(request)
-	if !slices.Contains(failure.subscriptions, request.Name) || failure.namesWhatIsGone {
+	if !slices.Contains(failure.subscriptions, request.Name) || failure.namesDeletedObject {
 		return false
 	}
-	// If the index lists a CSV that OLM does not find, one of them has yet to see a change of the catalog.
+	// If the index lists a CSV that OLM does not find, one of the two has not seen a catalog change yet, so wait a
+	// little.
 	_, listed := s.channelOf(s.sub.Spec)
-	return !listed || !strings.Contains(failure.message, "no operators found") || s.passed(request.CreationTimestamp.Add(s.Patience/10))
+	return !listed || !strings.Contains(failure.message, "no operators found") || s.timeReached(request.CreationTimestamp.Add(s.Patience/10))
 }
 
-// ask has OLM plan the next hop, which it has not done by itself.
-func (s *situation) ask() bool {
+// createRequest asks OLM to plan the next hop, if OLM has not offered that release by itself.
+func (s *decider) createRequest() bool {
 	request := s.request()
 	switch {
 	case !s.wantsRequest:
 	case request != nil:
-		s.await(s.progress(), request.CreationTimestamp.Time, v1alpha1.ReasonResolving,
-			"check that OLM's catalog operator is running"+parenthesis(s.readFailure(request).message), "OLM is planning %s%s", s.next.CSV, s.onTheWay(s.next))
+		s.reportWaiting(s.progressCondition(), request.CreationTimestamp.Time, v1alpha1.ReasonResolving,
+			"check that OLM's catalog operator is running"+parenthesis(s.readFailure(request).message), "OLM is planning %s%s", s.next.CSV, s.destinationSuffix(s.next))
 	case !s.spec.Enforced() && len(s.csvs) > 0:
 		s.do(upToDate, action.Create(s.newRequest(), "upgrade the operator to %s", s.destination().Version))
 	case !s.spec.Enforced():
-	case s.offer() == nil && (holds(s.sub, operatorsv1alpha1.SubscriptionBundleUnpacking) || !s.passed(s.lastChange().Add(settleTime))):
-		// OLM's own offer may be on its way, and would save asking for the releases above it.
+	case s.offer() == nil && (hasCondition(s.sub, operatorsv1alpha1.SubscriptionBundleUnpacking) || !s.timeReached(s.lastChange().Add(settleTime))):
+		// OLM may be about to make its own offer, which would save requesting the releases above it.
 		s.awaitResolution()
 	default:
 		act := action.Create(s.newRequest(), "ask OLM for %s with Subscription %s", s.next.CSV, s.requestName())
-		return s.do(s.progress(), act.AsBookkeeping())
+		return s.do(s.progressCondition(), act.AsBookkeeping())
 	}
-	return carryOn
+	return proceed
 }
 
-func (s *situation) newRequest() *operatorsv1alpha1.Subscription {
+func (s *decider) newRequest() *operatorsv1alpha1.Subscription {
 	request := &operatorsv1alpha1.Subscription{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: s.Home, Name: s.requestName(), Labels: map[string]string{requestLabel: "true"},
+			Namespace: s.OperatorNamespace, Name: s.requestName(), Labels: map[string]string{requestLabel: "true"},
 			// If the add-on is removed while the agent is down, the garbage collector deletes the request.
 			OwnerReferences: []metav1.OwnerReference{s.Owner},
 		},
@@ -89,8 +90,9 @@ func (s *situation) newRequest() *operatorsv1alpha1.Subscription {
 	return request
 }
 
-// needed reports whether a request still has a job to do.
-func (s *situation) needed(request *operatorsv1alpha1.Subscription) bool {
+// requestNeeded reports whether a request must be kept: its plan has not created the CSV yet, or it is the one for the
+// next hop.
+func (s *decider) requestNeeded(request *operatorsv1alpha1.Subscription) bool {
 	running := s.runningPlan()
 	if running != nil && request.Spec != nil && running.ours.CSV == request.Spec.StartingCSV && !s.hasCSV(running.ours.CSV) && s.sub != nil &&
 		refersTo(request, running) == refersTo(s.sub, running) {
@@ -99,30 +101,30 @@ func (s *situation) needed(request *operatorsv1alpha1.Subscription) bool {
 	return s.spec.Enforced() && s.wantsRequest && request == s.request()
 }
 
-// withdrawRequests deletes the requests that are done with, and the unapproved plans that OLM made
-// for them. Nothing else is done until they are gone, so that a waiting plan is either the answer
-// to the present request or OLM's own offer.
-func (s *situation) withdrawRequests() {
-	spent := filter(s.requests, func(r *operatorsv1alpha1.Subscription) bool { return r.DeletionTimestamp == nil && !s.needed(r) })
-	if len(spent) == 0 {
+// withdrawRequests deletes the requests that are no longer needed, and the unapproved plans that OLM made for them.
+// All other actions wait until they are gone, so that a pending plan is always either the result of the current
+// request or OLM's own offer.
+func (s *decider) withdrawRequests() {
+	unneeded := filter(s.requests, func(r *operatorsv1alpha1.Subscription) bool { return r.DeletionTimestamp == nil && !s.requestNeeded(r) })
+	if len(unneeded) == 0 {
 		return
 	}
-	actions := Withdraw(spent)
+	actions := Withdraw(unneeded)
 	if !s.spec.Enforced() {
-		s.out.Actions = append(actions, s.out.Actions...)
+		s.decision.Actions = append(actions, s.decision.Actions...)
 		return
 	}
 	for _, p := range s.plans {
-		if p.pending() && p.ours != nil && p.deletable() && slices.ContainsFunc(spent, p.madeFor) {
+		if p.pending() && p.ours != nil && p.deletable() && slices.ContainsFunc(unneeded, p.madeFor) {
 			act := action.Delete(p.InstallPlan, "delete InstallPlan %s, whose request has been withdrawn", name(p)).AsBookkeeping()
 			act.Condition = upToDate
 			actions = append(actions, act)
 		}
 	}
-	s.out.Actions = actions
+	s.decision.Actions = actions
 }
 
-// Withdraw returns the deletions of the agent's requests among some Subscriptions.
+// Withdraw returns the actions that delete every request among the Subscriptions.
 func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []action.Action {
 	var result action.Result
 	for _, request := range filter(subscriptions, isRequest) {

@@ -27,7 +27,7 @@ func (s *scene) refuse(t *testing.T, clause string) {
 	s.Subscriptions = s.Subscriptions[:1]
 }
 
-func TestARequestAfterALongHoldIsOnlyPending(t *testing.T) {
+func TestARequestAfterALongWaitIsOnlyPending(t *testing.T) {
 	s := newScene(inline)
 	s.op.MaxVersion = v2.base()
 	s.offer(v3)
@@ -36,7 +36,7 @@ func TestARequestAfterALongHoldIsOnlyPending(t *testing.T) {
 	assert.Equal(t, action.Progressing, worst(s.decide()))
 }
 
-func TestAGapInTheIndexAsksForNothingThatIsForbidden(t *testing.T) {
+func TestNoForbiddenVersionIsRequestedWhileTheIndexIsMissing(t *testing.T) {
 	s := newScene(inline)
 	s.op.MaxVersion, s.sub.Generation = v1.base(), 2
 	s.offer(v3)
@@ -88,7 +88,7 @@ func TestAReinstallThatCannotBeResolvedIsUndone(t *testing.T) {
 	assert.Empty(t, does, "the same reinstall again")
 }
 
-func TestAHeadThatCannotBeUnpackedDoesNotHoldALowerVersion(t *testing.T) {
+func TestAHeadThatCannotBeUnpackedDoesNotBlockALowerVersion(t *testing.T) {
 	s := newScene(inline)
 	s.op.MaxVersion, s.Groups[0].Annotations = v2.base(), map[string]string{"operatorframework.io/bundle-unpack-min-retry-interval": "5m"}
 	setCondition(&s.sub.Status, ops.SubscriptionBundleUnpackFailed, "the image cannot be pulled")
@@ -117,7 +117,7 @@ func TestWithNoIndexTheRequestGoesBeforeOLMsOwnPlanIsApproved(t *testing.T) {
 	assert.Equal(t, []string{"approve the InstallPlan for gitops.v1.1.1"}, does)
 }
 
-func TestARequestIsWithdrawnWhenPermissionIs(t *testing.T) {
+func TestARequestIsDeletedWhenTheUpgradeIsNoLongerAllowed(t *testing.T) {
 	for name, edit := range map[string]func(*scene){
 		"None":            func(s *scene) { s.op.UpgradeApproval = api.UpgradeNone },
 		"inform":          func(s *scene) { s.spec.RemediationAction = api.Inform },

@@ -20,39 +20,40 @@ var (
 	namedSource       = regexp.MustCompile(`[^\s:,\[]+/[^\s:,]+`)
 )
 
-// failure is a Subscription's ResolutionFailed condition. OLM sets it on every Subscription of the
-// namespace, and leaves it there until it next resolves, which may be long after the cause has gone.
-type failure struct {
+// resolutionFailure is a Subscription's parsed ResolutionFailed condition. OLM sets it on every Subscription of the
+// namespace, and leaves it until it next resolves, which may be long after the cause is gone.
+type resolutionFailure struct {
 	message string
 	// subscriptions are the names in the message, and catalogs are those that OLM could not read.
 	subscriptions []string
 	catalogs      []*operatorsv1alpha1.CatalogSource
-	// namesWhatIsGone means that a CSV or a Subscription in the message no longer exists.
-	namesWhatIsGone bool
+	// namesDeletedObject means that a CSV or a Subscription in the message no longer exists.
+	namesDeletedObject bool
 	// byRequest means that one of the agent's requests caused it.
 	byRequest bool
-	// standing means that it is about the namespace as it is, and not about a request or a catalog.
-	standing bool
+	// persistent means that the cause is in the namespace's current state, and not a request, a catalog or a deleted
+	// object.
+	persistent bool
 }
 
-func (s *situation) readFailure(sub *operatorsv1alpha1.Subscription) failure {
-	if sub == nil || !holds(sub, operatorsv1alpha1.SubscriptionResolutionFailed) {
-		return failure{}
+func (s *decider) readFailure(sub *operatorsv1alpha1.Subscription) resolutionFailure {
+	if sub == nil || !hasCondition(sub, operatorsv1alpha1.SubscriptionResolutionFailed) {
+		return resolutionFailure{}
 	}
 	condition := sub.Status.GetCondition(operatorsv1alpha1.SubscriptionResolutionFailed)
 	// OLM gives the same clauses in a new order each time.
 	clauses := strings.Split(strings.TrimPrefix(condition.Message, "constraints not satisfiable: "), ", ")
 	slices.Sort(clauses)
-	f := failure{message: strings.Join(clauses, ", ")}
+	f := resolutionFailure{message: strings.Join(clauses, ", ")}
 
-	exists := func(list []string, name string) bool { return slices.Contains(list, s.Home+"/"+name) }
+	exists := func(list []string, name string) bool { return slices.Contains(list, s.OperatorNamespace+"/"+name) }
 	for _, match := range namedCSV.FindAllStringSubmatch(condition.Message, -1) {
-		f.namesWhatIsGone = f.namesWhatIsGone || !exists(names(s.CSVs), match[1])
+		f.namesDeletedObject = f.namesDeletedObject || !exists(names(s.CSVs), match[1])
 	}
 	for _, match := range namedSubscription.FindAllStringSubmatch(condition.Message, -1) {
 		f.subscriptions = append(f.subscriptions, match[1])
 		f.byRequest = f.byRequest || strings.HasPrefix(match[1], requestPrefix)
-		f.namesWhatIsGone = f.namesWhatIsGone || !exists(names(slices.Concat(s.Subscriptions, s.requests)), match[1])
+		f.namesDeletedObject = f.namesDeletedObject || !exists(names(slices.Concat(s.Subscriptions, s.requests)), match[1])
 	}
 	if condition.Reason == "ErrorPreventedResolution" {
 		sources := namedSource.FindAllString(condition.Message, -1)
@@ -61,39 +62,39 @@ func (s *situation) readFailure(sub *operatorsv1alpha1.Subscription) failure {
 			return slices.Contains(sources, name(c)) || slices.Contains(sources, c.Name+"/"+c.Namespace)
 		})
 	}
-	f.standing = !f.namesWhatIsGone && !f.byRequest && len(f.catalogs) == 0
+	f.persistent = !f.namesDeletedObject && !f.byRequest && len(f.catalogs) == 0
 	return f
 }
 
-// aboutBundles returns what the failure says of a bundle itself, such as a dependency that is missing.
-func (f failure) aboutBundles() string {
+// aboutBundles returns the clauses of the message that are about a bundle, such as a missing dependency.
+func (f resolutionFailure) aboutBundles() string {
 	clauses := filter(strings.Split(f.message, ", "), func(clause string) bool { return strings.HasPrefix(clause, "bundle ") })
 	return text.Clean(strings.Join(clauses, ", "), v1alpha1.MaxMessageLength/2)
 }
 
-// retryResolution makes OLM resolve again, which any write to the Subscription does. By itself, it
-// would keep a failure for 15 minutes after the cause has gone.
-func (s *situation) retryResolution() bool {
+// retryResolution makes OLM resolve again, which any write to the Subscription does. Otherwise OLM would keep a
+// failure for 15 minutes after the cause is gone.
+func (s *decider) retryResolution() bool {
 	r, f := &s.notes.Resolution, s.failure
-	switch failed := holds(s.sub, operatorsv1alpha1.SubscriptionResolutionFailed); {
+	switch failed := hasCondition(s.sub, operatorsv1alpha1.SubscriptionResolutionFailed); {
 	case !failed && r.Cause != "":
 		was := r.Cause
 		*r = retries{}
-		return s.do(s.progress(), s.writeNotes("note that Subscription %s resolves, after failure %s", name(s.sub), was))
+		return s.do(s.progressCondition(), s.writeNotes("note that Subscription %s resolves, after failure %s", name(s.sub), was))
 	case !failed:
-		return carryOn
-	case s.unstarted, len(s.csvs) > 0 && !s.settled(), s.outage():
-		// These are reported already, and the old CSV fails every resolution during an upgrade.
+		return proceed
+	case s.nothingToInstall, len(s.csvs) > 0 && !s.installFinished(), s.catalogOutage():
+		// These cases are reported elsewhere. During an upgrade, the old CSV makes every resolution fail.
 		return stop
 	}
 
-	inputs := append(names(filter(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool { return csv.Namespace == s.Home })),
+	inputs := append(names(filter(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool { return csv.Namespace == s.OperatorNamespace })),
 		fmt.Sprint(s.sub.Generation, names(s.requests)))
 	for _, n := range s.neighbours {
 		inputs = append(inputs, fmt.Sprint(n.Name, n.Generation, n.Status.InstalledCSV))
 	}
 	// OLM does not resolve while the Subscription waits for a plan.
-	if offer := s.offer(); s.retry(r, s.cause(inputs...), "a resolution") && offer != nil && f.standing {
+	if offer := s.offer(); s.retry(r, s.causeDigest(inputs...), "a resolution") && offer != nil && f.persistent {
 		s.deletePlan(offer, "OLM has to resolve again")
 	}
 	switch {
@@ -104,11 +105,11 @@ func (s *situation) retryResolution() bool {
 		}
 		s.report(catalogReady, outcome, v1alpha1.ReasonCatalogUnavailable,
 			"OLM could not read CatalogSource %s, and plans no install or upgrade until it can; check the catalog's pod", text.List(names(f.catalogs)))
-	case s.spec.Enforced() && (r.Count == 0 || !f.standing):
+	case s.spec.Enforced() && (r.Count == 0 || !f.persistent):
 		s.awaitResolution()
-	case f.standing:
-		s.report(s.progress(), action.Failing, v1alpha1.ReasonResolutionFailed,
-			"OLM cannot resolve namespace %s, so check the channel and source of each Subscription there: %s", s.Home, f.message)
+	case f.persistent:
+		s.report(s.progressCondition(), action.Failing, v1alpha1.ReasonResolutionFailed,
+			"OLM cannot resolve namespace %s, so check the channel and source of each Subscription there: %s", s.OperatorNamespace, f.message)
 	}
 	return stop
 }

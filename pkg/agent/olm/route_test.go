@@ -74,7 +74,7 @@ func TestAHopThatIsNotAllowedIsNamed(t *testing.T) {
 		})
 		require.Empty(t, w.violation)
 		require.Equal(t, action.NewFinding(action.Blocked, v1alpha1.ReasonHopNotAllowed,
-			"the way from 1.1.2 to 1.2.2 leads through 1.2.0, which is not allowed; add 1.2.0 to operator.versions"+
+			"the upgrade path from 1.1.2 to 1.2.2 leads through 1.2.0, which is not allowed; add 1.2.0 to operator.versions"+
 				`, or ">=1.2.0 <=1.2.2" in case more hops follow`),
 			w.agent.last.Findings[v1alpha1.ConditionOperatorUpToDate])
 		require.Empty(t, w.oracle.upgrades)

@@ -34,7 +34,7 @@ func newScene(form planForm) *scene {
 	s := &scene{form: form, sub: newSubscription(gitops, "latest", ops.ApprovalManual, epoch)}
 	s.op, s.spec.RemediationAction, s.spec.Operator.UpgradeApproval = &s.spec.Operator, v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
 	s.Snapshot = olm.Snapshot{
-		Now: epoch.Add(time.Hour), Patience: patience, Home: home, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}},
+		Now: epoch.Add(time.Hour), Patience: patience, OperatorNamespace: home, Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}},
 		Subscriptions: []*ops.Subscription{s.sub}, Groups: []*operatorsv1.OperatorGroup{newGroup(epoch)}, Catalogs: []*ops.CatalogSource{newCatalog(redhat, epoch)},
 	}
 	s.Window.Open = true
@@ -178,7 +178,7 @@ func (s *scene) settle(t *testing.T) olm.Decision {
 func (s *scene) write(act action.Action) {
 	switch object := act.Object.(type) {
 	case *corev1.Namespace:
-		if object.Name == s.Home {
+		if object.Name == s.OperatorNamespace {
 			s.Namespace = object
 		}
 		s.Recorded = rewritten(s.Recorded, act.Verb, object)

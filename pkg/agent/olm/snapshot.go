@@ -1,6 +1,10 @@
-// Package olm decides what to do about the operator's OLM install: subscribing, approving,
-// recovering and removing. [Decide] is a pure function, and the rulebook in decide.go is the place
-// to start reading.
+// Package olm manages the operator's OLM install: subscribing, approving, recovering and removing. [Concern] reads the
+// cluster, and [Decide] is the pure function that decides. Start reading at installRules in decide.go.
+//
+// Terms used here: the offer is the pending InstallPlan for the CSV that the Subscription is waiting for. The
+// destination is the highest release that the policy allows, and a hop is one upgrade on the way to it. A request is a
+// temporary second Subscription that makes OLM plan one exact CSV. A neighbour is another package's Subscription in
+// the operator's namespace. The index is the catalogs' content, from the PackageManifest API.
 package olm
 
 import (
@@ -32,21 +36,21 @@ type Snapshot struct {
 	CSVs          []*operatorsv1alpha1.ClusterServiceVersion
 	Catalogs      []*operatorsv1alpha1.CatalogSource
 
-	// Home is the namespace that [Locate] named. Namespace is nil if it does not exist.
-	Home      string
-	Namespace *corev1.Namespace
-	Groups    []*operatorsv1.OperatorGroup
-	Plans     []*operatorsv1alpha1.InstallPlan
-	// Recorded are the namespaces that [Locate] was given.
+	// OperatorNamespace is the result of [Locate]. Namespace is that object, or nil if it does not exist.
+	OperatorNamespace string
+	Namespace         *corev1.Namespace
+	Groups            []*operatorsv1.OperatorGroup
+	Plans             []*operatorsv1alpha1.InstallPlan
+	// Recorded are the namespaces that may have an install record.
 	Recorded []*corev1.Namespace
 
 	Index Index
-	// ArgoCDCRD is read only if a decision asks for it, and is nil if it does not exist.
+	// ArgoCDCRD is read only after [Decision.NeedsCRD], and is nil if it does not exist.
 	ArgoCDCRD *foreign.CustomResourceDefinition
 
-	// Health has an entry for each instance that a decision has asked about.
+	// Health has an entry for each instance that was in [Decision.NeedsHealth].
 	Health map[types.NamespacedName]Health
-	// Nodes, and the Pods of the home namespace, are read only if a decision asks for them.
+	// Nodes, and the Pods of the operator's namespace, are read only after [Decision.NeedsNodes].
 	Nodes *fit.Cluster
 	Pods  []*corev1.Pod
 
@@ -58,33 +62,33 @@ type Snapshot struct {
 	Extensions       []*foreign.ClusterExtension
 	// Deployments may run the operator without OLM. They are read only if [NeedsDeployments] says so.
 	Deployments []*metav1.PartialObjectMetadata
-	// ArgoCDs are those of every namespace. ArgoCDsErr is why they could not be listed, which must
-	// not stop a repair: their conversion webhook is the operator.
+	// ArgoCDs are those of every namespace, and ArgoCDsErr is why they could not be listed. That error must not stop a
+	// repair, since the operator itself serves their conversion webhook.
 	ArgoCDs    []*foreign.ArgoCD
 	ArgoCDsErr error
 
-	// Leftovers is read only for mustnothave.
-	Leftovers Leftovers
+	// Removal is read only for mustnothave.
+	Removal RemovalSnapshot
 }
 
-// Leftovers is what a removal has to look at besides OLM's objects.
-type Leftovers struct {
+// RemovalSnapshot is what a removal has to check besides OLM's objects.
+type RemovalSnapshot struct {
 	GitopsService *foreign.GitopsService
 	// CRDs are those of [Operands] that exist.
 	CRDs []*metav1.PartialObjectMetadata
-	// Objects holds the objects of those CRDs, by CRD name.
+	// Objects are the objects of those CRDs, by CRD name.
 	Objects map[string][]*metav1.PartialObjectMetadata
-	// Workloads are the Deployments and StatefulSets of the home namespace.
+	// Workloads are the Deployments and StatefulSets of the operator's namespace.
 	Workloads []*metav1.PartialObjectMetadata
 }
 
-// Decision is the planner's answer.
+// Decision is the output of [Decide].
 type Decision struct {
 	action.Result
 	Summary Summary
-	// NeedsCRD means that the answer depends on the snapshot's ArgoCDCRD: fill it in and ask again.
+	// NeedsCRD means that the decision depends on the snapshot's ArgoCDCRD: fill that in and decide again.
 	NeedsCRD bool
-	// NeedsNodes means the same of its Nodes and Pods, and NeedsHealth of these entries of its Health.
+	// NeedsNodes means the same for the snapshot's Nodes and Pods, and NeedsHealth for these entries of its Health.
 	NeedsNodes  bool
 	NeedsHealth []types.NamespacedName
 }
@@ -106,7 +110,7 @@ type Summary struct {
 	SharedNamespace bool
 }
 
-// Present returns the namespace of the package's Subscription or CSV, or "" if it has neither.
+// installedNamespace returns the namespace of the package's Subscription or CSV, or "" if it has neither.
 func Present(pkg string, subscriptions []*operatorsv1alpha1.Subscription, csvs []*operatorsv1alpha1.ClusterServiceVersion) string {
 	if subs := subscriptionsOf(pkg, subscriptions); len(subs) > 0 {
 		return subs[0].Namespace
@@ -117,8 +121,8 @@ func Present(pkg string, subscriptions []*operatorsv1alpha1.Subscription, csvs [
 	return ""
 }
 
-// Locate returns the namespace where the package is, or was, or else where a first install goes.
-// The namespaces are those that may hold a record.
+// Locate returns the namespace where the package is installed, or was, or else where a first install goes. namespaces
+// are those that may have an install record.
 func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscription,
 	csvs []*operatorsv1alpha1.ClusterServiceVersion, namespaces []*corev1.Namespace,
 ) string {

@@ -15,17 +15,17 @@ import (
 var awaitingPromotion = action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForPromotion,
 	"the operator is not installed until a version has been promoted; see the policy's Promoted condition on the hub")
 
-// chooseStart sets the startingCSV of a Subscription that has no CSV. It reports false, and says
-// why, if there is no version that may be installed.
-func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
+// chooseStart sets the startingCSV of a Subscription that has no CSV. If no version may be installed, it reports the
+// cause and returns false.
+func (s *decider) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	if s.record.CSV != "" {
 		return s.chooseRestore(sub.Spec)
 	}
-	if s.offChannel {
+	if s.channelUnusable {
 		return false
 	}
 	if s.spec.Hold == v1alpha1.HoldInstalls {
-		s.out.Report(operatorReady, awaitingPromotion)
+		s.decision.Report(operatorReady, awaitingPromotion)
 		return false
 	}
 	if start := s.op.StartingCSV; start != "" || s.limits.Unlimited() && !s.limitedToProven() {
@@ -35,7 +35,7 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 			return false
 		}
 		if start != "" && !s.leadsToProven(newRelease(start, "")) {
-			s.out.Report(operatorReady, s.unprovenInstall())
+			s.decision.Report(operatorReady, s.unprovenInstall())
 			return false
 		}
 		sub.Spec.StartingCSV = start
@@ -43,7 +43,7 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	}
 	releases, listed := s.channelOf(sub.Spec)
 	if !listed {
-		return s.probe(sub)
+		return s.probeStartingCSV(sub)
 	}
 	if _, ok := s.limits.Destination(operatorversion.Version{}, releases); !ok {
 		s.report(operatorReady, action.Blocked, v1alpha1.ReasonNoAllowedVersion,
@@ -53,18 +53,18 @@ func (s *situation) chooseStart(sub *operatorsv1alpha1.Subscription) bool {
 	}
 	highest, ok := s.destinationIn(releases, operatorversion.Version{})
 	if !ok {
-		s.out.Report(operatorReady, s.unprovenInstall())
+		s.decision.Report(operatorReady, s.unprovenInstall())
 		return false
 	}
 	sub.Spec.StartingCSV = highest.CSV
 	return true
 }
 
-// chooseRestore starts at the version that was there. If that cannot be, the nearest newer one is
-// an upgrade like any other.
-func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool {
-	// The release that was there is better than none.
-	if s.record.Reinstall != "" && spec.StartingCSV == s.record.Reinstall && s.failure.standing && s.notes.Resolution.spent() {
+// chooseRestore sets startingCSV to the release that was installed before its CSV was deleted. If that release cannot
+// be restored, it chooses the nearest newer one, under the rules for an upgrade.
+func (s *decider) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+	// OLM cannot resolve the target of the reinstall, so go back to the previous release.
+	if s.record.Reinstall != "" && spec.StartingCSV == s.record.Reinstall && s.failure.persistent && s.notes.Resolution.exhausted() {
 		s.record.Unresolvable, s.record.Reinstall = s.record.Reinstall, ""
 	}
 	if s.reinstalling(newRelease(s.record.Reinstall, "")) {
@@ -90,9 +90,9 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 		releases = append(s.namedReleases(), was)
 	}
 	newer := filter(releases, func(r operatorversion.Release) bool {
-		return s.limits.Allows(r) && s.leadsToProven(r) && (above(r, was) || s.record.proposed(r))
+		return s.limits.Allows(r) && s.leadsToProven(r) && (isNewer(r, was) || s.record.isPendingUpgrade(r))
 	})
-	if len(newer) == 0 || !s.automatic() {
+	if len(newer) == 0 || !s.approvesUpgrades() {
 		s.report(operatorReady, action.Blocked, v1alpha1.ReasonCannotRestore,
 			"CSV %s was deleted and cannot be put back, as %s; make it available and allowed, or allow a newer version with upgradeApproval: Automatic",
 			was.CSV, obstacle)
@@ -106,27 +106,27 @@ func (s *situation) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool
 	return true
 }
 
-// above reports whether going from base to r is certainly no downgrade.
-func above(r, base operatorversion.Release) bool {
+// isNewer reports whether r is known to be newer than base.
+func isNewer(r, base operatorversion.Release) bool {
 	return !base.Version.IsZero() && r.Version.Compare(base.Version) > 0
 }
 
-// probe finds a first version when the channel cannot be listed. It asks OLM for the head, and then
-// for each version that the policy names, highest first, and moves on whenever one leads nowhere.
-func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
+// probeStartingCSV finds a version for a first install when the channel cannot be listed. It tries the channel's head,
+// and then each version that the policy names, highest first, until OLM offers an allowed one.
+func (s *decider) probeStartingCSV(sub *operatorsv1alpha1.Subscription) bool {
 	const head = ""
 	current := sub.Spec.StartingCSV
-	if (current == head || s.mayEndAt(newRelease(current, ""))) && !s.leadsNowhere(sub.Spec) {
+	if (current == head || s.mayEndAt(newRelease(current, ""))) && !s.startRejected(sub.Spec) {
 		return true
 	}
 	p := &s.notes.Probes
-	if cause := s.cause(); p.Cause != cause {
+	if cause := s.causeDigest(); p.Cause != cause {
 		*p = probes{Cause: cause}
 	}
 	if !slices.Contains(p.Tried, current) {
 		p.Tried = append(p.Tried, current)
 	}
-	s.annotate(sub)
+	s.setNotes(sub)
 
 	candidates := []string{head}
 	for _, r := range s.namedReleases() {
@@ -137,17 +137,18 @@ func (s *situation) probe(sub *operatorsv1alpha1.Subscription) bool {
 		return true
 	}
 	if s.limitedToProven() {
-		s.out.Report(operatorReady, s.unprovenInstall())
+		s.decision.Report(operatorReady, s.unprovenInstall())
 		return false
 	}
 	s.report(operatorReady, action.Blocked, v1alpha1.ReasonNoAllowedVersion,
-		"no allowed version was found: offered %s, allowed %s; OLM's PackageManifest API does not list the channel, so a range cannot be placed: repair it, or set operator.startingCSV",
-		cmp.Or(s.out.Summary.Offered, "none of those named"), s.limits)
+		"no allowed version was found: offered %s, allowed %s; OLM's PackageManifest API does not list the channel, so no version can be chosen from a range: repair it, or set operator.startingCSV",
+		cmp.Or(s.decision.Summary.Offered, "none of those named"), s.limits)
 	return false
 }
 
-// leadsNowhere reports whether OLM has answered this very spec with no allowed version.
-func (s *situation) leadsNowhere(spec *operatorsv1alpha1.SubscriptionSpec) bool {
+// startRejected reports whether OLM has resolved exactly this spec, and either offered a version that is not allowed
+// or did not find the startingCSV.
+func (s *decider) startRejected(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	if s.sub == nil || !sameChannel(spec, s.sub.Spec) {
 		return false
 	}

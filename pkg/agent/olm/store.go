@@ -19,42 +19,42 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// A record is stored in two places. Many people may read a Namespace, so it gets only what cannot be
-// secret. The whole Subscription goes on the namespace's OperatorGroup, which OLM's roles open to
-// the same people as the Subscription itself.
+// An install record is stored in two places. Many people may read a Namespace, so it gets only the values that cannot
+// be secret. The whole Subscription goes on the namespace's OperatorGroup, which OLM's roles let the same people read
+// as the Subscription itself.
 const (
-	// RecordLabel marks the namespaces that remember an operator, except for shared ones. The
-	// annotation of the same name holds a record for each package.
+	// RecordLabel marks the namespaces that have an install record, except for shared ones. The annotation of the same
+	// name has a record for each package.
 	RecordLabel = v1alpha1.Group + "/operator"
-	// CopyAnnotation holds a Subscription for each package on an OperatorGroup. It is also how the
-	// record of a shared namespace is found.
+	// CopyAnnotation, on an OperatorGroup, has a copy of the Subscription for each package. The agent also uses it to
+	// find the record of a shared namespace.
 	CopyAnnotation = v1alpha1.Group + "/subscriptions"
-	// lostAnnotation lists the parts of a Subscription's config that could not be put back.
+	// lostAnnotation lists the parts of a Subscription's config that could not be restored.
 	lostAnnotation = v1alpha1.Group + "/lost-config"
 )
 
-func readRecords(namespace *corev1.Namespace) (map[string]record, error) {
-	var records map[string]record
+func readRecords(namespace *corev1.Namespace) (map[string]installRecord, error) {
+	var records map[string]installRecord
 	var err error
 	if namespace != nil && namespace.Annotations[RecordLabel] != "" {
 		err = json.Unmarshal([]byte(namespace.Annotations[RecordLabel]), &records)
 	}
 	if records == nil {
-		records = map[string]record{}
+		records = map[string]installRecord{}
 	}
 	return records, err
 }
 
-// addCopies completes the records with the Subscriptions that the OperatorGroups hold. A copy that
-// cannot be read counts as lost.
-func (s *situation) addCopies() {
+// addCopies replaces the partial Subscriptions in the records with the full copies from the OperatorGroups. A copy
+// that cannot be read counts as lost.
+func (s *decider) addCopies() {
 	for _, group := range s.Groups {
 		var copies map[string]*recordedSubscription
 		if json.Unmarshal([]byte(group.Annotations[CopyAnnotation]), &copies) != nil {
 			continue
 		}
 		for pkg, whole := range copies {
-			if r := s.records[pkg]; r.Subscription != nil && whole != nil && whole.Name == r.Subscription.Name && !r.private() {
+			if r := s.records[pkg]; r.Subscription != nil && whole != nil && whole.Name == r.Subscription.Name && !r.hasPrivateValues() {
 				r.Subscription = whole
 				s.records[pkg] = r
 			}
@@ -63,13 +63,13 @@ func (s *situation) addCopies() {
 }
 
 // public returns the record without anything that may be secret.
-func (r *record) public() record {
+func (r *installRecord) public() installRecord {
 	public := *r
 	if whole := r.Subscription; whole != nil {
 		sub := *whole
 		sub.Annotations = nil
-		if found, ok := whole.Annotations[foundAnnotation]; ok {
-			sub.Annotations = map[string]string{foundAnnotation: found}
+		if found, ok := whole.Annotations[originalSpecAnnotation]; ok {
+			sub.Annotations = map[string]string{originalSpecAnnotation: found}
 		}
 		var withheld []string
 		sub.Spec.Config, withheld = publicConfig(whole.Spec.Config)
@@ -79,8 +79,8 @@ func (r *record) public() record {
 	return public
 }
 
-// private reports whether the record holds anything that may be secret.
-func (r *record) private() bool { return encode(r) != encode(r.public()) }
+// hasPrivateValues reports whether the record contains anything that may be secret.
+func (r *installRecord) hasPrivateValues() bool { return encode(r) != encode(r.public()) }
 
 // publicConfig returns the placement and the references of a config, and names what it leaves out.
 func publicConfig(c *config) (public *config, withheld []string) {
@@ -91,7 +91,8 @@ func publicConfig(c *config) (public *config, withheld []string) {
 		Selector: c.Selector, NodeSelector: c.NodeSelector, Tolerations: c.Tolerations, Affinity: c.Affinity, Resources: c.Resources, EnvFrom: c.EnvFrom,
 	}
 	for _, env := range c.Env {
-		// Without this switch, the operator would create an instance that somebody has turned off.
+		// A boolean DISABLE_DEFAULT_ARGOCD_INSTANCE is kept. If it were lost, the operator would create an instance
+		// that somebody has turned off.
 		if _, err := strconv.ParseBool(env.Value); env.Value == "" || env.Name == foreign.DisableDefaultInstanceEnv && err == nil {
 			public.Env = append(public.Env, env)
 		} else {
@@ -110,8 +111,8 @@ func publicConfig(c *config) (public *config, withheld []string) {
 	return public, withheld
 }
 
-// reportLostConfig names what a Subscription that was put back still lacks.
-func (s *situation) reportLostConfig(sub *operatorsv1alpha1.Subscription) {
+// reportLostConfig reports the parts of the config that a restored Subscription still lacks.
+func (s *decider) reportLostConfig(sub *operatorsv1alpha1.Subscription) {
 	_, present := publicConfig(sub.Spec.Config)
 	for _, env := range orEmpty(sub.Spec.Config).Env {
 		present = append(present, "env/"+env.Name)
@@ -126,15 +127,16 @@ func (s *situation) reportLostConfig(sub *operatorsv1alpha1.Subscription) {
 		name(sub), text.List(lost), lostAnnotation)
 }
 
-// withRecords returns a copy of a namespace that holds the public part of the records, or no trace of them.
-func withRecords(namespace *corev1.Namespace, records map[string]record, labelled bool) *corev1.Namespace {
+// withRecords returns a copy of a namespace with the public part of the records. With no records, it removes the
+// annotation and the label.
+func withRecords(namespace *corev1.Namespace, records map[string]installRecord, labelled bool) *corev1.Namespace {
 	namespace = namespace.DeepCopy()
 	delete(namespace.Labels, RecordLabel)
 	delete(namespace.Annotations, RecordLabel)
 	if len(records) == 0 {
 		return namespace
 	}
-	public := make(map[string]record, len(records))
+	public := make(map[string]installRecord, len(records))
 	for pkg, r := range records {
 		public[pkg] = r.public()
 	}
@@ -145,11 +147,12 @@ func withRecords(namespace *corev1.Namespace, records map[string]record, labelle
 	return namespace
 }
 
-// writeCopies returns the writes that leave the copies on the first OperatorGroup, and on no other.
-func (s *situation) writeCopies(records map[string]record) (actions []action.Action) {
+// writeCopies returns the writes that store the Subscriptions' copies on the first OperatorGroup, and remove them from
+// any other.
+func (s *decider) writeCopies(records map[string]installRecord) (actions []action.Action) {
 	copies := map[string]*recordedSubscription{}
 	for pkg, r := range records {
-		if r.private() || s.shared() {
+		if r.hasPrivateValues() || s.sharedNamespace() {
 			copies[pkg] = r.Subscription
 		}
 	}
@@ -167,62 +170,62 @@ func (s *situation) writeCopies(records map[string]record) (actions []action.Act
 	return actions
 }
 
-// remember puts the writes of the record, and of its namespace, ahead of every other action.
-func (s *situation) remember() {
+// saveRecord adds the writes that store s.record, creating the namespace if need be, ahead of every other action.
+func (s *decider) saveRecord() {
 	was := s.records[s.pkg]
 	records := maps.Clone(s.records)
-	if records[s.pkg] = s.record; s.shared() && encode(s.record) == encode(record{}) {
+	if records[s.pkg] = s.record; s.sharedNamespace() && encode(s.record) == encode(installRecord{}) {
 		delete(records, s.pkg)
 	}
 
 	actions := s.writeCopies(records)
 	if s.Namespace == nil {
-		namespace := monitored(withRecords(&corev1.Namespace{ObjectMeta: createdMeta("", s.Home)}, records, true))
-		actions = append(actions, action.Create(namespace, "create namespace %s", s.Home))
-	} else if want := monitored(withRecords(s.Namespace, records, !s.shared())); !equality.Semantic.DeepEqual(s.Namespace, want) {
-		act := action.Patch(s.Namespace, want, "record the operator on namespace %s", s.Home).AsBookkeeping()
-		// An informer that lags could otherwise make the agent forget an upgrade.
+		namespace := withMonitoringLabel(withRecords(&corev1.Namespace{ObjectMeta: createdMeta("", s.OperatorNamespace)}, records, true))
+		actions = append(actions, action.Create(namespace, "create namespace %s", s.OperatorNamespace))
+	} else if want := withMonitoringLabel(withRecords(s.Namespace, records, !s.sharedNamespace())); !equality.Semantic.DeepEqual(s.Namespace, want) {
+		act := action.Patch(s.Namespace, want, "record the operator on namespace %s", s.OperatorNamespace).AsBookkeeping()
+		// Lowering the version is confirmed with live reads, or a stale cache could make the agent forget an upgrade.
 		act.Irreversible = s.record.release().Version.Compare(was.release().Version) < 0
 		actions = append(actions, act)
 	}
-	later := s.out.Actions
-	s.out.Actions = nil
+	later := s.decision.Actions
+	s.decision.Actions = nil
 	for _, act := range actions {
 		s.do(operatorReady, act)
 	}
-	s.out.Actions = append(s.out.Actions, later...)
+	s.decision.Actions = append(s.decision.Actions, later...)
 }
 
-// forget drops the package's record, so that a later install is a first install.
-func (s *situation) forget() {
+// deleteRecord removes the package's record, so that a later install is a first install.
+func (s *decider) deleteRecord() {
 	records := maps.Clone(s.records)
 	delete(records, s.pkg)
 	if len(records) < len(s.records) {
-		want := withRecords(s.Namespace, records, !s.shared())
-		s.do(operatorReady, action.Patch(s.Namespace, want, "forget the operator on namespace %s", s.Home).AsBookkeeping().AsIrreversible())
+		want := withRecords(s.Namespace, records, !s.sharedNamespace())
+		s.do(operatorReady, action.Patch(s.Namespace, want, "forget the operator on namespace %s", s.OperatorNamespace).AsBookkeeping().AsIrreversible())
 	}
 	for _, act := range s.writeCopies(records) {
 		s.do(operatorReady, act)
 	}
 }
 
-// scrubNamespaces takes what may be secret out of the records that an earlier release wrote. That
-// comes before all else, and is done in inform too.
-func (s *situation) scrubNamespaces() {
+// scrubNamespaces removes values that may be secret from the records that an earlier release of the agent wrote on
+// namespaces. It takes precedence over all other actions, and is done in inform mode too.
+func (s *decider) scrubNamespaces() {
 	var actions []action.Action
-	if exposed(s.Namespace) {
+	if hasPrivateRecord(s.Namespace) {
 		createsGroup := func(a action.Action) bool {
 			_, ok := a.Object.(*operatorsv1.OperatorGroup)
 			return ok && a.Verb == action.VerbCreate
 		}
-		if s.spec.Enforced() && slices.ContainsFunc(s.out.Actions, createsGroup) {
-			s.out.Actions = filter(s.out.Actions, createsGroup) // The values need somewhere to go first.
+		if s.spec.Enforced() && slices.ContainsFunc(s.decision.Actions, createsGroup) {
+			s.decision.Actions = filter(s.decision.Actions, createsGroup) // Create the OperatorGroup first, so that the values can be moved to it.
 			return
 		}
 		actions = append(s.writeCopies(s.records), scrub(s.Namespace))
 	}
 	for _, namespace := range s.Recorded {
-		if namespace.Name != s.Home && exposed(namespace) {
+		if namespace.Name != s.OperatorNamespace && hasPrivateRecord(namespace) {
 			actions = append(actions, scrub(namespace))
 		}
 	}
@@ -233,17 +236,18 @@ func (s *situation) scrubNamespaces() {
 		actions[i].Condition, actions[i].Cleanup = operatorReady, true
 	}
 	if !s.spec.Enforced() {
-		actions = append(actions, s.out.Actions...)
+		actions = append(actions, s.decision.Actions...)
 	}
-	s.out.Actions = actions
+	s.decision.Actions = actions
 }
 
-func exposed(namespace *corev1.Namespace) bool {
+func hasPrivateRecord(namespace *corev1.Namespace) bool {
 	records, err := readRecords(namespace)
-	return err == nil && slices.ContainsFunc(slices.Collect(maps.Values(records)), func(r record) bool { return r.private() })
+	return err == nil && slices.ContainsFunc(slices.Collect(maps.Values(records)), func(r installRecord) bool { return r.hasPrivateValues() })
 }
 
-// scrub is for a namespace that is exposed, and whose records can therefore be read.
+// scrub returns the write that leaves only the public part of a namespace's records. The caller has checked that they
+// can be read.
 func scrub(namespace *corev1.Namespace) action.Action {
 	records, _ := readRecords(namespace)
 	want := withRecords(namespace, records, namespace.Labels[RecordLabel] != "")

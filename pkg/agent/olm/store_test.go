@@ -104,12 +104,12 @@ func TestASharedNamespaceLosesTheRecordsLabelAndIsStillFound(t *testing.T) {
 	s := newCalmScene()
 	s.settle(t)
 	require.Contains(t, s.Namespace.Labels, olm.RecordLabel)
-	require.NotContains(t, olm.Unlabelled(s.Groups), home)
+	require.NotContains(t, olm.UnlabelledNamespaces(s.Groups), home)
 
 	s.addNeighbour(ops.ApprovalManual)
 	assert.True(t, s.settle(t).Summary.SharedNamespace)
 	assert.Empty(t, s.Namespace.Labels)
-	assert.Contains(t, olm.Unlabelled(s.Groups), home)
+	assert.Contains(t, olm.UnlabelledNamespaces(s.Groups), home)
 	assert.Equal(t, home, olm.Locate(&api.OperatorSpec{Namespace: "elsewhere"}, nil, nil, []*corev1.Namespace{s.Namespace}))
 }
 
@@ -120,7 +120,7 @@ func TestOnlyAnOpenShiftNamespaceThatTheAgentCreatedIsMonitored(t *testing.T) {
 		if s.empty(); labels != nil {
 			s.Namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}
 		}
-		s.Home = name
+		s.OperatorNamespace = name
 		s.settle(t)
 		return s.Namespace.Labels[label]
 	}

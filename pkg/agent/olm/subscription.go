@@ -19,65 +19,66 @@ import (
 // generatedAnnotation is on the Subscriptions that OLM creates for dependencies.
 const generatedAnnotation = "olm.generated-by"
 
-func manual(sub *operatorsv1alpha1.Subscription) bool {
+func isManual(sub *operatorsv1alpha1.Subscription) bool {
 	return sub.Spec.InstallPlanApproval == operatorsv1alpha1.ApprovalManual
 }
 
-// keepSubscription creates the Subscription, or brings it in line. It is always Manual, so that
-// only the agent or a person can upgrade the operator.
-func (s *situation) keepSubscription() bool {
+// ensureSubscription creates the Subscription, or brings it in line with the policy. It is always Manual, so that only
+// the agent or a person can upgrade the operator.
+func (s *decider) ensureSubscription() bool {
 	base := s.sub
 	if base == nil {
 		base = s.newSubscription()
 	}
-	if s.wouldHoldNeighbours(base) {
+	if s.wouldBlockNeighbours(base) {
 		return stop
 	}
 	want := base.DeepCopy()
-	s.noteAdoption(want)
+	s.recordAdoption(want)
 	want.Spec.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
 	want.Spec.Channel = cmp.Or(s.op.Channel, want.Spec.Channel)
 	if !s.chooseCatalog(want.Spec) {
 		return stop
 	}
-	if s.offChannel = !s.checkChannel(base.Spec, want.Spec); s.offChannel {
+	if s.channelUnusable = !s.checkChannel(base.Spec, want.Spec); s.channelUnusable {
 		if base.Spec.CatalogSource == "" {
 			return stop
 		}
 		want.Spec.Channel, want.Spec.CatalogSource, want.Spec.CatalogSourceNamespace = base.Spec.Channel, base.Spec.CatalogSource, base.Spec.CatalogSourceNamespace
 	}
-	s.following = want.Spec
+	s.wantedSpec = want.Spec
 	s.checkCeiling()
 	if !s.applyConfig(want) && s.sub == nil && s.neverInstalled() {
-		return stop // An operator that starts without its config may do what the config is there to prevent.
+		return stop // Without its config, the operator could do what the config is meant to prevent.
 	}
 	s.reportLostConfig(want)
 	s.checkProxy(want.Spec.Config)
 	if newest := s.newest(); newest == nil && !s.planRunning() {
-		s.unstarted = !s.chooseStart(want)
+		s.nothingToInstall = !s.chooseStart(want)
 	} else if newest != nil && s.sub == nil {
 		want.Spec.StartingCSV = newest.CSV
 	}
 
 	switch {
-	case s.sub == nil && s.unstarted:
+	case s.sub == nil && s.nothingToInstall:
 		return stop
 	case s.sub == nil:
 		s.record.setSubscription(want)
 		s.notes.Channel, _ = s.observeChannel(want.Spec)
-		s.annotate(want)
-		return s.do(operatorReady, action.Create(want, "create Subscription %s (%s)%s", name(want), s.changes(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec), s.toReach()))
+		s.setNotes(want)
+		return s.do(operatorReady, action.Create(want, "create Subscription %s (%s)%s", name(want), s.describeChanges(&operatorsv1alpha1.SubscriptionSpec{}, want.Spec), s.informSuffix()))
 	case equality.Semantic.DeepEqual(s.sub, want):
-		return carryOn
+		return proceed
 	}
-	act := action.Patch(s.sub, want, "update Subscription %s (%s)%s", name(want), s.changes(s.sub.Spec, want.Spec), s.toReach())
-	act.Bookkeeping = s.equivalent(want.Spec)
+	act := action.Patch(s.sub, want, "update Subscription %s (%s)%s", name(want), s.describeChanges(s.sub.Spec, want.Spec), s.informSuffix())
+	act.Bookkeeping = s.subscriptionEquivalent(want.Spec)
 	act.Irreversible = s.mayDeleteDefaultInstance(s.sub.Spec.Config, want.Spec.Config)
 	return s.do(operatorReady, act)
 }
 
-// toReach completes inform's account of a change to the Subscription.
-func (s *situation) toReach() string {
+// informSuffix returns ", and reach VERSION", to end inform mode's message about a change to the Subscription. It
+// returns "" when enforcing, or if the version would not change.
+func (s *decider) informSuffix() string {
 	destination := s.destination().Version
 	if newest := s.newest(); s.spec.Enforced() || destination.IsZero() || newest != nil && destination.Compare(newest.Version) == 0 {
 		return ""
@@ -85,11 +86,11 @@ func (s *situation) toReach() string {
 	return ", and reach " + destination.String()
 }
 
-// newSubscription returns the Subscription that was deleted, or an empty one.
-func (s *situation) newSubscription() *operatorsv1alpha1.Subscription {
+// newSubscription returns the recorded Subscription if there is one, and otherwise an empty one.
+func (s *decider) newSubscription() *operatorsv1alpha1.Subscription {
 	if was := s.record.Subscription; was != nil {
 		sub := &operatorsv1alpha1.Subscription{
-			ObjectMeta: metav1.ObjectMeta{Namespace: s.Home, Name: was.Name, Labels: maps.Clone(was.Labels), Annotations: maps.Clone(was.Annotations)},
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.OperatorNamespace, Name: was.Name, Labels: maps.Clone(was.Labels), Annotations: maps.Clone(was.Annotations)},
 			Spec:       was.Spec.DeepCopy(),
 		}
 		if len(was.Withheld) > 0 {
@@ -97,16 +98,16 @@ func (s *situation) newSubscription() *operatorsv1alpha1.Subscription {
 		}
 		return sub
 	}
-	sub := &operatorsv1alpha1.Subscription{ObjectMeta: createdMeta(s.Home, s.pkg), Spec: &operatorsv1alpha1.SubscriptionSpec{Package: s.pkg}}
+	sub := &operatorsv1alpha1.Subscription{ObjectMeta: createdMeta(s.OperatorNamespace, s.pkg), Spec: &operatorsv1alpha1.SubscriptionSpec{Package: s.pkg}}
 	if slices.Contains(names(s.neighbours), name(sub)) {
 		sub.Name += "-" + v1alpha1.AddOnName
 	}
 	return sub
 }
 
-// equivalent reports whether the Subscription already behaves as want would under the agent, which
-// inform then accepts. An Automatic one does if the policy puts no limit on upgrades.
-func (s *situation) equivalent(want *operatorsv1alpha1.SubscriptionSpec) bool {
+// subscriptionEquivalent reports whether the Subscription already behaves as want would under the agent, so that
+// inform mode has nothing to report. An Automatic Subscription does if the policy approves every upgrade at once.
+func (s *decider) subscriptionEquivalent(want *operatorsv1alpha1.SubscriptionSpec) bool {
 	have := s.sub.Spec.DeepCopy()
 	if !s.spec.Enforced() && s.takesEveryUpgrade() {
 		have.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
@@ -114,14 +115,14 @@ func (s *situation) equivalent(want *operatorsv1alpha1.SubscriptionSpec) bool {
 	return equality.Semantic.DeepEqual(have, want)
 }
 
-// wouldHoldNeighbours refuses, without consent, to be the first Manual Subscription among Automatic
-// ones. OLM would make every later plan of the namespace Manual.
-func (s *situation) wouldHoldNeighbours(sub *operatorsv1alpha1.Subscription) bool {
-	if manual(sub) || s.op.Acknowledges(v1alpha1.SharedNamespace) || slices.ContainsFunc(s.neighbours, manual) {
+// wouldBlockNeighbours reports whether the Subscription would be the first Manual one among Automatic neighbours,
+// without consent. OLM would then make every later plan of the namespace Manual.
+func (s *decider) wouldBlockNeighbours(sub *operatorsv1alpha1.Subscription) bool {
+	if isManual(sub) || s.op.Acknowledges(v1alpha1.SharedNamespace) || slices.ContainsFunc(s.neighbours, isManual) {
 		return false
 	}
-	held := s.automaticNeighbours()
-	if len(held) == 0 {
+	blocked := s.automaticNeighbours()
+	if len(blocked) == 0 {
 		return false
 	}
 	consequence := "the operator is not installed"
@@ -129,34 +130,34 @@ func (s *situation) wouldHoldNeighbours(sub *operatorsv1alpha1.Subscription) boo
 		consequence = "Subscription " + name(s.sub) + " is left as it is, so upgradeApproval, versions, channel, source and config are not enforced"
 	}
 	s.report(operatorReady, action.Blocked, v1alpha1.ReasonSharedNamespace,
-		"%s: a Manual Subscription would also hold the upgrades of %s whenever it holds its own; add SharedNamespace to operator.acknowledge to accept that",
-		consequence, text.List(names(held)))
+		"%s: a Manual Subscription would also block the upgrades of %s whenever its own upgrade waits; add SharedNamespace to operator.acknowledge to accept that",
+		consequence, text.List(names(blocked)))
 	return true
 }
 
 // automaticNeighbours returns the neighbours that OLM would upgrade by itself, other than the operator's dependencies.
-func (s *situation) automaticNeighbours() []*operatorsv1alpha1.Subscription {
+func (s *decider) automaticNeighbours() []*operatorsv1alpha1.Subscription {
 	var needed []string
 	if newest := s.newest(); newest != nil {
 		needed = dependencies(newest.bundle, s.otherBundles())
 	}
 	return filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool {
-		return !manual(n) && (n.Annotations[generatedAnnotation] == "" || !slices.Contains(needed, n.Status.InstalledCSV))
+		return !isManual(n) && (n.Annotations[generatedAnnotation] == "" || !slices.Contains(needed, n.Status.InstalledCSV))
 	})
 }
 
-// otherBundles returns the other operators that are installed in the home namespace.
-func (s *situation) otherBundles() []bundle {
+// otherBundles returns the other operators that are installed in the operator's namespace.
+func (s *decider) otherBundles() []bundle {
 	var others []bundle
 	for _, csv := range s.CSVs {
-		if csv.Namespace == s.Home && !s.hasCSV(csv.Name) {
+		if csv.Namespace == s.OperatorNamespace && !s.hasCSV(csv.Name) {
 			others = append(others, bundleOf(csv))
 		}
 	}
 	return others
 }
 
-func (s *situation) changes(from, to *operatorsv1alpha1.SubscriptionSpec) string {
+func (s *decider) describeChanges(from, to *operatorsv1alpha1.SubscriptionSpec) string {
 	var list []string
 	field := func(name, from, to string) {
 		switch from {

@@ -9,7 +9,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
-// TrimCSV drops what the planner does not read. A CSV is often hundreds of kilobytes.
+// TrimCSV drops the fields that [Decide] does not read. A CSV is often hundreds of kilobytes.
 func TrimCSV(csv *operatorsv1alpha1.ClusterServiceVersion) {
 	csv.Annotations = map[string]string{propertiesAnnotation: trimProperties(csv.Annotations[propertiesAnnotation])}
 	deployments := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs
@@ -29,7 +29,7 @@ func TrimCSV(csv *operatorsv1alpha1.ClusterServiceVersion) {
 	}
 }
 
-// TrimPlan drops what the planner does not read. A plan may hold every manifest of its bundles.
+// TrimPlan drops the fields that [Decide] does not read. An InstallPlan may contain every manifest of its bundles.
 func TrimPlan(p *operatorsv1alpha1.InstallPlan) {
 	p.Status.Plan = filter(p.Status.Plan, func(step *operatorsv1alpha1.Step) bool {
 		return step != nil && (step.Resource.Kind == operatorsv1alpha1.ClusterServiceVersionKind ||
@@ -54,7 +54,7 @@ func trimProperties(encoded string) string {
 	return encode(propertyList{readProperties(encoded)})
 }
 
-// encode is for this package's own plain structs, which always can be encoded.
+// encode returns a value as JSON. It is only for plain structs, which can always be encoded.
 func encode(value any) string {
 	encoded, err := json.Marshal(value)
 	if err != nil {

@@ -1,6 +1,6 @@
-// Package watch reads the cluster through informers that start when something is first asked for,
-// and stop when it no longer is. What the agent must see depends on the policy and on where the
-// operator lives, so a cache that is configured at start-up would have to hold the whole cluster.
+// Package watch implements [read.Reader] with informers that start on the first read, and stop when they are no longer
+// read. What the agent must watch depends on the policy and on the operator's namespace, so a cache that is configured
+// at start-up would have to contain the whole cluster.
 package watch
 
 import (

@@ -20,8 +20,8 @@ const (
 	pollInterval = 2 * time.Millisecond
 	syncTimeout  = 30 * time.Second
 	writeTimeout = 2 * time.Second
-	lull         = 100 * time.Millisecond
-	lullTimeout  = 500 * time.Millisecond
+	quietPeriod  = 100 * time.Millisecond
+	quietTimeout = 500 * time.Millisecond
 )
 
 // Set is the informers of one controller. Only that controller's single worker may use it.
@@ -38,12 +38,12 @@ type informer struct {
 	cache.SharedIndexInformer
 	stop context.CancelFunc
 	used bool
-	// failure is why the informer has not synced.
+	// failure is the last error of the informer's list or watch.
 	failure atomic.Pointer[error]
 }
 
-// NewSet returns an empty set. It calls trim on each object that it reads, to drop what nobody
-// needs, and changed whenever an object that it watches does.
+// NewSet returns an empty set. It calls trim on each object that it reads, to drop unused fields, and calls changed
+// whenever a watched object changes.
 func NewSet(c client.WithWatch, trim func(client.Object), changed func()) *Set {
 	return &Set{client: c, trim: trim, changed: changed, informers: map[source]*informer{}}
 }
@@ -65,7 +65,7 @@ func (s *Set) Sweep() {
 	}
 }
 
-// Prefetch starts the informer for a query, and does not wait for it. The read reports any failure.
+// Prefetch starts the informer for a query without waiting for it. Any failure is reported by the next read.
 func (s *Set) Prefetch(ctx context.Context, prototype client.Object, q Query) {
 	if src, err := s.source(prototype, q); err == nil {
 		_, _ = s.informer(ctx, src, prototype)
@@ -89,11 +89,11 @@ func (s *Set) AwaitWrite(ctx context.Context, written client.Object, deleted boo
 	})
 }
 
-// AwaitLull waits, briefly, for a moment in which no watched object has changed.
-func (s *Set) AwaitLull(ctx context.Context) {
-	_ = wait.PollUntilContextTimeout(ctx, pollInterval, lullTimeout, true, func(context.Context) (bool, error) {
+// AwaitQuiet waits, briefly, until no watched object has changed for quietPeriod.
+func (s *Set) AwaitQuiet(ctx context.Context) {
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, quietTimeout, true, func(context.Context) (bool, error) {
 		last := s.lastChange.Load()
-		return last == nil || time.Since(*last) >= lull, nil
+		return last == nil || time.Since(*last) >= quietPeriod, nil
 	})
 }
 
@@ -157,7 +157,7 @@ func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*
 	inf := &informer{SharedIndexInformer: cache.NewSharedIndexInformer(src.listWatch(s.client), prototype, 0, cache.Indexers{})}
 	if err := inf.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(client.Object); ok {
-			s.admit(src, object)
+			s.prepare(src, object)
 		}
 		return item, nil
 	}); err != nil {
@@ -182,15 +182,16 @@ func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*
 	return inf, nil
 }
 
-// admit readies a freshly read object. Metadata arrives without the kind that a write needs.
-func (s *Set) admit(src source, object client.Object) {
+// prepare trims a freshly read object. A metadata-only object also gets its kind, which a write needs.
+func (s *Set) prepare(src source, object client.Object) {
 	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
 		partial.SetGroupVersionKind(src.kind)
 	}
 	s.trim(object)
 }
 
-// awaitSync gives up at the first error. The informer keeps trying, so a later pass may succeed.
+// awaitSync waits for the informer's first list, and returns at the first error. The informer keeps trying, so a later
+// pass may succeed.
 func (inf *informer) awaitSync(ctx context.Context) error {
 	if inf.HasSynced() {
 		return nil
@@ -215,7 +216,7 @@ func (s *Set) fetch(ctx context.Context, prototype client.Object, q Query) ([]cl
 	var objects []client.Object
 	err = meta.EachListItem(list, func(item runtime.Object) error {
 		if object, ok := item.(client.Object); ok {
-			s.admit(src, object)
+			s.prepare(src, object)
 			objects = append(objects, object)
 		}
 		return nil

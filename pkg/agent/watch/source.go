@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// source is one question to the API server.
+// source identifies one list or watch request, and so one informer.
 type source struct {
 	Query
 	kind   schema.GroupVersionKind
@@ -62,8 +62,8 @@ func (s source) options(raw metav1.ListOptions) *client.ListOptions {
 		raw.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, s.Name).String()
 	}
 	if s.Node != "" {
-		// The API server's cache has an index for this question. Without a version, a server before
-		// Kubernetes 1.31 would read every pod of the cluster from etcd to answer it.
+		// The API server's watch cache indexes pods by node. Without resourceVersion 0, a server before Kubernetes
+		// 1.31 would read every pod of the cluster from etcd instead.
 		raw.FieldSelector, raw.ResourceVersion = fields.OneTermEqualSelector("spec.nodeName", s.Node).String(), "0"
 	}
 	return &client.ListOptions{Namespace: s.Namespace, Limit: raw.Limit, Continue: raw.Continue, Raw: &raw}

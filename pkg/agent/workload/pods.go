@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// crashLoop is why a container waits between two runs that ended early.
+	// crashLoop is the waiting reason of a container that keeps exiting.
 	crashLoop = "CrashLoopBackOff"
-	// steadyRun is how long a run must last for its end to be no part of a loop. The kubelet resets
-	// its back-off after the same time.
+	// steadyRun is how long a container must run for its exit not to count as a crash loop. The kubelet resets its
+	// back-off after the same time.
 	steadyRun = 10 * time.Minute
-	// minRecovery is the least time for which a container must stay up to be out of a loop.
+	// minRecovery is the shortest time that a container must stay up to count as recovered.
 	minRecovery = 30 * time.Second
 )
 
-// pullFailures are the kubelet's reasons for an image that it cannot get. They alternate while that lasts.
+// pullFailures are the kubelet's reasons for an image that it cannot pull. They alternate while the failure lasts.
 var pullFailures = []string{
 	"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed",
 }
@@ -62,8 +62,9 @@ func Ready(pod *corev1.Pod) bool {
 	return ready != nil && ready.Status == corev1.ConditionTrue
 }
 
-// LastChange returns when a pod was created, restarted a container, or became ready or unready,
-// whichever was last. A kubelet that could not reach the API server may report a restart alone.
+// LastChange returns when a pod was created, restarted a container, or became ready or unready, whichever was last.
+// Restarts are checked too, because a kubelet that could not reach the API server may never report the change of
+// readiness.
 func LastChange(pod *corev1.Pod) time.Time {
 	times := []time.Time{pod.CreationTimestamp.Time}
 	if ready := readiness(pod); ready != nil {
@@ -82,9 +83,8 @@ func CannotPull(c corev1.ContainerStatus) bool {
 	return c.State.Waiting != nil && slices.Contains(pullFailures, c.State.Waiting.Reason)
 }
 
-// Restarting reports whether a container keeps restarting. Such a container may be ready between two
-// crashes, so it counts until it has been up for twice as long as its last run. If it is up, until is
-// that time.
+// Restarting reports whether a container keeps restarting. Such a container may be ready between two crashes, so it
+// counts as restarting until it has been up for twice as long as its last run. If it is running, until is that time.
 func Restarting(c corev1.ContainerStatus, now time.Time) (restarting bool, until time.Time) {
 	if c.State.Waiting != nil && c.State.Waiting.Reason == crashLoop {
 		return true, until
@@ -98,7 +98,7 @@ func Restarting(c corev1.ContainerStatus, now time.Time) (restarting bool, until
 	case lasted >= steadyRun:
 		return false, until
 	case c.State.Running == nil:
-		// An init container that has got through in the end is ready.
+		// An init container that has finally succeeded is not running, but is ready.
 		return !c.Ready, until
 	}
 	if recovered := c.State.Running.StartedAt.Add(max(2*lasted, minRecovery)); now.Before(recovered) {

@@ -7,11 +7,11 @@ import (
 	resourcehelpers "k8s.io/component-helpers/resource"
 )
 
-// TrimTemplate keeps what decides where a pod runs, what its containers run and request, and the values of
-// the named environment variables. Of the other variables it keeps the names.
+// TrimTemplate reduces a pod template to its placement, its containers' images, commands and resources, and the values
+// of the named environment variables. Of the other variables it keeps only the names.
 //
-// A list is dropped whole or keeps all its entries. The agent patches a workload from this copy, and a
-// patch that empties a shortened list would delete the entries that the copy lacks.
+// Each list is either dropped whole or keeps all its entries. The agent patches a workload from this copy, and a patch
+// that empties a shortened list would delete the entries that the copy lacks.
 func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	spec := &template.Spec
 	containers := make([]corev1.Container, len(spec.Containers))
@@ -34,8 +34,8 @@ func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	}
 }
 
-// TrimPod keeps where a pod runs, where it asked to, since when it is ready, what is wrong with it, and
-// the sum of its requests, as those of a single container.
+// TrimPod reduces a pod to its node, its placement, its readiness and its faults. Its requests are summed into a
+// single container.
 func TrimPod(pod *corev1.Pod) {
 	pod.Annotations = nil
 	requests := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})

@@ -1,5 +1,5 @@
-// Package workload is one view of Deployments and StatefulSets, for the planners that move them and
-// judge their health.
+// Package workload gives Deployments and StatefulSets a common form, for the decisions that move them and check their
+// health.
 package workload
 
 import (
@@ -39,8 +39,9 @@ type Workload struct {
 	Serving bool
 	// Surges is true if a restart keeps each old pod until its replacement is ready.
 	Surges bool
-	// Manual is true if a change of the template does not replace every pod.
-	Manual bool
+	// ManualUpdate is true if a change of the template does not replace every pod: the workload is paused, OnDelete or
+	// partitioned.
+	ManualUpdate bool
 }
 
 // ControlledBy returns the workloads whose controller is an object.
@@ -51,7 +52,7 @@ func ControlledBy(owner metav1.Object, workloads []Workload) []Workload {
 // FromDeployment returns the view of a Deployment.
 func FromDeployment(d *appsv1.Deployment) Workload {
 	w := Workload{Object: d, Kind: Deployment, Template: &d.Spec.Template, Selector: d.Spec.Selector, Replicas: ptr.Deref(d.Spec.Replicas, 1)}
-	w.Manual = d.Spec.Paused
+	w.ManualUpdate = d.Spec.Paused
 	status, update := &d.Status, d.Spec.Strategy.RollingUpdate
 	w.Rolling = status.ObservedGeneration < d.Generation || status.UpdatedReplicas < w.Replicas || status.Replicas > status.UpdatedReplicas
 	w.Ready = !w.Rolling && status.AvailableReplicas >= w.Replicas
@@ -70,12 +71,12 @@ func FromDeployment(d *appsv1.Deployment) Workload {
 func FromStatefulSet(s *appsv1.StatefulSet) Workload {
 	w := Workload{Object: s, Kind: StatefulSet, Template: &s.Spec.Template, Selector: s.Spec.Selector, Replicas: ptr.Deref(s.Spec.Replicas, 1)}
 	status, update := &s.Status, s.Spec.UpdateStrategy.RollingUpdate
-	w.Manual = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || (update != nil && ptr.Deref(update.Partition, 0) > 0)
+	w.ManualUpdate = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || (update != nil && ptr.Deref(update.Partition, 0) > 0)
 	observed := status.ObservedGeneration >= s.Generation
 	if observed {
 		w.Revision = status.UpdateRevision
 	}
-	w.Rolling = !observed || (!w.Manual && status.UpdatedReplicas < w.Replicas)
+	w.Rolling = !observed || (!w.ManualUpdate && status.UpdatedReplicas < w.Replicas)
 	w.Ready = !w.Rolling && status.AvailableReplicas >= w.Replicas
 	w.Serving = status.ReadyReplicas > 0
 	return w
@@ -84,8 +85,8 @@ func FromStatefulSet(s *appsv1.StatefulSet) Workload {
 // String returns the kind and the name.
 func (w Workload) String() string { return w.Kind + " " + w.GetName() }
 
-// Main returns the first container, which is where the operator puts the component itself.
-func (w Workload) Main() *corev1.Container {
+// MainContainer returns the first container, which is where the operator puts the component itself.
+func (w Workload) MainContainer() *corev1.Container {
 	if containers := w.Template.Spec.Containers; len(containers) > 0 {
 		return &containers[0]
 	}

@@ -174,7 +174,7 @@ func TestAChannelWithNoWayInIsReported(t *testing.T) {
 	c := begin(t, olm.HollowGitOps(olm.Chain("old", "1.19.0"), olm.Chain("island", "1.20.0", "1.20.1")))
 	c.installAt("old", "1.19.0")
 	c.enforce("channel: island, upgradeApproval: Automatic")
-	c.AwaitReason(v1alpha1.ConditionStalled, v1alpha1.ReasonNoUpgradePath, "no way from 1.19.0 to 1.20.1")
+	c.AwaitReason(v1alpha1.ConditionStalled, v1alpha1.ReasonNoUpgradePath, "no upgrade path from 1.19.0 to 1.20.1")
 	c.endsHavingInstalled(csv("1.19.0"))
 	c.awaitOnly(home, pkg)
 }

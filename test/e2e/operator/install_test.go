@@ -97,7 +97,7 @@ func TestWithoutThePackageAPIExactVersionsAreTriedByName(t *testing.T) {
 			c := begin(t, hollow("1.14.0", "1.14.1", "1.15.0"))
 			require.NoError(t, c.OLM.SetPackageAPI(c.Ctx, state))
 			c.enforce(`versions: [">=1.14.0 <1.15.0"]`)
-			c.AwaitReason(ready, v1alpha1.ReasonNoAllowedVersion, "offered 1.15.0", "a range cannot be placed")
+			c.AwaitReason(ready, v1alpha1.ReasonNoAllowedVersion, "offered 1.15.0", "no version can be chosen from a range")
 
 			c.enforce(`versions: [1.14.0, 1.14.1, 1.14.9]`)
 			c.AwaitCompliant("1.14.1")

@@ -161,7 +161,7 @@ func TestAVersionWithNoEdgeIsReachedOnlyWithAllowReinstall(t *testing.T) {
 	}}))
 	const limits = "upgradeApproval: Automatic, maxVersion: 1.14.9, startingCSV: openshift-gitops-operator.v1.14.0"
 	c.enforce(limits)
-	c.AwaitReason(upToDate, v1alpha1.ReasonNoUpgradePath, "no way from 1.14.0 to 1.14.1")
+	c.AwaitReason(upToDate, v1alpha1.ReasonNoUpgradePath, "no upgrade path from 1.14.0 to 1.14.1")
 	c.awaitOnly(home, pkg)
 
 	c.enforce(limits + ", allowReinstall: true")

@@ -238,7 +238,7 @@ func TestClearingRestoresTheAnnotation(t *testing.T) {
 	}
 }
 
-func TestClearingOutlastsTheNewestOperator(t *testing.T) {
+func TestClearingRestoresASelectorThatTheNewestOperatorRemoved(t *testing.T) {
 	w := newWorld(t)
 	w.annotate(fit.OpenShiftAnnotation, "zone=b")
 	// The operator answers each change of runOnInfra before the agent's next round.

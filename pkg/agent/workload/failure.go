@@ -7,12 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Triage tells pods that have failed from those that are only starting.
-type Triage struct {
+// FailureCheck distinguishes pods that have failed from those that are only starting.
+type FailureCheck struct {
 	Now time.Time
 	// Patience is how long a pod with no other symptom may be unready.
 	Patience time.Duration
-	// Recheck is told when an answer may change although no pod does.
+	// Recheck is called with the time at which a result may change even if no pod does.
 	Recheck func(time.Time)
 }
 
@@ -25,17 +25,17 @@ func HasFault(pod *corev1.Pod, now time.Time) bool {
 }
 
 // Failed reports whether a pod has a fault, or has been unready for longer than the patience.
-func (t Triage) Failed(pod *corev1.Pod) bool {
-	if HasFault(pod, t.Now) {
+func (f FailureCheck) Failed(pod *corev1.Pod) bool {
+	if HasFault(pod, f.Now) {
 		return true
 	}
 	ready := readiness(pod)
 	if ready == nil || ready.Status == corev1.ConditionTrue {
 		return false
 	}
-	deadline := ready.LastTransitionTime.Add(t.Patience)
-	if t.Now.Before(deadline) {
-		t.Recheck(deadline)
+	deadline := ready.LastTransitionTime.Add(f.Patience)
+	if f.Now.Before(deadline) {
+		f.Recheck(deadline)
 		return false
 	}
 	return true
@@ -43,8 +43,8 @@ func (t Triage) Failed(pod *corev1.Pod) bool {
 
 // BrokenSince reports whether a workload cannot create pods, or has a failed one that was created at or
 // after a time. The pods are those of its namespace.
-func (t Triage) BrokenSince(w Workload, pods []*corev1.Pod, since time.Time) bool {
+func (f FailureCheck) BrokenSince(w Workload, pods []*corev1.Pod, since time.Time) bool {
 	return w.Failure != "" || slices.ContainsFunc(w.Pods(pods), func(pod *corev1.Pod) bool {
-		return !pod.CreationTimestamp.Time.Before(since) && t.Failed(pod)
+		return !pod.CreationTimestamp.Time.Before(since) && f.Failed(pod)
 	})
 }

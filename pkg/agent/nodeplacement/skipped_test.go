@@ -23,7 +23,7 @@ func leftStaleServer(t *testing.T) *world {
 	return w
 }
 
-func TestAWorkloadThatTheOperatorLeavesStaleMovesThereAndBack(t *testing.T) {
+func TestAWorkloadThatTheOperatorSkipsMovesThereAndBack(t *testing.T) {
 	w := leftStaleServer(t)
 	w.expect(v1alpha1.ReasonMoving)
 	w.run("controller", "a", zoneA)
@@ -47,14 +47,14 @@ func TestAWorkloadThatTheOperatorLeavesStaleMovesThereAndBack(t *testing.T) {
 	assert.Empty(t, w.namespace.Annotations)
 }
 
-func TestAWorkloadLeftStaleThatIsDownWaitsForNothing(t *testing.T) {
+func TestASkippedWorkloadThatIsDownIsUpdatedAtOnce(t *testing.T) {
 	w := leftStaleServer(t)
 	w.closeWindow()
 	w.run("server", "", zoneA)
 	assert.Equal(t, catchUpServer, w.plan().Actions[0].What)
 }
 
-func TestAWorkloadLeftStaleIsNotFoughtOver(t *testing.T) {
+func TestUpdatesOfASkippedWorkloadAreLimited(t *testing.T) {
 	w := leftStaleServer(t)
 	w.run("controller", "a", zoneA)
 	for range maxRestarts {

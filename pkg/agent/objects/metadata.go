@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// Manager is the field manager of the items. The agent's other concerns write under another.
+	// Manager is the field manager that applies the items. The agent's other writes use a different one.
 	Manager = "gitops-policy-objects"
-	// CreatedForItemLabel finds the objects that were created for an item. Its value is a digest of the
-	// object's ID, so that it means nothing on a copy.
+	// CreatedForItemLabel marks the objects that the agent created for an item. Its value is a digest of the object's
+	// ID, so it is not valid on a copy of the object.
 	CreatedForItemLabel = v1alpha1.Group + "/created-object"
-	// digestAnnotation holds a digest of the manifest that was last applied.
+	// digestAnnotation has a digest of the manifest that was last applied.
 	digestAnnotation = v1alpha1.Group + "/applied"
 )
 
@@ -30,19 +30,19 @@ var (
 	digestPath  = fieldpath.MakePathOrDie("metadata", "annotations", digestAnnotation)
 )
 
-// created reports whether an object was created for an item. Anyone can write the label, so the API
-// server must also have recorded that it came from [Manager].
+// created reports whether the agent created an object for an item. Anyone can write the label, so the managed fields
+// must also show that [Manager] wrote it.
 func created(obj action.Object) bool {
 	return obj.GetLabels()[CreatedForItemLabel] == digest(IDOf(obj)) && ownersOf(obj).ours.Has(createdPath)
 }
 
-// marked returns a copy of an item's manifest with the agent's records on it.
-func (p *planner) marked(item *Item, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+// withMetadata returns a copy of an item's manifest with the agent's label and annotations.
+func (d *decider) withMetadata(item *Item, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	result := manifest.DeepCopy()
 	annotate(result, digestAnnotation, digest(manifest.Object))
 	if item.Live == nil || created(item.Live) {
 		result.SetLabels(labels.Merge(result.GetLabels(), labels.Set{CreatedForItemLabel: digest(IDOf(manifest))}))
-		p.permissionFor(item).writeTo(result)
+		d.permissionFor(item).writeTo(result)
 	}
 	return result
 }
@@ -67,7 +67,7 @@ func ownersOf(obj metav1.Object) owners {
 		fields := fieldpath.NewSet()
 		switch {
 		case entry.FieldsV1 == nil || fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil:
-			// Fields that cannot be read are nobody's, so they are compared by value and prove nothing.
+			// An entry that cannot be read gives its fields no owner, so they are compared by value.
 		case entry.Manager == Manager && entry.Operation == metav1.ManagedFieldsOperationApply:
 			o.ours = o.ours.Union(fields)
 		default:

@@ -19,59 +19,59 @@ import (
 )
 
 const (
-	carrierKey record.Key[carrierRecord] = Record
+	crKey record.Key[crRecord] = Record
 
 	serviceKind  = "GitopsService"
 	instanceKind = "ArgoCD"
 )
 
-// carrierRecord is what a carrier remembers.
-type carrierRecord struct {
+// crRecord is the content of the [Record] annotation on an [operatorCR].
+type crRecord struct {
 	// Added are the tolerations that the agent added, as opposed to those that it found.
 	Added      []corev1.Toleration `json:"addedTolerations,omitempty"`
-	RunOnInfra *switchRecord       `json:"runOnInfra,omitempty"`
+	RunOnInfra *runOnInfraRecord   `json:"runOnInfra,omitempty"`
 }
 
-type switchRecord struct {
+type runOnInfraRecord struct {
 	Before  bool `json:"before"`
 	Applied bool `json:"applied"`
 }
 
-// carrier is an object whose settings the operator copies into pod templates: the GitopsService, or
-// an ArgoCD that it does not own. Changing them restarts all those workloads at once.
-type carrier struct {
+// operatorCR is a custom resource whose node placement the operator copies into pod templates: the GitopsService, or
+// an ArgoCD that the GitopsService does not own. Changing it restarts all those workloads at once.
+type operatorCR struct {
 	kind          string
 	before, after action.Object
-	// have and want are its settings. An ArgoCD has no runOnInfra.
+	// have and want are its current and desired placement. An ArgoCD has no runOnInfra.
 	have, want foreign.GitopsServiceSpec
-	// asked are the policy's tolerations, if they go through this carrier.
+	// asked are the policy's tolerations, if they belong on this object.
 	asked []corev1.Toleration
 }
 
-func (m *mover) findCarriers() ([]carrier, error) {
-	var carriers []carrier
+func (m *mover) findOperatorCRs() ([]operatorCR, error) {
+	var crs []operatorCR
 	hasService := m.Service != nil && m.Namespace.Name == v1alpha1.DefaultArgoCD
 	if hasService {
 		after := m.Service.DeepCopy()
-		c := carrier{kind: serviceKind, before: m.Service, after: after, have: m.Service.Spec, asked: m.want.Tolerations}
-		// The newest operator forces the selector to infraOnly while runOnInfra is true, and deletes
-		// exactly that selector while it is false. Older ones are content with either.
+		c := operatorCR{kind: serviceKind, before: m.Service, after: after, have: m.Service.Spec, asked: m.want.Tolerations}
+		// The newest operator forces the namespace's selector to infraOnly while runOnInfra is true, and deletes
+		// exactly that selector while it is false. Older operators accept either value.
 		var runOnInfra *bool
-		if m.target.ours {
+		if m.target.fromPolicy {
 			runOnInfra = new(*m.target.value == infraOnly)
 		}
 		if err := c.decide(runOnInfra); err != nil {
 			return nil, err
 		}
 		after.Spec = c.want
-		carriers = append(carriers, c)
+		crs = append(crs, c)
 	}
 	for _, instance := range m.Instances {
 		if hasService && instance.Name == v1alpha1.DefaultArgoCD {
 			continue
 		}
 		after := instance.DeepCopy()
-		c := carrier{kind: instanceKind, before: instance, after: after, have: foreign.GitopsServiceSpec{NodePlacement: instance.Spec.NodePlacement}}
+		c := operatorCR{kind: instanceKind, before: instance, after: after, have: foreign.GitopsServiceSpec{NodePlacement: instance.Spec.NodePlacement}}
 		if instance.Name == m.ArgoCD.InstanceName() {
 			c.asked = m.want.Tolerations
 		}
@@ -79,50 +79,51 @@ func (m *mover) findCarriers() ([]carrier, error) {
 			return nil, err
 		}
 		after.Spec.NodePlacement = c.want.NodePlacement
-		carriers = append(carriers, c)
+		crs = append(crs, c)
 	}
-	return carriers, nil
+	return crs, nil
 }
 
-// decide works out the carrier's settings and its record. A nil runOnInfra is left to others.
-func (c *carrier) decide(runOnInfra *bool) error {
-	memory, err := carrierKey.Read(c.kind, c.before)
+// decide computes the object's desired placement and its record. A nil runOnInfra means that the policy does not set
+// it.
+func (c *operatorCR) decide(runOnInfra *bool) error {
+	stored, err := crKey.Read(c.kind, c.before)
 	if err != nil {
 		return err
 	}
-	theirs := without(c.have.Tolerations, memory.Added)
-	next := carrierRecord{Added: without(c.asked, theirs)}
+	theirs := without(c.have.Tolerations, stored.Added)
+	next := crRecord{Added: without(c.asked, theirs)}
 	c.want = c.have
-	// What stays keeps its order, since any difference would restart the pods.
-	kept := without(c.have.Tolerations, without(memory.Added, c.asked))
+	// Keep the order of the remaining tolerations, since reordering would restart the pods.
+	kept := without(c.have.Tolerations, without(stored.Added, c.asked))
 	c.want.Tolerations = slices.Concat(kept, without(c.asked, kept))
 
-	switch held := memory.RunOnInfra; {
+	switch recorded := stored.RunOnInfra; {
 	case runOnInfra == nil:
-		if held != nil && held.Applied == c.have.RunOnInfra {
-			c.want.RunOnInfra = held.Before
+		if recorded != nil && recorded.Applied == c.have.RunOnInfra {
+			c.want.RunOnInfra = recorded.Before
 		}
-	case held != nil:
-		c.want.RunOnInfra, next.RunOnInfra = *runOnInfra, &switchRecord{Before: held.Before, Applied: *runOnInfra}
+	case recorded != nil:
+		c.want.RunOnInfra, next.RunOnInfra = *runOnInfra, &runOnInfraRecord{Before: recorded.Before, Applied: *runOnInfra}
 	case *runOnInfra != c.have.RunOnInfra:
-		c.want.RunOnInfra, next.RunOnInfra = *runOnInfra, &switchRecord{Before: c.have.RunOnInfra, Applied: *runOnInfra}
+		c.want.RunOnInfra, next.RunOnInfra = *runOnInfra, &runOnInfraRecord{Before: c.have.RunOnInfra, Applied: *runOnInfra}
 	}
 
 	if len(next.Added) == 0 && next.RunOnInfra == nil {
-		carrierKey.Remove(c.after)
+		crKey.Remove(c.after)
 	} else {
-		carrierKey.Write(c.after, next)
+		crKey.Write(c.after, next)
 	}
 	return nil
 }
 
-func (c carrier) changes() bool    { return !equality.Semantic.DeepEqual(c.before, c.after) }
-func (c carrier) restarts() bool   { return !equality.Semantic.DeepEqual(c.have, c.want) }
-func (c carrier) flipsInfra() bool { return c.have.RunOnInfra != c.want.RunOnInfra }
+func (c operatorCR) changes() bool           { return !equality.Semantic.DeepEqual(c.before, c.after) }
+func (c operatorCR) restarts() bool          { return !equality.Semantic.DeepEqual(c.have, c.want) }
+func (c operatorCR) changesRunOnInfra() bool { return c.have.RunOnInfra != c.want.RunOnInfra }
 
-func (c carrier) action() action.Action {
+func (c operatorCR) action() action.Action {
 	var changes []string
-	if c.flipsInfra() {
+	if c.changesRunOnInfra() {
 		changes = append(changes, fmt.Sprintf("set runOnInfra to %t", c.want.RunOnInfra))
 	}
 	if !equality.Semantic.DeepEqual(c.have.Tolerations, c.want.Tolerations) {
@@ -134,8 +135,8 @@ func (c carrier) action() action.Action {
 	return action.Patch(c.before, c.after, "%s on %s %s", strings.Join(changes, " and "), c.kind, c.before.GetName()).AsIrreversible()
 }
 
-// governs reports whether the operator copies the carrier's settings into a workload.
-func (c carrier) governs(w workload.Workload) bool {
+// appliesTo reports whether the operator copies this object's placement into a workload.
+func (c operatorCR) appliesTo(w workload.Workload) bool {
 	owner := metav1.GetControllerOfNoCopy(w)
 	switch {
 	case owner == nil:
@@ -149,14 +150,14 @@ func (c carrier) governs(w workload.Workload) bool {
 	return owner.Kind == instanceKind && owner.Name == c.before.GetName()
 }
 
-// foresee returns a workload's pod spec as it will be once the operator has caught up.
-func (m *mover) foresee(w workload.Workload) *corev1.PodSpec {
+// expectedPodSpec returns a workload's pod spec as it will be once the operator has applied the desired placement.
+func (m *mover) expectedPodSpec(w workload.Workload) *corev1.PodSpec {
 	spec := w.Template.Spec.DeepCopy()
-	for _, c := range m.carriers {
-		if !c.governs(w) {
+	for _, c := range m.operatorCRs {
+		if !c.appliesTo(w) {
 			continue
 		}
-		kept := without(spec.Tolerations, without(slices.Concat(c.have.Tolerations, m.memory.Withdrawn), c.want.Tolerations))
+		kept := without(spec.Tolerations, without(slices.Concat(c.have.Tolerations, m.stored.Withdrawn), c.want.Tolerations))
 		spec.Tolerations = slices.Concat(kept, without(c.asked, kept))
 		if c.kind != serviceKind {
 			continue
@@ -166,16 +167,16 @@ func (m *mover) foresee(w workload.Workload) *corev1.PodSpec {
 		case selected:
 		case !c.want.RunOnInfra:
 			delete(spec.NodeSelector, v1alpha1.InfraNodeLabel)
-		case c.flipsInfra():
+		case c.changesRunOnInfra():
 			spec.NodeSelector = labels.Merge(spec.NodeSelector, labels.Set{v1alpha1.InfraNodeLabel: ""})
 		}
 	}
 	return spec
 }
 
-// stale reports whether the operator has yet to update a workload's template.
-func (m *mover) stale(w workload.Workload) bool {
-	return !equality.Semantic.DeepEqual(m.foresee(w), &w.Template.Spec)
+// templateOutdated reports whether the operator has yet to update a workload's pod template.
+func (m *mover) templateOutdated(w workload.Workload) bool {
+	return !equality.Semantic.DeepEqual(m.expectedPodSpec(w), &w.Template.Spec)
 }
 
 // without returns the tolerations of list that are not in others.

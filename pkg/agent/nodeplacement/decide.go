@@ -1,10 +1,9 @@
-// Package nodeplacement decides how to move the pods of an Argo CD namespace to other nodes without
-// an outage, and how to move them back.
+// Package nodeplacement moves the pods of an Argo CD namespace to other nodes without an outage, and moves them back.
 //
-// A move has three steps: check that the pods can run where they are going (fit.go), write the
-// namespace's selector (annotation.go) and the operator's settings (carrier.go), and restart what
-// is still in the wrong place (roll.go, stale.go). Clearing a placement is a move to what was there before.
-// A move that mends what the last one broke needs no window (undo.go).
+// A move has three steps: check that the pods can run on the new nodes (fit.go), write the namespace's selector
+// (annotation.go) and the operator's custom resources (operatorcr.go), and restart the workloads that are still on the
+// wrong nodes (roll.go, skipped.go). Removing a placement is a move back to the previous one. A move that repairs what
+// the last move broke needs no maintenance window (undo.go).
 package nodeplacement
 
 import (
@@ -25,17 +24,18 @@ import (
 
 const condition = v1alpha1.ConditionNodePlacementReady
 
-// Snapshot is what [Plan] decides from.
+// Snapshot is the input of [Decide].
 type Snapshot struct {
 	Placement *v1alpha1.NodePlacement
 	ArgoCD    v1alpha1.ArgoCDSpec
-	// Sites are the policy's namespace, if it names a placement, and each that remembers one.
-	Sites []Site
-	// Cluster is needed only if there is a site.
+	// Namespaces are the policy's Argo CD namespace, if the policy has a placement, and every namespace with a
+	// [Record].
+	Namespaces []NamespaceSnapshot
+	// Cluster may be nil if Namespaces is empty.
 	*fit.Cluster
 	// Service is the GitopsService, or nil.
 	Service *foreign.GitopsService
-	// ServiceExpected is true if the operator should be running the default instance through one.
+	// ServiceExpected is true if the operator should have created a GitopsService for its default instance.
 	ServiceExpected bool
 	OperatorReady   bool
 
@@ -44,27 +44,27 @@ type Snapshot struct {
 	Patience time.Duration
 }
 
-// Site is a namespace and what runs in it.
-type Site struct {
+// NamespaceSnapshot is a namespace and what runs in it.
+type NamespaceSnapshot struct {
 	Namespace *corev1.Namespace
 	Instances []*foreign.ArgoCD
 	Workloads []workload.Workload
 	Pods      []*corev1.Pod
 }
 
-// Plan returns the next step towards the placement. Any site but the policy's is put back as it was.
-func Plan(s *Snapshot) action.Result {
+// Decide returns the next step towards the policy's placement. Every other namespace with a record is moved back.
+func Decide(s *Snapshot) action.Result {
 	var result action.Result
 	awaited := s.Placement != nil
-	for _, site := range s.Sites {
-		if site.Namespace.DeletionTimestamp != nil {
+	for _, ns := range s.Namespaces {
+		if ns.Namespace.DeletionTimestamp != nil {
 			continue
 		}
-		m := &mover{Snapshot: s, Site: site, result: &result}
-		if s.Placement != nil && site.Namespace.Name == s.ArgoCD.InstanceNamespace() {
-			m.want, m.named, awaited = *s.Placement, true, false
+		m := &mover{Snapshot: s, NamespaceSnapshot: ns, result: &result}
+		if s.Placement != nil && ns.Namespace.Name == s.ArgoCD.InstanceNamespace() {
+			m.want, m.inPolicy, awaited = *s.Placement, true, false
 		}
-		m.plan()
+		m.decide()
 	}
 	if awaited {
 		result.Report(condition, s.noNamespace())
@@ -81,24 +81,25 @@ func (s *Snapshot) noNamespace() action.Finding {
 		"there is no namespace %s to place; create the Argo CD instance, or correct argoCD.namespace", namespace)
 }
 
-// mover plans for one site.
+// mover decides for one namespace.
 type mover struct {
 	*Snapshot
-	Site
+	NamespaceSnapshot
 	result *action.Result
 
-	// want is the site's placement, which is empty unless the policy names one for it.
-	want  v1alpha1.NodePlacement
-	named bool
+	// want is the desired placement. It is empty unless inPolicy, which means that the policy has one for this
+	// namespace.
+	want     v1alpha1.NodePlacement
+	inPolicy bool
 
-	memory   namespaceRecord
-	target   target
-	carriers []carrier
+	stored      namespaceRecord
+	target      target
+	operatorCRs []operatorCR
 }
 
-func (m *mover) plan() {
-	if m.named && m.Namespace.Name == v1alpha1.DefaultArgoCD && m.ServiceExpected && m.Service == nil {
-		// Without it there is no way to give the pods their tolerations, or to keep the selector.
+func (m *mover) decide() {
+	if m.inPolicy && m.Namespace.Name == v1alpha1.DefaultArgoCD && m.ServiceExpected && m.Service == nil {
+		// The tolerations go on the GitopsService, and the operator keeps the selector only if its runOnInfra agrees.
 		m.report(action.Progressing, v1alpha1.ReasonWaitingForArgoCD,
 			"waiting for GitopsService %s, which the operator creates when it starts", foreign.GitopsServiceName)
 		return
@@ -118,7 +119,7 @@ func (m *mover) plan() {
 			m.Namespace.Name, m.target.invalid, m.target.key)
 		return
 	}
-	if m.rewrites() || slices.ContainsFunc(m.carriers, carrier.changes) {
+	if m.selectorNeedsWrite() || slices.ContainsFunc(m.operatorCRs, operatorCR.changes) {
 		m.configure()
 	} else {
 		m.roll()
@@ -126,49 +127,50 @@ func (m *mover) plan() {
 }
 
 func (m *mover) load() (err error) {
-	if m.memory, err = namespaceKey.Read("Namespace", m.Namespace); err != nil {
+	if m.stored, err = namespaceKey.Read("Namespace", m.Namespace); err != nil {
 		return err
 	}
 	m.target = m.findTarget()
-	m.carriers, err = m.findCarriers()
+	m.operatorCRs, err = m.findOperatorCRs()
 	return err
 }
 
-// configure writes the selector and the operator's settings.
+// configure writes the namespace's selector and the operator's custom resources.
 func (m *mover) configure() {
-	changing := slices.DeleteFunc(slices.Clone(m.carriers), func(c carrier) bool { return !c.changes() })
-	// The selector waits with the tolerations, or a pod that happened to restart would not come back.
-	if !m.fits() || !m.mayConfigure(slices.ContainsFunc(changing, carrier.restarts)) {
+	changing := slices.DeleteFunc(slices.Clone(m.operatorCRs), func(c operatorCR) bool { return !c.changes() })
+	// If the tolerations have to wait, so does the selector. Otherwise a pod that restarted meanwhile could not be
+	// scheduled.
+	if !m.fits() || !m.mayConfigure(slices.ContainsFunc(changing, operatorCR.restarts)) {
 		return
 	}
-	if slices.ContainsFunc(changing, carrier.flipsInfra) {
-		// The newest operator overwrites a selector that disagrees with runOnInfra, so the selector
-		// comes in the next round. What it replaces has to be on record before the operator sees this.
-		m.do(m.announce())
+	if slices.ContainsFunc(changing, operatorCR.changesRunOnInfra) {
+		// The newest operator overwrites a selector that disagrees with runOnInfra, so the selector is written in the
+		// next round. Its current value must be recorded now, before the operator reacts to runOnInfra.
+		m.do(m.recordMoveStart())
 	} else {
-		// The selector comes first, so that the pods that the operator is about to replace get it.
-		m.do(m.annotate())
+		// Write the selector first, so that the pods that the operator is about to create get it.
+		m.do(m.writeSelector())
 	}
 	for _, c := range changing {
 		m.do(c.action())
 	}
-	m.moving()
+	m.reportMoving()
 }
 
-// mayConfigure reports whether the settings may be written now, and says so if not. A selector alone
-// restarts nothing, so it needs only a permit, and not even that once its move has begun.
+// mayConfigure reports whether the placement may be written now, and reports the wait if not. Changing only the
+// selector restarts nothing, so it needs a permit but no window. Once its move has begun, it needs neither.
 func (m *mover) mayConfigure(restarts bool) bool {
 	switch {
-	case restarts && !m.mends():
+	case restarts && !m.isRepair():
 		return m.mayRestart()
-	case restarts || m.rewrites() && m.memory.To != m.id():
+	case restarts || m.selectorNeedsWrite() && m.stored.To != m.placementID():
 		return m.allowedBy(m.Window.PermitOnly())
 	}
 	return true
 }
 
-// mayRestart reports whether working pods may be replaced now, and says so if not. Where nothing is
-// serving yet, as on a first install, there is nothing to disturb.
+// mayRestart reports whether working pods may be replaced now, and reports the wait if not. If no pod is ready, as on
+// a first install, no window is needed.
 func (m *mover) mayRestart() bool {
 	if slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return w.Serving }) {
 		return m.allowedBy(m.Window)
@@ -178,7 +180,7 @@ func (m *mover) mayRestart() bool {
 
 func (m *mover) allowedBy(state window.State) bool {
 	if !state.Open {
-		m.report(action.Progressing, state.Reason(), "moving %s %s", m.journey(), state.Waiting())
+		m.report(action.Progressing, state.Reason(), "moving %s %s", m.describeMove(), state.Waiting())
 		m.result.Recheck(state.Opens)
 	}
 	return state.Open
@@ -192,11 +194,11 @@ func (m *mover) selector() labels.Set {
 	return m.want.NodeSelector
 }
 
-// journey completes the sentence "moving ...".
-func (m *mover) journey() string {
+// describeMove completes the sentence "moving ...".
+func (m *mover) describeMove() string {
 	pods := "the pods of namespace " + m.Namespace.Name
 	switch {
-	case m.target.ours:
+	case m.target.fromPolicy:
 		return pods + " to nodes with " + m.target.selector.String()
 	case len(m.want.Tolerations) > 0:
 		return pods + " to the policy's tolerations"
@@ -204,8 +206,8 @@ func (m *mover) journey() string {
 	return pods + " back"
 }
 
-func (m *mover) moving() {
-	m.report(action.Progressing, v1alpha1.ReasonMoving, "moving %s", m.journey())
+func (m *mover) reportMoving() {
+	m.report(action.Progressing, v1alpha1.ReasonMoving, "moving %s", m.describeMove())
 }
 
 func (m *mover) do(act action.Action) { m.result.Do(condition, act) }

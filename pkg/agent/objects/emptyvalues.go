@@ -1,0 +1,73 @@
+package objects
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+const (
+	// emptyValuesAnnotation has an [emptyValues] as JSON.
+	emptyValuesAnnotation = v1alpha1.Group + "/empty-values"
+	// rewriteDelay is how long after the agent's write another controller's rewrite still counts as a reaction to it.
+	rewriteDelay = time.Minute
+)
+
+var emptyValuesPath = fieldpath.MakePathOrDie("metadata", "annotations", emptyValuesAnnotation)
+
+// emptyValues records which of an item's empty values, such as false, "" and [], have disappeared from its object.
+//
+// A controller that rewrites the object through its Go type drops the empty values that are omitempty, and keeps the
+// others, such as a false whose default is true. No schema says which are which, and a person may remove either. So
+// the agent restores a missing empty value, and accepts its absence only if it disappears again within rewriteDelay.
+type emptyValues struct {
+	// Restored are the fields that the agent has restored once.
+	Restored []string `json:"restored,omitempty"`
+	// Dropped are those that disappeared again right away. They were restored one last time, and may now be absent.
+	Dropped []string `json:"dropped,omitempty"`
+	// At is when this was written.
+	At metav1.Time `json:"at"`
+}
+
+func emptyValuesOf(live metav1.Object) (b emptyValues) {
+	if json.Unmarshal([]byte(live.GetAnnotations()[emptyValuesAnnotation]), &b) != nil {
+		// A record that cannot be read is treated as empty. The agent learns its content again.
+		return emptyValues{}
+	}
+	return b
+}
+
+// recent reports whether the object's controller may not have reacted to the last write yet.
+func (b emptyValues) recent(now time.Time) bool { return now.Before(b.At.Add(rewriteDelay)) }
+
+// next returns the record to store with a write that restores the fields in gone.
+func (b emptyValues) next(gone []string, now time.Time) emptyValues {
+	next := emptyValues{At: metav1.NewTime(now)}
+	if b.recent(now) {
+		next.Dropped = slices.Clone(b.Dropped)
+	}
+	for _, field := range except(gone, next.Dropped) {
+		if slices.Contains(b.Dropped, field) || b.recent(now) && slices.Contains(b.Restored, field) {
+			next.Dropped = append(next.Dropped, field)
+		} else {
+			next.Restored = append(next.Restored, field)
+		}
+	}
+	return next
+}
+
+// writeTo adds the record to a manifest, unless the record is empty.
+func (b emptyValues) writeTo(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	if len(b.Restored)+len(b.Dropped) > 0 {
+		// Names and a time can always be encoded.
+		encoded, _ := json.Marshal(b)
+		annotate(manifest, emptyValuesAnnotation, string(encoded))
+	}
+	return manifest
+}
