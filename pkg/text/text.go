@@ -48,8 +48,14 @@ func cut(s string, limit int) string {
 // List joins the first few names, sorted and without duplicates, and ends with a count of the rest.
 func List(names []string) string {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if len(names) <= listed {
-		return strings.Join(names, ", ")
+	return ListOf(names, len(names))
+}
+
+// ListOf is [List] for a caller that has only the first few of a total, sorted and without repeats.
+func ListOf(first []string, total int) string {
+	first = first[:min(len(first), listed)]
+	if total <= len(first) {
+		return strings.Join(first, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
+	return fmt.Sprintf("%s and %d more", strings.Join(first, ", "), total-len(first))
 }

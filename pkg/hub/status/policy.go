@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -16,48 +17,77 @@ import (
 // worstFirst orders the states.
 var worstFirst = []v1alpha1.Compliance{v1alpha1.NonCompliant, v1alpha1.ComplianceUnknown, v1alpha1.Pending, v1alpha1.Compliant}
 
-// standing is one cluster's part in the summary.
-type standing struct {
+// clusterRow is what a policy's status takes from one cluster.
+type clusterRow struct {
 	v1alpha1.ClusterState
 	stalled bool
+	version string
 }
 
-// queued is 1 for a cluster that is only waiting for its turn, and so is the least of anyone's worries.
-func (s standing) queued() int {
-	if s.Reason == v1alpha1.ReasonWaitingForRollout {
-		return 1
+// clusterGroup is all that a policy's status counts and orders its clusters by, apart from their names.
+type clusterGroup struct {
+	state v1alpha1.Compliance
+	// queued is 1 for the clusters that only wait for their turn, which are listed last.
+	queued              int
+	stalled, converging bool
+}
+
+func (r *clusterRow) group() clusterGroup {
+	g := clusterGroup{state: r.Compliant, stalled: r.stalled}
+	if r.Reason == v1alpha1.ReasonWaitingForRollout {
+		g.queued = 1
 	}
-	return 0
+	g.converging = r.Compliant == v1alpha1.Pending ||
+		slices.Contains([]string{v1alpha1.ReasonStaleReport, v1alpha1.ReasonWorkNotApplied, v1alpha1.ReasonAgentNotReady}, r.Reason)
+	return g
 }
 
-// Policy sums up a policy's clusters, given what the rollout has decided.
+// totals is what a policy's status is made from.
+type totals struct {
+	// groups and versions count the clusters.
+	groups   map[clusterGroup]int32
+	versions map[string]int32
+	// notCompliant has at least the first MaxNeedsAttention clusters, by name, of each group that is not Compliant.
+	notCompliant []*clusterRow
+}
+
+// Policy returns a policy's status, given a decision for each of its clusters. [Summary] gives the same
+// answer from only the decisions that changed.
 func Policy(policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome, now time.Time) v1alpha1.GitOpsPolicyStatus {
-	decisions := outcome.Decisions
-	status := v1alpha1.GitOpsPolicyStatus{ObservedGeneration: policy.Generation, Versions: countVersions(decisions), Rollout: outcome.Status}
-	var unwell []standing
-	for i := range decisions {
-		s := standingOf(&decisions[i])
-		count(&status.Clusters, s.Compliant)
-		if s.Compliant != v1alpha1.Compliant {
-			unwell = append(unwell, s)
+	t := totals{groups: map[clusterGroup]int32{}, versions: map[string]int32{}}
+	for i := range outcome.Decisions {
+		row := rowOf(&outcome.Decisions[i])
+		t.groups[row.group()]++
+		if row.version != "" {
+			t.versions[row.version]++
+		}
+		if row.Compliant != v1alpha1.Compliant {
+			t.notCompliant = append(t.notCompliant, row)
 		}
 	}
-	slices.SortFunc(unwell, func(a, b standing) int {
+	return t.status(policy, outcome, now)
+}
+
+func (t *totals) status(policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome, now time.Time) v1alpha1.GitOpsPolicyStatus {
+	slices.SortFunc(t.notCompliant, func(a, b *clusterRow) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(worstFirst, a.Compliant), slices.Index(worstFirst, b.Compliant)),
-			cmp.Compare(a.queued(), b.queued()),
+			cmp.Compare(a.group().queued, b.group().queued),
 			cmp.Compare(a.Name, b.Name),
 		)
 	})
-	for _, s := range unwell[:min(len(unwell), v1alpha1.MaxNeedsAttention)] {
-		status.NeedsAttention = append(status.NeedsAttention, s.ClusterState)
+	status := v1alpha1.GitOpsPolicyStatus{
+		ObservedGeneration: policy.Generation, Clusters: t.clusterCounts(), Versions: t.versionCounts(), Rollout: outcome.Status,
 	}
-	if len(unwell) > 0 {
-		status.Compliant = unwell[0].Compliant
-	} else if len(decisions) > 0 {
+	for _, row := range t.notCompliant[:min(len(t.notCompliant), v1alpha1.MaxNeedsAttention)] {
+		status.NeedsAttention = append(status.NeedsAttention, row.ClusterState)
+	}
+	if len(t.notCompliant) > 0 {
+		status.Compliant = t.notCompliant[0].Compliant
+	} else if status.Clusters.Total > 0 {
 		status.Compliant = v1alpha1.Compliant
 	}
-	conditions := withRollout(policyConditions(status.Clusters.Total, unwell), outcome)
+	conditions := withRollout(t.conditions(status.Clusters.Total), outcome)
 	status.Conditions = stamp(conditions, policy.Status.Conditions, policy.Generation, now)
 	return status
 }
@@ -78,54 +108,53 @@ func withRollout(conditions []metav1.Condition, outcome rollout.Outcome) []metav
 	return conditions
 }
 
-// standingOf takes the target's word, unless that is about something other than what was just decided.
-func standingOf(d *rollout.Decision) standing {
-	s := standing{ClusterState: v1alpha1.ClusterState{Name: d.Cluster, Compliant: v1alpha1.Pending}}
+// rowOf uses the target's status, unless that is about an earlier spec than the one that was just decided.
+func rowOf(d *rollout.Decision) *clusterRow {
+	row := &clusterRow{ClusterState: v1alpha1.ClusterState{Name: d.Cluster, Compliant: v1alpha1.Pending}}
 	hold := d.Spec.Hold
 	if hold != nil {
-		s.Reason, s.Message, s.stalled = hold.Reason, hold.Message, hold.NeedsPerson()
+		row.Reason, row.Message, row.stalled = hold.Reason, hold.Message, hold.NeedsPerson()
 	} else {
-		s.Reason, s.Message = v1alpha1.ReasonStaleReport, "waiting for the cluster to take the present spec"
+		row.Reason, row.Message = v1alpha1.ReasonStaleReport, "waiting for the cluster to take the present spec"
 	}
-	if d.Target == nil || d.Write || d.Target.Status.ObservedGeneration != d.Target.Generation {
-		return s
+	if d.Target == nil {
+		return row
 	}
 	reported := &d.Target.Status
+	row.version = reported.InstalledVersion
 	ready := meta.FindStatusCondition(reported.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || hold != nil && reported.Compliant == v1alpha1.Compliant {
-		return s
+	if d.Write || reported.ObservedGeneration != d.Target.Generation || ready == nil || hold != nil && reported.Compliant == v1alpha1.Compliant {
+		return row
 	}
-	s.Compliant = reported.Compliant
-	if hold == nil || reported.Compliant == v1alpha1.ComplianceUnknown && !s.stalled {
-		s.Reason, s.Message = ready.Reason, ready.Message
-		s.stalled = meta.IsStatusConditionTrue(reported.Conditions, v1alpha1.ConditionStalled)
+	row.Compliant = reported.Compliant
+	if hold == nil || reported.Compliant == v1alpha1.ComplianceUnknown && !row.stalled {
+		row.Reason, row.Message = ready.Reason, ready.Message
+		row.stalled = meta.IsStatusConditionTrue(reported.Conditions, v1alpha1.ConditionStalled)
 	}
-	return s
+	return row
 }
 
-func count(counts *v1alpha1.ClusterCounts, state v1alpha1.Compliance) {
-	counts.Total++
-	switch state {
-	case v1alpha1.Compliant:
-		counts.Compliant++
-	case v1alpha1.NonCompliant:
-		counts.NonCompliant++
-	case v1alpha1.Pending:
-		counts.Pending++
-	default:
-		counts.Unknown++
-	}
-}
-
-func countVersions(decisions []rollout.Decision) []v1alpha1.VersionCount {
-	clusters := map[string]int32{}
-	for i := range decisions {
-		if target := decisions[i].Target; target != nil && target.Status.InstalledVersion != "" {
-			clusters[target.Status.InstalledVersion]++
+func (t *totals) clusterCounts() v1alpha1.ClusterCounts {
+	var counts v1alpha1.ClusterCounts
+	for group, n := range t.groups {
+		counts.Total += n
+		switch group.state {
+		case v1alpha1.Compliant:
+			counts.Compliant += n
+		case v1alpha1.NonCompliant:
+			counts.NonCompliant += n
+		case v1alpha1.Pending:
+			counts.Pending += n
+		default:
+			counts.Unknown += n
 		}
 	}
+	return counts
+}
+
+func (t *totals) versionCounts() []v1alpha1.VersionCount {
 	var counts []v1alpha1.VersionCount
-	for version, n := range clusters {
+	for version, n := range t.versions {
 		counts = append(counts, v1alpha1.VersionCount{Version: version, Clusters: n})
 	}
 	slices.SortFunc(counts, func(a, b v1alpha1.VersionCount) int {
@@ -134,25 +163,17 @@ func countVersions(decisions []rollout.Decision) []v1alpha1.VersionCount {
 	return counts[:min(len(counts), v1alpha1.MaxVersionCounts)]
 }
 
-// policyConditions takes the clusters that are not Compliant, worst first.
-func policyConditions(total int32, unwell []standing) []metav1.Condition {
-	const t = v1alpha1.ConditionReady
+// conditions needs notCompliant to be sorted, worst first.
+func (t *totals) conditions(total int32) []metav1.Condition {
+	const ready = v1alpha1.ConditionReady
 	if total == 0 {
-		return []metav1.Condition{condition(t, metav1.ConditionTrue, v1alpha1.ReasonNoClusters, "no cluster follows this policy")}
+		return []metav1.Condition{condition(ready, metav1.ConditionTrue, v1alpha1.ReasonNoClusters, "no cluster follows this policy")}
 	}
-	if len(unwell) == 0 {
-		return []metav1.Condition{condition(t, metav1.ConditionTrue, v1alpha1.ReasonCompliant, "%d of %d clusters are Compliant", total, total)}
+	if len(t.notCompliant) == 0 {
+		return []metav1.Condition{condition(ready, metav1.ConditionTrue, v1alpha1.ReasonCompliant, "%d of %d clusters are Compliant", total, total)}
 	}
 
-	describe := func(conditionType string, status metav1.ConditionStatus, reason, state string, clusters []standing) metav1.Condition {
-		names := make([]string, len(clusters))
-		for i, s := range clusters {
-			names[i] = s.Name
-		}
-		return condition(conditionType, status, reason, "%d of %d clusters are %s (%s); %s: %s",
-			len(clusters), total, state, text.List(names), clusters[0].Name, clusters[0].Message)
-	}
-	worst := unwell[0].Compliant
+	worst := t.notCompliant[0].Compliant
 	status, reason := metav1.ConditionFalse, v1alpha1.ReasonClustersPending
 	switch worst {
 	case v1alpha1.NonCompliant:
@@ -161,25 +182,37 @@ func policyConditions(total int32, unwell []standing) []metav1.Condition {
 		status, reason = metav1.ConditionUnknown, v1alpha1.ReasonClustersUnknown
 	default:
 	}
-	conditions := []metav1.Condition{
-		describe(t, status, reason, string(worst), filter(unwell, func(s standing) bool { return s.Compliant == worst })),
-	}
+	message := t.describe(total, string(worst), func(g clusterGroup) bool { return g.state == worst })
+	conditions := []metav1.Condition{condition(ready, status, reason, "%s", message)}
 
 	// kstatus reads Stalled and Reconciling as exclusive.
-	if stalled := filter(unwell, func(s standing) bool { return s.stalled }); len(stalled) > 0 {
-		return append(conditions, describe(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonClustersStalled, "stalled", stalled))
+	if message := t.describe(total, "stalled", func(g clusterGroup) bool { return g.stalled }); message != "" {
+		return append(conditions, condition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonClustersStalled, "%s", message))
 	}
-	if moving := filter(unwell, converging); len(moving) > 0 {
-		return append(conditions, describe(v1alpha1.ConditionReconciling, metav1.ConditionTrue, v1alpha1.ReasonClustersPending, "converging", moving))
+	if message := t.describe(total, "converging", func(g clusterGroup) bool { return g.converging }); message != "" {
+		return append(conditions, condition(v1alpha1.ConditionReconciling, metav1.ConditionTrue, v1alpha1.ReasonClustersPending, "%s", message))
 	}
 	return conditions
 }
 
-func converging(s standing) bool {
-	return s.Compliant == v1alpha1.Pending ||
-		slices.Contains([]string{v1alpha1.ReasonStaleReport, v1alpha1.ReasonWorkNotApplied, v1alpha1.ReasonAgentNotReady}, s.Reason)
-}
-
-func filter(clusters []standing, keep func(standing) bool) []standing {
-	return slices.DeleteFunc(slices.Clone(clusters), func(s standing) bool { return !keep(s) })
+// describe returns a message about the clusters of some groups that are not Compliant, or "" if there are none.
+func (t *totals) describe(total int32, adjective string, selected func(clusterGroup) bool) string {
+	var worst *clusterRow
+	var names []string
+	for _, row := range t.notCompliant {
+		if selected(row.group()) {
+			worst, names = cmp.Or(worst, row), append(names, row.Name)
+		}
+	}
+	if worst == nil {
+		return ""
+	}
+	var count int32
+	for group, n := range t.groups {
+		if group.state != v1alpha1.Compliant && selected(group) {
+			count += n
+		}
+	}
+	slices.Sort(names)
+	return fmt.Sprintf("%d of %d clusters are %s (%s); %s: %s", count, total, adjective, text.ListOf(names, int(count)), worst.Name, worst.Message)
 }
