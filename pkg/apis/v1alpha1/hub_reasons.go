@@ -27,6 +27,7 @@ const (
 	ReasonWaitingForOCM         = "WaitingForOCM"
 	ReasonHeldByOCM             = "HeldByOCM"
 	ReasonTemplateFailed        = "TemplateFailed"
+	ReasonWaitingToResolve      = "WaitingToResolve"
 	ReasonWaitingForConfigMaps  = "WaitingForConfigMaps"
 	ReasonKindNotAllowed        = "KindNotAllowed"
 )

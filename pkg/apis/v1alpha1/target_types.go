@@ -90,7 +90,7 @@ type Hold struct {
 
 // NeedsPerson reports whether the hold lasts until someone changes something.
 func (h *Hold) NeedsPerson() bool {
-	return !slices.Contains([]string{ReasonHeldByOCM, ReasonWaitingForOCM, ReasonWaitingForConfigMaps, ReasonWaitingForRollout}, h.Reason)
+	return !slices.Contains([]string{ReasonHeldByOCM, ReasonWaitingForOCM, ReasonWaitingToResolve, ReasonWaitingForConfigMaps, ReasonWaitingForRollout}, h.Reason)
 }
 
 // PolicyReference names a GitOpsPolicy.

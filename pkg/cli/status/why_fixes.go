@@ -32,6 +32,7 @@ var knownReasons = map[string]struct {
 	fix   string
 }{
 	v1alpha1.ReasonTemplateFailed:       {stageTemplate, "correct the template, or add the key or label that it reads"},
+	v1alpha1.ReasonWaitingToResolve:     {stageTemplate, fixUnderWay},
 	v1alpha1.ReasonWaitingForConfigMaps: {stageTemplate, fixManager},
 	v1alpha1.ReasonKindNotAllowed:       {stagePolicy, "remove the item, or add its kind to the chart's objects.allowedKinds"},
 	v1alpha1.ReasonWaitingForOCM:        {stagePolicy, fixOCM},

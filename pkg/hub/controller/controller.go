@@ -110,3 +110,16 @@ func finish(again time.Duration, err error) (reconcile.Result, error) {
 		return reconcile.Result{}, err
 	}
 }
+
+// firstRealError returns the first real failure, else any lost race, else nil.
+func firstRealError(errs []error) error {
+	var race error
+	for _, err := range errs {
+		if isRetryable(err) {
+			race = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return race
+}

@@ -4,100 +4,228 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/types"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/gather"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 )
 
-// summaryInterval is the least time between two writes of the status of a policy's generation.
-const summaryInterval = time.Second
+const (
+	// policyWorkers is high enough that a policy does not wait for a worker. The use of the CPU and of
+	// the API server is bounded separately, by parallelResolves and parallelWrites.
+	policyWorkers = 256
+	// immediately is the wait of a pass that has left work undone.
+	immediately = time.Millisecond
+)
 
-// policyReconciler gives a policy to its clusters and sums them up. The zero key stands for the
-// add-ons that do not follow exactly one policy.
+// policyStore is what the policy loop needs of the [store.Store].
+type policyStore interface {
+	targetStore
+	Policy(ref v1alpha1.PolicyReference) (*resolve.Policy, error)
+	Promoters(source v1alpha1.PolicyReference) []v1alpha1.PolicyReference
+	FollowedPolicies() []v1alpha1.PolicyReference
+	BoundSets(namespace string) ([]*clusterv1beta2.ManagedClusterSet, error)
+	Cluster(name string) *clusterv1.ManagedCluster
+	AddOn(cluster string) *addonv1beta1.ManagedClusterAddOn
+	Followers(policy v1alpha1.PolicyReference) ([]*addonv1beta1.ManagedClusterAddOn, error)
+	TargetsOf(policy v1alpha1.PolicyReference) ([]*v1alpha1.GitOpsTarget, error)
+}
+
+// configMapWatches is what it needs of the [store.ConfigMapWatches].
+type configMapWatches interface {
+	Acquire(policy v1alpha1.PolicyReference) (templates.ConfigMaps, error)
+	Release(policy v1alpha1.PolicyReference)
+	Acquired(policy v1alpha1.PolicyReference) bool
+}
+
+// policyReconciler gives a policy to its clusters, and writes the policy's status. The zero key stands
+// for the add-ons that do not follow exactly one policy.
+//
+// Policies run concurrently. A pass reads only the clusters that have changed, and spends a bounded time on
+// resolving and on writing. It leaves the rest to the next pass, which starts from the policy as it then is.
+// So a withdrawal waits neither for another policy nor for its own policy's backlog.
 type policyReconciler struct {
-	store     *store.Store
-	client    client.Client
-	namespace string
-	manager   gather.Manager
-	resolvers resolvers
+	hub        *hubView
+	configMaps configMapWatches
+	client     client.Client
+	namespace  string
+	manager    gather.Manager
 
-	// summarised is when each policy's status was last written. The loop has one worker.
-	summarised map[v1alpha1.PolicyReference]time.Time
-	// unsure are the clusters whose targets may have been written without the store showing it.
-	unsure sets.Set[string]
+	changes *changeLog
+	// resolveSlots and writeSlots are shared by all policies, which take turns.
+	resolveSlots, writeSlots *semaphore.Weighted
+	// states has a *policyState for each policy.
+	states sync.Map
+}
+
+// policyState is what is kept from one pass over a policy to the next. All of it can be rebuilt from the
+// hub, as a new leader does. Only one pass uses it at a time.
+type policyState struct {
+	ref v1alpha1.PolicyReference
+	// edition is that of the policy in the last pass, and is nil before the first.
+	edition *policyEdition
+
+	resolver policyResolver
+	members  *members
+	planner  *wholePlanner
+	writes   *writeQueue
+	summary  *status.Summary
+	reporter policyReporter
+}
+
+// policyEdition is what makes a pass read all the clusters again if it changes. It is zero for a missing policy.
+type policyEdition struct {
+	uid        types.UID
+	generation int64
+	// source is the policy that it promotes from, if that exists.
+	source v1alpha1.PolicyReference
 }
 
 // runPolicies runs the policy loop until the context ends.
 func runPolicies(ctx context.Context, s *store.Store, c client.Client, opts Options) error {
-	r := &policyReconciler{
-		store: s, client: c, namespace: opts.Namespace,
-		manager:    gather.Manager{Rules: opts.Objects, AgentImage: opts.AgentImage, FeedbackAge: opts.FeedbackAge},
-		resolvers:  resolvers{rules: opts.Objects, watches: s.ConfigMaps, kept: map[v1alpha1.PolicyReference]keptResolver{}},
-		summarised: map[v1alpha1.PolicyReference]time.Time{},
-		unsure:     sets.New[string](),
+	r := newPolicyReconciler(s, s.ConfigMaps, c, opts)
+	return run(ctx, "policy", policyWorkers, r, r.sources(s))
+}
+
+func newPolicyReconciler(s policyStore, configMaps configMapWatches, c client.Client, opts Options) *policyReconciler {
+	return &policyReconciler{
+		hub: &hubView{store: s, targets: newTargetOverlay(s)}, configMaps: configMaps, client: c, namespace: opts.Namespace,
+		manager:      gather.Manager{Rules: opts.Objects, AgentImage: opts.AgentImage, FeedbackAge: opts.FeedbackAge},
+		changes:      newChangeLog(),
+		resolveSlots: semaphore.NewWeighted(parallelResolves),
+		writeSlots:   semaphore.NewWeighted(parallelWrites),
 	}
-	// One worker, so that two policies never decide at once about a cluster that moves between them.
-	return run(ctx, "policy", 1, r, r.sources())
 }
 
 func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyReference) (reconcile.Result, error) {
-	now := time.Now()
-	policy, configMaps, err := r.policy(ref)
+	s := r.state(ref)
+	s.noteChanges(r.changes.take(ref))
+	policy, err := r.readPolicy(s)
 	if err != nil {
 		return finish(0, fmt.Errorf("reading GitOpsPolicy %s: %w", ref, err))
 	}
-	var relist time.Duration
-	if configMaps != nil && !configMaps.Synced() {
-		if now.Sub(configMaps.Started) < listPatience {
-			return finish(listPoll, nil)
-		}
-		relist = lateListPoll
-	}
-	if sure, err := r.caughtUp(ctx); !sure {
-		return finish(catchUpRetry, err)
-	}
-	in := gather.Input(storeHub{r.store}, r.manager, ref, policy, now)
-	if policy != nil {
-		follows := sets.New[string]()
-		for i := range in.Members {
-			follows.Insert(in.Members[i].Cluster)
-		}
-		policy.Resolver.Retain(follows.Has)
-	}
-	outcome := rollout.Decide(in)
+	in := gather.Common(r.hub, r.manager, ref, policy, time.Now())
+	s.noteEdition(in.Policy, in.Source.Chain)
 
-	// Each write is an event that brings the next pass, which takes up what this one left.
-	writeErr := r.writeTargets(ctx, outcome.Decisions)
-	var again, due time.Duration
+	s.members.readStale(policy)
+	resolveAgain := r.resolveSome(ctx, s, policy)
+	if s.members.awaitsResolution() {
+		return finish(resolveAgain, nil)
+	}
+	removed, sourceRemoved := s.members.takeChanges(in)
+	in.Now = time.Now()
+	outcome := s.planner.step(in, removed, sourceRemoved)
+	for _, cluster := range s.members.takeLeavers() {
+		s.writes.remove(cluster)
+		s.summary.Remove(cluster)
+	}
+	for i := range outcome.Decisions {
+		s.writes.set(&outcome.Decisions[i], in.Now)
+		s.summary.Set(&outcome.Decisions[i])
+	}
+
+	writeAgain := r.writeSome(ctx, s)
+	var reportAgain time.Duration
 	if policy != nil {
-		if err = r.writeRecord(ctx, policy.Object, outcome.Record); err == nil {
-			again, err = r.summarise(ctx, ref, policy.Object, outcome)
+		reportAgain, err = r.report(ctx, s, policy.Object, outcome)
+	} else if s.members.empty() && s.writes.empty() {
+		r.states.Delete(ref)
+	}
+	// The clocks of a large fleet run out one after another, so the wait for them has a minimum.
+	again := soonest(resolveAgain, writeAgain, reportAgain, until(s.members.recheckAt, changeDelay), until(outcome.RecheckAt, changeDelay))
+	if err != nil && again == immediately {
+		// To return the error would put off the writes that are left.
+		if !isRetryable(err) {
+			log.FromContext(ctx).Error(err, "Could not write the policy")
 		}
-	} else {
-		delete(r.summarised, ref)
-		if slices.ContainsFunc(outcome.Decisions, awaitsAttachment) {
-			again = resolve.AttachGrace
+		err = nil
+	}
+	return finish(again, err)
+}
+
+func (r *policyReconciler) state(ref v1alpha1.PolicyReference) *policyState {
+	if s, found := r.states.Load(ref); found {
+		return s.(*policyState)
+	}
+	s := &policyState{ref: ref, planner: newWholePlanner(), writes: newWriteQueue(), summary: status.NewSummary()}
+	s.members = newMembers(ref, r.hub, &s.resolver)
+	r.states.Store(ref, s)
+	return s
+}
+
+// noteChanges marks the clusters that have to be read again.
+func (s *policyState) noteChanges(changes policyChanges) {
+	s.members.allStale = s.members.allStale || changes.scope
+	s.members.markStale(changes.clusters)
+	for _, result := range changes.writes {
+		s.writes.finish(result)
+		s.members.stale.Insert(result.cluster)
+	}
+	if view := s.resolver.configMaps; view != nil {
+		for name := range changes.configMaps {
+			s.members.markStale(view.invalidate(name))
 		}
 	}
-	if writeErr != nil {
-		return finish(0, writeErr)
+}
+
+// readPolicy returns a policy that is ready to be resolved, or nil.
+func (r *policyReconciler) readPolicy(s *policyState) (*resolve.Policy, error) {
+	policy, err := r.hub.store.Policy(s.ref)
+	if err != nil {
+		return nil, err
 	}
-	if !outcome.RecheckAt.IsZero() {
-		// The clocks of a large fleet run out one after another, and each pass looks at all of it.
-		due = max(time.Until(outcome.RecheckAt), changeDelay)
+	if policy != nil {
+		bound, err := r.hub.store.BoundSets(s.ref.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		policy.Scope = resolve.NewScope(s.ref.Namespace, r.namespace, bound)
 	}
-	return finish(soonest(again, relist, due), err)
+	changed, err := s.resolver.prepare(s.ref, policy, r.manager.Rules, r.configMaps)
+	s.members.allStale = s.members.allStale || changed
+	return policy, err
+}
+
+// noteEdition has every cluster read again if the policy, which may be nil, has been edited.
+func (s *policyState) noteEdition(policy *v1alpha1.GitOpsPolicy, sources []v1alpha1.PolicyReference) {
+	var edition policyEdition
+	if policy != nil {
+		edition.uid, edition.generation = policy.UID, policy.Generation
+	}
+	if len(sources) > 0 {
+		edition.source = sources[0]
+	}
+	if s.edition != nil && *s.edition == edition {
+		return
+	}
+	if s.edition != nil && s.edition.source != edition.source {
+		s.planner = newWholePlanner()
+	}
+	s.members.resuming = s.edition == nil && policy != nil && policy.Status.ObservedGeneration == policy.Generation
+	s.edition, s.members.source, s.members.allStale = &edition, edition.source, true
+	s.writes.forgetFailures()
+}
+
+// until returns the wait for a time, but at least a minimum. It returns zero for the zero time.
+func until(t time.Time, minimum time.Duration) time.Duration {
+	if t.IsZero() {
+		return 0
+	}
+	return max(time.Until(t), minimum)
 }
 
 // soonest returns the shortest of the waits that are not zero, or zero.
@@ -106,61 +234,4 @@ func soonest(waits ...time.Duration) time.Duration {
 		return 0
 	}
 	return slices.Min(waits)
-}
-
-func awaitsAttachment(d rollout.Decision) bool {
-	return d.Spec.Hold != nil && d.Spec.Hold.Reason == v1alpha1.ReasonWaitingForOCM
-}
-
-// policy returns a policy that is ready to be resolved, and the ConfigMaps that it reads. Either may be nil.
-func (r *policyReconciler) policy(ref v1alpha1.PolicyReference) (*resolve.Policy, *store.ConfigMaps, error) {
-	policy, err := r.store.Policy(ref)
-	if err != nil {
-		return nil, nil, err
-	}
-	if policy != nil {
-		bound, err := r.store.BoundSets(ref.Namespace)
-		if err != nil {
-			return nil, nil, err
-		}
-		policy.Scope = resolve.NewScope(ref.Namespace, r.namespace, bound)
-	}
-	configMaps, err := r.resolvers.equip(ref, policy)
-	return policy, configMaps, err
-}
-
-// writeRecord keeps the rollout's record in the policy's annotation. It comes before the status, so
-// that a halt that anyone can see is also in any backup.
-func (r *policyReconciler) writeRecord(ctx context.Context, policy *v1alpha1.GitOpsPolicy, record string) error {
-	if policy.Annotations[v1alpha1.RolloutRecordAnnotation] == record {
-		return nil
-	}
-	patch := client.MergeFromWithOptions(policy.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	delete(policy.Annotations, v1alpha1.RolloutRecordAnnotation)
-	if record != "" {
-		metav1.SetMetaDataAnnotation(&policy.ObjectMeta, v1alpha1.RolloutRecordAnnotation, record)
-	}
-	if err := r.client.Patch(ctx, policy, patch); err != nil {
-		return fmt.Errorf("writing the rollout's record on GitOpsPolicy %s/%s: %w", policy.Namespace, policy.Name, err)
-	}
-	return nil
-}
-
-// summarise writes the policy's status if it changed, or says how long to wait before it may.
-func (r *policyReconciler) summarise(ctx context.Context, ref v1alpha1.PolicyReference, policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome) (time.Duration, error) {
-	now := time.Now()
-	summary := status.Policy(policy, outcome, now)
-	summary.Conditions = append(summary.Conditions, status.Overruled(policy, r.resolvers.rules.SyncPolicy(policy.Spec.Objects.SyncPolicy), now)...)
-	if equality.Semantic.DeepEqual(summary, policy.Status) {
-		return 0, nil
-	}
-	if wait := r.summarised[ref].Add(summaryInterval).Sub(now); wait > 0 && policy.Status.ObservedGeneration == policy.Generation {
-		return wait, nil
-	}
-	policy.Status = summary
-	if err := r.client.Status().Update(ctx, policy); err != nil {
-		return 0, fmt.Errorf("writing the status of GitOpsPolicy %s: %w", ref, err)
-	}
-	r.summarised[ref] = now
-	return 0, nil
 }

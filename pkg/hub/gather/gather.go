@@ -13,13 +13,18 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
-// Hub is a read-only view of the hub. A method returns nil for an object that does not exist.
-type Hub interface {
+// Lookup finds single objects on the hub. A method returns nil for one that does not exist.
+type Lookup interface {
 	// Policy returns a GitOpsPolicy.
 	Policy(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy
 	// Cluster returns a ManagedCluster.
 	Cluster(name string) *clusterv1.ManagedCluster
-	// Target returns a cluster's GitOpsTarget.
+}
+
+// Hub is a read-only view of the hub.
+type Hub interface {
+	Lookup
+	// Target returns a cluster's GitOpsTarget, or nil.
 	Target(cluster string) *v1alpha1.GitOpsTarget
 	// Followers returns the add-ons that follow a policy, sorted by cluster.
 	Followers(ref v1alpha1.PolicyReference) []*addonv1beta1.ManagedClusterAddOn
@@ -43,7 +48,7 @@ func Input(hub Hub, manager Manager, ref v1alpha1.PolicyReference, policy *resol
 	follows := map[string]bool{}
 	for _, addOn := range hub.Followers(ref) {
 		cluster, target := hub.Cluster(addOn.Namespace), hub.Target(addOn.Namespace)
-		in.Members = append(in.Members, Member(addOn, cluster, target, resolve.Cluster(policy, addOn, cluster, now)))
+		in.Members = append(in.Members, Member(addOn, cluster, target, Edited(target), resolve.Cluster(policy, addOn, cluster, now)))
 		follows[addOn.Namespace] = true
 	}
 	if in.Policy == nil || in.Policy.Spec.Rollout == nil {
@@ -61,7 +66,7 @@ func Input(hub Hub, manager Manager, ref v1alpha1.PolicyReference, policy *resol
 }
 
 // Common returns the input without its lists of clusters: Members, Departed and Source.Targets.
-func Common(hub Hub, manager Manager, ref v1alpha1.PolicyReference, policy *resolve.Policy, now time.Time) *rollout.Input {
+func Common(hub Lookup, manager Manager, ref v1alpha1.PolicyReference, policy *resolve.Policy, now time.Time) *rollout.Input {
 	in := &rollout.Input{Ref: ref, Now: now, AgentImage: manager.AgentImage, FeedbackAge: manager.FeedbackAge}
 	if policy == nil {
 		return in
@@ -76,9 +81,15 @@ func Common(hub Hub, manager Manager, ref v1alpha1.PolicyReference, policy *reso
 }
 
 // Member returns the planner's view of a cluster that follows a policy. The cluster and the target may be nil.
-func Member(addOn *addonv1beta1.ManagedClusterAddOn, cluster *clusterv1.ManagedCluster, target *v1alpha1.GitOpsTarget, wanted resolve.Result) rollout.Member {
+func Member(
+	addOn *addonv1beta1.ManagedClusterAddOn, cluster *clusterv1.ManagedCluster, target *v1alpha1.GitOpsTarget, edited bool, wanted resolve.Result,
+) rollout.Member {
 	member := rollout.NewMember(addOn.Namespace, cluster, target)
-	member.AddOnUID, member.Wanted = addOn.UID, wanted
-	member.Edited = target != nil && target.Spec.Install != nil && !target.Spec.Install.MatchesRevision()
+	member.AddOnUID, member.Edited, member.Wanted = addOn.UID, edited, wanted
 	return member
+}
+
+// Edited reports whether the spec in a target, which may be nil, was edited by hand. It digests the whole spec.
+func Edited(target *v1alpha1.GitOpsTarget) bool {
+	return target != nil && target.Spec.Install != nil && !target.Spec.Install.MatchesRevision()
 }

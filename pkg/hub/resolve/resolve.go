@@ -37,6 +37,9 @@ type Policy struct {
 	Resolver *Resolver
 	// ConfigMaps are those of its namespace. They may be nil unless the Resolver reads the hub.
 	ConfigMaps templates.ConfigMaps
+	// KnownOnly keeps [Cluster] from running templates. A cluster whose result the Resolver does not
+	// know is then held with the reason WaitingToResolve.
+	KnownOnly bool
 }
 
 // Result is what a cluster should be given, and what stands in the way.
@@ -68,6 +71,8 @@ func Cluster(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn, cluster *c
 	case policy.Unreadable != nil:
 		return Result{Hold: hold(v1alpha1.ReasonInvalidSpec,
 			"this manager cannot read GitOpsPolicy %s; upgrade the manager or correct the policy: %v", ref, policy.Unreadable)}
+	case policy.KnownOnly && !policy.Resolver.Knows(cluster, policy.ConfigMaps):
+		return Result{Hold: hold(v1alpha1.ReasonWaitingToResolve, "waiting for the manager to resolve GitOpsPolicy %s for this cluster", ref)}
 	}
 	install, err := policy.Resolver.Resolve(cluster, policy.ConfigMaps)
 	if err != nil {

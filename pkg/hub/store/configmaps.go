@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 )
 
 // ConfigMapWatches has one informer for each namespace in which a policy's templates read the hub.
@@ -23,15 +23,12 @@ type ConfigMapWatches struct {
 
 	mu         sync.Mutex
 	ctx        context.Context
-	changed    func(v1alpha1.PolicyReference)
+	changed    func(policy v1alpha1.PolicyReference, configMap string)
 	namespaces map[string]*ConfigMaps
 }
 
 // ConfigMaps is the ConfigMaps of one namespace.
 type ConfigMaps struct {
-	// Started is when the watch began.
-	Started time.Time
-
 	namespace string
 	informer  cache.SharedIndexInformer
 	stop      context.CancelFunc
@@ -45,14 +42,14 @@ func newConfigMapWatches(client kubernetes.Interface) *ConfigMapWatches {
 
 // Start must be called before Acquire. Until the context ends, a change to a ConfigMap calls changed
 // for each policy that has acquired its namespace.
-func (w *ConfigMapWatches) Start(ctx context.Context, changed func(v1alpha1.PolicyReference)) {
+func (w *ConfigMapWatches) Start(ctx context.Context, changed func(policy v1alpha1.PolicyReference, configMap string)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.ctx, w.changed = ctx, changed
 }
 
 // Acquire returns the ConfigMaps of a policy's namespace, without waiting for them to be listed.
-func (w *ConfigMapWatches) Acquire(policy v1alpha1.PolicyReference) (*ConfigMaps, error) {
+func (w *ConfigMapWatches) Acquire(policy v1alpha1.PolicyReference) (templates.ConfigMaps, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	c := w.namespaces[policy.Namespace]
@@ -87,16 +84,17 @@ func (w *ConfigMapWatches) Acquired(policy v1alpha1.PolicyReference) bool {
 
 func (w *ConfigMapWatches) watch(namespace string) (*ConfigMaps, error) {
 	c := &ConfigMaps{
-		Started:   time.Now(),
 		namespace: namespace,
 		informer:  coreinformers.NewConfigMapInformer(w.client, namespace, noResync, cache.Indexers{}),
 		readers:   sets.New[string](),
 	}
-	notify := func(any) {
+	notify := func(obj any) {
+		// The only error is for a value that is no object.
+		configMap, _ := cache.DeletionHandlingObjectToName(obj)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for name := range c.readers {
-			w.changed(v1alpha1.PolicyReference{Namespace: namespace, Name: name})
+			w.changed(v1alpha1.PolicyReference{Namespace: namespace, Name: name}, configMap.Name)
 		}
 	}
 	if err := c.informer.SetTransform(trim); err != nil {

@@ -61,6 +61,20 @@ func (s *Store) LiveTarget(ctx context.Context, cluster string) (*v1alpha1.GitOp
 	return &targets.Items[0], nil
 }
 
+// UpdateTarget updates a target, and replaces it with the API server's answer. Its rate limit is apart from
+// that of the manager's other writes.
+func (s *Store) UpdateTarget(ctx context.Context, target *v1alpha1.GitOpsTarget) error {
+	updated := &v1alpha1.GitOpsTarget{}
+	if err := s.targetClient.Put().Namespace(target.Namespace).Resource(manifests.Targets).Name(target.Name).Body(target).Do(ctx).Into(updated); err != nil {
+		return err
+	}
+	*target = *updated
+	return nil
+}
+
+// TargetsVersion returns the resourceVersion up to which the cache has every change of a target.
+func (s *Store) TargetsVersion() string { return s.Targets.GetStore().LastStoreSyncResourceVersion() }
+
 // Promoters returns the policies that promote from one.
 func (s *Store) Promoters(source v1alpha1.PolicyReference) []v1alpha1.PolicyReference {
 	// The only error is for an index that does not exist.
