@@ -27,8 +27,6 @@ const (
 type Policy struct {
 	// Object is the policy.
 	Object *v1alpha1.GitOpsPolicy
-	// SpecHash changes whenever the spec does.
-	SpecHash string
 	// Unreadable is set if the spec has fields that this release does not know.
 	Unreadable error
 	// Scope is the clusters that it may apply to.

@@ -109,7 +109,7 @@ func TestCluster(t *testing.T) {
 		"OCM is busy":      {change: unattached(5*time.Minute, ""), reason: "WaitingForOCM"},
 		"OCM is stuck":     {change: unattached(time.Hour, ""), reason: "NoPolicy", message: "every Placement"},
 		"OCM holds all":    {change: unattached(time.Minute, metav1.ConditionFalse), reason: "HeldByOCM", message: "first GitOpsPolicy"},
-		"an edited policy": {change: func(in *input) { in.policy.SpecHash = "h2" }, resolved: true},
+		"not resolved yet": {change: func(in *input) { in.policy.KnownOnly = true }, reason: "WaitingToResolve", message: "apps/dev"},
 		"invalid spec": {
 			change: func(in *input) { in.policy.Object.Spec.Operator.MaxVersion = "soon" },
 			reason: "InvalidSpec", message: "spec.operator.maxVersion",
@@ -135,7 +135,7 @@ func TestCluster(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := input{
-				policy: &resolve.Policy{Object: &v1alpha1.GitOpsPolicy{}, SpecHash: "h1", Scope: resolve.NewScope("apps", "apps", nil)},
+				policy: &resolve.Policy{Object: &v1alpha1.GitOpsPolicy{}, Scope: resolve.NewScope("apps", "apps", nil)},
 				addOn: &addonv1beta1.ManagedClusterAddOn{
 					ObjectMeta: metav1.ObjectMeta{Namespace: "c1"},
 					Status:     addonv1beta1.ManagedClusterAddOnStatus{ConfigReferences: []addonv1beta1.ConfigReference{reference("dev")}},

@@ -102,8 +102,7 @@ func (s *Store) Policy(ref v1alpha1.PolicyReference) (*resolve.Policy, error) {
 		return nil, nil
 	}
 	policy := &resolve.Policy{Object: &v1alpha1.GitOpsPolicy{}}
-	var err error
-	if policy.SpecHash, err = decodeConfig(object, policy.Object); err != nil {
+	if err := decode(object, policy.Object); err != nil {
 		return nil, err
 	}
 	// With a CRD from a later release, to drop an unknown field could be to drop a safeguard.
@@ -120,19 +119,21 @@ func (s *Store) DeploymentConfig(ref addonv1beta1.ConfigReferent) (*addonv1beta1
 		return nil, "", nil
 	}
 	config := &addonv1beta1.AddOnDeploymentConfig{}
-	hash, err := decodeConfig(object, config)
-	return config, hash, err
-}
-
-func decodeConfig(object *unstructured.Unstructured, into any) (string, error) {
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into); err != nil {
-		return "", fmt.Errorf("decoding %s %s: %w", object.GetKind(), cache.MetaObjectToName(object), err)
+	if err := decode(object, config); err != nil {
+		return nil, "", err
 	}
 	hash, err := utils.GetSpecHash(object)
 	if err != nil {
-		return "", fmt.Errorf("hashing %s %s: %w", object.GetKind(), cache.MetaObjectToName(object), err)
+		return nil, "", fmt.Errorf("hashing %s %s: %w", object.GetKind(), cache.MetaObjectToName(object), err)
 	}
-	return hash, nil
+	return config, hash, nil
+}
+
+func decode(object *unstructured.Unstructured, into any) error {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into); err != nil {
+		return fmt.Errorf("decoding %s %s: %w", object.GetKind(), cache.MetaObjectToName(object), err)
+	}
+	return nil
 }
 
 func get[T any](informer cache.SharedIndexInformer, namespace, name string) *T {
