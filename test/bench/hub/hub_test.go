@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -31,7 +32,14 @@ const (
 
 	managerNamespace = "gitops-policy-addon"
 	managerAccount   = "gitops-policy-manager"
+	policyNamespace  = "bench"
+	clusterPrefix    = "cluster"
+	agentImage       = "gitops-policy-addon:bench"
 	canaryEvery      = 100
+	// smallGroup is how many clusters have the label small=true.
+	smallGroup = 10
+	// statusPoll is the pause between two reads of a policy's status, which may be large.
+	statusPoll = time.Second / 2
 )
 
 // hub is an API server with OCM's stand-in, and no controller-manager.
@@ -75,11 +83,13 @@ func startHub(b *testing.B, clusters int) *hub {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range clusters {
-		name := fmt.Sprintf("cluster%05d", i)
+		name := fmt.Sprintf("%s%05d", clusterPrefix, i)
 		group.Go(func() error {
 			return ocm.JoinOnPaper(ctx, h.Cluster, ocm.JoinOptions{
 				Name: name, APIServerURL: "https://api." + name + ".example.com:6443",
-				Labels: map[string]string{"environment": "dev", "canary": strconv.FormatBool(i%canaryEvery == 0)},
+				Labels: map[string]string{
+					"environment": "dev", "canary": strconv.FormatBool(i%canaryEvery == 0), "small": strconv.FormatBool(i < smallGroup),
+				},
 			})
 		})
 	}
@@ -108,13 +118,14 @@ func (h *hub) startPropagator(b *testing.B) *program {
 	return h.adopt(b, p, user, started)
 }
 
-func (h *hub) installChart(b *testing.B) {
+func (h *hub) installChart(b *testing.B, helmArgs ...string) {
 	root, err := tools.RepoRoot()
 	require.NoError(b, err)
 	values, err := filepath.Abs(filepath.Join("testdata", "values.yaml"))
 	require.NoError(b, err)
-	_, err = h.Helm(b.Context(), "install", "gitops", filepath.Join(root, "charts", "gitops-policy-addon"),
-		"--namespace="+managerNamespace, "--create-namespace", "--values="+values)
+	_, err = h.Helm(b.Context(), append([]string{
+		"install", "gitops", filepath.Join(root, "charts", "gitops-policy-addon"), "--namespace=" + managerNamespace, "--create-namespace", "--values=" + values,
+	}, helmArgs...)...)
 	require.NoError(b, err)
 }
 
@@ -128,7 +139,7 @@ func (h *hub) startManager(b *testing.B) *program {
 	started := time.Now()
 	p, err := process.Start(process.Spec{
 		Name: "manager", Path: path, Dir: h.Dir,
-		Args: append(strings.Fields(os.Getenv("BENCH_MANAGER_ARGS")), "--kubeconfig="+kubeconfig, "--namespace="+managerNamespace),
+		Args: append(strings.Fields(os.Getenv("BENCH_MANAGER_ARGS")), "--kubeconfig="+kubeconfig, "--namespace="+managerNamespace, "--agent-image="+agentImage),
 	})
 	require.NoError(b, err)
 	return h.adopt(b, p, kube.ServiceAccountUser(managerNamespace, managerAccount), started)
@@ -137,4 +148,19 @@ func (h *hub) startManager(b *testing.B) *program {
 func await(b *testing.B, what string, check func(context.Context) error) {
 	b.Helper()
 	require.NoError(b, kube.Await(b.Context(), timeout, what, check))
+}
+
+// awaitPolicy waits for a status that is about the policy's present spec.
+func (h *hub) awaitPolicy(b *testing.B, name, what string, done func(*v1alpha1.GitOpsPolicyStatus) bool) {
+	await(b, what, func(ctx context.Context) error {
+		policy := &v1alpha1.GitOpsPolicy{}
+		if err := h.Client.Get(ctx, client.ObjectKey{Namespace: policyNamespace, Name: name}, policy); err != nil {
+			return err
+		}
+		if policy.Status.ObservedGeneration == policy.Generation && done(&policy.Status) {
+			return nil
+		}
+		time.Sleep(statusPoll)
+		return fmt.Errorf("its clusters are %+v, and its rollout is %+v", policy.Status.Clusters, policy.Status.Rollout)
+	})
 }

@@ -3,119 +3,143 @@ package hub_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
+	"time"
 
-	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
-	"k8s.io/client-go/tools/cache"
-	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
-	workv1 "open-cluster-management.io/api/work/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// delivery is the object that carries a policy to each cluster.
-type delivery struct {
-	resource schema.GroupVersionResource
-	label    string
-	// version returns what changes in an object when it gets a new spec of the policy.
-	version func(metav1.Object) string
-}
+// costs are those of one program's three steps.
+type costs struct{ install, edit, answered cost }
 
-var (
-	replicatedPolicies = delivery{
-		schema.GroupVersionResource{Group: "policy.open-cluster-management.io", Version: "v1", Resource: "policies"},
-		"policy.open-cluster-management.io/root-policy",
-		func(o metav1.Object) string { return fmt.Sprint(o.GetGeneration()) },
-	}
-	works = delivery{
-		schema.GroupVersion(workv1.GroupVersion).WithResource("manifestworks"), addonv1beta1.AddonLabelKey,
-		// A work's generation also changes when its permit is withdrawn.
-		func(o metav1.Object) string { return o.GetAnnotations()[workv1.ManifestConfigSpecHashAnnotationKey] },
-	}
-)
-
-// BenchmarkAgainstPropagator has the peer and then the manager deliver a templated policy to every
-// cluster of one hub, and then an edit of it. No cluster answers.
+// BenchmarkAgainstPropagator has the peer and then the manager take three steps on one hub. Each delivers a
+// templated policy to every cluster, and then an edit of it, while no cluster answers. Then the clusters answer
+// NonCompliant, and a last edit is timed until the policy's status says that all are Compliant. The verdict
+// has to change, since the status of the peer's policy does not say which spec it is about.
 func BenchmarkAgainstPropagator(b *testing.B) {
 	h := startHub(b, scaled(b, 3500))
-	peerInstall, peerEdit := h.installAndEdit(b, h.startPropagator(b), "peer.yaml", replicatedPolicies)
+	peer := h.measurePeer(b)
 	h.installChart(b)
-	install, edit := h.installAndEdit(b, h.startManager(b), "ours.yaml", works)
+	ours := h.measureOurs(b)
 
-	peerInstall.report(b, "peer-install")
-	install.report(b, "install")
-	peerEdit.report(b, "peer-edit")
-	edit.report(b, "edit")
-	b.ReportMetric(install.seconds/peerInstall.seconds, "install-time-ratio")
-	b.ReportMetric(edit.seconds/peerEdit.seconds, "edit-time-ratio")
-	b.ReportMetric(edit.peak/peerEdit.peak, "memory-ratio")
+	peer.install.report(b, "peer-install")
+	ours.install.report(b, "install")
+	peer.edit.report(b, "peer-edit")
+	ours.edit.report(b, "edit")
+	peer.answered.report(b, "peer-answered")
+	ours.answered.report(b, "answered")
+	reportGoal(b, "install-time-ratio", ours.install.seconds/peer.install.seconds, 0.75)
+	reportGoal(b, "edit-time-ratio", ours.edit.seconds/peer.edit.seconds, 2.5)
+	reportGoal(b, "edit-writes-per-cluster", ours.edit.clusterWrites/float64(h.clusters), 2)
+	reportGoal(b, "answered-time-ratio", ours.answered.seconds/peer.answered.seconds, 1)
+	reportGoal(b, "memory-ratio", ours.edit.peak/peer.edit.peak, 0.5)
 	b.ReportMetric(0, "ns/op")
 }
 
-func (h *hub) installAndEdit(b *testing.B, p *program, file string, d delivery) (install, edit cost) {
-	defer p.Kill()
-	ctx, stop := context.WithCancel(b.Context())
-	defer stop()
-	client, err := metadata.NewForConfig(h.Config)
-	require.NoError(b, err)
-	informer := metadatainformer.NewFilteredMetadataInformer(client, d.resource, metav1.NamespaceAll, 0, nil,
-		func(o *metav1.ListOptions) { o.LabelSelector = d.label }).Informer()
-	go informer.RunWithContext(ctx)
-
-	step := func(name, channel string) cost {
-		before := d.versions(informer.GetStore())
-		c := p.measure(b, file+" "+name, func() {
-			h.apply(b, file, "first-channel", channel)
-			await(b, "a new spec for each cluster", func(context.Context) error {
-				if n := h.clusters - d.changed(informer.GetStore(), before); n > 0 {
-					return fmt.Errorf("%d have none", n)
-				}
-				return nil
-			})
-		})
-		h.check(b, d, channel)
-		return c
-	}
-	return step("install", "first-channel"), step("edit", "second-channel")
-}
-
-func (d delivery) versions(store cache.Store) map[string]string {
-	byCluster := map[string]string{}
-	for _, item := range store.List() {
-		object := item.(metav1.Object)
-		byCluster[object.GetNamespace()] = d.version(object)
-	}
-	return byCluster
-}
-
-func (d delivery) changed(store cache.Store, before map[string]string) (count int) {
-	for cluster, version := range d.versions(store) {
-		if version != before[cluster] {
-			count++
+// deliver measures from applying a file with a channel until every cluster has been given it, and any
+// further wait has ended.
+func (p *program) deliver(b *testing.B, file, channel string, c carrier, given *arrivals, waits ...func()) cost {
+	measured := p.measure(b, file+" "+channel, func() {
+		p.hub.apply(b, file, "first-channel", channel)
+		given.await(b, setting{"channel", channel}, p.hub.clusters)
+		for _, wait := range waits {
+			wait()
 		}
-	}
-	return count
+	})
+	p.hub.check(b, c, channel)
+	return measured
 }
 
-// check makes sure that what was timed is the policy, resolved for each cluster, and reports the largest object.
-func (h *hub) check(b *testing.B, d delivery, channel string) {
-	client, err := dynamic.NewForConfig(h.Config)
-	require.NoError(b, err)
-	list, err := client.Resource(d.resource).List(b.Context(), metav1.ListOptions{LabelSelector: d.label})
-	require.NoError(b, err)
-	require.Len(b, list.Items, h.clusters)
-	var largest int
-	for _, item := range list.Items {
-		encoded, err := item.MarshalJSON()
-		require.NoError(b, err)
-		largest = max(largest, len(encoded))
-		content := string(encoded)
-		require.True(b, strings.Contains(content, channel) && strings.Contains(content, "api."+item.GetNamespace()) &&
-			!strings.Contains(content, "{{hub"), content)
-	}
-	b.ReportMetric(float64(largest), d.resource.Resource+"-bytes")
+// editUntilAnswered measures from an edit until the policy's status says that every cluster is Compliant.
+func (p *program) editUntilAnswered(b *testing.B, file string, c carrier, awaitAll func(*testing.B, v1alpha1.Compliance)) cost {
+	const channel = "third-channel"
+	awaitAll(b, v1alpha1.NonCompliant)
+	p.settle(b)
+	measured := p.measure(b, file+" "+channel, func() {
+		p.hub.apply(b, file, "first-channel", channel)
+		awaitAll(b, v1alpha1.Compliant)
+	})
+	p.hub.check(b, c, channel)
+	return measured
+}
+
+func (h *hub) measurePeer(b *testing.B) (c costs) {
+	const file = "peer.yaml"
+	p := h.startPropagator(b)
+	defer p.Kill()
+	unanswered, stopWatching := context.WithCancel(b.Context())
+	given := h.watchArrivals(unanswered, b, replicatedPolicies, "channel")
+	c.install = p.deliver(b, file, "first-channel", replicatedPolicies, given)
+	c.edit = p.deliver(b, file, failingChannel, replicatedPolicies, given)
+	stopWatching()
+
+	answering, stopAnswering := context.WithCancel(b.Context())
+	defer stopAnswering()
+	h.answerPolicies(answering, b)
+	c.answered = p.editUntilAnswered(b, file, replicatedPolicies, h.awaitRootPolicy)
+	return c
+}
+
+func (h *hub) measureOurs(b *testing.B) (c costs) {
+	const file = "ours.yaml"
+	p := h.startManager(b)
+	defer p.Kill()
+	unanswered, stopWatching := context.WithCancel(b.Context())
+	given, agents := h.watchArrivals(unanswered, b, installWorks, "channel"), h.watchCount(unanswered, b, agentWorks)
+	c.install = p.deliver(b, file, "first-channel", installWorks, given, func() {
+		await(b, "a work for each agent", func(context.Context) error {
+			if n := h.clusters - agents(); n > 0 {
+				return fmt.Errorf("%d have none", n)
+			}
+			return nil
+		})
+	})
+	// After a minute the manager records that the clusters have not answered. That is no part of the edit.
+	h.awaitAll(b, v1alpha1.ComplianceUnknown)
+	p.settle(b)
+	c.edit = p.deliver(b, file, failingChannel, installWorks, given)
+	stopWatching()
+
+	h.answerWorks(b)
+	c.answered = p.editUntilAnswered(b, file, installWorks, h.awaitAll)
+	return c
+}
+
+// awaitAll waits for the GitOpsPolicy's status to show every cluster in one state.
+func (h *hub) awaitAll(b *testing.B, state v1alpha1.Compliance) {
+	h.awaitPolicy(b, "install", "every cluster to be "+string(state), func(s *v1alpha1.GitOpsPolicyStatus) bool {
+		counts := map[v1alpha1.Compliance]int32{
+			v1alpha1.Compliant: s.Clusters.Compliant, v1alpha1.NonCompliant: s.Clusters.NonCompliant, v1alpha1.ComplianceUnknown: s.Clusters.Unknown,
+		}
+		return int(counts[state]) == h.clusters
+	})
+}
+
+// awaitRootPolicy does the same for the peer's Policy.
+func (h *hub) awaitRootPolicy(b *testing.B, state v1alpha1.Compliance) {
+	client := h.dynamicClient(b).Resource(policies).Namespace(policyNamespace)
+	await(b, "every cluster to be "+string(state), func(ctx context.Context) error {
+		policy, err := client.Get(ctx, "install", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		clusters, _, err := unstructured.NestedSlice(policy.Object, "status", "status")
+		if err != nil {
+			return err
+		}
+		var count int
+		for _, cluster := range clusters {
+			if findField(cluster, "compliant") == string(state) {
+				count++
+			}
+		}
+		if count == h.clusters {
+			return nil
+		}
+		time.Sleep(statusPoll)
+		return fmt.Errorf("%d of %d are", count, h.clusters)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,11 +81,13 @@ func cpuSeconds(b *testing.B, p *process.Process) float64 {
 	return stat.CPUTime()
 }
 
-// cost is what a step took. Only seconds ends with the step: the rest is read once the program has settled.
+// cost is what a step took. Only seconds and clusterWrites end with the step: the rest is read once the program has settled.
 type cost struct {
 	seconds, cpu, serverCPU float64
 	// writes counts refused ones too. watches counts each resource and object once, however often it was renewed.
 	writes, watches float64
+	// clusterWrites are the writes in the clusters' namespaces.
+	clusterWrites float64
 	// peak is the program's most resident memory since its start, in MiB.
 	peak float64
 }
@@ -92,7 +95,8 @@ type cost struct {
 func (p *program) measure(b *testing.B, name string, step func()) cost {
 	start, cpu, serverCPU := time.Now(), cpuSeconds(b, p.Process), cpuSeconds(b, p.hub.APIServer)
 	step()
-	c := cost{seconds: time.Since(start).Seconds()}
+	end := time.Now()
+	c := cost{seconds: end.Sub(start).Seconds()}
 	p.settle(b)
 	c.cpu, c.serverCPU = cpuSeconds(b, p.Process)-cpu, cpuSeconds(b, p.hub.APIServer)-serverCPU
 	c.peak = p.peak(b)
@@ -103,6 +107,9 @@ func (p *program) measure(b *testing.B, name string, step func()) cost {
 			watches[path.Join(e.Resource, e.Namespace, e.Name)] = true
 		} else if e.IsWrite() && !e.Time.Before(start) {
 			c.writes++
+			if strings.HasPrefix(e.Namespace, clusterPrefix) && e.Time.Before(end) {
+				c.clusterWrites++
+			}
 			writes[fmt.Sprintf("%s %s %d", e.Verb, path.Join(e.Resource, e.Subresource), e.Code)]++
 		}
 	}
