@@ -17,19 +17,18 @@ const (
 
 // The reasons of Delivered and of a [Hold]. ReasonInvalidSpec is one too.
 const (
-	ReasonDelivered             = "Delivered"
-	ReasonNoPolicy              = "NoPolicy"
-	ReasonMultiplePolicies      = "MultiplePolicies"
-	ReasonPolicyNotFound        = "PolicyNotFound"
-	ReasonClusterNotFound       = "ClusterNotFound"
-	ReasonClusterSetNotBound    = "ClusterSetNotBound"
-	ReasonHostedModeUnsupported = "HostedModeUnsupported"
-	ReasonWaitingForOCM         = "WaitingForOCM"
-	ReasonHeldByOCM             = "HeldByOCM"
-	ReasonTemplateFailed        = "TemplateFailed"
-	ReasonWaitingToResolve      = "WaitingToResolve"
-	ReasonWaitingForConfigMaps  = "WaitingForConfigMaps"
-	ReasonKindNotAllowed        = "KindNotAllowed"
+	ReasonDelivered            = "Delivered"
+	ReasonNoPolicy             = "NoPolicy"
+	ReasonMultiplePolicies     = "MultiplePolicies"
+	ReasonPolicyNotFound       = "PolicyNotFound"
+	ReasonClusterNotFound      = "ClusterNotFound"
+	ReasonClusterSetNotBound   = "ClusterSetNotBound"
+	ReasonWaitingForOCM        = "WaitingForOCM"
+	ReasonHeldByOCM            = "HeldByOCM"
+	ReasonTemplateFailed       = "TemplateFailed"
+	ReasonWaitingToResolve     = "WaitingToResolve"
+	ReasonWaitingForConfigMaps = "WaitingForConfigMaps"
+	ReasonKindNotAllowed       = "KindNotAllowed"
 )
 
 // The reasons why the hub does or does not trust a cluster's report.

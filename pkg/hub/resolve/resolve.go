@@ -95,15 +95,11 @@ func HoldFor(policy v1alpha1.PolicyReference, err error) *v1alpha1.Hold {
 	}
 }
 
-// checkAddOn returns nil if the add-on follows one policy, in a mode that is supported.
+// checkAddOn returns nil if the add-on follows one policy.
 func checkAddOn(addOn *addonv1beta1.ManagedClusterAddOn, now time.Time) *v1alpha1.Hold {
 	configs, age := Configs(addOn, Policies), now.Sub(addOn.CreationTimestamp.Time)
 	configured := meta.FindStatusCondition(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnConditionConfigured)
 	switch {
-	case addOn.Annotations[addonv1beta1.HostingClusterNameAnnotationKey] != "":
-		return hold(v1alpha1.ReasonHostedModeUnsupported,
-			"the agent cannot run in hosted mode: remove the annotation %s from the ManagedClusterAddOn, and from the ManagedCluster if it has it",
-			addonv1beta1.HostingClusterNameAnnotationKey)
 	case len(configs) > 1:
 		names := make([]string, len(configs))
 		for i, config := range configs {

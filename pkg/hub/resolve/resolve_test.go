@@ -126,11 +126,11 @@ func TestCluster(t *testing.T) {
 			},
 			reason: "MultiplePolicies", message: "apps/also, apps/dev",
 		},
-		"hosted mode": {
+		"a hosted cluster": {
 			change: func(in *input) {
 				in.addOn.Annotations = map[string]string{addonv1beta1.HostingClusterNameAnnotationKey: "host"}
 			},
-			reason: "HostedModeUnsupported", message: "remove the annotation",
+			resolved: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

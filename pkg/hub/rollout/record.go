@@ -98,7 +98,7 @@ func (p *planner) carryOver(c *cluster) {
 // barred reports whether the policy may have no effect at all on the cluster.
 func (c *cluster) barred() bool {
 	hold := c.Wanted.Hold
-	return hold != nil && (hold.Reason == v1alpha1.ReasonClusterSetNotBound || hold.Reason == v1alpha1.ReasonHostedModeUnsupported)
+	return hold != nil && hold.Reason == v1alpha1.ReasonClusterSetNotBound
 }
 
 // repair replaces a spec that was edited by hand. If the policy no longer yields the spec that the
