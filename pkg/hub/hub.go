@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,6 +18,7 @@ import (
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -24,6 +26,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/addon"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/controller"
 	hubmetrics "github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/metrics"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/preflight"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
@@ -33,6 +36,9 @@ import (
 
 // leaseName is the Lease that the chart's Role lets the manager hold.
 const leaseName = "gitops-policy-manager"
+
+// upgradeInterval is how often the manager asks an older hub whether it has been upgraded.
+const upgradeInterval = 20 * time.Second
 
 // Options configures the manager.
 type Options struct {
@@ -61,9 +67,11 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if err := check(ctx, config); err != nil {
+	served, awaitUpgrade, err := check(ctx, config)
+	if err != nil {
 		return err
 	}
+	config = ocmapi.Adapt(config, served.AddOnAPI)
 	scheme := runtime.NewScheme()
 	if err := errors.Join(v1alpha1.AddToScheme(scheme), addonv1beta1.Install(scheme)); err != nil {
 		return fmt.Errorf("building the scheme: %w", err)
@@ -86,7 +94,8 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// A replica that stands by is ready too, or a rolling update could never finish.
 		mgr.AddReadyzCheck("ping", healthz.Ping),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, config, mgr.GetClient(), opts) })),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, config, mgr.GetClient(), served, opts) })),
+		mgr.Add(awaitUpgrade),
 	)
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
@@ -94,19 +103,27 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	return mgr.Start(ctx)
 }
 
-func check(ctx context.Context, config *rest.Config) error {
+// check returns what the hub serves, and a runnable that fails once that has changed.
+func check(ctx context.Context, config *rest.Config) (ocmapi.Hub, manager.RunnableFunc, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = preflight.Timeout
 	clientset, err := apiextensionsclient.NewForConfig(config)
 	if err != nil {
-		return fmt.Errorf("creating a client: %w", err)
+		return ocmapi.Hub{}, nil, fmt.Errorf("creating a client: %w", err)
 	}
-	return preflight.Check(ctx, clientset)
+	if err := preflight.Check(ctx, clientset); err != nil {
+		return ocmapi.Hub{}, nil, err
+	}
+	served, err := ocmapi.Discover(clientset.Discovery())
+	return served, func(ctx context.Context) error {
+		return served.AwaitUpgrade(ctx, clientset.Discovery(), upgradeInterval)
+	}, err
 }
 
 // lead does the leader's work. The store is filled only now, so that a new leader starts from
 // everything that the last one wrote.
-func lead(ctx context.Context, config *rest.Config, c client.Client, opts Options) error {
+func lead(ctx context.Context, config *rest.Config, c client.Client, served ocmapi.Hub, opts Options) error {
+	log.FromContext(ctx).Info("Leading", "addOnAPI", served.AddOnAPI, "watchFeedback", served.WatchFeedback)
 	s, err := store.New(config, c.Scheme())
 	if err != nil {
 		return err
@@ -114,7 +131,7 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
-	redeploy, err := addon.Run(ctx, s, addon.New(s, opts.Objects.Kinds, true))
+	redeploy, err := addon.Run(ctx, s, addon.New(s, opts.Objects.Kinds, served.WatchFeedback))
 	if err != nil {
 		return err
 	}
@@ -124,6 +141,7 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, opts Option
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
 	return controller.Run(ctx, s, c, controller.Options{
-		Namespace: opts.Namespace, Objects: opts.Objects, AgentImage: opts.AgentImage, WatchFeedback: true, Redeploy: redeploy, Converged: collector.Converged,
+		Namespace: opts.Namespace, Objects: opts.Objects, AgentImage: opts.AgentImage, Redeploy: redeploy, Converged: collector.Converged,
+		WatchFeedback: served.WatchFeedback, FeedbackAge: served.FeedbackAge(),
 	})
 }

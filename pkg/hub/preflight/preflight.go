@@ -1,12 +1,11 @@
-// Package preflight checks that a hub can run the manager, so that one which cannot gets a message
-// at once instead of a manager that waits for its caches for ever.
+// Package preflight checks that a hub can run the manager, and says what it lacks if it cannot.
+// Without that, the manager would wait for its caches for ever.
 package preflight
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -25,15 +25,19 @@ const Timeout = 30 * time.Second
 // Helm installs a chart's CRDs once, and never upgrades them.
 const updateCommand = "helm show crds CHART | kubectl apply --server-side --force-conflicts -f -"
 
-// ocmAPIs is what the manager reads and writes. The add-on API v1beta1 came with OCM 1.2.
-var ocmAPIs = []struct {
+type api struct {
 	groupVersion string
 	resources    []string
-}{
-	{"addon.open-cluster-management.io/v1beta1", []string{"clustermanagementaddons", "managedclusteraddons", "addondeploymentconfigs"}},
-	{"cluster.open-cluster-management.io/v1", []string{"managedclusters"}},
-	{"cluster.open-cluster-management.io/v1beta2", []string{"managedclustersets", "managedclustersetbindings"}},
-	{"work.open-cluster-management.io/v1", []string{"manifestworks"}},
+}
+
+// ocmAPIs returns what the manager reads and writes.
+func ocmAPIs(addOns ocmapi.AddOnAPI) []api {
+	return []api{
+		{string(addOns), ocmapi.AddOnResources},
+		{"cluster.open-cluster-management.io/v1", []string{"managedclusters"}},
+		{"cluster.open-cluster-management.io/v1beta2", []string{"managedclustersets", "managedclustersetbindings"}},
+		{"work.open-cluster-management.io/v1", []string{"manifestworks"}},
+	}
 }
 
 // Check returns an error that says what the hub lacks, and how to get it.
@@ -59,19 +63,19 @@ func (u *Unmet) Error() string { return u.Problem + "; " + u.Fix }
 
 // CheckOCM returns an error unless the hub serves the OCM APIs that the manager needs.
 func CheckOCM(client discovery.ServerResourcesInterface) error {
-	for _, api := range ocmAPIs {
-		served, err := client.ServerResourcesForGroupVersion(api.groupVersion)
-		if apierrors.IsNotFound(err) {
-			served = &metav1.APIResourceList{}
-		} else if err != nil {
-			return fmt.Errorf("asking the hub which APIs it serves: %w", err)
+	addOns, err := ocmapi.DiscoverAddOnAPI(client)
+	if err != nil {
+		return err
+	}
+	for _, api := range ocmAPIs(addOns) {
+		missing, err := ocmapi.Missing(client, api.groupVersion, api.resources)
+		if err != nil {
+			return err
 		}
-		for _, resource := range api.resources {
-			if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource }) {
-				return &Unmet{
-					Problem: fmt.Sprintf("this cluster does not serve %s in %s", resource, api.groupVersion),
-					Fix:     "the manager needs a hub with OCM 1.2 or newer",
-				}
+		if len(missing) > 0 {
+			return &Unmet{
+				Problem: fmt.Sprintf("this cluster does not serve %s in %s", text.List(missing), api.groupVersion),
+				Fix:     "the add-on needs a hub with ACM 2.13 (MCE 2.8, OCM 0.15) or newer",
 			}
 		}
 	}

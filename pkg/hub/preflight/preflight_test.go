@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 )
 
 func TestCheck(t *testing.T) {
@@ -17,15 +19,16 @@ func TestCheck(t *testing.T) {
 		return c.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties
 	}
 	for name, tt := range map[string]struct {
-		oldOCM bool
+		addOns ocmapi.AddOnAPI
 		change func(crd)
 		want   string
 	}{
-		"current":     {change: func(crd) {}},
-		"a newer CRD": {change: func(c crd) { spec(c)["future"] = apiextensionsv1.JSONSchemaProps{} }},
-		"OCM 1.1":     {oldOCM: true, change: func(crd) {}, want: "OCM 1.2 or newer"},
-		"no CRD":      {change: func(c crd) { c.Name = "other" }, want: "is not installed; install it with: helm show crds"},
-		"not served":  {change: func(c crd) { c.Spec.Versions[0].Served = false }, want: "lacks version v1alpha1"},
+		"current":       {change: func(crd) {}},
+		"a newer CRD":   {change: func(c crd) { spec(c)["future"] = apiextensionsv1.JSONSchemaProps{} }},
+		"ACM 2.13":      {addOns: ocmapi.V1alpha1, change: func(crd) {}},
+		"no add-on API": {addOns: "example.com/v1", change: func(crd) {}, want: "ACM 2.13 (MCE 2.8, OCM 0.15) or newer"},
+		"no CRD":        {change: func(c crd) { c.Name = "other" }, want: "is not installed; install it with: helm show crds"},
+		"not served":    {change: func(c crd) { c.Spec.Versions[0].Served = false }, want: "lacks version v1alpha1"},
 		"a missing field": {
 			change: func(c crd) { delete(spec(c)["operator"].Properties, "maxVersion") },
 			want:   "lacks .spec.operator.maxVersion); update it with: helm show crds",
@@ -39,15 +42,12 @@ func TestCheck(t *testing.T) {
 			policies := manifests.CRD(manifests.Policies)
 			tt.change(policies)
 			client := fake.NewClientset(policies, manifests.CRD(manifests.Targets))
-			for _, api := range ocmAPIs {
+			for _, api := range ocmAPIs(cmp.Or(tt.addOns, ocmapi.V1beta1)) {
 				list := &metav1.APIResourceList{GroupVersion: api.groupVersion}
 				for _, resource := range api.resources {
 					list.APIResources = append(list.APIResources, metav1.APIResource{Name: resource})
 				}
 				client.Resources = append(client.Resources, list)
-			}
-			if tt.oldOCM {
-				client.Resources[0].GroupVersion = "addon.open-cluster-management.io/v1alpha1"
 			}
 			if err := Check(t.Context(), client); tt.want == "" {
 				assert.NoError(t, err)
