@@ -1,5 +1,5 @@
 # Says where and how the agent itself runs on cluster3. It has no effect on the operator or on Argo CD.
-apiVersion: addon.open-cluster-management.io/v1beta1
+apiVersion: addon.open-cluster-management.io/v1alpha1
 kind: AddOnDeploymentConfig
 metadata:
   name: gitops-policy
@@ -15,12 +15,13 @@ spec:
   registries:
     - source: registry.example.com/platform
       mirror: mirror.example.com/platform
-  resourceRequirements:
-    - containerID: "deployments:*:*"
-      resources:
-        requests: {cpu: 20m, memory: 96Mi}
+  # ACM 2.14 (OCM 0.16) and newer also have this field:
+  # resourceRequirements:
+  #   - containerID: "deployments:*:*"
+  #     resources:
+  #       requests: {cpu: 20m, memory: 96Mi}
 ---
-apiVersion: addon.open-cluster-management.io/v1beta1
+apiVersion: addon.open-cluster-management.io/v1alpha1
 kind: ManagedClusterAddOn
 metadata:
   name: gitops-policy

@@ -14,7 +14,7 @@ spec:
   nodePlacement:
     runOnInfra: true
 ---
-apiVersion: addon.open-cluster-management.io/v1beta1
+apiVersion: addon.open-cluster-management.io/v1alpha1
 kind: ManagedClusterAddOn
 metadata:
   name: gitops-policy

@@ -19,6 +19,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
@@ -53,7 +55,13 @@ func helm(t *testing.T, args ...string) (string, error) {
 	return string(out), nil
 }
 
+// render renders the chart for a hub that serves the add-on API v1beta1.
 func render(t *testing.T, args ...string) []runtime.Object {
+	t.Helper()
+	return renderOffline(t, append(args, "--api-versions="+string(ocmapi.V1beta1))...)
+}
+
+func renderOffline(t *testing.T, args ...string) []runtime.Object {
 	t.Helper()
 	out, err := helm(t, append([]string{"template", "gitops", chart, "--namespace=hub"}, args...)...)
 	require.NoError(t, err)
@@ -65,7 +73,7 @@ func decode(t *testing.T, manifests string) []runtime.Object {
 	t.Helper()
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, rbacv1.AddToScheme,
-		addonv1beta1.Install, clusterv1beta1.Install, clusterv1beta2.Install, v1alpha1.AddToScheme)
+		addonv1alpha1.Install, addonv1beta1.Install, clusterv1beta1.Install, clusterv1beta2.Install, v1alpha1.AddToScheme)
 	require.NoError(t, builder.AddToScheme(scheme))
 	decoder := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()
 
@@ -211,7 +219,8 @@ func TestPerClusterExamples(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			content, err := os.ReadFile(path)
 			require.NoError(t, err)
-			assert.Equal(t, v1alpha1.AddOnName, one[*addonv1beta1.ManagedClusterAddOn](t, decode(t, string(content))).Name)
+			assert.Equal(t, v1alpha1.AddOnName, one[*addonv1alpha1.ManagedClusterAddOn](t, decode(t, string(content))).Name,
+				"every supported hub serves v1alpha1")
 		})
 	}
 }

@@ -1,5 +1,7 @@
+{{- include "gitops.requireHub" . }}
+{{- $addOnAPI := include "gitops.addOnAPI" . }}
 {{- $default := dict "root" . "namespace" .Release.Namespace "name" "default" -}}
-apiVersion: addon.open-cluster-management.io/v1beta1
+apiVersion: {{ $addOnAPI }}
 kind: ClusterManagementAddOn
 metadata:
   name: gitops-policy
@@ -13,15 +15,26 @@ spec:
     displayName: GitOps policy
     description: Installs the OpenShift GitOps operator and keeps it as a GitOpsPolicy asks.
   {{- if eq .Values.installStrategy "Manual" }}
+  {{- if eq (base $addOnAPI) "v1alpha1" }}
+  supportedConfigs:
+    {{- range include "gitops.configs" $default | fromYamlArray }}
+    - group: {{ .group }}
+      resource: {{ .resource }}
+      defaultConfig:
+        namespace: {{ .namespace | quote }}
+        name: {{ .name | quote }}
+    {{- end }}
+  {{- else }}
   defaultConfigs:
     {{- include "gitops.configs" $default | nindent 4 }}
+  {{- end }}
   installStrategy:
     type: Manual
   {{- else }}
   {{- if not (or .Values.optIn.enabled .Values.environments .Values.placements) }}
   {{- fail "installStrategy=Placements would select no cluster: add an entry to environments, or set optIn.enabled=true" }}
   {{- end }}
-  # No defaultConfigs: a cluster on its way out of an inform Placement must not be handed an enforcing policy.
+  # There is no default policy here: a cluster that is leaving a Placement that informs must not get one that enforces.
   installStrategy:
     type: Placements
     # The last Placement that selects a cluster decides its policy, so the opt-in comes first.
@@ -64,7 +77,7 @@ spec:
   {{- toYaml (.Values.defaultPolicy | default dict) | nindent 2 }}
 {{- with .Values.agent.deploymentConfig }}
 ---
-apiVersion: addon.open-cluster-management.io/v1beta1
+apiVersion: {{ $addOnAPI }}
 kind: AddOnDeploymentConfig
 metadata:
   name: gitops-policy

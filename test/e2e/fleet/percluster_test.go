@@ -33,7 +33,7 @@ func TestPerCluster(t *testing.T) {
 		step{"a cluster with no OLM says so", noOLM},
 		step{"the policy sums up its clusters", policySummary},
 		step{"an AddOnDeploymentConfig shapes the agent", deploymentConfig},
-		step{"an edited AddOnDeploymentConfig sets a proxy and moves the agent", editedDeploymentConfig},
+		step{"an edited AddOnDeploymentConfig sets a proxy and resources, and moves the agent", editedDeploymentConfig},
 		step{"a cluster with no API URL says so", noAPIServerURL},
 		step{"a policy from an unbound namespace is held until it is bound", unboundNamespace},
 		step{"deleting the policy freezes the cluster", deletedPolicy},
@@ -98,10 +98,7 @@ func deploymentConfig(t *testing.T) {
 	pod := awaitAgent(t, cluster3, "gitops-policy-agent")
 	assert.Equal(t, map[string]string{v1alpha1.InfraNodeLabel: ""}, pod.NodeSelector)
 	assert.Equal(t, []corev1.Toleration{{Key: v1alpha1.InfraNodeLabel, Operator: corev1.TolerationOpExists}}, pod.Tolerations)
-	container := pod.Containers[0]
-	assert.Equal(t, "mirror.example.com/platform/addon:test", container.Image)
-	assert.Equal(t, "20m", container.Resources.Requests.Cpu().String())
-	assert.Equal(t, "96Mi", container.Resources.Requests.Memory().String())
+	assert.Equal(t, "mirror.example.com/platform/addon:test", pod.Containers[0].Image)
 }
 
 func editedDeploymentConfig(t *testing.T) {
@@ -109,9 +106,13 @@ func editedDeploymentConfig(t *testing.T) {
 	proxy := httptest.NewServer(http.NotFoundHandler())
 	defer proxy.Close()
 	patchSpec(t, "addondeploymentconfig", fleet.AddOnKey(cluster3.Name), fmt.Sprintf(
-		`{"agentInstallNamespace":%q,"proxyConfig":{"httpProxy":%[2]q,"httpsProxy":%[2]q,"noProxy":".internal"}}`, namespace, proxy.URL))
+		`{"agentInstallNamespace":%q,"proxyConfig":{"httpProxy":%[2]q,"httpsProxy":%[2]q,"noProxy":".internal"},
+		"resourceRequirements":[{"containerID":"deployments:*:*","resources":{"requests":{"cpu":"20m","memory":"96Mi"}}}]}`, namespace, proxy.URL))
 
-	env := awaitAgent(t, cluster3, namespace).Containers[0].Env
+	container := awaitAgent(t, cluster3, namespace).Containers[0]
+	assert.Equal(t, "20m", container.Resources.Requests.Cpu().String())
+	assert.Equal(t, "96Mi", container.Resources.Requests.Memory().String())
+	env := container.Env
 	assert.Contains(t, env, corev1.EnvVar{Name: "HTTP_PROXY", Value: proxy.URL})
 	assert.Contains(t, env, corev1.EnvVar{Name: "HTTPS_PROXY", Value: proxy.URL})
 	assert.True(t, slices.ContainsFunc(env, func(v corev1.EnvVar) bool {
