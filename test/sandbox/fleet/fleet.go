@@ -34,6 +34,8 @@ type Options struct {
 	Clusters []ClusterSpec
 	// Catalog is what the clusters offer at the start. It defaults to the [InitialCatalog].
 	Catalog *olm.Catalog
+	// OldOCM gives the fleet the CRDs of the oldest supported hub: see [ocm.WriteOldCRDs].
+	OldOCM bool
 	// Audit records every request to the hub.
 	Audit bool
 	// Progress, if set, is told of each step of the start, one call at a time.
@@ -86,7 +88,11 @@ func (f *Fleet) start(ctx context.Context, opts Options) (err error) {
 	if err := redirectLogs(filepath.Join(f.Dir, "libraries.log")); err != nil {
 		return err
 	}
-	crds, err := ocm.WriteCRDs(ctx, filepath.Join(f.Dir, "ocm-crds"))
+	writeCRDs := ocm.WriteCRDs
+	if opts.OldOCM {
+		writeCRDs = ocm.WriteOldCRDs
+	}
+	crds, err := writeCRDs(ctx, filepath.Join(f.Dir, "ocm-crds"))
 	if err != nil {
 		return err
 	}

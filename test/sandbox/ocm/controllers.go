@@ -1,12 +1,14 @@
 package ocm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2/textlogger"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -19,6 +21,8 @@ import (
 // controllers is a set of stand-in controllers that watch the hub. Each start has a new cache, as a restarted program would.
 type controllers struct {
 	hub *kube.Cluster
+	// config, if set, replaces the hub's own.
+	config *rest.Config
 	// namespace, if set, is all of the hub that they see.
 	namespace string
 	logPath   string
@@ -50,7 +54,7 @@ func (c *controllers) start(ctx context.Context) error {
 	if c.namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{c.namespace: {}}
 	}
-	mgr, err := ctrl.NewManager(c.hub.Config, options)
+	mgr, err := ctrl.NewManager(cmp.Or(c.config, c.hub.Config), options)
 	if err == nil {
 		err = c.setup(ctx, mgr)
 	}

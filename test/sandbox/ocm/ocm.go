@@ -10,11 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http/httptest"
 	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
@@ -41,7 +43,7 @@ const (
 
 // AddToScheme registers OCM's kinds. Every cluster given to this package needs it in its client's scheme.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(addonv1beta1.Install(scheme), clusterv1.Install(scheme), clusterv1beta1.Install(scheme),
+	return errors.Join(addonv1alpha1.Install(scheme), addonv1beta1.Install(scheme), clusterv1.Install(scheme), clusterv1beta1.Install(scheme),
 		clusterv1beta2.Install(scheme), workv1.Install(scheme))
 }
 
@@ -67,6 +69,8 @@ type agent interface {
 type Hub struct {
 	kube    *kube.Cluster
 	backend backend
+	// webhook is nil until UpgradeAPIs.
+	webhook *httptest.Server
 
 	mu       sync.Mutex
 	clusters map[string]*Cluster
@@ -113,4 +117,7 @@ func (h *Hub) Stop() {
 		c.stopAgents()
 	}
 	h.backend.stop()
+	if h.webhook != nil {
+		h.webhook.Close()
+	}
 }

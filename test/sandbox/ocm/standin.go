@@ -14,6 +14,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm/internal/addon"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm/internal/placement"
@@ -29,9 +30,15 @@ type standIn struct {
 }
 
 func startStandIn(ctx context.Context, hub *kube.Cluster) (*standIn, error) {
+	// The stand-in is typed on v1beta1, like the manager.
+	addOnAPI, err := ocmapi.DiscoverAddOnAPI(hub.Clientset.Discovery())
+	if err != nil {
+		return nil, err
+	}
 	s := &standIn{hub: hub}
 	s.controllers = &controllers{
 		hub:     hub,
+		config:  ocmapi.Adapt(hub.Config, addOnAPI),
 		logPath: filepath.Join(hub.Dir, "ocm-hub.log"),
 		setup: func(ctx context.Context, mgr ctrl.Manager) (err error) {
 			s.addOns, err = addon.Setup(ctx, mgr)
