@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 )
 
 // defaultRequestTimeout bounds each request, unless --request-timeout says otherwise.
@@ -91,7 +93,15 @@ func (e *Env) newClient() (client.WithWatch, error) {
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, fmt.Errorf("registering the kinds: %w", err)
 	}
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	apis, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the hub: %w", err)
+	}
+	addOnAPI, err := ocmapi.DiscoverAddOnAPI(apis)
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.NewWithWatch(ocmapi.Adapt(config, addOnAPI), client.Options{Scheme: scheme})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the hub: %w", err)
 	}
