@@ -41,7 +41,7 @@ func Run(ctx context.Context, s *store.Store, addOn agent.AgentAddon) (redeploy 
 	ours, informers := utils.FilterByAddonName(agents), s.AddOnFactory.Addon().V1beta1()
 	addOns, works := informers.ManagedClusterAddOns(), s.WorkFactory.Work().V1().ManifestWorks()
 
-	deploy := agentdeploy.NewAddonDeployController(s.WorkClient, s.AddOnClient, s.ClusterFactory.Cluster().V1().ManagedClusters(),
+	deploy := agentdeploy.NewAddonDeployController(workClient{s.WorkClient, works.Lister()}, s.AddOnClient, s.ClusterFactory.Cluster().V1().ManagedClusters(),
 		filterEvents(addOns, addOnAffectsWork), filterEvents(works, workAffectsDeploy), agents, utils.AllowAllAddOns)
 	hashOwn := addonconfig.NewAddonConfigController(s.AddOnClient, filterEvents(addOns, namesOwnConfigs),
 		informers.ClusterManagementAddOns(), s.ConfigFactory, configs, ours)

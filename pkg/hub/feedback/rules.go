@@ -20,8 +20,11 @@ const (
 var (
 	// InstallID names the GitOpsInstall in a ManifestWork.
 	InstallID = workv1.ResourceIdentifier{Group: v1alpha1.Group, Resource: "gitopsinstalls", Name: v1alpha1.InstallName}
-	// AgentID names the agent's Deployment, in whichever namespace the cluster runs it.
-	AgentID = workv1.ResourceIdentifier{Group: appsv1.GroupName, Resource: "deployments", Name: "gitops-policy-agent", Namespace: "*"}
+	// AgentID names the agent's Deployment in its default namespace. Package addon corrects the rule
+	// of a cluster that runs it in another, and the decoder ignores the namespace.
+	AgentID = workv1.ResourceIdentifier{
+		Group: appsv1.GroupName, Resource: "deployments", Name: "gitops-policy-agent", Namespace: "open-cluster-management-agent-addon",
+	}
 )
 
 // InstallRules returns the feedback to ask for in the GitOpsInstall's work. With watch, which
