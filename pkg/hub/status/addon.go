@@ -68,10 +68,17 @@ func register(c Cluster, status *addonv1beta1.ManagedClusterAddOnStatus, now tim
 	for _, config := range resolve.ConfigTypes {
 		status.SupportedConfigs = append(status.SupportedConfigs, addonv1beta1.ConfigGroupResource{Group: config.Group, Resource: config.Resource})
 	}
-	if c.given() && meta.FindStatusCondition(status.Conditions, addonv1beta1.ManagedClusterAddOnRegistrationApplied) == nil {
-		registered := condition(addonv1beta1.ManagedClusterAddOnRegistrationApplied, metav1.ConditionTrue,
-			addonv1beta1.RegistrationAppliedNilRegistration, "the agent needs no hub credentials")
-		registered.LastTransitionTime = metav1.NewTime(now)
-		status.Conditions = append(status.Conditions, registered)
+	setOnce := func(conditionType, reason, message string) {
+		if c.given() && meta.FindStatusCondition(status.Conditions, conditionType) == nil {
+			added := condition(conditionType, metav1.ConditionTrue, reason, "%s", message)
+			added.LastTransitionTime = metav1.NewTime(now)
+			status.Conditions = append(status.Conditions, added)
+		}
+	}
+	setOnce(addonv1beta1.ManagedClusterAddOnRegistrationApplied, addonv1beta1.RegistrationAppliedNilRegistration, "the agent needs no hub credentials")
+	// OCM does not count a hosted cluster's add-on as completed without this condition.
+	if c.AddOn.Annotations[addonv1beta1.HostingClusterNameAnnotationKey] != "" {
+		setOnce(addonv1beta1.ManagedClusterAddOnHostingManifestApplied, addonv1beta1.AddonManifestAppliedReasonManifestsApplied,
+			"the hosting cluster needs nothing: the agent runs on this cluster's own workers")
 	}
 }

@@ -160,6 +160,14 @@ func TestAnAddOnIsRegisteredOnceItsClusterHasASpec(t *testing.T) {
 	assert.Equal(t, before, &c.AddOn.Status)
 }
 
+func TestAHostedClustersAddOnSaysThatTheHostNeedsNothing(t *testing.T) {
+	const conditionType = addonv1beta1.ManagedClusterAddOnHostingManifestApplied
+	c := healthy()
+	assert.Nil(t, meta.FindStatusCondition(status.AddOn(c, false, now).Conditions, conditionType))
+	c.AddOn.Annotations = map[string]string{addonv1beta1.HostingClusterNameAnnotationKey: "host"}
+	assert.True(t, meta.IsStatusConditionTrue(status.AddOn(c, false, now).Conditions, conditionType))
+}
+
 // A cluster is Compliant on a hop while it waits for its maintenance window.
 func TestNoClockRunsOnAHop(t *testing.T) {
 	c := healthy()

@@ -19,6 +19,9 @@ func setProgress(addOn *addonv1beta1.ManagedClusterAddOn, works []workv1.Manifes
 	switch {
 	case meta.FindStatusCondition(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnManifestApplied) == nil:
 		progressing.Reason = "WaitingForManifestApplied"
+	case addOn.Annotations[addonv1beta1.HostingClusterNameAnnotationKey] != "" &&
+		meta.FindStatusCondition(addOn.Status.Conditions, addonv1beta1.ManagedClusterAddOnHostingManifestApplied) == nil:
+		progressing.Reason = "WaitingForHostingManifestApplied"
 	case len(works) == 0 || slices.ContainsFunc(works, func(w workv1.ManifestWork) bool { return !delivered(&w, addOn) }):
 		progressing.Status, progressing.Reason = metav1.ConditionTrue, addonv1beta1.ProgressingReasonProgressing
 	default:
