@@ -48,14 +48,17 @@ func (c Channel) Has(csv string) bool {
 	return slices.ContainsFunc(c, func(r Release) bool { return r.CSV == csv })
 }
 
+// EndsBelow reports whether a channel has nothing as new as a version, and so would never bring a
+// patch for it. A rebuild counts as its base.
+func (c Channel) EndsBelow(v Version) bool { return v.Base().Compare(c.Head().Version) > 0 }
+
 // UpTo returns the releases at or under a version. A rebuild of that version is above it.
 func (c Channel) UpTo(limit Version) Channel {
 	return slices.DeleteFunc(slices.Clone(c), func(r Release) bool { return r.Version.Compare(limit) > 0 })
 }
 
 // Destination returns the highest release of a channel that the limits allow and that is above the installed version,
-// and reports whether there is one. Before a first install, installed is zero. The agent, the manager and the plugin
-// all use it to decide which version a cluster goes to.
+// and reports whether there is one. Before a first install, installed is zero.
 func (l Limits) Destination(installed Version, c Channel) (Release, bool) {
 	for _, r := range slices.Backward(c) {
 		if r.Version.Compare(installed) > 0 && (l.Allows(r) || r.CSV == "" && l.AllowsVersion(r.Version)) {

@@ -36,7 +36,7 @@ func (s *decider) checkChannel(have, want *operatorsv1alpha1.SubscriptionSpec) b
 	case listed && len(channel) == 0:
 		s.report(s.progressCondition(), outcome, v1alpha1.ReasonChannelNotFound, "catalog %s has no channel %s%s; set operator.channel to one of %s",
 			p.source(), channelName(want), kept, strings.Join(p.channelNames(), ", "))
-	case len(channel) > 0 && endsBelow(channel, s.minimumVersion()):
+	case len(channel) > 0 && channel.EndsBelow(s.minimumVersion()):
 		s.report(s.progressCondition(), outcome, v1alpha1.ReasonChannelTooOld,
 			"channel %s of catalog %s ends at %s, below the installed %s, and would never bring an upgrade%s; choose another operator.channel or operator.source (that catalog's newest channel is %s)",
 			channelName(want), catalogName(want), channel.Head().Version, s.minimumVersion(), kept, newest)
@@ -44,10 +44,6 @@ func (s *decider) checkChannel(have, want *operatorsv1alpha1.SubscriptionSpec) b
 		return true
 	}
 	return false
-}
-
-func endsBelow(channel operatorversion.Channel, installed operatorversion.Version) bool {
-	return installed.Base().Compare(channel.Head().Version) > 0
 }
 
 // mayMoveUnchecked decides whether the Subscription may switch to a catalog for which the index has no entry. If there

@@ -62,7 +62,7 @@ type decider struct {
 	spec   *v1alpha1.GitOpsInstallSpec
 	op     *v1alpha1.OperatorSpec
 	pkg    string
-	limits operatorversion.Limits
+	limits operatorversion.Rules
 
 	// subs and csvs are the package's Subscriptions and CSVs in any namespace, csvs oldest first. Once the guards have
 	// passed, there is at most one Subscription, sub, and all are in the operator's namespace.
@@ -149,10 +149,9 @@ func newDecider(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*decider,
 	s.notes, s.failure = readNotes(s.sub), s.readFailure(s.sub)
 
 	var err error
-	if s.limits, err = operatorversion.NewLimits(s.op.Versions, s.op.StartingCSV, s.op.MaxVersion); err != nil {
+	if s.limits, err = operatorversion.RulesOf(spec); err != nil {
 		return s, new(action.NewFinding(action.Blocked, v1alpha1.ReasonInvalidSpec, "nothing is changed until the policy is fixed: %v", err))
 	}
-	s.limits.ExactCeiling = spec.ExactMaxVersion
 	if s.records, err = readRecords(s.Namespace); err != nil {
 		return s, new(action.NewFinding(action.Blocked, v1alpha1.ReasonUnreadableRecord,
 			"annotation %s of namespace %s cannot be read (%v), so the agent cannot tell which version was installed; repair or remove it",

@@ -32,6 +32,11 @@ func (s *decider) channelForReports(spec *operatorsv1alpha1.SubscriptionSpec) (c
 // highestAllowed returns the highest release above a version that versions, maxVersion and the permit
 // allow, whether or not the agent may approve it.
 func (s *decider) highestAllowed(from operatorversion.Version) (operatorversion.Release, bool) {
+	return s.destinationIn(s.knownReleases(), from)
+}
+
+// knownReleases returns the releases that the Subscription's channel is known to have.
+func (s *decider) knownReleases() operatorversion.Channel {
 	channel, _ := s.channelForReports(s.wantedSpec)
 	if len(channel) == 0 && s.sub != nil {
 		// If the channel cannot be listed, only the releases that OLM has planned are known to exist.
@@ -39,7 +44,7 @@ func (s *decider) highestAllowed(from operatorversion.Version) (operatorversion.
 			channel = operatorversion.NewChannel([]operatorversion.Release{offer.ours.Release, s.next})
 		}
 	}
-	return s.destinationIn(channel, from)
+	return channel
 }
 
 // destination returns the release that enforcing the policy leads to, or the zero value if there is none.
@@ -58,7 +63,7 @@ func (s *decider) destination() operatorversion.Release {
 	if p := s.runningPlan(); p != nil && isNewer(p.ours.Release, at) {
 		at = p.ours.Release
 	}
-	if higher, ok := s.highestAllowed(at.Version); ok && s.approvesUpgrades() {
+	if higher, ok := s.limits.Upgrade(at.Version, s.knownReleases()); ok && !s.channelUnusable {
 		return higher
 	}
 	return at

@@ -143,7 +143,7 @@ func (s *decider) restoreChannel(spec *operatorsv1alpha1.SubscriptionSpec) bool 
 			"Subscription %s is handed back once OLM lists its former channel, %s of %s", name(s.sub), channelName(found), catalogName(found))
 		return false
 	}
-	if channel, _ := s.channelOf(found); len(channel) > 0 && !endsBelow(channel, s.minimumVersion()) {
+	if channel, _ := s.channelOf(found); len(channel) > 0 && !channel.EndsBelow(s.minimumVersion()) {
 		spec.Channel, spec.CatalogSource, spec.CatalogSourceNamespace = found.Channel, found.CatalogSource, found.CatalogSourceNamespace
 	}
 	return true

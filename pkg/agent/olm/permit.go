@@ -32,12 +32,7 @@ func (s *decider) limitedToProven() bool { return len(s.provenVersions()) > 0 }
 
 // proven reports whether the permit allows a release as a destination. A rebuild does not count as its base version
 // here.
-func (s *decider) proven(r operatorversion.Release) bool {
-	return !s.limitedToProven() || slices.ContainsFunc(s.provenVersions(), func(text string) bool {
-		version, err := operatorversion.Parse(text)
-		return err == nil && version.Compare(r.Version) == 0
-	})
-}
+func (s *decider) proven(r operatorversion.Release) bool { return s.limits.Permitted(r) }
 
 func (s *decider) mayEndAt(r operatorversion.Release) bool {
 	return s.limits.Allows(r) && s.proven(r)
@@ -46,7 +41,7 @@ func (s *decider) mayEndAt(r operatorversion.Release) bool {
 // destinationIn returns the highest release above a version that both the policy and the permit allow as a
 // destination.
 func (s *decider) destinationIn(channel operatorversion.Channel, from operatorversion.Version) (operatorversion.Release, bool) {
-	return s.limits.Destination(from, filter(channel, s.proven))
+	return s.limits.PermittedDestination(from, channel)
 }
 
 // leadsToProven reports whether a release is proven, or is a hop on the way to one that is. A hop is accepted only if

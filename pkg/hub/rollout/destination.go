@@ -113,22 +113,15 @@ func (c Choices) Promoted(limits operatorversion.Limits, promoted operatorversio
 
 // Under returns the upgrade that an agent with a spec goes to, or would go to if it enforced, or zero.
 func (c Choices) Under(spec *v1alpha1.GitOpsInstallSpec) operatorversion.Version {
-	limits, upgrades := upgradeLimits(spec)
-	if !upgrades || c.Installed.IsZero() {
-		return operatorversion.Version{}
-	}
-	return c.Destination(limits)
+	rules, _ := operatorversion.RulesOf(spec) // Rules that cannot be read approve nothing.
+	upgrade, _ := rules.Upgrade(c.Installed, c.known())
+	return upgrade.Version
 }
 
 // upgradeLimits returns a spec's limits, and reports whether it allows upgrades at all.
 func upgradeLimits(spec *v1alpha1.GitOpsInstallSpec) (operatorversion.Limits, bool) {
-	op := &spec.Operator
-	if !Upgrades(spec) {
-		return operatorversion.Limits{}, false
-	}
-	limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
-	limits.ExactCeiling = spec.ExactMaxVersion
-	return limits, err == nil
+	rules, err := operatorversion.RulesOf(spec)
+	return rules.Limits, err == nil && Upgrades(spec)
 }
 
 // choices returns what a cluster could take under the spec that it is to be given. Until it has

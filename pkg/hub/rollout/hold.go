@@ -13,9 +13,7 @@ import (
 // The one exception is in join.go, where the permit names the versions.
 
 // Upgrades reports whether a spec lets its agent approve upgrades.
-func Upgrades(spec *v1alpha1.GitOpsInstallSpec) bool {
-	return automatic(&spec.Operator) && spec.Hold == "" && managed(&spec.Operator)
-}
+func Upgrades(spec *v1alpha1.GitOpsInstallSpec) bool { return operatorversion.Upgrades(spec) }
 
 // managed reports whether the agent is to keep the operator installed.
 func managed(o *v1alpha1.OperatorSpec) bool { return !o.Unwanted() && !o.HandedBack() }
