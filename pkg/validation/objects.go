@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"bytes"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -22,29 +23,38 @@ type item struct {
 	Status          map[string]any    `json:"status"`
 }
 
-// objects checks the shape of each item. The rest is for the cluster's API server to judge.
-func objects(spec *v1alpha1.GitOpsInstallSpec, path *field.Path) field.ErrorList {
-	type identity struct {
-		kind            schema.GroupKind
-		namespace, name string
-	}
+// identity says which object an item is.
+type identity struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
+
+// checkedItem is the result of checking one item by itself.
+type checkedItem struct {
+	raw      []byte
+	id       identity
+	problems field.ErrorList
+}
+
+// objects checks the shape of each item. The cluster's API server checks the rest.
+func (v *Validator) objects(spec *v1alpha1.GitOpsInstallSpec, path *field.Path) field.ErrorList {
 	own := identity{schema.GroupKind{Kind: "ConfigMap"}, spec.Operator.InstallNamespace(), v1alpha1.ClusterInfoName}
 	seen := map[identity]int{}
 	var errs field.ErrorList
 	for i, raw := range spec.Objects.Items {
 		path := path.Child("items").Index(i)
-		var it item
-		if err := json.Unmarshal(raw.Raw, &it); err != nil {
-			errs = append(errs, field.Invalid(path, field.OmitValueType{}, "is not a manifest: "+err.Error()))
-			continue
+		if i == len(v.items) {
+			v.items = append(v.items, checkItem(raw.Raw, path))
+		} else if !bytes.Equal(v.items[i].raw, raw.Raw) {
+			v.items[i] = checkItem(raw.Raw, path)
 		}
-		if problems := it.check(path); len(problems) > 0 {
+		if problems := v.items[i].problems; len(problems) > 0 {
 			errs = append(errs, problems...)
 			continue
 		}
-		id := identity{it.GroupVersionKind().GroupKind(), it.Metadata.Namespace, it.Metadata.Name}
+		id := v.items[i].id
 		if first, repeated := seen[id]; repeated {
-			duplicate := field.Duplicate(path, it.Kind+" "+id.name)
+			duplicate := field.Duplicate(path, id.kind.Kind+" "+id.name)
 			duplicate.Detail = "it is the same object as " + field.NewPath("items").Index(first).String()
 			errs = append(errs, duplicate)
 			continue
@@ -54,6 +64,14 @@ func objects(spec *v1alpha1.GitOpsInstallSpec, path *field.Path) field.ErrorList
 		}
 	}
 	return errs
+}
+
+func checkItem(raw []byte, path *field.Path) checkedItem {
+	var it item
+	if err := json.Unmarshal(raw, &it); err != nil {
+		return checkedItem{raw: raw, problems: field.ErrorList{field.Invalid(path, field.OmitValueType{}, "is not a manifest: "+err.Error())}}
+	}
+	return checkedItem{raw: raw, id: identity{it.GroupVersionKind().GroupKind(), it.Metadata.Namespace, it.Metadata.Name}, problems: it.check(path)}
 }
 
 func (it *item) check(path *field.Path) field.ErrorList {

@@ -3,12 +3,14 @@
 package validation
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -17,19 +19,54 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// Spec returns an error that names every field of spec that cannot be acted on, in a stable order.
-func Spec(spec *v1alpha1.GitOpsInstallSpec) error {
+// maxProblems is how many problems an error lists.
+const maxProblems = 32
+
+// Spec returns an error that names the fields of spec that cannot be acted on, in a stable order.
+func Spec(spec *v1alpha1.GitOpsInstallSpec) error { return new(Validator).Spec(spec) }
+
+// Validator checks a series of specs, and does not decode again the objects that one has in common with
+// the one before. The zero value is ready to use. It is not safe for concurrent use.
+type Validator struct {
+	items []checkedItem
+}
+
+// Spec is the package's [Spec]. The caller must not change the spec's items afterwards.
+func (v *Validator) Spec(spec *v1alpha1.GitOpsInstallSpec) error {
 	path := field.NewPath("spec")
-	errs := slices.Concat(
+	return aggregate(slices.Concat(
 		operator(&spec.Operator, path.Child("operator")),
-		clusterInfo(&spec.ClusterInfo, path.Child("clusterInfo")),
+		cluster(&spec.ClusterInfo, path.Child("clusterInfo")),
+		dataKeys(spec.ClusterInfo.Data, path.Child("clusterInfo", "data")),
 		nodePlacement(spec.NodePlacement, path.Child("nodePlacement")),
 		argoCD(&spec.ArgoCD, path.Child("argoCD")),
-		objects(spec, path.Child("objects")),
+		v.objects(spec, path.Child("objects")),
 		windows(spec.MaintenanceWindows, path.Child("maintenanceWindows")),
-	)
-	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
-	return errs.ToAggregate()
+	))
+}
+
+// Cluster checks only the fields that come from the ManagedCluster.
+func Cluster(spec *v1alpha1.GitOpsInstallSpec) error {
+	return aggregate(cluster(&spec.ClusterInfo, field.NewPath("spec", "clusterInfo")))
+}
+
+// aggregate builds its message once, and a short one, since the manager prints it for each cluster on each pass.
+func aggregate(errs field.ErrorList) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	problems := make([]string, len(errs))
+	for i, err := range errs {
+		problems[i] = fmt.Sprintf("%.1024s", err.Error())
+	}
+	slices.Sort(problems)
+	switch problems = slices.Compact(problems); {
+	case len(problems) == 1:
+		return errors.New(problems[0])
+	case len(problems) > maxProblems:
+		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", len(problems)-maxProblems))
+	}
+	return errors.New("[" + strings.Join(problems, ", ") + "]")
 }
 
 func operator(o *v1alpha1.OperatorSpec, path *field.Path) field.ErrorList {
@@ -57,12 +94,14 @@ func operator(o *v1alpha1.OperatorSpec, path *field.Path) field.ErrorList {
 	}
 	if o.Config != nil {
 		errs = append(errs, metav1validation.ValidateLabels(o.Config.NodeSelector, path.Child("config", "nodeSelector"))...)
+		names := sets.New[string]()
 		for i, env := range o.Config.Env {
 			namePath := path.Child("config", "env").Index(i).Child("name")
 			errs = append(errs, required(env.Name, namePath, k8svalidation.IsRelaxedEnvVarName)...)
-			if slices.ContainsFunc(o.Config.Env[:i], func(e corev1.EnvVar) bool { return e.Name == env.Name }) {
+			if names.Has(env.Name) {
 				errs = append(errs, field.Duplicate(namePath, env.Name))
 			}
+			names.Insert(env.Name)
 		}
 	}
 	return errs
@@ -78,14 +117,18 @@ func windows(list []v1alpha1.MaintenanceWindow, path *field.Path) field.ErrorLis
 	return errs
 }
 
-func clusterInfo(c *v1alpha1.ResolvedClusterInfo, path *field.Path) field.ErrorList {
+func cluster(c *v1alpha1.ResolvedClusterInfo, path *field.Path) field.ErrorList {
 	// Both also become labels of the operator's namespace.
-	errs := slices.Concat(
+	return slices.Concat(
 		optional(c.Environment, path.Child("environment"), k8svalidation.IsValidLabelValue),
 		optional(c.ClusterName, path.Child("clusterName"), k8svalidation.IsValidLabelValue),
 	)
-	for key := range maps.Keys(c.Data) {
-		errs = append(errs, required(key, path.Child("data"), k8svalidation.IsConfigMapKey)...)
+}
+
+func dataKeys(data map[string]string, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for key := range maps.Keys(data) {
+		errs = append(errs, required(key, path, k8svalidation.IsConfigMapKey)...)
 	}
 	return errs
 }

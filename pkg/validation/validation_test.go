@@ -39,3 +39,11 @@ func TestSpecNamesTheField(t *testing.T) {
 		}
 	}
 }
+
+func TestErrorListsOnlyTheFirstProblems(t *testing.T) {
+	var spec v1alpha1.GitOpsInstallSpec
+	spec.Operator.Versions = make([]string, 100)
+	err := validation.Spec(&spec)
+	assert.ErrorContains(t, err, "[spec.operator.versions[0]: ")
+	assert.ErrorContains(t, err, ", and 68 more]")
+}

@@ -30,7 +30,7 @@ func TestSamples(t *testing.T) {
 		assert.Equal(t, string(want), printed(t, result))
 		for _, p := range result.Policies {
 			cluster := &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: "c1"}}
-			_, err := resolve.NewResolver(&p.ObjectMeta, &p.Spec, resolve.DefaultObjectRules()).Resolve(cluster, templates.Listed{})
+			_, err := resolve.NewResolver(&p.ObjectMeta, &p.Spec, resolve.DefaultObjectRules()).Resolve(cluster, templates.Listed(nil))
 			assert.NoError(t, err, p.Name)
 		}
 	}

@@ -137,14 +137,19 @@ func TestARemovalNamesTheNamespaceIfThatGoes(t *testing.T) {
 	assert.Equal(t, []string{"abcd true Remove the operator, and its namespace with all that is in it, if the agent created that"}, removing("namespaces: Delete"))
 }
 
-func TestAWorkThatOCMWouldRefuse(t *testing.T) {
+func TestAPolicyTooLargeToDeliver(t *testing.T) {
 	planWith := func(kiB int) *plan.Policy {
 		item := "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: a, name: a}, data: {a: " + strings.Repeat("x", kiB<<10) + "}}"
-		return planOf(t, newHub(t, policy("")), "objects: {items: ["+item+"]}")
+		proposal, err := propose(policy("objects: {items: [" + item + "]}"))
+		require.NoError(t, err)
+		report, err := plan.Make(newHub(t, policy("")), proposal)
+		require.NoError(t, err)
+		return &report.Policies[0]
 	}
-	assert.Empty(t, planWith(470).Warnings)
-	warnings := planWith(490).Warnings
-	require.Len(t, warnings, 1)
-	assert.Equal(t, clusters, warnings[0].Clusters)
-	assert.Contains(t, warnings[0].Message, "511 KiB, and OCM refuses one over 500 KiB")
+	assert.Empty(t, planWith(489).Errors)
+	failures := planWith(490).Errors
+	require.Len(t, failures, 1)
+	assert.Equal(t, clusters, failures[0].Clusters)
+	assert.Equal(t, "InvalidSpec", failures[0].Reason)
+	assert.Contains(t, failures[0].Message, "491 KiB, and the limit is 490 KiB")
 }

@@ -96,9 +96,6 @@ func (p *planner) plan() (*Policy, error) {
 			return nil, err
 		}
 	}
-	if out.Warnings, err = oversized(in.Members); err != nil {
-		return nil, err
-	}
 	out.Notes = append(out.Notes, p.notes(in.Members, out)...)
 	return out, nil
 }

@@ -49,8 +49,6 @@ type Policy struct {
 	Order   []Step    `json:"order,omitempty"`
 	Effects []Effect  `json:"effects,omitempty"`
 	Errors  []Failure `json:"errors,omitempty"`
-	// Warnings say why the change would not reach some clusters, although it can be resolved.
-	Warnings []Warning `json:"warnings,omitempty"`
 	// Notes say what the hub cannot tell, and what else bears on the plan.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -123,12 +121,6 @@ type Effect struct {
 type Failure struct {
 	v1alpha1.Hold `json:",inline"`
 	Clusters      []string `json:"clusters,omitempty"`
-}
-
-// Warning is a problem, and the clusters that it holds for.
-type Warning struct {
-	Message  string   `json:"message"`
-	Clusters []string `json:"clusters"`
 }
 
 // groups collects the clusters that have a key in common, in the order in which the keys first appear.

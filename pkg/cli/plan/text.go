@@ -46,13 +46,6 @@ func (t planText) policy(p *Policy) {
 	t.order(p.Order)
 	t.effects(p.Effects, "Effects", false)
 	t.effects(p.Effects, "Reported by the agents under inform", true)
-	if len(p.Warnings) > 0 {
-		t.heading("Warnings")
-	}
-	for _, warning := range p.Warnings {
-		t.line(1, "%s", warning.Message)
-		t.line(2, "%s", t.clusters(warning.Clusters))
-	}
 	if len(p.Errors) > 0 {
 		t.heading("Errors")
 	}

@@ -405,7 +405,7 @@ func TestClustersThatWereRefusedForOthersAreResolvedAgain(t *testing.T) {
 	withPolicyLoop(t, func(t *testing.T, h *fakePolicyHub) {
 		const template = `{{hub if not (index .ManagedClusterLabels "small") hub}}{{hub repeat 100000000 "x" hub}}{{hub end hub}}stable`
 		makeSmall := func(cluster *clusterv1.ManagedCluster) { cluster.Labels = map[string]string{"small": "true"} }
-		h.attach("p", append(clusterNames("c", resolve.MaxRunaways), "z")...)
+		h.attach("p", append(clusterNames("c", resolve.MaxOverLimit), "z")...)
 		h.editCluster("z", makeSmall)
 		h.applyPolicy("p", withChannel(template))
 		h.wait(time.Minute)

@@ -9,7 +9,7 @@ import (
 // Knows reports whether [Resolver.Resolve] would answer at once, without resolving the spec.
 func (r *Resolver) Knows(cluster *clusterv1.ManagedCluster, configMaps templates.ConfigMaps) bool {
 	in := templates.Inputs{Policy: r.policy, Cluster: cluster, ConfigMaps: configMaps}
-	return r.err != nil || r.memo.recall(in) != nil || r.memo.exhausted(in) != nil
+	return r.err != nil || r.memo.get(in) != nil || r.memo.tooManyOverLimit(in) != nil
 }
 
 // Forget drops the result for a cluster.

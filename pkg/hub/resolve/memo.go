@@ -12,19 +12,19 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 )
 
-// MaxRunaways is for how many clusters a spec's templates may exceed a limit before they are run
-// for no more. It is more than one so that a bad value for one cluster does not hold up the rest.
-const MaxRunaways = 10
+// MaxOverLimit is the number of clusters for which a spec's templates may exceed a limit before they are
+// run for no more. It is more than one so that a bad value for one cluster does not stop the rest.
+const MaxOverLimit = 10
 
-// memo has the last answer for each cluster.
+// memo has the last resolution for each cluster.
 type memo struct {
-	answers map[string]*answer
-	// runaways has the clusters whose answer is that a limit was exceeded.
-	runaways map[string]*clusterv1.ManagedCluster
+	resolutions map[string]*resolution
+	// overLimit has the clusters for which the templates exceeded a limit.
+	overLimit map[string]*clusterv1.ManagedCluster
 }
 
-// answer is an outcome, and the inputs that led to it.
-type answer struct {
+// resolution is a cluster's spec or error, and the inputs that led to it.
+type resolution struct {
 	spec *v1alpha1.GitOpsInstallSpec
 	err  error
 
@@ -34,44 +34,44 @@ type answer struct {
 }
 
 func newMemo() memo {
-	return memo{answers: map[string]*answer{}, runaways: map[string]*clusterv1.ManagedCluster{}}
+	return memo{resolutions: map[string]*resolution{}, overLimit: map[string]*clusterv1.ManagedCluster{}}
 }
 
-// recall returns the cluster's answer if it still holds, and otherwise forgets it.
-func (m memo) recall(in templates.Inputs) *answer {
-	a := m.answers[in.Cluster.Name]
-	if a != nil && a.url == apiServerURL(in.Cluster) && maps.Equal(a.labels, in.Cluster.Labels) && a.reads.Unchanged(in) {
-		return a
+// get returns the cluster's resolution if its inputs are unchanged, and otherwise forgets it.
+func (m memo) get(in templates.Inputs) *resolution {
+	r := m.resolutions[in.Cluster.Name]
+	if r != nil && r.url == apiServerURL(in.Cluster) && maps.Equal(r.labels, in.Cluster.Labels) && r.reads.Unchanged(in) {
+		return r
 	}
 	m.forget(in.Cluster.Name)
 	return nil
 }
 
-func (m memo) record(cluster *clusterv1.ManagedCluster, a *answer) {
-	a.labels, a.url = maps.Clone(cluster.Labels), apiServerURL(cluster)
-	m.answers[cluster.Name] = a
-	if errors.Is(a.err, templates.ErrLimit) {
-		m.runaways[cluster.Name] = cluster.DeepCopy()
+func (m memo) put(cluster *clusterv1.ManagedCluster, r *resolution) {
+	r.labels, r.url = maps.Clone(cluster.Labels), apiServerURL(cluster)
+	m.resolutions[cluster.Name] = r
+	if errors.Is(r.err, templates.ErrLimit) {
+		m.overLimit[cluster.Name] = cluster.DeepCopy()
 	}
 }
 
-// exhausted returns an error while MaxRunaways answers that exceeded a limit still hold.
-func (m memo) exhausted(in templates.Inputs) error {
-	if len(m.runaways) < MaxRunaways {
+// tooManyOverLimit returns an error if MaxOverLimit clusters exceeded a limit, and their inputs are unchanged.
+func (m memo) tooManyOverLimit(in templates.Inputs) error {
+	if len(m.overLimit) < MaxOverLimit {
 		return nil
 	}
-	for _, in.Cluster = range m.runaways {
-		if m.recall(in) == nil {
+	for _, in.Cluster = range m.overLimit {
+		if m.get(in) == nil {
 			return nil
 		}
 	}
-	first := slices.Min(slices.Collect(maps.Keys(m.runaways)))
-	return fmt.Errorf("its templates are not run for this cluster, since they ran away for %d others; for %s: %w",
-		MaxRunaways, first, m.answers[first].err)
+	first := slices.Min(slices.Collect(maps.Keys(m.overLimit)))
+	return fmt.Errorf("its templates are not run for this cluster, since they exceeded a limit for %d others; for %s: %w",
+		MaxOverLimit, first, m.resolutions[first].err)
 }
 
 func (m memo) retain(keep func(cluster string) bool) {
-	for cluster := range m.answers {
+	for cluster := range m.resolutions {
 		if !keep(cluster) {
 			m.forget(cluster)
 		}
@@ -79,6 +79,6 @@ func (m memo) retain(keep func(cluster string) bool) {
 }
 
 func (m memo) forget(cluster string) {
-	delete(m.answers, cluster)
-	delete(m.runaways, cluster)
+	delete(m.resolutions, cluster)
+	delete(m.overLimit, cluster)
 }

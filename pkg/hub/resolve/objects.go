@@ -8,9 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
@@ -33,7 +35,7 @@ func DefaultObjectRules() ObjectRules {
 	return ObjectRules{Kinds: kinds.Defaults(), PolicyOverride: true}
 }
 
-// SyncPolicy returns the sync policy that holds for a GitOpsPolicy, given its own, if any.
+// SyncPolicy returns the sync policy that applies to a GitOpsPolicy, given its own, if any.
 func (r ObjectRules) SyncPolicy(own v1alpha1.SyncPolicy) v1alpha1.SyncPolicy {
 	if r.PolicyOverride && own != "" {
 		return own
@@ -41,8 +43,8 @@ func (r ObjectRules) SyncPolicy(own v1alpha1.SyncPolicy) v1alpha1.SyncPolicy {
 	return cmp.Or(r.Policy, v1alpha1.SyncPolicySync)
 }
 
-// apply puts objects into the form in which clusters get them, and refuses kinds that are not
-// allowed. It leaves a malformed item for package validation to describe.
+// apply puts objects into the form in which clusters get them, and refuses kinds that are not allowed.
+// The kind of an item that has a template is checked once that is resolved.
 func (r ObjectRules) apply(objects *v1alpha1.Objects) error {
 	// The default is left out, so that it has no part in a revision. Any other stays even with no
 	// items, since it decides whether the last of them are pruned.
@@ -53,32 +55,38 @@ func (r ObjectRules) apply(objects *v1alpha1.Objects) error {
 		objects.Items = nil
 	}
 	for i := range objects.Items {
-		item, err := canonicalise(&objects.Items[i])
+		item, kind, err := canonicalItem(objects.Items[i])
+		if err == nil && !templates.Present(item.Raw) {
+			err = r.checkKind(kind)
+		}
 		if err != nil {
 			return fmt.Errorf("spec.objects.items[%d]: %w", i, err)
 		}
-		if kind := item.GroupVersionKind(); kind.Version != "" && kind.Kind != "" && !r.Kinds.Has(kind.GroupKind()) {
-			return fmt.Errorf("spec.objects.items[%d]: %w: remove the item, or have the hub's admin add %s to the chart's objects.allowedKinds (now %s)",
-				i, ErrKindNotAllowed, kind.GroupKind(), cmp.Or(r.Kinds.String(), "empty"))
-		}
+		objects.Items[i] = item
 	}
 	return nil
 }
 
-// canonicalise encodes an item as the API server would return it, and returns it decoded.
-func canonicalise(item *runtime.RawExtension) (*unstructured.Unstructured, error) {
+// checkKind passes a malformed kind, which package validation describes.
+func (r ObjectRules) checkKind(kind schema.GroupVersionKind) error {
+	if kind.Version == "" || kind.Kind == "" || r.Kinds.Has(kind.GroupKind()) {
+		return nil
+	}
+	return fmt.Errorf("%w: remove the item, or have the hub's admin add %.512s to the chart's objects.allowedKinds (now %s)",
+		ErrKindNotAllowed, kind.GroupKind(), cmp.Or(r.Kinds.String(), "empty"))
+}
+
+// canonicalItem encodes an item as the API server would return it.
+func canonicalItem(item runtime.RawExtension) (runtime.RawExtension, schema.GroupVersionKind, error) {
+	var object unstructured.Unstructured
 	encoded, err := item.MarshalJSON()
+	if err == nil {
+		err = utiljson.Unmarshal(encoded, &object.Object)
+	}
 	if err != nil {
-		return nil, err
+		return item, schema.GroupVersionKind{}, fmt.Errorf("must be an object: %w", err)
 	}
-	var object map[string]any
-	if err := utiljson.Unmarshal(encoded, &object); err != nil {
-		return nil, fmt.Errorf("must be an object: %w", err)
-	}
-	jsonvalue.DropNulls(object)
-	if encoded, err = json.Marshal(object); err != nil {
-		return nil, err
-	}
-	*item = runtime.RawExtension{Raw: encoded}
-	return &unstructured.Unstructured{Object: object}, nil
+	jsonvalue.DropNulls(object.Object)
+	encoded, err = json.Marshal(object.Object)
+	return runtime.RawExtension{Raw: encoded}, object.GroupVersionKind(), err
 }

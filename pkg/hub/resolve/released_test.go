@@ -29,7 +29,7 @@ func readReleased[T any](t *testing.T, name string) *T {
 }
 
 // A changed revision would send a whole fleet through a rollout when the manager is upgraded. If
-// this test fails, mend the code: the files and the revisions here never change.
+// this test fails, fix the code: the files and the revisions here never change.
 func TestWhatAReleaseStoredKeepsItsRevision(t *testing.T) {
 	cluster := &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: "c1", Labels: map[string]string{"region": "eu"}}}
 	cluster.Spec.ManagedClusterClientConfigs = []clusterv1.ClientConfig{{URL: "https://c1.example.com:6443"}}

@@ -6,11 +6,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
@@ -19,18 +16,20 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/validation"
 )
 
-// Resolver resolves one spec for any number of clusters. It remembers each cluster's answer for as
-// long as the inputs stay the same, so keep it for as long as the spec does. It is not safe for
-// concurrent use.
+// Resolver resolves one spec for any number of clusters. It remembers each cluster's result for as
+// long as the inputs stay the same, so keep it until the spec changes. It is not safe for concurrent
+// use, but two Resolvers share nothing.
 type Resolver struct {
 	policy *metav1.ObjectMeta
-	rules  ObjectRules
-	// content is the spec if it has no template, and document is the spec if it has.
-	content  *content
-	document *templates.Document
+	// Either plain or templated is the spec, by whether it has a template.
+	plain     *content
+	templated *templated
 	// err is set if the spec can be resolved for no cluster.
-	err  error
-	memo memo
+	err error
+
+	memo      memo
+	validator validation.Validator
+	digester  digester
 }
 
 // content is the part of a policy's spec that goes to its clusters.
@@ -42,15 +41,16 @@ type content struct {
 // NewResolver prepares a spec, present or past, of the policy with that metadata. It shares no
 // memory with either. What is wrong with the spec is reported by [Resolver.Resolve].
 func NewResolver(policy *metav1.ObjectMeta, spec *v1alpha1.GitOpsPolicySpec, rules ObjectRules) *Resolver {
-	r := &Resolver{policy: policy.DeepCopy(), rules: rules, memo: newMemo()}
+	r := &Resolver{policy: policy.DeepCopy(), memo: newMemo()}
 	// The manager's own record must not change what a template yields.
 	delete(r.policy.Annotations, v1alpha1.RolloutRecordAnnotation)
-	r.err = r.prepare(spec.DeepCopy())
+	r.err = r.prepare(spec.DeepCopy(), rules)
 	return r
 }
 
-// Earlier returns a function that resolves one earlier spec of a policy for any cluster. That returns nil
-// if it cannot, or if the spec reads the hub: what it reads there today may be what halted the rollout.
+// Earlier returns a function that resolves one earlier spec of a policy for any cluster. The function
+// returns nil if the spec cannot be resolved, or if it reads the hub: a ConfigMap's present value may be
+// the very change that halted the rollout.
 func Earlier(policy *metav1.ObjectMeta, rules ObjectRules) func(*v1alpha1.GitOpsPolicySpec, *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
 	var resolver *Resolver
 	return func(spec *v1alpha1.GitOpsPolicySpec, cluster *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
@@ -65,42 +65,35 @@ func Earlier(policy *metav1.ObjectMeta, rules ObjectRules) func(*v1alpha1.GitOps
 	}
 }
 
-func (r *Resolver) prepare(spec *v1alpha1.GitOpsPolicySpec) error {
-	c := &content{Settings: spec.Settings, ClusterInfo: spec.ClusterInfo}
-	encoded, err := json.Marshal(c)
+// prepare does the work that is the same for every cluster.
+func (r *Resolver) prepare(spec *v1alpha1.GitOpsPolicySpec, rules ObjectRules) error {
+	if err := checkRecordedSize(spec); err != nil {
+		return err
+	}
+	c := content{Settings: spec.Settings, ClusterInfo: spec.ClusterInfo}
+	if err := rules.apply(&c.Objects); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(&c)
 	if err != nil {
 		return fmt.Errorf("encoding the spec: %w", err)
 	}
-	if !templates.Present(encoded) {
-		r.content = c
-		return r.rules.apply(&c.Objects)
+	if templates.Present(encoded) {
+		r.templated, err = parseTemplated(c, rules)
+		return err
 	}
-	var decoded map[string]any
-	if err := utiljson.Unmarshal(encoded, &decoded); err != nil {
-		return fmt.Errorf("decoding the spec: %w", err)
-	}
-	r.document, err = templates.Parse(decoded, field.NewPath("spec"), templateRule)
+	r.plain = &c
+	_, err = r.complete(r.plain, &clusterv1.ManagedCluster{}, r.validator.Spec)
 	return err
 }
 
-func templateRule(path string) templates.Rule {
-	// The GitOpsTarget's schema would refuse a longer value.
-	const maxLength = 1024
-	switch {
-	case strings.HasPrefix(path, "spec.objects.items["):
-		return templates.Rule{Typed: true}
-	case strings.HasPrefix(path, "spec.clusterInfo.data."), strings.HasPrefix(path, "spec.operator.config."):
-		return templates.Rule{}
-	default:
-		return templates.Rule{MaxLength: maxLength}
-	}
-}
-
-// Err returns what keeps the spec from being resolved for any cluster, as far as that shows without one.
+// Err returns what is wrong with the spec for every cluster. Errors that depend on a template's result are not included.
 func (r *Resolver) Err() error { return r.err }
 
 // ReadsHub reports whether the spec's templates read ConfigMaps, or look up the ManagedCluster.
-func (r *Resolver) ReadsHub() bool { return r.document != nil && r.document.ReadsHub() }
+func (r *Resolver) ReadsHub() bool {
+	return r.err == nil && r.templated != nil && r.templated.document.ReadsHub()
+}
 
 // Resolve returns the spec as one cluster would get it: with its templates resolved, filled in,
 // validated and stamped with its revision. The result is shared, and must be copied before it is
@@ -110,44 +103,35 @@ func (r *Resolver) Resolve(cluster *clusterv1.ManagedCluster, configMaps templat
 		return nil, r.err
 	}
 	in := templates.Inputs{Policy: r.policy, Cluster: cluster, ConfigMaps: configMaps}
-	if known := r.memo.recall(in); known != nil {
+	if known := r.memo.get(in); known != nil {
 		return known.spec, known.err
 	}
-	if err := r.memo.exhausted(in); err != nil {
+	if err := r.memo.tooManyOverLimit(in); err != nil {
 		return nil, err
 	}
-	c, reads, err := r.render(in)
-	var spec *v1alpha1.GitOpsInstallSpec
-	if err == nil {
-		spec, err = complete(c, cluster)
-	}
-	r.memo.record(cluster, &answer{spec: spec, err: err, reads: reads})
-	return spec, err
+	result := r.resolve(in)
+	r.memo.put(cluster, result)
+	return result.spec, result.err
 }
 
-// Retain forgets the answers for all other clusters.
+// Retain forgets the results for all other clusters.
 func (r *Resolver) Retain(keep func(cluster string) bool) { r.memo.retain(keep) }
 
-func (r *Resolver) render(in templates.Inputs) (*content, templates.Reads, error) {
-	if r.document == nil {
-		return r.content, templates.Reads{}, nil
+func (r *Resolver) resolve(in templates.Inputs) *resolution {
+	if r.templated == nil {
+		spec, err := r.complete(r.plain, in.Cluster, validation.Cluster)
+		return &resolution{spec: spec, err: err}
 	}
-	resolved, reads, err := r.document.Resolve(in)
+	c, reads, err := r.templated.render(in)
 	if err != nil {
-		return nil, reads, err
+		return &resolution{err: err, reads: reads}
 	}
-	encoded, err := json.Marshal(resolved)
-	if err != nil {
-		return nil, reads, fmt.Errorf("encoding the resolved spec: %w", err)
-	}
-	c := &content{}
-	if err := utiljson.Unmarshal(encoded, c); err != nil {
-		return nil, reads, fmt.Errorf("decoding the resolved spec: %w", err)
-	}
-	return c, reads, r.rules.apply(&c.Objects)
+	spec, err := r.complete(c, in.Cluster, r.validator.Spec)
+	return &resolution{spec: spec, err: err, reads: reads}
 }
 
-func complete(c *content, cluster *clusterv1.ManagedCluster) (*v1alpha1.GitOpsInstallSpec, error) {
+// complete adds what the hub knows about a cluster, checks the spec and gives it its revision.
+func (r *Resolver) complete(c *content, cluster *clusterv1.ManagedCluster, validate func(*v1alpha1.GitOpsInstallSpec) error) (*v1alpha1.GitOpsInstallSpec, error) {
 	spec := &v1alpha1.GitOpsInstallSpec{
 		Settings: c.Settings,
 		ClusterInfo: v1alpha1.ResolvedClusterInfo{
@@ -158,11 +142,14 @@ func complete(c *content, cluster *clusterv1.ManagedCluster) (*v1alpha1.GitOpsIn
 	}
 	spec.ClusterInfo.Environment = cmp.Or(spec.ClusterInfo.Environment, cluster.Labels[clusterv1beta2.ClusterSetLabel])
 
-	if err := validation.Spec(spec); err != nil {
+	revision, size, err := r.digester.digest(spec)
+	if err != nil {
 		return nil, err
 	}
-	revision, err := spec.Digest()
-	if err != nil {
+	if err := checkResolvedSize(size); err != nil {
+		return nil, err
+	}
+	if err := validate(spec); err != nil {
 		return nil, err
 	}
 	spec.Revision = revision

@@ -1,15 +1,14 @@
 package resolve_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
@@ -24,15 +23,15 @@ func withItem(item string) *v1alpha1.GitOpsPolicySpec {
 	return &v1alpha1.GitOpsPolicySpec{Settings: v1alpha1.Settings{Objects: v1alpha1.Objects{Items: []runtime.RawExtension{{Raw: []byte(item)}}}}}
 }
 
-func values(data map[string]string) templates.Listed {
-	return templates.Listed{{ObjectMeta: metav1.ObjectMeta{Name: "cm"}, Data: data}}
+func values(data map[string]string) templates.ConfigMaps {
+	return templates.Listed([]corev1.ConfigMap{{ObjectMeta: metav1.ObjectMeta{Name: "cm"}, Data: data}})
 }
 
-type unsynced struct{ templates.Listed }
+type unsynced struct{ templates.ConfigMaps }
 
 func (unsynced) Synced() bool { return false }
 
-func TestAnswersLastAsLongAsTheirInputs(t *testing.T) {
+func TestResultIsKeptUntilItsInputsChange(t *testing.T) {
 	r := resolver(withChannel(`{{hub fromConfigMap "" "cm" .ManagedClusterName hub}}{{hub .ManagedClusterLabels.x | default "" hub}}` +
 		`{{hub (lookup "cluster.open-cluster-management.io/v1" "ManagedCluster" "" "c1").metadata.annotations.y | default "" hub}}`))
 	cluster := devCluster()
@@ -41,7 +40,7 @@ func TestAnswersLastAsLongAsTheirInputs(t *testing.T) {
 		require.NoError(t, err)
 		return spec
 	}
-	_, err := r.Resolve(cluster, unsynced{})
+	_, err := r.Resolve(cluster, unsynced{values(nil)})
 	waiting := resolve.HoldFor(v1alpha1.PolicyReference{}, err)
 	assert.Equal(t, v1alpha1.ReasonWaitingForConfigMaps, waiting.Reason)
 	assert.False(t, waiting.NeedsPerson())
@@ -58,17 +57,14 @@ func TestAnswersLastAsLongAsTheirInputs(t *testing.T) {
 	assert.NotSame(t, last, get(data))
 }
 
-func TestRunawayIsNotRunForTheWholeFleet(t *testing.T) {
+func TestTemplateOverALimitIsNotRunForTheWholeFleet(t *testing.T) {
 	r := resolver(withChannel(`a{{hub range fromConfigMap "" "cm" "turns" | toInt hub}}{{hub end hub}}`))
-	named := func(i int) *clusterv1.ManagedCluster {
-		return &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("c", i)}}
-	}
 	for i := range 100 {
-		_, err := r.Resolve(named(i), values(map[string]string{"turns": "9000000000"}))
+		_, err := r.Resolve(numberedCluster(i), values(map[string]string{"turns": "9000000000"}))
 		require.ErrorIs(t, err, templates.ErrLimit)
-		assert.Equal(t, i >= resolve.MaxRunaways, strings.Contains(err.Error(), "not run for this cluster"))
+		assert.Equal(t, i >= resolve.MaxOverLimit, strings.Contains(err.Error(), "not run for this cluster"))
 	}
-	_, err := r.Resolve(named(99), values(map[string]string{"turns": "1"}))
+	_, err := r.Resolve(numberedCluster(99), values(map[string]string{"turns": "1"}))
 	assert.NoError(t, err)
 }
 
@@ -120,4 +116,69 @@ func TestSyncPolicy(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, v1alpha1.Objects{SyncPolicy: tt.want}, spec.Objects, "%+v", tt)
 	}
+}
+
+func TestRevisionIsTheDigestOfEachClustersSpec(t *testing.T) {
+	const name = "{{hub .ManagedClusterName hub}}"
+	templatedChannel := withTexts("<a>", `{"":0}`)
+	templatedChannel.Operator.Channel = name
+	templatedData := withTexts("a")
+	templatedData.ClusterInfo.Data = map[string]string{"name": name, "placeholder": `{"":0}`}
+	for _, policy := range []*v1alpha1.GitOpsPolicySpec{withChannel(name), withTexts("a", "\u2028"), withTexts("a", name, "b"), templatedChannel, templatedData} {
+		r := resolver(policy)
+		var specs []*v1alpha1.GitOpsInstallSpec
+		for i := range 3 {
+			spec, err := r.Resolve(numberedCluster(i), nil)
+			require.NoError(t, err)
+			specs = append(specs, spec)
+		}
+		for i, spec := range specs {
+			assert.True(t, spec.MatchesRevision())
+			alone, err := resolver(policy).Resolve(numberedCluster(i), nil)
+			require.NoError(t, err)
+			assert.Equal(t, alone, spec, "the other clusters make no difference")
+		}
+	}
+}
+
+func TestObjectsArePreparedOnceForAllClusters(t *testing.T) {
+	allocations := func(channel string, items int) float64 {
+		r, next := resolver(withConfigMapItems(withChannel(channel), items)), 0
+		return testing.AllocsPerRun(20, func() {
+			next++
+			_, err := r.Resolve(numberedCluster(next), nil)
+			require.NoError(t, err)
+		})
+	}
+	for _, channel := range []string{"plain", "{{hub .ManagedClusterName hub}}"} {
+		// Decoding one of these items takes over 400 allocations.
+		assert.Less(t, allocations(channel, 101)-allocations(channel, 1), 100*10.0, channel)
+	}
+}
+
+func TestInvalidItemOfOneClusterAffectsNoOther(t *testing.T) {
+	r := resolver(withItem(`{"apiVersion":"v1","kind":"{{hub .ManagedClusterLabels.kind hub}}","metadata":{"name":"{{hub .ManagedClusterLabels.name hub}}"}}`))
+	for i, tt := range []struct{ kind, name, want string }{
+		{"Namespace", "a", ""},
+		{"Pod", "a", "the kind is not allowed"},
+		{"Pod", "a", "the kind is not allowed"},
+		{"Namespace", "..", "metadata.name"},
+		{"Namespace", "..", "metadata.name"},
+		{"Namespace", "a", ""},
+	} {
+		cluster := numberedCluster(i)
+		cluster.Labels = map[string]string{"kind": tt.kind, "name": tt.name}
+		if _, err := r.Resolve(cluster, nil); tt.want == "" {
+			assert.NoError(t, err)
+		} else {
+			assert.ErrorContains(t, err, tt.want)
+		}
+	}
+}
+
+func TestClusterIsValidatedWithoutATemplate(t *testing.T) {
+	cluster := devCluster()
+	cluster.Name = strings.Repeat("c", 64)
+	_, err := resolver(withChannel("a")).Resolve(cluster, nil)
+	assert.ErrorContains(t, err, "spec.clusterInfo.clusterName")
 }

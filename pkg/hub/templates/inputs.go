@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/template"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,13 +15,6 @@ import (
 )
 
 const onlyInputs = "a template reads only ConfigMaps in the policy's namespace, and its own ManagedCluster"
-
-func (r *run) inputFunctions() template.FuncMap {
-	return template.FuncMap{
-		"fromConfigMap": r.fromConfigMap, "_fromConfigMapOrZero": r.fromConfigMapOrZero,
-		"copyConfigMapData": r.copyConfigMapData, "lookup": r.lookup, "_label": r.label,
-	}
-}
 
 func (r *run) label(all map[string]string, key string) (string, error) {
 	r.lastRead = ""
@@ -79,7 +71,7 @@ func valueOf(configMap *corev1.ConfigMap, key string) keyValue {
 func (r *run) open(namespace string) error {
 	r.lastRead = ""
 	if namespace != "" && namespace != r.in.Policy.Namespace {
-		return fmt.Errorf("namespace %q is out of reach: %s", namespace, onlyInputs)
+		return fmt.Errorf("namespace %q cannot be read: %s", namespace, onlyInputs)
 	}
 	synced := r.in.ConfigMaps.Synced()
 	r.reads.add(subject{sync: true}, func(in Inputs) bool { return in.ConfigMaps.Synced() == synced })
@@ -135,28 +127,59 @@ func (r *run) lookup(apiVersion, kind, namespace, name string, selectors ...stri
 		r.lastRead += ", which does not exist"
 		return map[string]any{}, nil
 	}
-	return visibleConfigMap(configMap)
+	return asObject(r.cache.get(cacheKey{operation: "lookup", configMap: configMap}, func() (any, error) { return visibleConfigMap(configMap) }))
+}
+
+func asObject(value any, err error) (map[string]any, error) {
+	object, _ := value.(map[string]any)
+	return object, err
+}
+
+// configMapList is the last list of ConfigMaps that was read.
+type configMapList struct {
+	all []*corev1.ConfigMap
+	// version counts the changes of the list.
+	version int
 }
 
 func (r *run) listConfigMaps(namespace string, selectors []string) (map[string]any, error) {
-	selector, err := labels.Parse(strings.Join(selectors, ","))
+	text := strings.Join(selectors, ",")
+	if err := r.charge(2 * slow * float64(len(text))); err != nil {
+		return nil, err
+	}
+	selector, err := labels.Parse(text)
 	if err = errors.Join(err, r.open(namespace)); err != nil {
 		return nil, err
 	}
-	all := r.in.ConfigMaps.List()
+	if all := r.in.ConfigMaps.List(); !slices.Equal(all, r.list.all) {
+		r.list = configMapList{all: all, version: r.list.version + 1}
+	}
+	all := r.list.all
 	r.reads.add(subject{list: true}, func(in Inputs) bool { return slices.Equal(in.ConfigMaps.List(), all) })
-	if err := r.spend(float64(len(all) * elementSize)); err != nil {
+	if err := r.charge(float64(len(all)) * (elementSize + float64(len(text)))); err != nil {
 		return nil, err
 	}
+	return asObject(r.cache.get(cacheKey{operation: "lookup", text: text, list: r.list.version}, func() (any, error) {
+		return visibleList(all, selector)
+	}))
+}
+
+// visibleList stops as soon as the list is too large to use.
+func visibleList(all []*corev1.ConfigMap, selector labels.Selector) (any, error) {
 	items := []any{}
+	var s sizer
 	for _, configMap := range all {
-		if selector.Matches(labels.Set(configMap.Labels)) {
-			item, err := visibleConfigMap(configMap)
-			if err != nil {
-				return nil, err
-			}
-			items = append(items, item)
+		if !selector.Matches(labels.Set(configMap.Labels)) {
+			continue
 		}
+		item, err := visibleConfigMap(configMap)
+		if err != nil {
+			return nil, err
+		}
+		if s.add(item, 0); s.err != nil {
+			return nil, s.err
+		}
+		items = append(items, item)
 	}
 	return map[string]any{"items": items}, nil
 }

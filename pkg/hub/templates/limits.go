@@ -4,10 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
-
-	yamlv3 "go.yaml.in/yaml/v3"
 )
 
 // The limits on resolving one document for one cluster. Running time is counted and not measured,
@@ -15,11 +11,11 @@ import (
 const (
 	// MaxSteps limits the calls, arguments, pieces of output and turns of loops.
 	MaxSteps = 20_000
-	// MaxWork limits the bytes that pass into and out of functions.
+	// MaxWork limits the bytes that pass into and out of functions, plus the costs in costs.go.
 	MaxWork = 16 << 20
 	// MaxValue limits the bytes of any one value. The largest ConfigMap fits.
 	MaxValue = 4 << 20
-	// MaxDepth limits the nesting of a value.
+	// MaxDepth limits the nesting of a value, and of parentheses.
 	MaxDepth = 32
 	// MaxOutput limits the bytes that all templates print.
 	MaxOutput = 256 << 10
@@ -28,11 +24,12 @@ const (
 	elementSize = 16
 )
 
-// ErrLimit is the cause of every error of a runaway template.
+// ErrLimit is the cause of the error of a template that exceeds one of the limits.
 var ErrLimit = errors.New("the template exceeds a limit")
 
 var (
 	errValueSize = fmt.Errorf("%w: a value of more than %d MiB", ErrLimit, MaxValue>>20)
+	errWork      = fmt.Errorf("%w: more work than handling %d MiB", ErrLimit, MaxWork>>20)
 	errDepth     = fmt.Errorf("%w: a value nested more than %d deep", ErrLimit, MaxDepth)
 )
 
@@ -43,15 +40,17 @@ type budget struct {
 	work float64
 }
 
-// spend takes one step, which handles so many bytes.
-func (b *budget) spend(bytes float64) error {
-	b.steps++
-	b.work += bytes
-	switch {
-	case b.steps > MaxSteps:
+// step takes one step, which handles so many bytes.
+func (b *budget) step(bytes int) error {
+	if b.steps++; b.steps > MaxSteps {
 		return fmt.Errorf("%w: more than %d steps", ErrLimit, MaxSteps)
-	case b.work > MaxWork:
-		return fmt.Errorf("%w: more than %d MiB handled", ErrLimit, MaxWork>>20)
+	}
+	return b.charge(float64(bytes))
+}
+
+func (b *budget) charge(work float64) error {
+	if b.work += work; b.work > MaxWork {
+		return errWork
 	}
 	return nil
 }
@@ -60,75 +59,90 @@ func (b *budget) write(bytes int) error {
 	if b.output += bytes; b.output > MaxOutput {
 		return fmt.Errorf("%w: more than %d KiB of output", ErrLimit, MaxOutput>>10)
 	}
-	return b.spend(0)
+	return b.step(0)
 }
 
-// meter charges for a value and passes it on.
-func (b *budget) meter(value any) (any, error) {
+// meter charges for a value, and for the constants and field names that were evaluated to get it. It
+// passes the value on.
+func (b *budget) meter(words int, value any) (any, error) {
 	size, err := sizeOf(value)
 	if err != nil {
 		return nil, err
 	}
-	return value, b.spend(float64(size))
+	return value, b.step(size + words*elementSize)
 }
 
 // sizeOf counts a part as often as it is referred to, as printing would. It stops at the limits, so
-// it also ends for a value that holds itself.
+// it also ends for a value that contains itself.
 func sizeOf(value any) (int, error) {
-	var size int
-	err := addSize(&size, reflect.ValueOf(value), 0)
-	return size, err
+	var s sizer
+	s.add(value, 0)
+	return s.size, s.err
 }
 
-func addSize(size *int, value reflect.Value, depth int) error {
+type sizer struct {
+	size int
+	err  error
+}
+
+// count adds one element, and reports whether the value is still within the limits.
+func (s *sizer) count(bytes, depth int) bool {
+	switch s.size += elementSize + bytes; {
+	case s.err != nil:
+	case s.size > MaxValue:
+		s.err = errValueSize
+	case depth > MaxDepth:
+		s.err = errDepth
+	}
+	return s.err == nil
+}
+
+// add is addReflected without the cost of reflection for decoded JSON, which most large values are.
+func (s *sizer) add(value any, depth int) {
+	switch value := value.(type) {
+	case string:
+		s.count(len(value), depth)
+	case []any:
+		s.count(0, depth)
+		for i := 0; s.err == nil && i < len(value); i++ {
+			s.add(value[i], depth+1)
+		}
+	case map[string]any:
+		s.count(0, depth)
+		for key, element := range value {
+			if !s.count(len(key), depth+1) {
+				return
+			}
+			s.add(element, depth+1)
+		}
+	default:
+		s.addReflected(reflect.ValueOf(value), depth)
+	}
+}
+
+func (s *sizer) addReflected(value reflect.Value, depth int) {
 	for value.Kind() == reflect.Interface || value.Kind() == reflect.Pointer {
 		value = value.Elem()
 	}
-	if *size += elementSize; value.Kind() == reflect.String {
-		*size += value.Len()
+	if value.Kind() == reflect.String {
+		s.count(value.Len(), depth)
+		return
 	}
-	if *size > MaxValue {
-		return errValueSize
-	}
-	if depth > MaxDepth {
-		return errDepth
-	}
-	var err error
+	s.count(0, depth)
 	switch value.Kind() {
 	case reflect.Slice, reflect.Array:
-		for i := 0; err == nil && i < value.Len(); i++ {
-			err = addSize(size, value.Index(i), depth+1)
+		for i := 0; s.err == nil && i < value.Len(); i++ {
+			s.addReflected(value.Index(i), depth+1)
 		}
 	case reflect.Struct:
-		for i := 0; err == nil && i < value.NumField(); i++ {
-			err = addSize(size, value.Field(i), depth+1)
+		for i := 0; s.err == nil && i < value.NumField(); i++ {
+			s.addReflected(value.Field(i), depth+1)
 		}
 	case reflect.Map:
-		for entry := value.MapRange(); err == nil && entry.Next(); {
-			if err = addSize(size, entry.Key(), depth+1); err == nil {
-				err = addSize(size, entry.Value(), depth+1)
-			}
+		for entry := value.MapRange(); s.err == nil && entry.Next(); {
+			s.addReflected(entry.Key(), depth+1)
+			s.addReflected(entry.Value(), depth+1)
 		}
 	default:
 	}
-	return err
-}
-
-// checkAliases refuses YAML that could grow without bound when it is converted to JSON.
-func checkAliases(text string) error {
-	if !strings.Contains(text, "*") {
-		return nil
-	}
-	var root yamlv3.Node
-	if err := yamlv3.Unmarshal([]byte(text), &root); err != nil {
-		return err
-	}
-	if hasAlias(&root) {
-		return errors.New("YAML aliases are not supported")
-	}
-	return nil
-}
-
-func hasAlias(node *yamlv3.Node) bool {
-	return node.Kind == yamlv3.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
 }

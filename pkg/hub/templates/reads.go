@@ -20,34 +20,33 @@ type ConfigMaps interface {
 	Synced() bool
 	// Get returns one, or nil.
 	Get(name string) *corev1.ConfigMap
-	// List returns all, by name.
+	// List returns all, by name. It is called for each cluster, so it should return the same slice
+	// until one changes. Callers do not change the slice.
 	List() []*corev1.ConfigMap
 }
 
-// Listed is [ConfigMaps] for a caller that has listed them itself.
-type Listed []corev1.ConfigMap
-
-// Synced implements [ConfigMaps].
-func (l Listed) Synced() bool { return true }
-
-// Get implements [ConfigMaps].
-func (l Listed) Get(name string) *corev1.ConfigMap {
-	for i := range l {
-		if l[i].Name == name {
-			return &l[i]
-		}
-	}
-	return nil
-}
-
-// List implements [ConfigMaps].
-func (l Listed) List() []*corev1.ConfigMap {
-	all := make([]*corev1.ConfigMap, len(l))
-	for i := range l {
-		all[i] = &l[i]
+// Listed returns the [ConfigMaps] of a caller that has listed them itself.
+func Listed(configMaps []corev1.ConfigMap) ConfigMaps {
+	all := make(listed, len(configMaps))
+	for i := range configMaps {
+		all[i] = &configMaps[i]
 	}
 	slices.SortFunc(all, func(a, b *corev1.ConfigMap) int { return cmp.Compare(a.Name, b.Name) })
 	return all
+}
+
+// listed is sorted by name.
+type listed []*corev1.ConfigMap
+
+func (l listed) Synced() bool { return true }
+
+func (l listed) List() []*corev1.ConfigMap { return l }
+
+func (l listed) Get(name string) *corev1.ConfigMap {
+	if i, found := slices.BinarySearchFunc(l, name, func(c *corev1.ConfigMap, name string) int { return cmp.Compare(c.Name, name) }); found {
+		return l[i]
+	}
+	return nil
 }
 
 // Reads is what one resolution read from the hub. The zero value has read nothing.

@@ -7,12 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"text/template/parse"
-)
 
-// The delimiters of rewritten source. They cannot occur inside it, since its strings are quoted.
-const (
-	opening = "\x02"
-	closing = "\x03"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // leniency says what a missing value means at some place in a template.
@@ -36,8 +32,15 @@ var leniencyOf = map[string]leniency{
 // [run], whose names start with an underscore, and shows them every value and every turn of a loop.
 type rewriter struct {
 	strings.Builder
-	readsInput bool
-	err        error
+	// functions has the names that the source calls.
+	functions sets.Set[string]
+	// depth is the number of open parentheses.
+	depth int
+	err   error
+}
+
+func newRewriter() *rewriter {
+	return &rewriter{functions: sets.New("_begin", "_print", "_printTyped", "_meter", "_require", "_label")}
 }
 
 // value appends the template of one value.
@@ -60,7 +63,7 @@ func (w *rewriter) value(text string) error {
 
 var errNamedTemplate = errors.New("define, block and template are not available, since they allow recursion")
 
-func (w *rewriter) action(text string) { w.WriteString(opening + text + closing) }
+func (w *rewriter) action(text string) { w.WriteString("{{" + text + "}}") }
 
 func (w *rewriter) refuse(err error) {
 	if w.err == nil {
@@ -110,10 +113,18 @@ func (w *rewriter) branch(keyword string, node *parse.BranchNode) {
 }
 
 func (w *rewriter) pipe(pipe *parse.PipeNode, mode leniency) string {
+	w.depth++
+	defer func() { w.depth-- }()
+	if w.depth > MaxDepth {
+		w.refuse(fmt.Errorf("%w: parentheses nested more than %d deep", ErrLimit, MaxDepth))
+	}
+	if w.err != nil {
+		return ""
+	}
 	commands := make([]string, len(pipe.Cmds))
 	for i, command := range slices.Backward(pipe.Cmds) {
 		inner := max(mode, leniencyOf[functionOf(command)])
-		commands[i] = w.command(command, mode, inner) + " | " + check(command, mode)
+		commands[i] = w.command(command, mode, inner) + " | " + w.check(command, mode)
 		mode = inner
 	}
 	text := strings.Join(commands, " | ")
@@ -131,16 +142,38 @@ func (w *rewriter) pipe(pipe *parse.PipeNode, mode leniency) string {
 }
 
 // check returns the call that a node's value has to pass through.
-func check(node parse.Node, mode leniency) string {
-	if mode == required {
-		return "_require " + strconv.Quote(node.String())
+func (w *rewriter) check(node parse.Node, mode leniency) string {
+	if mode != required || w.err != nil {
+		return fmt.Sprintf("_meter %d", uncheckedWords(node))
 	}
-	return "_meter"
+	return fmt.Sprintf("_require %.256q %d", node.String(), uncheckedWords(node))
+}
+
+// uncheckedWords counts the constants and field names in a node, which take time but have no check of their own.
+func uncheckedWords(node parse.Node) int {
+	switch node := node.(type) {
+	case *parse.CommandNode:
+		words := 0
+		for _, argument := range node.Args {
+			words += uncheckedWords(argument)
+		}
+		return words
+	case *parse.FieldNode:
+		return len(node.Ident)
+	case *parse.VariableNode:
+		return len(node.Ident) - 1
+	case *parse.ChainNode:
+		return len(node.Field)
+	case *parse.BoolNode, *parse.NumberNode, *parse.NilNode:
+		return 1
+	default:
+		return 0
+	}
 }
 
 func (w *rewriter) command(command *parse.CommandNode, mode, argumentMode leniency) string {
 	words := []string{w.operand(command.Args[0], mode)}
-	if words[0] == "index" && mode == required && len(command.Args) == 3 && strings.HasSuffix(command.Args[1].String(), ".ManagedClusterLabels") {
+	if words[0] == "index" && w.err == nil && mode == required && len(command.Args) == 3 && strings.HasSuffix(command.Args[1].String(), ".ManagedClusterLabels") {
 		words[0] = "_label"
 	}
 	for _, argument := range command.Args[1:] {
@@ -149,7 +182,7 @@ func (w *rewriter) command(command *parse.CommandNode, mode, argumentMode lenien
 		case *parse.BoolNode, *parse.NumberNode, *parse.NilNode, *parse.PipeNode:
 			// A constant takes its type from the parameter, and a pipeline has its own check.
 		default:
-			word = "(" + word + " | " + check(argument, argumentMode) + ")"
+			word = "(" + word + " | " + w.check(argument, argumentMode) + ")"
 		}
 		words = append(words, word)
 	}
@@ -176,10 +209,10 @@ func (w *rewriter) operand(node parse.Node, mode leniency) string {
 
 func (w *rewriter) function(name string, mode leniency) string {
 	w.refuse(checkFunction(name))
-	w.readsInput = w.readsInput || name == "fromConfigMap" || name == "copyConfigMapData" || name == "lookup"
 	if name == "fromConfigMap" && mode != required || (name == "toInt" || name == "toBool") && mode == defaulted {
-		return "_" + name + "OrZero"
+		name = "_" + name + "OrZero"
 	}
+	w.functions.Insert(name)
 	return name
 }
 

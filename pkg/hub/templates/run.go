@@ -3,20 +3,19 @@ package templates
 import (
 	"errors"
 	"fmt"
-	"maps"
+	"io"
 	"regexp"
 	"strings"
 	"text/template"
 	"unicode/utf8"
-
-	acm "github.com/stolostron/go-template-utils/v7/pkg/templates"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 )
 
-// run is one resolution of a document.
+// run is the state of resolving a document for one cluster. The document's functions are bound to one
+// run, which is reset for each cluster.
 type run struct {
 	budget
+	cache *cache
+	list  configMapList
 	in    Inputs
 	reads Reads
 	// outputs has one entry for each value that has been begun.
@@ -32,30 +31,16 @@ type dot struct {
 	PolicyMetadata       map[string]any
 }
 
-func (r *run) execute(source []byte) error {
-	if err := silenceEngine(); err != nil {
-		return fmt.Errorf("setting up the template engine's log: %w", err)
-	}
-	// It needs no clients, since every function that would use one is replaced or refused.
-	engine, err := acm.NewResolverWithClients(nil, nil, acm.Config{StartDelim: opening, StopDelim: closing})
-	if err != nil {
-		return fmt.Errorf("creating the template engine: %w", err)
-	}
-	functions := template.FuncMap{
-		"_begin": r.begin, "_print": r.print, "_printTyped": r.printTyped, "_meter": r.meter, "_require": r.require,
-	}
-	maps.Copy(functions, r.inputFunctions())
-	maps.Copy(functions, strictFunctions)
-	maps.Copy(functions, r.boundedFunctions())
-
-	policy := r.in.Policy
-	_, err = engine.ResolveTemplate(source, dot{
-		ManagedClusterName:   r.in.Cluster.Name,
-		ManagedClusterLabels: r.in.Cluster.Labels,
+func (r *run) execute(program *template.Template, in Inputs) error {
+	*r = run{cache: r.cache, list: r.list, in: in}
+	err := program.Execute(io.Discard, dot{
+		ManagedClusterName:   in.Cluster.Name,
+		ManagedClusterLabels: r.cache.stringMap(in.Cluster.Labels),
 		PolicyMetadata: map[string]any{
-			"name": policy.Name, "namespace": policy.Namespace, "labels": policy.Labels, "annotations": policy.Annotations,
+			"name": in.Policy.Name, "namespace": in.Policy.Namespace,
+			"labels": r.cache.stringMap(in.Policy.Labels), "annotations": r.cache.stringMap(in.Policy.Annotations),
 		},
-	}, &acm.ResolveOptions{InputIsYAML: true, CustomFunctions: functions})
+	})
 	if err != nil {
 		return r.explain(err)
 	}
@@ -65,7 +50,7 @@ func (r *run) execute(source []byte) error {
 // position is how text/template starts an error. It refers to the rewritten source.
 var position = regexp.MustCompile(`(?s)^template: .*? at <.*?>: `)
 
-// explain returns the cause of an error of the engine, which quotes the whole source.
+// explain returns the cause of an error of text/template, without its position.
 func (r *run) explain(err error) error {
 	var failure template.ExecError
 	if !errors.As(err, &failure) {
@@ -85,11 +70,11 @@ func (r *run) begin() bool {
 	return true
 }
 
-func (r *run) require(expression string, value any) (any, error) {
+func (r *run) require(expression string, words int, value any) (any, error) {
 	if value == nil {
 		return nil, fmt.Errorf("%s has no value: provide one, or add | default", expression)
 	}
-	return r.meter(value)
+	return r.meter(words, value)
 }
 
 func (r *run) print(value any) (string, error) {
@@ -123,7 +108,8 @@ type output struct {
 	conversion, converted string
 }
 
-func (o *output) value(rule Rule) (any, error) {
+// value returns what takes the template's place in the document.
+func (r *run) value(o *output, rule Rule) (any, error) {
 	text := o.text.String()
 	switch {
 	case !utf8.ValidString(text):
@@ -137,28 +123,18 @@ func (o *output) value(rule Rule) (any, error) {
 	case o.conversion == "toBool":
 		return toBool(o.converted)
 	default:
-		return literal(o.converted)
+		return r.literal(o.converted)
 	}
 }
 
 // literal parses one value, which takes the template's place and can reach nothing around it.
-func literal(text string) (any, error) {
-	value, err := parseYAML(text)
+func (r *run) literal(text string) (any, error) {
+	if err := r.charge(2 * slow * float64(len(text))); err != nil {
+		return nil, err
+	}
+	value, err := r.cache.parser("toLiteral", parseLiteral)(text)
 	if err != nil {
 		return nil, fmt.Errorf("toLiteral: %.64q cannot be parsed: %w", text, err)
 	}
 	return value, nil
-}
-
-func parseYAML(text string) (any, error) {
-	if err := checkAliases(text); err != nil {
-		return nil, err
-	}
-	encoded, err := yaml.YAMLToJSONStrict([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	var value any
-	err = utiljson.Unmarshal(encoded, &value)
-	return value, err
 }

@@ -1,27 +1,24 @@
 // Package templates resolves the {{hub ... hub}} templates of a document for one cluster.
 //
-// ACM's go-template-utils runs them, but never sees the document: it would render it as YAML text,
-// in which a quote or a newline can alter the structure. Each templated value is instead rewritten
-// (rewrite.go) so that its output is collected apart, and so that every loop and value is metered
-// (limits.go). The library's functions that call an API server are replaced (inputs.go), as are
-// those that fail silently or have no bound (functions.go).
+// They are Go's text/template with Sprig's functions and those that ACM adds. ACM renders a whole
+// document as YAML text, in which a quote or a newline can alter the structure. Here each templated
+// value is rewritten (rewrite.go) so that its output is collected separately, and so that every loop,
+// value and costly call is metered (limits.go, costs.go). Nothing calls an API server (inputs.go).
 package templates
 
 import (
+	"bytes"
 	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
+	"text/template"
 
-	acm "github.com/stolostron/go-template-utils/v7/pkg/templates"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	klogv1 "k8s.io/klog"
+	"k8s.io/utils/lru"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 )
 
@@ -52,6 +49,15 @@ func (e *Error) Error() string { return e.Field + ": " + e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// newError shortens a long cause, since the error is kept for each cluster and a template can fail with any text.
+func newError(path string, err error) *Error {
+	const maxLength = 1024
+	if message := err.Error(); len(message) > maxLength && !errors.Is(err, ErrLimit) && !errors.Is(err, ErrNotSynced) {
+		err = fmt.Errorf("%.*s...", maxLength, message)
+	}
+	return &Error{Field: path, Err: err}
+}
+
 // Rule says what the template of one value may give.
 type Rule struct {
 	// Typed lets a value that is one toInt, toBool or toLiteral be something other than text.
@@ -60,16 +66,18 @@ type Rule struct {
 	MaxLength int
 }
 
-// Document is decoded JSON whose templates have been checked. It is safe for concurrent use.
+// Document is decoded JSON whose templates have been checked. It is not safe for concurrent use, but
+// two Documents share nothing.
 type Document struct {
 	content map[string]any
 	slots   []slot
-	// source is the rewritten templates of all the slots, for one run of the engine.
-	source     []byte
-	readsInput bool
+	// program is the rewritten templates of all the slots. Its functions are bound to run.
+	program  *template.Template
+	run      *run
+	readsHub bool
 }
 
-// slot is a value that holds a template.
+// slot is a value that has a template.
 type slot struct {
 	Rule
 	field string
@@ -77,14 +85,14 @@ type slot struct {
 	route []any
 }
 
-// Present reports whether encoded JSON may hold a template.
-func Present(encoded []byte) bool { return acm.HasTemplate(encoded, startDelim, false) }
+// Present reports whether encoded JSON may have a template.
+func Present(encoded []byte) bool { return bytes.Contains(encoded, []byte(startDelim)) }
 
 // Parse checks the templates in decoded JSON, which it keeps. It calls rule with the path, under
 // root, of each value that has one. Its error is an [*Error].
 func Parse(content map[string]any, root *field.Path, rule func(path string) Rule) (*Document, error) {
 	d := &Document{content: content}
-	var w rewriter
+	w := newRewriter()
 	err := walk(content, root, nil, func(text string, path *field.Path, route []any) error {
 		d.slots = append(d.slots, slot{Rule: rule(path.String()), field: path.String(), route: slices.Clone(route)})
 		return w.value(text)
@@ -92,17 +100,21 @@ func Parse(content map[string]any, root *field.Path, rule func(path string) Rule
 	if err != nil {
 		return nil, err
 	}
-	d.source, d.readsInput = []byte(w.String()), w.readsInput
+	d.readsHub = w.functions.HasAny(hubReaders...)
+	d.run = &run{cache: &cache{results: lru.New(cacheEntries), copies: w.functions.HasAny(mapWriters...)}}
+	if d.program, err = template.New("").Funcs(d.run.functions(w.functions)).Parse(w.String()); err != nil {
+		return nil, newError(root.String(), err)
+	}
 	return d, nil
 }
 
-// walk visits the strings that hold a template, in a stable order.
+// walk visits the strings that have a template, in a stable order.
 func walk(value any, path *field.Path, route []any, visit func(string, *field.Path, []any) error) error {
 	switch value := value.(type) {
 	case string:
 		if strings.Contains(value, startDelim) {
 			if err := visit(value, path, route); err != nil {
-				return &Error{path.String(), err}
+				return newError(path.String(), err)
 			}
 		}
 	case []any:
@@ -114,7 +126,7 @@ func walk(value any, path *field.Path, route []any, visit func(string, *field.Pa
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if strings.Contains(key, startDelim) {
-				return &Error{path.String(), fmt.Errorf("the key %q holds a template, which only values may", key)}
+				return newError(path.String(), fmt.Errorf("the key %q has a template, which only values may", key))
 			}
 			if err := walk(value[key], path.Child(key), append(route, key), visit); err != nil {
 				return err
@@ -125,20 +137,20 @@ func walk(value any, path *field.Path, route []any, visit func(string, *field.Pa
 }
 
 // ReadsHub reports whether a template calls a function that reads a ConfigMap or the ManagedCluster.
-func (d *Document) ReadsHub() bool { return d.readsInput }
+func (d *Document) ReadsHub() bool { return d.readsHub }
 
-// Resolve returns a copy of the content with its templates resolved, or an [*Error]. Either way, it
-// says what was read, apart from the policy's metadata and the cluster's name and labels.
+// Resolve returns the content with its templates resolved, which the caller must not change, or an [*Error].
+// Either way, it says what was read, apart from the policy's metadata and the cluster's name and labels.
 func (d *Document) Resolve(in Inputs) (map[string]any, Reads, error) {
-	r := &run{in: in}
-	if err := r.execute(d.source); err != nil {
-		return nil, r.reads, &Error{d.slots[max(len(r.outputs)-1, 0)].field, err}
+	r := d.run
+	if err := r.execute(d.program, in); err != nil {
+		return nil, r.reads, newError(d.slots[max(len(r.outputs)-1, 0)].field, err)
 	}
 	content := runtime.DeepCopyJSON(d.content)
 	for i, s := range d.slots {
-		value, err := r.outputs[i].value(s.Rule)
+		value, err := r.value(r.outputs[i], s.Rule)
 		if err != nil {
-			return nil, r.reads, &Error{s.field, err}
+			return nil, r.reads, newError(s.field, err)
 		}
 		put(content, s.route, value)
 	}
@@ -160,12 +172,3 @@ func put(node any, route []any, value any) any {
 	}
 	return node
 }
-
-// silenceEngine stops the library from logging the whole source for each cluster that fails. It is
-// the only user of the first version of klog, so the manager's own log is not affected.
-var silenceEngine = sync.OnceValue(func() error {
-	var flags flag.FlagSet
-	klogv1.InitFlags(&flags)
-	klogv1.SetOutput(io.Discard)
-	return errors.Join(flags.Set("logtostderr", "false"), flags.Set("stderrthreshold", "FATAL"))
-})

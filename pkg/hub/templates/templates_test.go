@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -27,10 +28,10 @@ func resolve(t *testing.T, text string) (any, error) {
 			ObjectMeta: metav1.ObjectMeta{Name: "c1", Labels: map[string]string{"region": "eu"}},
 			Spec:       clusterv1.ManagedClusterSpec{ManagedClusterClientConfigs: []clusterv1.ClientConfig{{URL: "https://c1.example.com"}}},
 		},
-		ConfigMaps: templates.Listed{
+		ConfigMaps: templates.Listed([]corev1.ConfigMap{
 			{ObjectMeta: metav1.ObjectMeta{Name: "cm"}, Data: map[string]string{"n": "24", "word": "many", "awkward": awkward}},
 			{ObjectMeta: metav1.ObjectMeta{Name: "small", Labels: map[string]string{"a": "b"}}, Data: map[string]string{"k": "v"}},
-		},
+		}),
 	})
 	if err == nil {
 		assert.Equal(t, map[string]any{"value": content["value"], "other": "kept"}, content, "only the value changes")
@@ -79,7 +80,7 @@ func TestErrors(t *testing.T) {
 		`printf "%s" .ManagedClusterLabels.zone`:                                  `.ManagedClusterLabels.zone has no value`,
 		`index .ManagedClusterLabels "zone"`:                                      `no label "zone"`,
 		`.Nothing`:                                                                `can't evaluate field Nothing`,
-		`fromConfigMap "other" "cm" "n"`:                                          `namespace "other" is out of reach`,
+		`fromConfigMap "other" "cm" "n"`:                                          `namespace "other" cannot be read`,
 		`lookup "v1" "Secret" "" "s"`:                                             `reads only ConfigMaps`,
 		`lookup "cluster.open-cluster-management.io/v1" "ManagedCluster" "" "c2"`: `its own ManagedCluster`,
 		`fromSecret "" "s" "k"`:                                                   `no secrets`,
@@ -99,12 +100,12 @@ func TestErrors(t *testing.T) {
 	}
 }
 
-func TestKeysHoldNoTemplate(t *testing.T) {
+func TestKeysMayHaveNoTemplate(t *testing.T) {
 	_, err := templates.Parse(map[string]any{"{{hub 1 hub}}": ""}, field.NewPath("spec"), nil)
 	require.ErrorContains(t, err, "only values may")
 }
 
-func TestRunaways(t *testing.T) {
+func TestLimits(t *testing.T) {
 	for _, action := range []string{
 		`range 9000000000000 hub}}{{hub end`,
 		`repeat 9000000000000 "x"`,
