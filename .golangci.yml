@@ -21,8 +21,8 @@ linters:
           files:
           - "**/pkg/agent/{action,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
           - "**/pkg/hub/{attachment,gather,resolve,templates,rollout,status,feedback}/*.go"
-          - "**/pkg/cli/{channels,plan,doctor}/*.go"
-          - "!**/pkg/cli/*/{command,read}.go"
+          - "**/pkg/cli/{approve,channels,plan,doctor}/*.go"
+          - "!**/pkg/cli/*/{command,read,edit}.go"
           deny:
           - pkg: sigs.k8s.io/controller-runtime
             desc: decisions are pure functions

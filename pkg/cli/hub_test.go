@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -50,7 +52,12 @@ func newFakeHub() *fakeHub {
 		management: &addonv1beta1.ClusterManagementAddOn{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.AddOnName}},
 		lease:      clitest.LiveLease(),
 		policy:     clitest.ReadyPolicy(), target: namedTarget("east"), onGet: func(client.Object) {},
-		others: []client.Object{&clusterv1beta2.ManagedClusterSet{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, clusterInSet("east", "prod")},
+		others: []client.Object{
+			&clusterv1beta2.ManagedClusterSet{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, clusterInSet("east", "prod"), clitest.FollowingAddOn("east"),
+			&clusterv1beta2.ManagedClusterSetBinding{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod"}, Spec: clusterv1beta2.ManagedClusterSetBindingSpec{ClusterSet: "prod"},
+			},
+		},
 	}
 	h.management.Spec.InstallStrategy.Type = addonv1beta1.AddonInstallStrategyPlacements
 	return h
@@ -68,7 +75,7 @@ func clusterInSet(name, set string) *clusterv1.ManagedCluster {
 
 func (h *fakeHub) client(t *testing.T) client.WithWatch {
 	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(coordinationv1.AddToScheme, v1alpha1.AddToScheme,
-		addonv1beta1.Install, clusterv1.Install, clusterv1beta1.Install, clusterv1beta2.Install)
+		addonv1beta1.Install, clusterv1.Install, clusterv1beta1.Install, clusterv1beta2.Install, appsv1.AddToScheme, workv1.Install)
 	require.NoError(t, builder.AddToScheme(scheme))
 	objects := slices.DeleteFunc(append([]client.Object{h.management, h.lease, h.policy, h.target}, h.others...),
 		func(o client.Object) bool { return reflect.ValueOf(o).IsNil() })
@@ -78,7 +85,11 @@ func (h *fakeHub) client(t *testing.T) client.WithWatch {
 		}
 		return nil
 	}
-	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithInterceptorFuncs(interceptor.Funcs{
+	hub := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...)
+	for _, kind := range []client.Object{&v1alpha1.GitOpsTarget{}, &addonv1beta1.ManagedClusterAddOn{}, &appsv1.Deployment{}} {
+		hub.WithIndex(kind, "metadata.name", func(o client.Object) []string { return []string{o.GetName()} })
+	}
+	return hub.WithInterceptorFuncs(interceptor.Funcs{
 		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, options ...client.GetOption) error {
 			if err := authorize(o); err != nil {
 				return err

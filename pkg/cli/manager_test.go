@@ -8,7 +8,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -28,14 +27,13 @@ func TestNothingIsGreenWithoutALiveManager(t *testing.T) {
 		"crashed": {func(h *fakeHub) { h.lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-5 * time.Minute))) },
 			"ManagerNotRunning.*last renewed.*doctor", exit.Timeout},
 		"out of sight": {func(h *fakeHub) { h.forbidden = []runtime.Object{&coordinationv1.Lease{}} }, "ManagerNotVisible.*--manager-namespace", exit.BadAnswer},
-		"only a namesake of its Lease is live": {func(h *fakeHub) {
+		"only a Lease in another namespace is live": {func(h *fakeHub) {
 			h.management.Annotations = map[string]string{v1alpha1.Group + "/manager-namespace": "elsewhere"}
 		}, "ManagerNotRunning.*elsewhere", exit.Timeout},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := newFakeHub()
-			h.others = append(h.others, &addonv1beta1.ManagedClusterAddOn{ObjectMeta: h.target.ObjectMeta})
 			tc.edit(h)
 			h.expect(t, "status", exit.BadAnswer, "apps/prod +enforce +Unknown +0/1.*east +apps/prod +Unknown +1.21.0.*"+tc.cause)
 			assert.NotContains(t, h.expect(t, "status -o yaml", exit.BadAnswer, "ready: false"), "compliant: Compliant")

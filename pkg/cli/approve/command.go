@@ -10,16 +10,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/manager"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
@@ -63,24 +59,27 @@ func (o *approveOptions) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	targets, _, err := read.TargetsOf(ctx, c, policy)
-	if err != nil {
-		return err
-	}
-	canaries, err := readCanaries(ctx, c, policy)
-	if err != nil {
-		return err
-	}
-	review, err := reviewApproval(policy, targets, canaries, version)
-	if err != nil {
+	refuse := func(err error) error {
 		return exit.Errorf(exit.BadAnswer, "cannot approve %s for %s: %w", version, attachment.Ref(policy), err)
 	}
-	absent, err := manager.Check(ctx, o.Env, c)
+	proposal, err := propose(policy, version)
+	if err != nil {
+		return refuse(err)
+	}
+	p, err := readPreview(ctx, o.Env, c, proposal, policy, version)
 	if err != nil {
 		return err
 	}
-	if absent != nil {
-		review.Warnings = append(review.Warnings, fmt.Sprintf("this preview may be out of date (%s): %s; %s", absent.Reason, absent.Message, absent.Fix))
+	review, err := reviewApproval(p, policy, version)
+	if err != nil {
+		return refuse(err)
+	}
+	problem, err := manager.Check(ctx, o.Env, c)
+	if err != nil {
+		return err
+	}
+	if problem != nil {
+		review.Warnings = append(review.Warnings, fmt.Sprintf("this preview may be out of date (%s): %s; %s", problem.Reason, problem.Message, problem.Fix))
 	}
 
 	// The preview is on the same stream as the question, and leaves stdout to the result.
@@ -92,13 +91,11 @@ func (o *approveOptions) run(ctx context.Context, arg string) error {
 	result := "was already approved"
 	if !o.dryRun && !review.AlreadyApproved {
 		if _, terminal := output.Terminal(o.In); terminal && !o.yes {
-			if err := askToGoOn(ctx, o.In, o.ErrOut, fmt.Sprintf("Approve %s for %s?", version, review.Policy)); err != nil {
+			if err := confirm(ctx, o.In, o.ErrOut, fmt.Sprintf("Approve %s for %s?", version, review.Policy)); err != nil {
 				return err
 			}
 		}
-		if err := editPolicy(ctx, c, policy, func(spec *v1alpha1.GitOpsPolicySpec) {
-			spec.Operator.UpgradeApproval, spec.Operator.MaxVersion = v1alpha1.UpgradeAutomatic, version.String()
-		}); err != nil {
+		if err := editPolicy(ctx, c, policy, func(spec *v1alpha1.GitOpsPolicySpec) { approve(&spec.Operator, version) }); err != nil {
 			return err
 		}
 		review.Applied, result = true, "is approved"
@@ -106,22 +103,8 @@ func (o *approveOptions) run(ctx context.Context, arg string) error {
 	return o.format.Print(o.Out, review, func(w io.Writer, _ bool) { output.Printf(w, "%s: %s %s\n", review.Policy, version, result) })
 }
 
-// readCanaries returns the clusters that have the labels of a policy's canaries.
-func readCanaries(ctx context.Context, c client.Reader, policy *v1alpha1.GitOpsPolicy) (sets.Set[string], error) {
-	canaries := sets.New[string]()
-	if policy.Spec.Rollout == nil || policy.Spec.Rollout.Canaries == nil {
-		return canaries, nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(policy.Spec.Rollout.Canaries)
-	if err != nil {
-		return nil, exit.Errorf(exit.BadAnswer, "correct rollout.canaries of %s: %w", attachment.Ref(policy), err)
-	}
-	names, err := read.ClusterNames(ctx, c, client.MatchingLabelsSelector{Selector: selector})
-	return canaries.Insert(names...), err
-}
-
-// askToGoOn returns nil only if the answer is yes.
-func askToGoOn(ctx context.Context, in io.Reader, out io.Writer, question string) error {
+// confirm returns nil only if the answer is yes.
+func confirm(ctx context.Context, in io.Reader, out io.Writer, question string) error {
 	output.Printf(out, "%s [y/N] ", question)
 	answers := make(chan string, 1)
 	go func() {

@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
@@ -52,57 +53,67 @@ type approvalCluster struct {
 	Destination string         `json:"destinationVersion,omitempty"`
 	Effect      approvalEffect `json:"effect"`
 	Detail      string         `json:"detail,omitempty"`
-	// knows means that the cluster runs the approved version, or that its channel has it.
-	knows bool
+	// hasVersion means that the cluster runs the approved version, or that its channel has it.
+	hasVersion bool
 }
 
-// reviewApproval says who would move, canaries first. Its error is why the approval could not work.
-func reviewApproval(policy *v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget, canaries sets.Set[string], version operatorversion.Version,
-) (approvalReview, error) {
+// approve makes the edit that approves a version.
+func approve(op *v1alpha1.OperatorSpec, version operatorversion.Version) {
+	op.UpgradeApproval, op.MaxVersion = v1alpha1.UpgradeAutomatic, version.String()
+}
+
+// propose returns the approval as a proposal for plan. Its error is why the policy rules the approval out.
+func propose(policy *v1alpha1.GitOpsPolicy, version operatorversion.Version) (*plan.Proposal, error) {
 	op := &policy.Spec.Operator
 	switch {
 	case !policy.Spec.Enforced():
-		return approvalReview{}, errors.New("the policy only informs: set remediationAction to enforce first")
+		return nil, errors.New("the policy only informs: set remediationAction to enforce first")
 	case op.Unwanted():
-		return approvalReview{}, errors.New("the policy removes the operator (complianceType is mustnothave)")
+		return nil, errors.New("the policy removes the operator (complianceType is mustnothave)")
 	case op.HandedBack():
-		return approvalReview{}, errors.New("the policy leaves the operator alone (managementState is Unmanaged)")
+		return nil, errors.New("the policy leaves the operator alone (managementState is Unmanaged)")
 	case channels.IsTemplate(op.MaxVersion):
-		return approvalReview{}, errors.New("operator.maxVersion is a template, which this would overwrite: change what the template reads")
+		return nil, errors.New("operator.maxVersion is a template, which this would overwrite: change what the template reads")
 	}
 	if err := checkReachable(op, version); err != nil {
-		return approvalReview{}, err
+		return nil, err
 	}
+	approved := policy.DeepCopy()
+	approve(&approved.Spec.Operator, version)
+	return &plan.Proposal{Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{attachment.Ref(policy): approved}}, nil
+}
 
+// reviewApproval says who would move under the proposal, canaries first. Its error is why no cluster could.
+func reviewApproval(p preview, policy *v1alpha1.GitOpsPolicy, version operatorversion.Version) (approvalReview, error) {
+	upgrades, failures := p.upgrades, p.failures
+	if len(upgrades) == 0 && len(failures) > 0 {
+		return approvalReview{}, errors.New(failures[0].Message)
+	}
+	canaries, err := metav1.LabelSelectorAsSelector(cmp.Or(policy.Spec.Rollout, &v1alpha1.Rollout{}).Canaries)
+	if err != nil {
+		return approvalReview{}, fmt.Errorf("correct rollout.canaries: %w", err)
+	}
+	op := &policy.Spec.Operator
 	review := approvalReview{
-		Policy: attachment.Ref(policy).String(), Version: version.String(), Clusters: make([]approvalCluster, len(targets)),
+		Policy: attachment.Ref(policy).String(), Version: version.String(), Clusters: make([]approvalCluster, len(upgrades)),
 		AlreadyApproved: op.UpgradeApproval == v1alpha1.UpgradeAutomatic && op.MaxVersion == version.String(),
 		Change: v1alpha1.GitOpsPolicy{
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsPolicy"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: policy.Namespace, Name: policy.Name},
 		},
 	}
-	review.Change.Spec.Operator = v1alpha1.OperatorSpec{UpgradeApproval: v1alpha1.UpgradeAutomatic, MaxVersion: version.String()}
-	approved, reports := *op, make([]*v1alpha1.GitOpsTarget, len(targets))
-	approved.MaxVersion = version.String()
-	for i := range targets {
-		reports[i] = &targets[i]
-	}
-	known := channels.NewIndex(reports)
-	if misfit := known.Misfit(nil, &approved); len(targets) == 0 && misfit != nil {
-		return approvalReview{}, errors.New(misfit.Message)
-	}
-	for i, target := range reports {
-		review.Clusters[i] = effectOn(target, resolvedLimits(approved, target.Spec.Install), known, version)
-		review.Clusters[i].Canary = canaries.Has(target.Namespace)
+	approve(&review.Change.Spec.Operator, version)
+	for i := range upgrades {
+		review.Clusters[i] = effectOn(&upgrades[i], version)
+		review.Clusters[i].Canary = upgrades[i].Labels != nil && canaries.Matches(labels.Set(upgrades[i].Labels))
 	}
 	slices.SortFunc(review.Clusters, func(a, b approvalCluster) int {
-		return cmp.Or(cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
 	})
-	if len(targets) > 0 && review.count(effectCannot) == len(targets) {
+	if len(upgrades) > 0 && review.count(effectCannot) == len(upgrades) {
 		return approvalReview{}, fmt.Errorf("no cluster could take it; %s: %s", review.Clusters[0].Name, review.Clusters[0].Detail)
 	}
-	review.Warnings = append(review.warnings(policy, version), sourceWarnings(policy)...)
+	review.Warnings = slices.Concat(review.warnings(policy, version), sourceWarnings(policy), p.notes)
 	return review, nil
 }
 
@@ -127,7 +138,8 @@ func checkReachable(op *v1alpha1.OperatorSpec, version operatorversion.Version) 
 	return nil
 }
 
-func (c approvalCluster) turn() int {
+// rank orders the clusters of a preview.
+func (c approvalCluster) rank() int {
 	if c.Canary && c.Effect != effectThere {
 		return -1
 	}
@@ -152,7 +164,7 @@ func (r *approvalReview) warnings(policy *v1alpha1.GitOpsPolicy, version operato
 			warnings = append(warnings, output.Clean(fmt.Sprintf(format, args...)))
 		}
 	}
-	seen := slices.ContainsFunc(r.Clusters, func(c approvalCluster) bool { return c.knows })
+	seen := slices.ContainsFunc(r.Clusters, func(c approvalCluster) bool { return c.hasVersion })
 	warn(!seen, "no cluster runs %s, or reports it in its catalog: check the number, since every upgrade up to it will be approved", version)
 	warn(policy.Status.ObservedGeneration != policy.Generation, "the manager has not yet seen the policy's last edit, so this preview may be out of date")
 	warn(len(policy.Spec.MaintenanceWindows) > 0, "each cluster waits for its maintenance window")

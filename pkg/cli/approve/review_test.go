@@ -1,17 +1,66 @@
 package approve
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/util/sets"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/clitest"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/manager"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/plan"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
+
+// review approves a version on a hub whose clusters have these targets, and all follow the policy.
+// Cluster e is labelled as a canary.
+func review(t *testing.T, policy *v1alpha1.GitOpsPolicy, text string, targets ...v1alpha1.GitOpsTarget) (approvalReview, error) {
+	version, err := operatorversion.Parse(text)
+	require.NoError(t, err)
+	hub := &plan.Hub{
+		Manager:  manager.Flags{Namespace: policy.Namespace},
+		Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{attachment.Ref(policy): policy},
+		Targets:  read.IndexBy(targets, (*v1alpha1.GitOpsTarget).GetNamespace),
+		Clusters: map[string]*clusterv1.ManagedCluster{},
+		AddOns:   map[string]*addonv1beta1.ManagedClusterAddOn{},
+	}
+	for name := range hub.Targets {
+		hub.AddOns[name] = clitest.FollowingAddOn(name)
+		hub.Clusters[name] = &clusterv1.ManagedCluster{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"canary": fmt.Sprint(name == "e"), "version": "1.14.0"}},
+		}
+	}
+	proposal, err := propose(policy, version)
+	if err != nil {
+		return approvalReview{}, err
+	}
+	upgrades, failures := plan.Upgrades(hub, proposal, attachment.Ref(policy))
+	return reviewApproval(preview{upgrades: upgrades, failures: failures}, policy, version)
+}
+
+func TestAClusterThatHasNotAnsweredIsNotSaidToMove(t *testing.T) {
+	target := clitest.OfferedTarget("a", "1.14.1", "1.14.2")
+	target.Generation++
+	got, err := review(t, clitest.ReadyPolicy(), "1.14.2", target)
+	require.NoError(t, err)
+	assert.Equal(t, effectLater, got.Clusters[0].Effect)
+}
+
+func TestAnApprovalSeesWhatATemplateGivesNow(t *testing.T) {
+	policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", "1.14.1", "1.14.2")
+	policy.Spec.Operator.Versions = []string{`{{hub index .ManagedClusterLabels "version" hub}}`}
+	target.Spec.Install.Operator.Versions = []string{"1.14.2"}
+	_, err := review(t, policy, "1.14.2", target)
+	assert.ErrorContains(t, err, "allows only 1.14.0")
+}
 
 func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
 	type operator = v1alpha1.OperatorSpec
@@ -30,15 +79,13 @@ func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
 		"a templated ceiling":      {operator{MaxVersion: "{{hub .X hub}}"}, "1.14.3", "is a template"},
 		"another channel":          {operator{Channel: "gitops-1.14"}, "1.15.0", "ends at 1.14.x"},
 		"not listed":               {operator{Versions: []string{"1.14.1"}}, "1.14.3", "allows only 1.14.1"},
-		"not listed once resolved": {operator{Versions: []string{"{{hub .X hub}}"}}, "1.14.3", "allows only 1.14.0"},
+		"not listed once resolved": {operator{Versions: []string{`{{hub index .ManagedClusterLabels "version" hub}}`}}, "1.14.3", "allows only 1.14.0"},
 		"below the start":          {operator{StartingCSV: "gitops.v1.15.0"}, "1.14.3", "startingCSV"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", "1.14.1", "1.14.3")
-			policy.Spec.Operator, target.Spec.Install.Operator.Versions = tc.operator, []string{"1.14.0"}
-			version, err := operatorversion.Parse(tc.version)
-			require.NoError(t, err)
-			if _, err = reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); tc.refusal == "" {
+			policy.Spec.Operator = tc.operator
+			if _, err := review(t, policy, tc.version, target); tc.refusal == "" {
 				assert.NoError(t, err)
 			} else {
 				assert.ErrorContains(t, err, tc.refusal)
@@ -52,15 +99,14 @@ func TestAPreviewHasTheCanariesFirstAndWhatWouldDelayThem(t *testing.T) {
 	clitest.WithRolloutIn(policy, v1alpha1.RolloutPaused)
 	policy.Spec.Rollout.PromoteFrom = &v1alpha1.PromoteFrom{Name: "dev"}
 	policy.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "policies"}
-	version, err := operatorversion.Parse("1.14.2")
-	require.NoError(t, err)
-	review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{
+	policy.Spec.Rollout.Canaries = &metav1.LabelSelector{MatchLabels: map[string]string{"canary": "true"}}
+	got, err := review(t, policy, "1.14.2",
 		clitest.OfferedTarget("a", "1.14.2", "1.14.3"), clitest.OfferedTarget("b", "1.15.0", ""), clitest.OfferedTarget("c", "1.14.1", ""),
 		clitest.OfferedTarget("d", "1.14.0", "1.14.1"), clitest.OfferedTarget("e", "1.14.1", "1.14.2"),
-	}, sets.New("e"), version)
+	)
 	require.NoError(t, err)
 	var out strings.Builder
-	review.write(&out, false)
+	got.write(&out, false)
 	assert.Regexp(t, `^2 of 5 .*\n.*\ne .*Moves.*\nd .*Moves.*\nc .*Later.*\nb .*Cannot.*\na .*AlreadyThere.*\n.*paused.*\n.*promoted from apps/dev\n.*Argo CD manages`, out.String())
 }
 
@@ -84,13 +130,11 @@ func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", tc.installed, tc.offered)
 			policy.Spec.Operator.Versions, target.Status.ChannelVersions = strings.Fields(tc.listed), tc.channel
-			version, err := operatorversion.Parse(tc.version)
-			require.NoError(t, err)
 			var out strings.Builder
-			if review, err := reviewApproval(policy, []v1alpha1.GitOpsTarget{target}, nil, version); err != nil {
+			if got, err := review(t, policy, tc.version, target); err != nil {
 				out.WriteString(err.Error())
 			} else {
-				review.write(&out, false)
+				got.write(&out, false)
 			}
 			assert.Regexp(t, tc.want, out.String())
 		})

@@ -18,7 +18,7 @@ func reporting(installed, channel, versions string) *v1alpha1.GitOpsTarget {
 	return target
 }
 
-func TestAClustersOwnReportComesBeforeTheCommonest(t *testing.T) {
+func TestAClustersOwnReportComesBeforeTheMostCommon(t *testing.T) {
 	odd, moving := reporting("1.21.0", "next", "1.21.0 9.9.9"), reporting("1.20.0", "old", "1.20.0")
 	index := channels.NewIndex([]*v1alpha1.GitOpsTarget{odd, moving, reporting("", "next", "1.21.0 1.21.1"), reporting("", "next", "1.21.0 1.21.1")})
 
@@ -29,7 +29,7 @@ func TestAClustersOwnReportComesBeforeTheCommonest(t *testing.T) {
 	assert.False(t, index.View(moving, &operator{Channel: "next", Source: "mirror"}).Listed(), "another catalog may have anything")
 }
 
-func TestMisfits(t *testing.T) {
+func TestUnusableChannels(t *testing.T) {
 	on119 := reporting("1.19.3", "gitops-1.19", "1.19.0 1.19.3")
 	index := channels.NewIndex([]*v1alpha1.GitOpsTarget{on119, reporting("", "stable", "1.20.2 1.20.3"), reporting("", "gitops-1.22", "1.19.0 1.22.0")})
 	const below, tooOld = v1alpha1.ReasonCeilingBelowChannel, v1alpha1.ReasonChannelTooOld
@@ -54,8 +54,8 @@ func TestMisfits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got string
-			if misfit := index.Misfit(tc.target, &tc.op); misfit != nil {
-				got = misfit.Reason
+			if problem := index.Unusable(tc.target, &tc.op); problem != nil {
+				got = problem.Reason
 			}
 			assert.Equal(t, tc.want, got)
 		})

@@ -4,9 +4,11 @@ package clitest
 import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
 // ReadyPolicy enforces, and has one Compliant cluster.
@@ -48,4 +50,14 @@ func LiveLease() *coordinationv1.Lease {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "gitops-policy-addon", Name: "gitops-policy-manager"},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("pod"), LeaseDurationSeconds: new(int32(137)), RenewTime: new(metav1.NowMicro())},
 	}
+}
+
+// FollowingAddOn is a cluster's add-on, to which OCM has attached the ReadyPolicy.
+func FollowingAddOn(cluster string) *addonv1beta1.ManagedClusterAddOn {
+	addOn := &addonv1beta1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: v1alpha1.AddOnName}}
+	addOn.Status.ConfigReferences = []addonv1beta1.ConfigReference{{
+		ConfigGroupResource: addonv1beta1.ConfigGroupResource{Group: resolve.Policies.Group, Resource: resolve.Policies.Resource},
+		DesiredConfig:       &addonv1beta1.ConfigSpecHash{ConfigReferent: addonv1beta1.ConfigReferent(attachment.Ref(ReadyPolicy()))},
+	}}
+	return addOn
 }

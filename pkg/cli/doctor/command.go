@@ -19,8 +19,9 @@ func NewCommand(e *env.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the hub, and say how to fix what is wrong",
-		Long: `Check the hub's OCM, the CRDs, the manager, the add-on's policies, cluster-set bindings and Placements, and the
-ApplicationSets that read PlacementDecisions. A check that cannot be made does not stop the others.
+		Long: `Check the hub's OCM, the CRDs, the manager, the add-on's policies, cluster-set bindings and Placements, each
+cluster's two ManifestWorks, and the ApplicationSets that read PlacementDecisions.
+A check that cannot be made does not stop the others.
 
 It exits with 3 if it finds an error, and otherwise with 1 if a check could not be made.`,
 		Args:              cobra.NoArgs,

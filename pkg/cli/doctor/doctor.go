@@ -1,4 +1,4 @@
-// Package doctor finds what is wrong with a hub. [Diagnose] is a pure function of what could be read.
+// Package doctor is the command that finds what is wrong with a hub. [Diagnose] is a pure function of what could be read.
 package doctor
 
 import (
@@ -40,6 +40,8 @@ type Hub struct {
 	Placements      Read[[]clusterv1beta1.Placement]
 	Decisions       Read[[]clusterv1beta1.PlacementDecision]
 	ApplicationSets Read[[]ApplicationSet]
+	// AgentWorks and InstallWorks name the clusters that have each of the two ManifestWorks.
+	AgentWorks, InstallWorks Read[[]string]
 	// ArgoCDs has an entry for each namespace with an ApplicationSet that has a [Generator].
 	ArgoCDs map[string]ArgoCD
 }
@@ -97,6 +99,7 @@ func Diagnose(hub *Hub) *Report {
 		{"AddOn", checkAddOn},
 		{"Bindings", checkBindings},
 		{"Placements", checkPlacements},
+		{"ManifestWorks", checkWorks},
 		{"ApplicationSets", checkApplicationSets},
 	} {
 		result := Check{Name: check.name, Status: OK}

@@ -29,6 +29,8 @@ addOn:
 addOns: {value: [{metadata: {namespace: a}, status: {configReferences: [{<<: *policy, desiredConfig: {namespace: apps, name: dev}}]}}]}
 policies: {value: [{metadata: {namespace: ops, name: default}}, {metadata: {namespace: apps, name: dev}}]}
 clusters: {value: [{metadata: {name: a, labels: {cluster.open-cluster-management.io/clusterset: dev}}}]}
+agentWorks: {value: [a]}
+installWorks: {value: [a]}
 sets: {value: [{metadata: {name: dev}}]}
 bindings: {value: [{metadata: {namespace: apps}, spec: {clusterSet: dev}}]}
 placements:
@@ -77,8 +79,13 @@ func TestDiagnose(t *testing.T) {
 		"missing binding":     {func(h hub) { h.Bindings.Value = nil }, []string{"Bindings Error"}, "dev, which is not bound"},
 		"missing set":         {func(h hub) { h.Sets.Value = nil }, []string{"Bindings Error"}, "dev, which does not exist"},
 		"cluster outside set": {func(h hub) { h.Clusters.Value[0].Labels = nil }, []string{"Bindings Error"}, "which follow them: a"},
-		"missing Placement":   {func(h hub) { h.Placements.Value = h.Placements.Value[1:] }, []string{"Placements Error"}, "passes on no change"},
-		"empty opt-in":        {change: func(h hub) { h.Decisions.Value = h.Decisions.Value[1:] }},
+		"missing Placement":   {func(h hub) { h.Placements.Value = h.Placements.Value[1:] }, []string{"Placements Error"}, "attaches no policy"},
+		"a rolloutStrategy": {
+			func(h hub) { h.AddOn.Value.Spec.InstallStrategy.Placements[1].RolloutStrategy.Type = "Progressive" }, []string{"Placements Warning"}, "does not stage the edits",
+		},
+		"no install work": {func(h hub) { h.InstallWorks.Value = nil }, []string{"ManifestWorks Warning"}, "gitops-policy-install for their GitOpsInstall: a"},
+		"no agent work":   {func(h hub) { h.AgentWorks.Value = nil }, []string{"ManifestWorks Warning"}, "deploy-0 for the agent: a"},
+		"empty opt-in":    {change: func(h hub) { h.Decisions.Value = h.Decisions.Value[1:] }},
 		"empty Placement": {
 			func(h hub) { h.Decisions.Value[1].Status.Decisions = nil }, []string{"Placements Warning", "ApplicationSets Warning"}, "selects no cluster",
 		},

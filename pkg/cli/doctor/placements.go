@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1alpha1 "open-cluster-management.io/api/cluster/v1alpha1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// optInPlacement is the chart's. It is meant to be empty at times, and to lose to any other.
+// optInPlacement is the chart's. It is meant to be empty at times, and any other Placement overrides it.
 const optInPlacement = "gitops-policy-opt-in"
 
 // checkBindings checks that Placements see their cluster sets, and that policies may apply to their clusters.
@@ -84,7 +85,7 @@ func checkPlacements(hub *Hub) []Finding {
 	for _, placement := range attachments.Placements {
 		if placement.Object == nil {
 			findings = append(findings, found(Error, "create the Placement, or take it out of the ClusterManagementAddOn's installStrategy",
-				"the ClusterManagementAddOn lists Placement %s, which does not exist, so OCM passes on no change to any cluster", &placement))
+				"the ClusterManagementAddOn lists Placement %s, which does not exist, so OCM attaches no policy or config to any cluster", &placement))
 			continue
 		}
 		if len(placement.Clusters) == 0 && hub.Decisions.Err == nil && placement.Name != optInPlacement {
@@ -92,6 +93,11 @@ func checkPlacements(hub *Hub) []Finding {
 				fmt.Sprintf("put a cluster into one of its sets with the label %s, or see why with: kubectl describe placement -n %s %s",
 					clusterv1beta2.ClusterSetLabel, placement.Namespace, placement.Name),
 				"Placement %s selects no cluster", &placement))
+		}
+		if strategy := placement.RolloutStrategy.Type; strategy != "" && strategy != clusterv1alpha1.All {
+			findings = append(findings, found(Warning, "stage edits with the policy's spec.rollout, and set the rolloutStrategy in the ClusterManagementAddOn to All",
+				"Placement %s has the rolloutStrategy %s, which does not stage the edits of a GitOpsPolicy: OCM stages only attaching a policy, and AddOnDeploymentConfigs",
+				&placement, strategy))
 		}
 		findings = append(findings, checkTolerations(placement.Object, "the add-on")...)
 	}
@@ -109,7 +115,7 @@ func checkTolerations(placement *clusterv1beta1.Placement, loses string) []Findi
 		return nil
 	}
 	return []Finding{found(Warning, "add to its spec.tolerations, with no tolerationSeconds: "+strings.Join(lacking, ", "),
-		"Placement %s/%s does not tolerate offline clusters for good, so one that goes offline loses %s", placement.Namespace, placement.Name, loses)}
+		"Placement %s/%s does not tolerate offline clusters indefinitely, so one that goes offline loses %s", placement.Namespace, placement.Name, loses)}
 }
 
 // tolerates reports whether a toleration covers, with no end, a taint that has no value and the effect NoSelect.

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,12 +21,14 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/manager"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/preflight"
 )
 
@@ -64,6 +67,7 @@ func readHub(ctx context.Context, e *env.Env) (*Hub, error) {
 	})
 	hub.Placements = tryList(ctx, c, func(l *clusterv1beta1.PlacementList) []clusterv1beta1.Placement { return l.Items })
 	hub.Decisions = tryList(ctx, c, func(l *clusterv1beta1.PlacementDecisionList) []clusterv1beta1.PlacementDecision { return l.Items })
+	hub.AgentWorks, hub.InstallWorks = clustersWithWork(ctx, c, read.AgentWorkName), clustersWithWork(ctx, c, delivery.WorkName)
 	hub.ApplicationSets.Value, hub.ApplicationSets.Err = readApplicationSets(ctx, c)
 	hub.ArgoCDs = readArgoCDs(ctx, c, hub.ApplicationSets.Value)
 	return hub, ctx.Err()
@@ -76,6 +80,19 @@ func tryList[L any, P interface {
 	list := P(new(L))
 	err := c.List(ctx, list, options...)
 	return Read[[]T]{Value: items(list), Err: err}
+}
+
+// clustersWithWork lists only the works' metadata, since the works of a fleet are large.
+func clustersWithWork(ctx context.Context, c client.Reader, name string) Read[[]string] {
+	var list metav1.PartialObjectMetadataList
+	list.APIVersion, list.Kind = workv1.GroupVersion.String(), "ManifestWorkList"
+	clusters := Read[[]string]{Err: c.List(ctx, &list, client.MatchingFields{"metadata.name": name})}
+	for _, work := range list.Items {
+		if work.DeletionTimestamp == nil {
+			clusters.Value = append(clusters.Value, work.Namespace)
+		}
+	}
+	return clusters
 }
 
 func readApplicationSets(ctx context.Context, c client.Reader) ([]ApplicationSet, error) {

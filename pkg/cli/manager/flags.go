@@ -20,11 +20,13 @@ const DefaultNamespace = "gitops-policy-addon"
 // Deployments selects the manager's Deployment. The chart fixes its name, but not its namespace.
 var Deployments = client.MatchingFields{"metadata.name": "gitops-policy-manager"}
 
-// Flags is the part of the manager's flags that decides what a policy means.
+// Flags is the part of the manager's flags that decides what a cluster is given.
 type Flags struct {
 	// Namespace holds the policies that may apply to any cluster.
 	Namespace string
 	Rules     resolve.ObjectRules
+	// AgentImage is empty if the flag is not given, since its default depends on the manager's build.
+	AgentImage string
 }
 
 // DefaultFlags returns those of a manager that was given no flags.
@@ -42,10 +44,11 @@ func FlagsOf(deployment *appsv1.Deployment) (Flags, error) {
 	var flags flag.FlagSet
 	flags.SetOutput(io.Discard)
 	namespace, rules := flags.String("namespace", DefaultNamespace, ""), resolve.ObjectFlags(&flags)
+	agentImage := flags.String("agent-image", "", "")
 	if err := flags.Parse(known(&flags, slices.Concat(containers[i].Command, containers[i].Args))); err != nil {
 		return Flags{}, fmt.Errorf("reading the flags of Deployment %s/%s: %w", deployment.Namespace, deployment.Name, err)
 	}
-	return Flags{Namespace: *namespace, Rules: rules()}, nil
+	return Flags{Namespace: *namespace, Rules: rules(), AgentImage: *agentImage}, nil
 }
 
 // known returns the arguments that belong to a set's flags. The manager has others, and may be of another release.

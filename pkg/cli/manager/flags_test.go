@@ -18,10 +18,11 @@ func TestFlagsOf(t *testing.T) {
 		deployment.Spec.Template.Spec.Containers = []corev1.Container{{Name: "proxy"}, {Name: "manager", Args: strings.Fields(args)}}
 		return FlagsOf(&deployment)
 	}
-	flags, err := flagsOf("--leader-elect -v 2 --namespace=ops --later=1 -policy create-only --enable-policy-override --object-kinds=ConfigMap")
+	flags, err := flagsOf("--leader-elect -v 2 --namespace=ops --later=1 --agent-image=agent:2 -policy create-only --enable-policy-override --object-kinds=ConfigMap")
 	require.NoError(t, err)
 	assert.Equal(t, "ops", flags.Namespace)
 	assert.Equal(t, v1alpha1.SyncPolicyCreateOnly, flags.Rules.Policy)
+	assert.Equal(t, "agent:2", flags.AgentImage)
 	assert.True(t, flags.Rules.PolicyOverride)
 	assert.Equal(t, "ConfigMap", flags.Rules.Kinds.String())
 

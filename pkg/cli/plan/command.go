@@ -55,7 +55,7 @@ func (o *planOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	hub, notes, err := readForPlan(ctx, c, proposal)
+	hub, notes, err := Read(ctx, c, proposal, o.Now)
 	if err != nil {
 		return err
 	}

@@ -8,31 +8,29 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-// move is one cluster going from the spec that it holds to the next.
+// move is one cluster going from the spec that it has to the next.
 type move struct {
-	// held is empty if the cluster has been given nothing.
-	held, next *v1alpha1.GitOpsInstallSpec
-	// heldPolicy is the policy that the cluster's target names, and nextPolicy the one that is planned.
-	heldPolicy, nextPolicy v1alpha1.PolicyReference
-	status                 v1alpha1.GitOpsTargetStatus
-	// current means that the status is the agent's word on the held spec.
-	current bool
-	// unpromoted means that next does not yet show the cap that a promotion will put on it.
-	unpromoted bool
-	promoted   operatorversion.Version
-	// view is what the cluster could take under next, and misfit that its agent would refuse the channel.
-	view   channels.View
-	misfit bool
+	// current is empty if the cluster has been given nothing.
+	current, next *v1alpha1.GitOpsInstallSpec
+	// currentPolicy is the policy that the cluster's target names, and nextPolicy the one that is planned.
+	currentPolicy, nextPolicy v1alpha1.PolicyReference
+	status                    v1alpha1.GitOpsTargetStatus
+	// answered means that the status is the agent's report on the current spec.
+	answered bool
+	// awaitsPromotion means that next does not yet have the limit that a promotion will put on it.
+	awaitsPromotion bool
+	// forecast says whether the cluster upgrades under next.
+	forecast channels.Forecast
 }
 
 func newMove(target *v1alpha1.GitOpsTarget, policy v1alpha1.PolicyReference, next *v1alpha1.GitOpsInstallSpec) *move {
-	m := &move{held: &v1alpha1.GitOpsInstallSpec{}, next: next, nextPolicy: policy}
+	m := &move{current: &v1alpha1.GitOpsInstallSpec{}, next: next, nextPolicy: policy}
 	if target != nil && target.Spec.Install != nil {
-		m.held, m.heldPolicy, m.status = target.Spec.Install, target.Spec.Policy, target.Status
-		m.current = m.status.Revision == m.held.Revision && m.status.Compliant != v1alpha1.ComplianceUnknown
+		m.current, m.currentPolicy, m.status = target.Spec.Install, target.Spec.Policy, target.Status
+		m.answered = m.status.ObservedGeneration == target.Generation &&
+			m.status.Revision == m.current.Revision && m.status.Compliant != v1alpha1.ComplianceUnknown
 	}
 	return m
 }
@@ -47,10 +45,10 @@ func (m *move) consequences() ([]Consequence, error) {
 }
 
 func (m *move) operator() []Consequence {
-	// The report is about the package of the held spec.
-	samePackage := m.held.Operator.PackageName() == m.next.Operator.PackageName()
+	// The report is about the package of the current spec.
+	samePackage := m.current.Operator.PackageName() == m.next.Operator.PackageName()
 	installed := samePackage && m.status.InstalledVersion != ""
-	absent := samePackage && m.current && !installed
+	absent := samePackage && m.answered && !installed
 	switch {
 	case m.next.Operator.HandedBack() && installed:
 		return append(m.handBack(), m.restarts()...)
@@ -60,22 +58,22 @@ func (m *move) operator() []Consequence {
 		return m.removal(installed, absent)
 	case installed:
 		return append(m.upgrade(), m.restarts()...)
-	case m.next.Hold == v1alpha1.HoldInstalls, m.misfit:
+	case m.next.Hold == v1alpha1.HoldInstalls, m.forecast.Outcome == channels.ChannelUnusable:
 		return nil
 	case absent:
-		return []Consequence{{Install, !m.unpromoted, "the operator, at a version that depends on the cluster's catalog"}}
+		return []Consequence{{Install, !m.awaitsPromotion, "the operator, at a version that depends on the cluster's catalog"}}
 	default:
 		return []Consequence{{Install, false, "the operator, unless it is there already: the cluster has not reported on it"}}
 	}
 }
 
 func (m *move) handBack() []Consequence {
-	if m.held.Operator.HandedBack() && m.held.Enforced() {
+	if m.current.Operator.HandedBack() && m.current.Enforced() {
 		return nil
 	}
 	const what = "the Subscription as the agent found it: the operator stays, and OLM upgrades it if the Subscription goes back to Automatic"
-	release := []Consequence{{Release, m.held.Enforced() && m.current && m.status.InstalledVersion != "", what}}
-	if m.held.Operator.Config != nil {
+	release := []Consequence{{Release, m.current.Enforced() && m.answered && m.status.InstalledVersion != "", what}}
+	if m.current.Operator.Config != nil {
 		release = append(release, Consequence{Restart, false, "the operator, to take operator.config off its Subscription"})
 	}
 	return release
@@ -107,41 +105,30 @@ func (m *move) removal(installed, absent bool) []Consequence {
 }
 
 func (m *move) upgrade() []Consequence {
-	op, view := &m.next.Operator, m.view
-	if op.UpgradeApproval != v1alpha1.UpgradeAutomatic || m.misfit {
-		return nil
-	}
+	f := &m.forecast
 	may := func(format string, args ...any) []Consequence {
 		return []Consequence{{Upgrade, false, "from " + m.status.InstalledVersion + fmt.Sprintf(format, args...)}}
 	}
-	limits, _ := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion) // The resolver has checked them.
-	destination := view.Under(m.next)
-	if m.unpromoted && !m.promoted.IsZero() {
-		destination = view.Promoted(limits, m.promoted)
-	}
-	offers, hop := view.Offered.Compare(view.Installed) > 0, view.BarredHop(limits, destination)
 	switch {
-	case !hop.IsZero():
-		return may(" to %s, but only once operator.versions lists the hop %s", destination, hop)
-	case !destination.IsZero() && view.Own:
-		return []Consequence{{Upgrade, m.current && !m.unpromoted, fmt.Sprintf("from %s to %s", view.Installed, destination)}}
-	case !destination.IsZero():
-		return may(" to %s, going by what other clusters report of the new channel", destination)
-	case view.Listed():
-		return nil
-	case !view.Own:
+	case f.Outcome == channels.HopNotAllowed:
+		return may(" to %s, but only once operator.versions lists the hop %s", f.Destination, f.Hop)
+	case f.Outcome == channels.Upgrades && f.Own:
+		return []Consequence{{Upgrade, m.answered && !m.awaitsPromotion, fmt.Sprintf("from %s to %s", f.Installed, f.Destination)}}
+	case f.Outcome == channels.Upgrades:
+		return may(" to %s, going by what other clusters report of the new channel", f.Destination)
+	case f.Outcome == channels.ChannelUnknown:
 		return may(", if the new channel or catalog offers an allowed version")
-	case !offers && !m.held.Enforced():
+	case f.Outcome == channels.NoOffer && !m.current.Enforced():
 		return may(", if OLM offers an allowed version once the Subscription is enforced")
-	case offers && op.AllowReinstall && m.next.Hold == "":
-		return may(" by a reinstall, if the catalog has an allowed version below %s", view.Offered)
+	case f.Outcome == channels.MayReinstall:
+		return may(" by a reinstall, if the catalog has an allowed version below %s", f.Offered)
 	}
 	return nil
 }
 
 func (m *move) restarts() []Consequence {
 	// A spec that was not enforced says nothing about how the cluster is set up.
-	enforced, was := m.held.Enforced(), m.held
+	enforced, was := m.current.Enforced(), m.current
 	if !enforced {
 		was = &v1alpha1.GitOpsInstallSpec{}
 	}

@@ -67,8 +67,8 @@ func (h *Hub) resolver(policy *v1alpha1.GitOpsPolicy, spec *v1alpha1.GitOpsPolic
 	return resolve.NewResolver(&policy.ObjectMeta, spec, h.Manager.Rules)
 }
 
-// equip prepares a policy, which may be nil, as the manager would once it saw those ConfigMaps too.
-func (h *Hub) equip(policy *v1alpha1.GitOpsPolicy, proposed []corev1.ConfigMap) *resolve.Policy {
+// resolvable prepares a policy, which may be nil, for the resolver. The proposed ConfigMaps replace those on the hub.
+func (h *Hub) resolvable(policy *v1alpha1.GitOpsPolicy, proposed []corev1.ConfigMap) *resolve.Policy {
 	if policy == nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (h *Hub) equip(policy *v1alpha1.GitOpsPolicy, proposed []corev1.ConfigMap) 
 }
 
 // followers returns the add-ons that follow a policy, by cluster name, as they will be once OCM has
-// passed it on. Their spec hash is empty, like that of a policy from equip.
+// attached it.
 func (h *Hub) followers(ref v1alpha1.PolicyReference) []*addonv1beta1.ManagedClusterAddOn {
 	names := slices.Concat(slices.Collect(maps.Keys(h.AddOns)), h.Attachments.Clusters())
 	slices.Sort(names)
@@ -116,11 +116,29 @@ func (h *Hub) followers(ref v1alpha1.PolicyReference) []*addonv1beta1.ManagedClu
 	return followers
 }
 
-// targetsOf returns the targets that name a policy, by cluster name.
-func (h *Hub) targetsOf(ref v1alpha1.PolicyReference) []*v1alpha1.GitOpsTarget {
+// proposedHub is the hub as the manager would see it once a proposal was applied. It implements [gather.Hub].
+type proposedHub struct {
+	hub      *Hub
+	proposal *Proposal
+}
+
+func (h proposedHub) Policy(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy {
+	return cmp.Or(h.proposal.Policies[ref], h.hub.Policies[ref])
+}
+
+func (h proposedHub) Cluster(name string) *clusterv1.ManagedCluster { return h.hub.Clusters[name] }
+
+func (h proposedHub) Target(cluster string) *v1alpha1.GitOpsTarget { return h.hub.Targets[cluster] }
+
+func (h proposedHub) Followers(ref v1alpha1.PolicyReference) []*addonv1beta1.ManagedClusterAddOn {
+	return h.hub.followers(ref)
+}
+
+// TargetsOf returns the targets that name a policy, by cluster name.
+func (h proposedHub) TargetsOf(ref v1alpha1.PolicyReference) []*v1alpha1.GitOpsTarget {
 	var targets []*v1alpha1.GitOpsTarget
-	for _, name := range slices.Sorted(maps.Keys(h.Targets)) {
-		if target := h.Targets[name]; target.Spec.Policy == ref {
+	for _, name := range slices.Sorted(maps.Keys(h.hub.Targets)) {
+		if target := h.hub.Targets[name]; target.Spec.Policy == ref {
 			targets = append(targets, target)
 		}
 	}

@@ -18,7 +18,7 @@ func hubNotes(hub *Hub, proposal *Proposal) []string {
 	}
 	for _, placement := range hub.Attachments.Placements {
 		if placement.Object == nil {
-			notes = append(notes, fmt.Sprintf("OCM passes on no change while the ClusterManagementAddOn lists Placement %s, which does not exist", &placement))
+			notes = append(notes, fmt.Sprintf("OCM attaches no policy to any cluster while the ClusterManagementAddOn lists Placement %s, which does not exist", &placement))
 		}
 	}
 	return notes
@@ -37,7 +37,7 @@ func (p *planner) notes(members []rollout.Member, out *Policy) []string {
 	var frozen groups[string]
 	for _, member := range members {
 		if wanted := member.Wanted.Install; wanted != nil {
-			if message := p.known.Frozen(member.Target, &wanted.Operator); message != "" {
+			if message := p.known.NoPatches(member.Target, &wanted.Operator); message != "" {
 				frozen.add(message, member.Cluster)
 			}
 		}
@@ -62,8 +62,8 @@ func (p *planner) notes(members []rollout.Member, out *Policy) []string {
 		"the rollout is paused on the hub but not in the file; this plan resumes it, though kubectl apply keeps a pause that it did not set")
 	for _, placement := range p.hub.Attachments.Placements {
 		strategy := placement.RolloutStrategy.Type
-		note(strategy != "" && strategy != clusterv1alpha1.All && slices.Contains(placement.Policies, p.ref),
-			"OCM may hold clusters back for longer: Placement %s has the rolloutStrategy %s", &placement, strategy)
+		note(out.Action == Create && strategy != "" && strategy != clusterv1alpha1.All && slices.Contains(placement.Policies, p.ref),
+			"OCM may take longer to attach the new policy: Placement %s has the rolloutStrategy %s", &placement, strategy)
 	}
 	own := spec.Objects.SyncPolicy
 	note(own != "" && p.hub.Manager.Rules.SyncPolicy(own) != own,

@@ -14,13 +14,13 @@ import (
 // whether the agent created an object or adopted it.
 func (m *move) objects() ([]Consequence, error) {
 	// A spec that a cluster has yet to be given, or that an earlier manager gave, names no policy.
-	held, next := *m.held, *m.next
-	held.Policy, next.Policy = cmp.Or(held.Policy, m.heldPolicy.String()), m.nextPolicy.String()
+	current, next := *m.current, *m.next
+	current.Policy, next.Policy = cmp.Or(current.Policy, m.currentPolicy.String()), m.nextPolicy.String()
 	var reported string
 	if c := meta.FindStatusCondition(m.status.Conditions, v1alpha1.ConditionObjectsReady); c != nil {
 		reported = c.Message
 	}
-	forecast, err := objects.Foresee(&held, &next, reported)
+	forecast, err := objects.Foresee(&current, &next, reported)
 	if err != nil {
 		return nil, fmt.Errorf("reading the extra objects: %w", err)
 	}

@@ -1,4 +1,4 @@
-// Package plan works out what applying policies and ConfigMaps would do to the fleet. [Make] is a
+// Package plan is the command that shows what applying policies and ConfigMaps would do. [Make] is a
 // pure function, and leaves every decision to the manager's own resolver and planner.
 package plan
 
@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,16 +15,18 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/gather"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
 // Make returns what applying a proposal to a hub would do. It changes neither.
 func Make(hub *Hub, proposal *Proposal) (*Report, error) {
 	report := &Report{Policies: []Policy{}, Notes: hubNotes(hub, proposal)}
-	known := channels.NewIndex(slices.Collect(maps.Values(hub.Targets)))
+	known := hub.knownChannels()
 	for _, ref := range hub.affected(proposal) {
 		policy, err := newPlanner(hub, proposal, known, ref).plan()
 		if err != nil {
@@ -59,7 +60,7 @@ func newPlanner(hub *Hub, proposal *Proposal, known channels.Index, ref v1alpha1
 	}
 	return &planner{
 		hub: hub, proposal: proposal, known: known, ref: ref, addOns: hub.followers(ref),
-		before: hub.equip(live, nil), after: hub.equip(next, proposal.ConfigMaps),
+		before: hub.resolvable(live, nil), after: hub.resolvable(next, proposal.ConfigMaps),
 	}
 }
 
@@ -87,7 +88,7 @@ func (p *planner) plan() (*Policy, error) {
 			out.Action = Unchanged
 		}
 	}
-	// What is already under way is not the doing of a file that changes nothing.
+	// A file that changes nothing has no order and no effects, even if an earlier change is still under way.
 	if out.Action != Unchanged {
 		promote(&in)
 		f := play(in, p.known)
@@ -102,31 +103,8 @@ func (p *planner) plan() (*Policy, error) {
 
 // input is what the manager would gather once the proposal was applied.
 func (p *planner) input() rollout.Input {
-	hub, policy := p.hub, p.after.Object
-	in := rollout.Input{Ref: p.ref, Policy: policy, Now: hub.Now}
-	follows := map[string]bool{}
-	for _, addOn := range p.addOns {
-		cluster := hub.Clusters[addOn.Namespace]
-		member := rollout.NewMember(addOn.Namespace, cluster, hub.Targets[addOn.Namespace])
-		member.AddOnUID, member.Wanted = addOn.UID, resolve.Cluster(p.after, addOn, cluster, hub.Now)
-		in.Members, follows[member.Cluster] = append(in.Members, member), true
-	}
-	for _, target := range hub.targetsOf(p.ref) {
-		if !follows[target.Namespace] {
-			in.Departed = append(in.Departed, rollout.NewMember(target.Namespace, hub.Clusters[target.Namespace], target))
-		}
-	}
-	earlier := resolve.Earlier(&policy.ObjectMeta, hub.Manager.Rules)
-	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec {
-		return earlier(spec, hub.Clusters[cluster])
-	}
-	in.Source.Chain = rollout.FollowSources(policy, func(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy {
-		return cmp.Or(p.proposal.Policies[ref], hub.Policies[ref])
-	})
-	if len(in.Source.Chain) > 0 {
-		in.Source.Targets = hub.targetsOf(in.Source.Chain[0])
-	}
-	return in
+	settings := gather.Manager{Rules: p.hub.Manager.Rules, AgentImage: p.hub.Manager.AgentImage}
+	return *gather.Input(proposedHub{p.hub, p.proposal}, settings, p.ref, p.after, p.hub.Now)
 }
 
 // compare adds the differences to out, and reports whether any cluster resolves otherwise than now.
@@ -140,7 +118,7 @@ func (p *planner) compare(members []rollout.Member, out *Policy) (touched bool, 
 		if after == nil {
 			continue
 		}
-		changes, err := diffSpecs(cmp.Or(before.Install, unstaged(member.Target, after)), after)
+		changes, err := diffSpecs(cmp.Or(before.Install, specWithoutCeiling(member.Target, after)), after)
 		if err != nil {
 			return false, err
 		}
@@ -162,17 +140,17 @@ func (p *planner) compare(members []rollout.Member, out *Policy) (touched bool, 
 	return touched, nil
 }
 
-// unstaged returns the spec that a target holds, or nil. A rollout's ceiling hides the maxVersion that
+// specWithoutCeiling returns the spec that a target has, or nil. A rollout's ceiling hides the maxVersion that
 // was asked for, which is then taken to be the one that is wanted now.
-func unstaged(target *v1alpha1.GitOpsTarget, wanted *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
+func specWithoutCeiling(target *v1alpha1.GitOpsTarget, wanted *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
 	if target == nil || target.Spec.Install == nil {
 		return nil
 	}
-	held := *target.Spec.Install
-	if held.ExactMaxVersion {
-		held.Operator.MaxVersion = wanted.Operator.MaxVersion
+	current := *target.Spec.Install
+	if current.ExactMaxVersion {
+		current.Operator.MaxVersion = wanted.Operator.MaxVersion
 	}
-	return &held
+	return &current
 }
 
 func (p *planner) failures(members []rollout.Member) []Failure {
@@ -180,8 +158,8 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	for _, member := range members {
 		if member.Wanted.Hold != nil {
 			holds.add(*member.Wanted.Hold, member.Cluster)
-		} else if misfit := p.known.Misfit(member.Target, &member.Wanted.Install.Operator); misfit != nil {
-			holds.add(*misfit, member.Cluster)
+		} else if problem := p.known.Unusable(member.Target, &member.Wanted.Install.Operator); problem != nil {
+			holds.add(*problem, member.Cluster)
 		}
 	}
 	var failures []Failure
@@ -196,8 +174,8 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	if encoded, _ := json.Marshal(&p.after.Object.Spec); err == nil && !templates.Present(encoded) {
 		var install *v1alpha1.GitOpsInstallSpec
 		if install, err = p.after.Resolver.Resolve(&clusterv1.ManagedCluster{}, nil); err == nil {
-			if misfit := p.known.Misfit(nil, &install.Operator); misfit != nil {
-				return []Failure{{Hold: *misfit}}
+			if problem := p.known.Unusable(nil, &install.Operator); problem != nil {
+				return []Failure{{Hold: *problem}}
 			}
 		}
 	}
@@ -207,7 +185,7 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	return nil
 }
 
-// addEffects groups the consequences for the clusters that take the change, now or once they are let.
+// addEffects groups the consequences for the clusters that take the change, now or once the rollout admits them.
 func (p *planner) addEffects(in *rollout.Input, f forecast, out *Policy) error {
 	_, promotes := in.Policy.Source()
 	var all groups[Consequence]
@@ -221,8 +199,11 @@ func (p *planner) addEffects(in *rollout.Input, f forecast, out *Policy) error {
 			continue
 		}
 		m := newMove(member.Target, p.ref, next)
-		m.view, m.misfit = p.known.View(member.Target, &next.Operator), !next.ExactMaxVersion && p.known.Misfit(member.Target, &next.Operator) != nil
-		m.unpromoted, m.promoted = promotes && f.held[member.Cluster], rollout.PromotedVersion(in.Policy, next.Operator.Track())
+		var promoted operatorversion.Version
+		if m.awaitsPromotion = promotes && f.held[member.Cluster]; m.awaitsPromotion {
+			promoted = rollout.PromotedVersion(in.Policy, next.Operator.Track())
+		}
+		m.forecast = p.known.Forecast(member.Target, next, promoted)
 		consequences, err := m.consequences()
 		if err != nil {
 			return fmt.Errorf("cluster %s: %w", member.Cluster, err)

@@ -18,8 +18,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 )
 
-// readForPlan reads what a plan is made from. The notes say what it had to assume.
-func readForPlan(ctx context.Context, c client.Reader, proposal *Proposal) (hub *Hub, notes []string, err error) {
+// Read reads what a plan is made from. The notes say what it had to assume.
+func Read(ctx context.Context, c client.Reader, proposal *Proposal, now func() time.Time) (hub *Hub, notes []string, err error) {
 	var (
 		policies    v1alpha1.GitOpsPolicyList
 		targets     v1alpha1.GitOpsTargetList
@@ -31,19 +31,20 @@ func readForPlan(ctx context.Context, c client.Reader, proposal *Proposal) (hub 
 		decisions   clusterv1beta1.PlacementDecisionList
 		managers    appsv1.DeploymentList
 	)
+	all := &client.ListOptions{}
 	for _, kind := range []struct {
 		what string
 		list client.ObjectList
-		only client.MatchingFields
+		only client.ListOption
 	}{
-		{"GitOpsPolicies", &policies, nil},
+		{"GitOpsPolicies", &policies, all},
 		{"GitOpsTargets", &targets, client.MatchingFields{"metadata.name": v1alpha1.TargetName}},
-		{"ManagedClusters", &clusters, nil},
+		{"ManagedClusters", &clusters, all},
 		{"ManagedClusterAddOns", &addOns, read.OurAddOns},
-		{"ManagedClusterSets", &clusterSets, nil},
-		{"ManagedClusterSetBindings", &bindings, nil},
-		{"Placements", &placements, nil},
-		{"PlacementDecisions", &decisions, nil},
+		{"ManagedClusterSets", &clusterSets, all},
+		{"ManagedClusterSetBindings", &bindings, all},
+		{"Placements", &placements, all},
+		{"PlacementDecisions", &decisions, all},
 		{"the manager's Deployment", &managers, manager.Deployments},
 	} {
 		if err := c.List(ctx, kind.list, kind.only); err != nil {
@@ -62,13 +63,13 @@ func readForPlan(ctx context.Context, c client.Reader, proposal *Proposal) (hub 
 		Targets:     read.IndexBy(targets.Items, (*v1alpha1.GitOpsTarget).GetNamespace),
 		Sets:        clusterSets.Items,
 		Bindings:    bindings.Items,
-		Now:         time.Now(),
+		Now:         now(),
 	}
 	if hub.Manager, err = manager.FlagsAmong(managers.Items); err != nil {
 		return nil, nil, err
 	}
 	if len(managers.Items) == 0 {
-		notes = append(notes, "the hub has no Deployment of the manager, so this plan assumes its default flags")
+		notes = append(notes, "the hub has no Deployment of the manager, so its default flags are assumed")
 	}
 	for _, namespace := range ConfigMapNamespaces(hub, proposal) {
 		var configMaps corev1.ConfigMapList

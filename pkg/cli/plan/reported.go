@@ -14,10 +14,10 @@ const enforceWould = "enforce would "
 // reported returns the steps that an agent that only informs has said that it would take. They are
 // certain only if enforcing is all that changes.
 func (m *move) reported() []Consequence {
-	if m.held.Enforced() || !m.current {
+	if m.current.Enforced() || !m.answered {
 		return nil
 	}
-	enforced := *m.held
+	enforced := *m.current
 	enforced.RemediationAction, enforced.Severity = m.next.RemediationAction, m.next.Severity
 	certain := equality.Semantic.DeepEqual(authored(&enforced), authored(m.next))
 	var steps []Consequence
@@ -41,9 +41,9 @@ func (m *move) reported() []Consequence {
 // unreported says why a cluster's report may leave out steps that enforcing would take, or returns "".
 func (m *move) unreported() string {
 	switch {
-	case !m.next.Enforced() || m.held.Revision == "":
+	case !m.next.Enforced() || m.current.Revision == "":
 		return ""
-	case !m.current && !m.held.Enforced():
+	case !m.answered && !m.current.Enforced():
 		return "no present report says what enforcing would do on"
 	}
 	for _, c := range m.status.Conditions {

@@ -11,6 +11,9 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
+// AgentWorkName is the name that addon-framework gives the ManifestWork of the agent.
+const AgentWorkName = "addon-" + v1alpha1.AddOnName + "-deploy-0"
+
 // OurAddOns selects the ManagedClusterAddOns of this add-on.
 var OurAddOns = client.MatchingFields{"metadata.name": v1alpha1.AddOnName}
 
@@ -20,10 +23,10 @@ func ManagementAddOn(ctx context.Context, c client.Reader) (*addonv1beta1.Cluste
 }
 
 // ClusterNames returns the names of the ManagedClusters.
-func ClusterNames(ctx context.Context, c client.Reader, options ...client.ListOption) ([]string, error) {
+func ClusterNames(ctx context.Context, c client.Reader) ([]string, error) {
 	var list metav1.PartialObjectMetadataList
 	list.APIVersion, list.Kind = clusterv1.GroupVersion.String(), "ManagedClusterList"
-	if err := c.List(ctx, &list, options...); err != nil {
+	if err := c.List(ctx, &list); err != nil {
 		return nil, Error("the ManagedClusters", err)
 	}
 	names := make([]string, len(list.Items))

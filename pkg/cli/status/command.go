@@ -67,7 +67,7 @@ func (o *statusOptions) run(ctx context.Context, args []string) (err error) {
 	if err := o.format.Print(o.Out, report, func(w io.Writer, wide bool) { report.write(w, wide, o.limit) }); err != nil {
 		return err
 	}
-	if !report.well() {
+	if !report.healthy() {
 		return exit.ErrBadAnswer
 	}
 	return nil
@@ -84,7 +84,11 @@ func (o *statusOptions) read(ctx context.Context, c client.Reader) (fleetReport,
 	} else if err != nil {
 		return fleetReport{}, err
 	}
-	absent, err := checkManager(ctx, o.Env, c)
+	noManager, err := checkManager(ctx, o.Env, c)
+	if err != nil {
+		return fleetReport{}, err
+	}
+	agentImage, err := readAgentImage(ctx, c)
 	if err != nil {
 		return fleetReport{}, err
 	}
@@ -99,13 +103,13 @@ func (o *statusOptions) read(ctx context.Context, c client.Reader) (fleetReport,
 			without = append(without, m.summariseDeparted(&orphans[i]))
 		}
 		if wholeHub {
-			without = append(without, m.strays(targets)...)
+			without = append(without, m.inMissingSets(targets)...)
 		}
 		if wholeHub && m.forbidden != nil {
 			output.Printf(o.ErrOut, "warning: clusters that name a missing ManagedClusterSet are not shown: %s\n", output.Clean(m.forbidden.Error()))
 		}
 	}
-	return summariseFleet(policies, present, without, absent), nil
+	return summariseFleet(policies, present, without, noManager, agentImage), nil
 }
 
 func (o *statusOptions) policies(ctx context.Context, c client.Reader) ([]v1alpha1.GitOpsPolicy, error) {

@@ -114,14 +114,14 @@ func offlineTaint(taint clusterv1.Taint) bool {
 	return taint.Key == clusterv1.ManagedClusterTaintUnreachable || taint.Key == clusterv1.ManagedClusterTaintUnavailable
 }
 
-// strays returns the clusters that have no target, and name a set that does not exist.
-func (m *membership) strays(targets []v1alpha1.GitOpsTarget) []ClusterSummary {
+// inMissingSets returns the clusters that have no target, and name a set that does not exist.
+func (m *membership) inMissingSets(targets []v1alpha1.GitOpsTarget) []ClusterSummary {
 	recorded := read.IndexBy(targets, (*v1alpha1.GitOpsTarget).GetNamespace)
-	var strays []ClusterSummary
+	var inMissingSets []ClusterSummary
 	for name, cluster := range m.clusters {
 		if cause := missingSet(cluster, m.sets); cause != nil && m.byPlacement && recorded[name] == nil {
-			strays = append(strays, ClusterSummary{Name: name, Compliant: v1alpha1.ComplianceUnknown, Reason: cause.Reason, Message: cause.sentence()})
+			inMissingSets = append(inMissingSets, ClusterSummary{Name: name, Compliant: v1alpha1.ComplianceUnknown, Reason: cause.Reason, Message: cause.sentence()})
 		}
 	}
-	return strays
+	return inMissingSets
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,4 +32,15 @@ func readReportedPolicy(ctx context.Context, c client.Reader, key client.ObjectK
 		return nil, exit.Errorf(exit.BadAnswer, "the state of %s is Unknown (%s): %s: %w", key, cause.Reason, cause.sentence(), err)
 	}
 	return nil, err
+}
+
+// readAgentImage returns the image that the manager wants the agents to run. It is empty if the user may
+// not list Deployments, or if the hub does not have exactly one manager, which doctor reports.
+func readAgentImage(ctx context.Context, c client.Reader) (string, error) {
+	var managers appsv1.DeploymentList
+	if err := c.List(ctx, &managers, manager.Deployments); err != nil && !apierrors.IsForbidden(err) {
+		return "", read.Error("the manager's Deployment", err)
+	}
+	flags, _ := manager.FlagsAmong(managers.Items)
+	return flags.AgentImage, nil
 }

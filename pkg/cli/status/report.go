@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
+	hubstatus "github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
 )
 
 // reasonStaleStatus is the plugin's word for a status that is about an older spec.
@@ -49,11 +51,16 @@ type ClusterSummary struct {
 	Removed   bool                `json:"removed,omitempty"`
 	Compliant v1alpha1.Compliance `json:"compliant"`
 	Stalled   bool                `json:"stalled"`
-	Installed string              `json:"installedVersion,omitempty"`
-	Offered   string              `json:"offeredVersion,omitempty"`
+	// Stale means that the status of its target is about an earlier spec.
+	Stale     bool   `json:"-"`
+	Installed string `json:"installedVersion,omitempty"`
+	Offered   string `json:"offeredVersion,omitempty"`
 	clusterRoute
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	// Agent is the version of the agent that last reported.
+	Agent       string      `json:"agentVersion,omitempty"`
+	AgentUpdate agentUpdate `json:"agentUpdate,omitempty"`
+	Reason      string      `json:"reason"`
+	Message     string      `json:"message"`
 }
 
 // clusterRoute is where a cluster is going, and how far behind its catalog it is.
@@ -66,17 +73,19 @@ type clusterRoute struct {
 }
 
 // summariseFleet takes the targets of the clusters that have the add-on, the clusters that are shown
-// although they do not, and the answer of checkManager.
-func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget, without []ClusterSummary, absent *chainCause) fleetReport {
-	report := fleetReport{Manager: absent, Policies: summarisePolicies(policies, absent), Clusters: make([]ClusterSummary, len(targets))}
+// although they do not, and the answers of checkManager and readAgentImage.
+func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsTarget, without []ClusterSummary, noManager *chainCause, agentImage string,
+) fleetReport {
+	report := fleetReport{Manager: noManager, Policies: summarisePolicies(policies, noManager), Clusters: make([]ClusterSummary, len(targets))}
 	for i := range targets {
 		s := SummariseCluster(&targets[i])
+		s.AgentUpdate = agentUpdateOf(&targets[i], agentImage)
 		if waiting := waitingChange(&targets[i]); waiting != nil && s.Compliant == v1alpha1.Compliant {
 			// Its own reason would only repeat the state.
 			s.Reason, s.Message = waiting.Reason, output.Clean(waiting.Message)
 		}
-		if absent != nil {
-			s.Compliant, s.Stalled, s.Reason, s.Message = v1alpha1.ComplianceUnknown, false, absent.Reason, absent.sentence()
+		if noManager != nil {
+			s.Compliant, s.Stalled, s.Reason, s.Message = v1alpha1.ComplianceUnknown, false, noManager.Reason, noManager.sentence()
 		}
 		report.Clusters[i] = s
 	}
@@ -87,10 +96,10 @@ func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsT
 	return report
 }
 
-func summarisePolicies(policies []v1alpha1.GitOpsPolicy, absent *chainCause) []policySummary {
+func summarisePolicies(policies []v1alpha1.GitOpsPolicy, noManager *chainCause) []policySummary {
 	summaries := make([]policySummary, len(policies))
 	for i := range policies {
-		summaries[i] = summarisePolicy(&policies[i]).under(absent)
+		summaries[i] = summarisePolicy(&policies[i]).withManager(noManager)
 	}
 	slices.SortFunc(summaries, func(a, b policySummary) int {
 		return cmp.Or(cmp.Compare(urgency(b.Compliant, b.Stalled, b.Reason), urgency(a.Compliant, a.Stalled, a.Reason)), cmp.Compare(a.Policy, b.Policy))
@@ -100,21 +109,10 @@ func summarisePolicies(policies []v1alpha1.GitOpsPolicy, absent *chainCause) []p
 
 // urgency is highest for what needs a person, and then follows the manager's order.
 func urgency(state v1alpha1.Compliance, stalled bool, reason string) int {
-	switch {
-	case stalled:
-		return 6
-	case state == v1alpha1.NonCompliant:
-		return 5
-	case state == v1alpha1.ComplianceUnknown:
-		return 4
-	case state == v1alpha1.Pending && reason != v1alpha1.ReasonWaitingForRollout:
-		return 3
-	case state == v1alpha1.Pending:
-		return 2
-	case state == v1alpha1.Compliant:
-		return 1
+	if stalled {
+		return math.MaxInt
 	}
-	return 0
+	return hubstatus.Urgency(state, reason)
 }
 
 // urgency puts a removed cluster with those that only wait for their turn.
@@ -125,14 +123,14 @@ func (c ClusterSummary) urgency() int {
 	return urgency(c.Compliant, c.Stalled, c.Reason)
 }
 
-// under returns the summary as far as it can be believed. With no manager, only the versions are
-// left, as the last that were reported.
-func (p policySummary) under(absent *chainCause) policySummary {
-	if absent == nil {
+// withManager returns what can be trusted of a summary. With no manager, that is only the versions that were
+// last reported.
+func (p policySummary) withManager(noManager *chainCause) policySummary {
+	if noManager == nil {
 		return p
 	}
 	return policySummary{
-		Policy: p.Policy, Remediation: p.Remediation, Compliant: v1alpha1.ComplianceUnknown, Reason: absent.Reason, Message: absent.sentence(),
+		Policy: p.Policy, Remediation: p.Remediation, Compliant: v1alpha1.ComplianceUnknown, Reason: noManager.Reason, Message: noManager.sentence(),
 		Clusters: v1alpha1.ClusterCounts{Total: p.Clusters.Total, Unknown: p.Clusters.Total}, Versions: p.Versions,
 	}
 }
@@ -148,7 +146,7 @@ func summarisePolicy(policy *v1alpha1.GitOpsPolicy) policySummary {
 		s.Remediation = v1alpha1.Enforce
 	}
 	if s.Rollout != nil {
-		s.Rollout.Completed = nil // The manager's memory holds a whole spec.
+		s.Rollout.Completed = nil // It has a whole spec, which only the manager needs.
 	}
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil || status.ObservedGeneration != policy.Generation {
@@ -163,16 +161,17 @@ func summarisePolicy(policy *v1alpha1.GitOpsPolicy) policySummary {
 	return s
 }
 
-// SummariseCluster reads a target. A status that is about an older spec counts as Unknown.
+// SummariseCluster reads a target. A status that is about an older spec counts as Pending, as in the policy's status.
 func SummariseCluster(target *v1alpha1.GitOpsTarget) ClusterSummary {
 	status := &target.Status
 	s := ClusterSummary{
 		Name: target.Namespace, Installed: output.Clean(status.InstalledVersion), Offered: output.Clean(status.OfferedVersion),
+		Agent: output.Clean(status.Agent.Version),
 		clusterRoute: clusterRoute{
 			Destination: output.Clean(status.DestinationVersion), PassingThrough: status.PassingThrough,
 			Channel: output.Clean(status.Channel), ChannelHead: output.Clean(status.ChannelHead), NewestChannel: output.Clean(status.NewestChannel),
 		},
-		Compliant: v1alpha1.ComplianceUnknown, Reason: reasonStaleStatus, Message: "the manager has not yet reported on what the cluster was last given",
+		Compliant: v1alpha1.Pending, Stale: true, Reason: reasonStaleStatus, Message: "the cluster has not yet answered what it was last given",
 	}
 	if policy := attachment.FollowedPolicy(target); policy.Name != "" {
 		s.Policy = policy.String()
@@ -180,6 +179,9 @@ func SummariseCluster(target *v1alpha1.GitOpsTarget) ClusterSummary {
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && status.ObservedGeneration == target.Generation {
 		s.Compliant, s.Reason, s.Message = status.Compliant, output.Clean(ready.Reason), output.Clean(ready.Message)
 		s.Stalled = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)
+		s.Stale = false
+	} else if hold := target.Spec.Hold; hold != nil {
+		s.Reason, s.Message, s.Stalled = output.Clean(hold.Reason), output.Clean(hold.Message), hold.NeedsPerson()
 	}
 	return s
 }
@@ -193,13 +195,14 @@ func waitingChange(target *v1alpha1.GitOpsTarget) *metav1.Condition {
 	return nil
 }
 
-func (r fleetReport) well() bool {
+func (r fleetReport) healthy() bool {
 	return r.Manager == nil && !slices.ContainsFunc(r.Policies, func(p policySummary) bool { return !p.Ready }) &&
 		!slices.ContainsFunc(r.Clusters, func(c ClusterSummary) bool { return c.Compliant != v1alpha1.Compliant && !c.Removed })
 }
 
 func (r fleetReport) write(w io.Writer, wide bool, limit uint) {
 	r.writeTables(w, wide, limit)
+	r.writeAgentUpdates(w)
 	if r.Manager != nil {
 		output.Printf(w, "\nEvery state is Unknown (%s): %s\n", r.Manager.Reason, r.Manager.sentence())
 	}
@@ -218,7 +221,7 @@ func (r fleetReport) writeTables(w io.Writer, wide bool, limit uint) {
 	if limit > 0 && limit < uint(len(shown)) {
 		shown = shown[:limit]
 	}
-	rows := [][]string{{"CLUSTER", "POLICY", "STATE", "INSTALLED", "DESTINATION", "OFFERED", "REASON", "CHANNEL", "HEAD", "NEWEST CHANNEL", "MESSAGE"}}
+	rows := [][]string{{"CLUSTER", "POLICY", "STATE", "INSTALLED", "DESTINATION", "OFFERED", "AGENT", "REASON", "CHANNEL", "HEAD", "NEWEST CHANNEL", "MESSAGE"}}
 	for _, c := range shown {
 		policy, state := c.Policy, stateText(c.Compliant, c.Stalled)
 		if c.FormerPolicy != "" {
@@ -228,7 +231,7 @@ func (r fleetReport) writeTables(w io.Writer, wide bool, limit uint) {
 			state = "Removed"
 		}
 		rows = append(rows, []string{
-			c.Name, policy, state, c.Installed, c.Destination, c.Offered, c.Reason, c.Channel, c.ChannelHead, c.NewestChannel, c.Message,
+			c.Name, policy, state, c.Installed, c.Destination, c.Offered, c.agentText(), c.Reason, c.Channel, c.ChannelHead, c.NewestChannel, c.Message,
 		})
 	}
 	output.Printf(w, "\n")

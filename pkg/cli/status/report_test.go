@@ -26,13 +26,13 @@ func TestTheWorstOfALargeFleetComeFirst(t *testing.T) {
 	report := summariseFleet([]v1alpha1.GitOpsPolicy{*clitest.ReadyPolicy()}, append(targets, stale, stalled,
 		clitest.ReportingTarget("queued", v1alpha1.Pending, v1alpha1.ReasonWaitingForRollout),
 		clitest.ReportingTarget("upgrading", v1alpha1.Pending, v1alpha1.ReasonUpgrading),
-		clitest.ReportingTarget("wrong", v1alpha1.NonCompliant, v1alpha1.ReasonOperatorFailed)), nil, nil)
+		clitest.ReportingTarget("wrong", v1alpha1.NonCompliant, v1alpha1.ReasonOperatorFailed)), nil, nil, "")
 
 	var out strings.Builder
 	report.write(&out, true, 6)
-	assert.Regexp(t, `\nstalled .*\nwrong .*\nstale .*Unknown.*\nupgrading .*\nqueued .*\na0 .*\n... and 9999 more`, out.String())
+	assert.Regexp(t, `\nstalled .*\nwrong .*\nstale .*Pending.*\nupgrading .*\nqueued .*\na0 .*\n... and 9999 more`, out.String())
 	assert.NotContains(t, out.String(), "\x1b")
-	assert.False(t, report.well())
+	assert.False(t, report.healthy())
 }
 
 func TestStatusShowsDestinations(t *testing.T) {
@@ -40,10 +40,10 @@ func TestStatusShowsDestinations(t *testing.T) {
 	target.Status.UpgradeStatus = v1alpha1.UpgradeStatus{
 		DestinationVersion: "1.20.5", PassingThrough: true, Channel: "gitops-1.20", ChannelHead: "1.20.7", NewestChannel: "gitops-1.21",
 	}
-	report := summariseFleet(nil, []v1alpha1.GitOpsTarget{target}, nil, nil)
+	report := summariseFleet(nil, []v1alpha1.GitOpsTarget{target}, nil, nil, "")
 	for wide, want := range map[bool]string{
-		false: `1.20.0 +1.20.5 +1.20.7 +Compliant\n$`,
-		true:  `1.20.0 +1.20.5 +1.20.7 +Compliant +gitops-1.20 +1.20.7 +gitops-1.21 +from the`,
+		false: `1.20.0 +1.20.5 +1.20.7 +- +Compliant\n$`,
+		true:  `1.20.0 +1.20.5 +1.20.7 +- +Compliant +gitops-1.20 +1.20.7 +gitops-1.21 +from the`,
 	} {
 		var out strings.Builder
 		report.write(&out, wide, 0)

@@ -137,14 +137,14 @@ func (w *waiter) check(ctx context.Context) (waitState, error) {
 	if err != nil {
 		return waitState{}, err
 	}
-	absent, err := checkManager(ctx, w.Env, w.hub)
+	noManager, err := checkManager(ctx, w.Env, w.hub)
 	if err != nil {
 		return waitState{}, err
 	}
-	summary := summarisePolicy(policy).under(absent)
-	if absent != nil {
+	summary := summarisePolicy(policy).withManager(noManager)
+	if noManager != nil {
 		// A manager that restarts is back soon.
-		return waitState{summary, fmt.Sprintf("its state is Unknown (%s): %s", absent.Reason, absent.sentence()), absent.Reason != manager.ReasonNotRunning}, nil
+		return waitState{summary, fmt.Sprintf("its state is Unknown (%s): %s", noManager.Reason, noManager.sentence()), noManager.Reason != manager.ReasonNotRunning}, nil
 	}
 	// The summary may lag its clusters, so good news is checked against them. The first look lists
 	// them in any case, so that a missing right or a dropped cluster does not show only at the end.

@@ -38,8 +38,10 @@ func versionObstacle(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarge
 
 // upgrades reports whether a spec asks for upgrades, even if the rollout holds them for now.
 func upgrades(given *v1alpha1.GitOpsInstallSpec) bool {
-	return given != nil && given.Enforced() && given.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic &&
-		!given.Operator.Unwanted() && !given.Operator.HandedBack()
+	if given == nil || !given.Enforced() {
+		return false
+	}
+	return operatorversion.Upgrades(&v1alpha1.GitOpsInstallSpec{Settings: given.Settings})
 }
 
 // finalDestination returns the upgrade that a cluster with its policy's present spec takes once no

@@ -37,19 +37,19 @@ func (o *statusOptions) follow(ctx context.Context, c client.Reader) error {
 		if err != nil {
 			return false, err
 		}
-		absent, err := checkManager(ctx, o.Env, c)
+		noManager, err := checkManager(ctx, o.Env, c)
 		if err != nil {
 			return false, err
 		}
 		before := last
-		last = summarisePolicies(policies, absent)
+		last = summarisePolicies(policies, noManager)
 		switch {
 		case reflect.DeepEqual(before, last):
 		case o.format == output.YAML:
 			output.Printf(o.Out, "---\n")
 			fallthrough
 		case o.format == output.JSON:
-			err = o.format.Print(o.Out, fleetReport{Manager: absent, Policies: last}, nil)
+			err = o.format.Print(o.Out, fleetReport{Manager: noManager, Policies: last}, nil)
 		case live:
 			width, height, _ := term.GetSize(fd) // The size is then zero, which draw allows for.
 			err = screen.draw(progressFrame(last), width, height)

@@ -50,7 +50,7 @@ const (
 	fixOCM     = "if this lasts, check OCM's add-on manager, and that every Placement in the ClusterManagementAddOn exists"
 )
 
-// explanation is the answer of why. A cluster that is not blocked has a cause if an upgrade is held.
+// explanation is the answer of why. A cluster that is not blocked has a cause if an upgrade waits.
 type explanation struct {
 	Cluster   string `json:"cluster"`
 	Policy    string `json:"policy,omitempty"`
@@ -80,7 +80,7 @@ func explainCluster(chain *clusterChain, plugin string) explanation {
 	case chain.target.Status.Compliant != v1alpha1.Compliant:
 		cause = chain.reportedCause(plugin)
 	default:
-		answer.Blocked, cause = false, chain.heldUpgrade(plugin)
+		answer.Blocked, cause = false, chain.waitingUpgrade(plugin)
 	}
 	if cause != nil {
 		answer.chainCause = chainCause{cause.Stage, output.Clean(cause.Reason), output.Clean(cause.Message), output.Clean(cause.Fix)}
@@ -88,13 +88,13 @@ func explainCluster(chain *clusterChain, plugin string) explanation {
 	return answer
 }
 
-// hubCause returns what keeps the policy's present spec from leaving the hub, or nil.
+// hubCause returns why the hub has no report on the policy's present spec, or nil.
 func (chain *clusterChain) hubCause(plugin string) *chainCause {
 	if chain.addOn == nil {
 		return chain.placementCause()
 	}
-	if chain.absent != nil {
-		return chain.absent
+	if chain.noManager != nil {
+		return chain.noManager
 	}
 	if chain.target == nil {
 		return &chainCause{stageManager, reasonStaleStatus, "the cluster has the add-on, but no GitOpsTarget yet", fixManager}
@@ -107,15 +107,14 @@ func (chain *clusterChain) hubCause(plugin string) *chainCause {
 		return chain.causeOf(stagePolicy, hold.Reason, hold.Message)
 	case chain.policy == nil || attachment.FollowedPolicy(chain.target) != attachment.Ref(chain.policy):
 		return &chainCause{stageManager, reasonStaleStatus, "the manager has not yet seen that the add-on's policy has changed or gone", fixManager}
-	case !chain.passedOn:
-		return &chainCause{stagePolicy, v1alpha1.ReasonWaitingForOCM, "OCM has not passed the policy's present spec to the add-on", fixOCM}
 	case !resolve.Online(chain.cluster):
 		// A rollout skips an offline cluster, so this comes first.
 		return chain.causeOf(stageCluster, v1alpha1.ReasonClusterOffline, "the ManagedCluster is not Available")
 	case hold != nil:
 		return chain.rolloutCause(plugin)
-	case s.Reason == reasonStaleStatus:
-		return &chainCause{stageManager, s.Reason, s.Message, fixManager}
+	case s.Stale:
+		unanswered := &chainCause{stageAgent, s.Reason, s.Message, "wait: if no answer comes within a few minutes, the manager records why"}
+		return cmp.Or(chain.works.cause(chain.cluster.Name, chain.target.Spec.Install), unanswered)
 	}
 	return nil
 }
@@ -129,12 +128,13 @@ func (chain *clusterChain) placementCause() *chainCause {
 			fmt.Sprintf("create ManagedClusterAddOn %s in namespace %s", v1alpha1.AddOnName, chain.cluster.Name)}
 	}
 	var all, missing, selecting []string
-	for _, p := range chain.placements {
-		if all = append(all, p.name); !p.exists {
-			missing = append(missing, p.name)
-		} else if p.selects {
-			selecting = append(selecting, p.name)
+	for _, p := range chain.attachments.Placements {
+		if all = append(all, p.String()); p.Object == nil {
+			missing = append(missing, p.String())
 		}
+	}
+	for _, p := range chain.attachments.Selecting(chain.cluster.Name) {
+		selecting = append(selecting, p.String())
 	}
 	switch {
 	case len(missing) > 0:
@@ -162,7 +162,7 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 	case status != nil && status.State == v1alpha1.RolloutHalted:
 		fix := "correct the policy as the message says"
 		if len(status.Failures) > 0 {
-			fix = fmt.Sprintf("mend or revert what failed: %s why %s", plugin, status.Failures[0].Name)
+			fix = fmt.Sprintf("fix or revert what failed: %s why %s", plugin, status.Failures[0].Name)
 		}
 		return &chainCause{stageRollout, v1alpha1.ReasonRolloutHalted, "the rollout is halted: " + status.Message, fix}
 	case chain.policy.Spec.Rollout != nil && chain.policy.Spec.Rollout.Paused:
@@ -180,8 +180,8 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 	return &chainCause{stageRollout, v1alpha1.ReasonWaitingForRollout, message, fmt.Sprintf("wait, and follow it with: %s status %s --watch", plugin, ref)}
 }
 
-// windowOpens returns when the cluster's next maintenance window opens, or zero if none holds it now.
-// No window holds a first install, a policy that informs, or a change for which the agent lacks only the permit.
+// windowOpens returns when the cluster's next maintenance window opens, or zero if it waits for none.
+// A first install, a policy that informs, and a change that lacks only the permit need no window.
 func (chain *clusterChain) windowOpens() time.Time {
 	waiting := waitingChange(chain.target)
 	if chain.target.Status.InstalledVersion == "" || !chain.policy.Spec.Enforced() || waiting != nil && waiting.Reason == v1alpha1.ReasonWaitingForAdmission {
@@ -189,7 +189,7 @@ func (chain *clusterChain) windowOpens() time.Time {
 	}
 	schedule, err := window.Parse(chain.policy.Spec.MaintenanceWindows)
 	if given := chain.target.Spec.Install; err != nil && given != nil {
-		// They have templates, which the manager resolved for the spec that the cluster holds.
+		// They have templates, which the manager resolved for the spec that the cluster has.
 		schedule, _ = window.Parse(given.MaintenanceWindows)
 	}
 	return schedule.At(chain.now).Opens
@@ -223,8 +223,14 @@ func (chain *clusterChain) reportedCause(plugin string) *chainCause {
 		return chain.promotionCause("the version to install", plugin)
 	case v1alpha1.ReasonWaitingForAdmission:
 		return chain.admissionCause(s.Message, plugin)
+	case v1alpha1.ReasonWorkNotApplied:
+		// The target's message has the error, if there is one. The works show which of the two is meant.
+		if cause := chain.works.cause(chain.cluster.Name, chain.target.Spec.Install); cause != nil {
+			cause.Message += "; " + s.Message
+			return cause
+		}
 	}
-	// Ready repeats the first of the worst concerns.
+	// Ready copies its reason from one of the agent's other conditions, which tells the stage.
 	for _, concern := range v1alpha1.InstallConditions {
 		c := meta.FindStatusCondition(chain.target.Status.Conditions, concern)
 		if stage, known := concernStages[concern]; known && c != nil && c.Reason == s.Reason {

@@ -1,6 +1,10 @@
 package status
 
-import "github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+import (
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
+)
 
 // concernStages places each of the agent's conditions in the chain.
 var concernStages = map[string]chainStage{
@@ -14,7 +18,7 @@ var concernStages = map[string]chainStage{
 	v1alpha1.ConditionObjectsReady:        stageObjects,
 }
 
-// stageFixes is for the reasons whose own message has the particulars.
+// stageFixes is for the reasons whose message already says what to do.
 var stageFixes = map[chainStage]string{
 	stagePolicy:  "change what the message names; the cluster keeps its last good spec until then",
 	stageAgent:   "act on the message; the log of Deployment gitops-policy-agent on the cluster has more",
@@ -36,11 +40,12 @@ var knownReasons = map[string]struct {
 	v1alpha1.ReasonWaitingForConfigMaps: {stageTemplate, fixManager},
 	v1alpha1.ReasonKindNotAllowed:       {stagePolicy, "remove the item, or add its kind to the chart's objects.allowedKinds"},
 	v1alpha1.ReasonWaitingForOCM:        {stagePolicy, fixOCM},
-	v1alpha1.ReasonHeldByOCM:            {stageRollout, "wait for the rolloutStrategy in the ClusterManagementAddOn, or change it"},
+	v1alpha1.ReasonHeldByOCM:            {stageRollout, "wait for the rolloutStrategy in the ClusterManagementAddOn to attach the cluster's first policy, or change it"},
 	v1alpha1.ReasonAddOnRemoved:         {stageManager, fixManager},
 	v1alpha1.ReasonClusterOffline:       {stageCluster, "check the cluster, its klusterlet and their connection to the hub; it catches up when it returns"},
-	v1alpha1.ReasonWorkNotApplied:       {stageWork, "if this lasts, check the cluster's work agent, and the conditions of the add-on's ManifestWork in namespace CLUSTER"},
+	v1alpha1.ReasonWorkNotApplied:       {stageWork, "if this lasts, check the cluster's work agent, and the conditions of ManifestWorks " + read.AgentWorkName + " and " + delivery.WorkName + " in namespace CLUSTER"},
 	v1alpha1.ReasonAgentNotReady:        {stageAgent, "if this lasts, check that the cluster can pull the agent's image and schedule its pod"},
+	v1alpha1.ReasonAgentNotUpdated:      {stageAgent, "if this lasts, check that the cluster can pull the new image and schedule its pod, or roll the chart back; the old agent keeps running until then"},
 	v1alpha1.ReasonStaleReport:          {stageAgent, "if this lasts, check the cluster's work agent, and the log of Deployment gitops-policy-agent"},
 	v1alpha1.ReasonRevisionMismatch:     {stageAgent, "check that the cluster runs the agent of the manager's release, and undo any edit of its GitOpsInstall"},
 

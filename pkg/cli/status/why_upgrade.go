@@ -11,28 +11,28 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-// heldUpgrade says why a Compliant cluster does not take a newer version, or returns nil.
-func (chain *clusterChain) heldUpgrade(plugin string) *chainCause {
+// waitingUpgrade says why a Compliant cluster does not take a newer version, or returns nil.
+func (chain *clusterChain) waitingUpgrade(plugin string) *chainCause {
 	status, given := &chain.target.Status, chain.target.Spec.Install
 	if !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionOperatorUpToDate) || given == nil {
 		return nil
 	}
-	held := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionOperatorUpToDate)
-	if held.Reason == v1alpha1.ReasonWaitingForAdmission {
-		return chain.admissionCause(held.Message, plugin)
+	upToDate := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionOperatorUpToDate)
+	if upToDate.Reason == v1alpha1.ReasonWaitingForAdmission {
+		return chain.admissionCause(upToDate.Message, plugin)
 	}
 	choices, _ := rollout.ChoicesOf(chain.target, &given.Operator)
 	newest := choices.Destination(operatorversion.Limits{})
-	approvable := held.Reason == v1alpha1.ReasonUpgradeHeld || held.Reason == v1alpha1.ReasonUpgradeNotAllowed || held.Reason == v1alpha1.ReasonCeilingBelowChannel
+	approvable := upToDate.Reason == v1alpha1.ReasonUpgradeHeld || upToDate.Reason == v1alpha1.ReasonUpgradeNotAllowed || upToDate.Reason == v1alpha1.ReasonCeilingBelowChannel
 	if newest.IsZero() || !approvable {
-		return chain.causeOf(stageOLM, held.Reason, held.Message)
+		return chain.causeOf(stageOLM, upToDate.Reason, upToDate.Message)
 	}
 
 	// An approval replaces maxVersion, so only the list limits it. The manager has checked that.
 	listed, _ := operatorversion.NewLimits(given.Operator.Versions, given.Operator.StartingCSV, "")
 	version := choices.Destination(listed)
 	if version.IsZero() {
-		return &chainCause{stageOLM, held.Reason, held.Message, fmt.Sprintf("to take %s, add it to the policy's operator.versions", newest)}
+		return &chainCause{stageOLM, upToDate.Reason, upToDate.Message, fmt.Sprintf("to take %s, add it to the policy's operator.versions", newest)}
 	}
 	if _, promotes := chain.policy.Source(); promotes {
 		promoted := rollout.PromotedVersion(chain.policy, given.Operator.Track())
@@ -46,7 +46,7 @@ func (chain *clusterChain) heldUpgrade(plugin string) *chainCause {
 			return chain.promotionCause(version.String(), plugin)
 		}
 	}
-	return &chainCause{stageOLM, held.Reason, held.Message, fmt.Sprintf("to take it: %s approve %s --version %s", plugin, attachment.Ref(chain.policy), version)}
+	return &chainCause{stageOLM, upToDate.Reason, upToDate.Message, fmt.Sprintf("to take it: %s approve %s --version %s", plugin, attachment.Ref(chain.policy), version)}
 }
 
 // destinationText is empty for a cluster that is going nowhere.

@@ -14,9 +14,6 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// worstFirst orders the states.
-var worstFirst = []v1alpha1.Compliance{v1alpha1.NonCompliant, v1alpha1.ComplianceUnknown, v1alpha1.Pending, v1alpha1.Compliant}
-
 // clusterRow is what a policy's status takes from one cluster.
 type clusterRow struct {
 	v1alpha1.ClusterState
@@ -27,16 +24,13 @@ type clusterRow struct {
 // clusterGroup is all that a policy's status counts and orders its clusters by, apart from their names.
 type clusterGroup struct {
 	state v1alpha1.Compliance
-	// queued is 1 for the clusters that only wait for their turn, which are listed last.
-	queued              int
+	// urgency is the answer of [Urgency].
+	urgency             int
 	stalled, converging bool
 }
 
 func (r *clusterRow) group() clusterGroup {
-	g := clusterGroup{state: r.Compliant, stalled: r.stalled}
-	if r.Reason == v1alpha1.ReasonWaitingForRollout {
-		g.queued = 1
-	}
+	g := clusterGroup{state: r.Compliant, urgency: Urgency(r.Compliant, r.Reason), stalled: r.stalled}
 	g.converging = r.Compliant == v1alpha1.Pending ||
 		slices.Contains([]string{v1alpha1.ReasonStaleReport, v1alpha1.ReasonWorkNotApplied, v1alpha1.ReasonAgentNotReady}, r.Reason)
 	return g
@@ -71,8 +65,7 @@ func Policy(policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome, now time.Tim
 func (t *totals) status(policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome, now time.Time) v1alpha1.GitOpsPolicyStatus {
 	slices.SortFunc(t.notCompliant, func(a, b *clusterRow) int {
 		return cmp.Or(
-			cmp.Compare(slices.Index(worstFirst, a.Compliant), slices.Index(worstFirst, b.Compliant)),
-			cmp.Compare(a.group().queued, b.group().queued),
+			cmp.Compare(Urgency(b.Compliant, b.Reason), Urgency(a.Compliant, a.Reason)),
 			cmp.Compare(a.Name, b.Name),
 		)
 	})

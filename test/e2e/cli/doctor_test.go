@@ -51,7 +51,7 @@ func TestDoctorGoesOnWhenForbidden(t *testing.T) {
 	}
 	assert.Equal(t, map[string]doctor.Status{
 		"OCM": doctor.OK, "CRDs": doctor.Unknown, "Manager": doctor.Unknown, "AddOn": doctor.Unknown,
-		"Bindings": doctor.Unknown, "Placements": doctor.Unknown, "ApplicationSets": doctor.Skipped,
+		"Bindings": doctor.Unknown, "Placements": doctor.Unknown, "ManifestWorks": doctor.Unknown, "ApplicationSets": doctor.Skipped,
 	}, statuses)
 }
 

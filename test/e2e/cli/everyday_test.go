@@ -134,7 +134,6 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	t.Log("the pause holds the approved upgrade")
 	assert.Equal(t, exit.OK, answer("y", func() {}))
 	assert.Contains(t, run(t, approve...).exits(t, exit.OK).stdout, "already approved")
-	// The cluster is also Pending before that, while OCM passes the edit on.
 	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Because(v1alpha1.ReasonWaitingForRollout), fleet.Installed(fleet.PinnedFirstVersion))
 	awaitPolicy(t, prodPolicy, fleet.RolloutIs(v1alpha1.RolloutPaused))
 	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.BadAnswer).stdout, "resume "+prod)
