@@ -99,6 +99,27 @@ spec:
                 description: Admission is the cluster's progress in the last rollout
                   that admitted it.
                 properties:
+                  agent:
+                    description: Agent is set if the cluster was given another agent
+                      image.
+                    properties:
+                      previous:
+                        description: |-
+                          Previous is the image that the cluster ran before. Unless the cluster has succeeded and is still
+                          healthy, going back to that image waits for neither the canaries nor a slot.
+                        type: string
+                      runningSince:
+                        description: |-
+                          RunningSince is when the new agent first reported, or reported again after it was down.
+                          minSuccessTime counts from no earlier.
+                        format: date-time
+                        type: string
+                      wantedRevision:
+                        description: |-
+                          WantedRevision is set if only the agent was changed. It is the revision that the policy asked
+                          for at that time. The cluster gets no permit for it until the new agent has proved to work.
+                        type: string
+                    type: object
                   destination:
                     description: |-
                       Destination is the version that the cluster was admitted to upgrade to. It does not succeed on
@@ -135,7 +156,7 @@ spec:
                   previous:
                     description: |-
                       Previous is the revision on which the cluster was Ready before this change. Unless the cluster
-                      has succeeded and is still well, going back to that revision waits for neither the canaries nor a window.
+                      has succeeded and is still healthy, going back to that revision waits for neither the canaries nor a window.
                     type: string
                   readySince:
                     description: ReadySince is the start of the time for which the
@@ -182,7 +203,7 @@ spec:
                   has let the cluster take.
                 properties:
                   promoted:
-                    description: Promoted means that promoteFrom had let it through.
+                    description: Promoted means that promoteFrom had allowed the version.
                     type: boolean
                   version:
                     description: Version of the operator.

@@ -11,8 +11,8 @@ import (
 
 const (
 	ellipsis = "..."
-	// listed is how many names List spells out.
-	listed = 5
+	// Listed is how many names List spells out.
+	Listed = 5
 )
 
 // Clean returns s as one line of at most limit bytes, with only printable characters, so that text from another
@@ -53,7 +53,7 @@ func List(names []string) string {
 
 // ListOf is [List] for a caller that has only the first few of a total, sorted and without repeats.
 func ListOf(first []string, total int) string {
-	first = first[:min(len(first), listed)]
+	first = first[:min(len(first), Listed)]
 	if total <= len(first) {
 		return strings.Join(first, ", ")
 	}

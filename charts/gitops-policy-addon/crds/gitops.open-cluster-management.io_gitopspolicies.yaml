@@ -4120,8 +4120,12 @@ spec:
                 properties:
                   completed:
                     description: Completed is the last rollout that completed. A cluster
-                      that joins is given its spec.
+                      that joins is given its spec and its agent.
                     properties:
+                      agentImage:
+                        description: AgentImage is the image that the clusters' agents
+                          ran.
+                        type: string
                       ceilings:
                         description: Ceilings are the versions that the clusters had
                           reached.
@@ -4252,7 +4256,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   promoted:
                     description: Promoted holds the highest version that promoteFrom
-                      has let through. It never goes down.
+                      has allowed. It never goes down.
                     items:
                       description: TrackVersion is a version in a track.
                       properties:

@@ -16,7 +16,7 @@ const (
 	DefaultProgressDeadline = 30 * time.Minute
 )
 
-// Rollout stages every change to a policy's clusters, new releases included.
+// Rollout stages every change to a policy's clusters, new releases and new agent images included.
 type Rollout struct {
 	// Canaries selects, by their labels, the ManagedClusters that take a change first. All of them
 	// must succeed before any other cluster begins.
@@ -109,7 +109,7 @@ func (p *GitOpsPolicy) Source() (PolicyReference, bool) {
 	return PolicyReference{Namespace: from.Namespace, Name: from.Name}, true
 }
 
-// RolloutState is how a rollout stands.
+// RolloutState is the state of a rollout.
 type RolloutState string
 
 // The states of a rollout.
@@ -132,7 +132,7 @@ const MaxTriedVersions = 32
 // know after a restore that brings back neither its status nor the GitOpsTargets.
 const RolloutRecordAnnotation = Group + "/rollout-record"
 
-// RolloutStatus is the state of a policy's rollout, and its memory.
+// RolloutStatus is the state of a policy's rollout, and what it records of earlier ones.
 type RolloutStatus struct {
 	// State is Progressing, Paused, Halted or Complete.
 	State RolloutState `json:"state"`
@@ -156,7 +156,7 @@ type RolloutStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	Failures []ClusterState `json:"failures,omitempty"`
 
-	// Promoted holds the highest version that promoteFrom has let through. It never goes down.
+	// Promoted holds the highest version that promoteFrom has allowed. It never goes down.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -175,7 +175,7 @@ type RolloutStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	FailedVersions []TrackVersion `json:"failedVersions,omitempty"`
 
-	// Completed is the last rollout that completed. A cluster that joins is given its spec.
+	// Completed is the last rollout that completed. A cluster that joins is given its spec and its agent.
 	// +optional
 	Completed *CompletedRollout `json:"completed,omitempty"`
 }
@@ -188,6 +188,10 @@ type CompletedRollout struct {
 	// Spec is the policy's spec, without rollout and with its templates unresolved.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Spec runtime.RawExtension `json:"spec"`
+
+	// AgentImage is the image that the clusters' agents ran.
+	// +optional
+	AgentImage string `json:"agentImage,omitempty"`
 
 	// Ceilings are the versions that the clusters had reached.
 	// +optional
@@ -215,11 +219,11 @@ type TrackVersion struct {
 	Version string `json:"version"`
 }
 
-// Ceiling is the highest version that a rollout has let one cluster take.
+// Ceiling is the highest version that a rollout allows one cluster to take.
 type Ceiling struct {
 	// Version of the operator.
 	Version string `json:"version"`
-	// Promoted means that promoteFrom had let it through.
+	// Promoted means that promoteFrom had allowed the version.
 	// +optional
 	Promoted bool `json:"promoted,omitempty"`
 }
@@ -247,9 +251,13 @@ type Admission struct {
 	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
 
 	// Previous is the revision on which the cluster was Ready before this change. Unless the cluster
-	// has succeeded and is still well, going back to that revision waits for neither the canaries nor a window.
+	// has succeeded and is still healthy, going back to that revision waits for neither the canaries nor a window.
 	// +optional
 	Previous string `json:"previous,omitempty"`
+
+	// Agent is set if the cluster was given another agent image.
+	// +optional
+	Agent *AgentChange `json:"agent,omitempty"`
 
 	// Joining means that the cluster was admitted only to a first install of the last completed spec.
 	// +optional
@@ -281,10 +289,28 @@ type Admission struct {
 	Message string `json:"message,omitempty"`
 }
 
+// AgentChange is a cluster's progress with a new agent image.
+type AgentChange struct {
+	// Previous is the image that the cluster ran before. Unless the cluster has succeeded and is still
+	// healthy, going back to that image waits for neither the canaries nor a slot.
+	// +optional
+	Previous string `json:"previous,omitempty"`
+
+	// RunningSince is when the new agent first reported, or reported again after it was down.
+	// minSuccessTime counts from no earlier.
+	// +optional
+	RunningSince *metav1.Time `json:"runningSince,omitempty"`
+
+	// WantedRevision is set if only the agent was changed. It is the revision that the policy asked
+	// for at that time. The cluster gets no permit for it until the new agent has proved to work.
+	// +optional
+	WantedRevision string `json:"wantedRevision,omitempty"`
+}
+
 // Running reports whether the cluster holds a slot. It takes a nil admission.
 func (a *Admission) Running() bool { return a != nil && a.Result == "" && a.WaitingSince == nil }
 
-// AdmissionResult is how a cluster fared.
+// AdmissionResult is the result of an admission.
 type AdmissionResult string
 
 // The results of an admission.

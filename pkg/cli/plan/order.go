@@ -144,6 +144,7 @@ func answered(d *rollout.Decision, known channels.Index, now time.Time) *v1alpha
 			UpgradeStatus: v1alpha1.UpgradeStatus{ChannelVersions: target.Status.ChannelVersions},
 		}
 	}
+	target.Status.Agent.Image = d.Spec.AgentImage
 	return target
 }
 

@@ -2,27 +2,25 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// rollOut judges the clusters that were admitted, and admits those whose turn has come.
-func (p *planner) rollOut() {
-	obstacle := p.markCanaries()
-	for _, c := range p.clusters {
-		p.judge(c)
+// rollOut admits the clusters whose turn has come, and stops those that may not go on.
+func (p *pass) rollOut() {
+	r := &round{pass: p, canaries: p.where(func(c *cluster) bool { return c.canary }), retryingClusters: p.where(p.retrying)}
+	for version := range p.index.passed {
+		p.passedVersions[v1alpha1.TrackVersion{Track: version.Track, Version: p.cache.version(version.Version).String()}] = true
 	}
-	p.notePassedVersions()
-	state, message := v1alpha1.RolloutHalted, p.halt()
+	obstacle := r.canaryObstacle()
+	state, message := v1alpha1.RolloutHalted, r.haltMessage()
 	switch {
 	case message != "":
-	case !slices.ContainsFunc(p.clusters, p.unfinished):
+	case p.index.unfinished == 0:
 		state = v1alpha1.RolloutComplete
 	case p.rules.Paused:
 		state, message = v1alpha1.RolloutPaused, "no cluster begins a change until rollout.paused is unset"
@@ -31,212 +29,205 @@ func (p *planner) rollOut() {
 	default:
 		state = v1alpha1.RolloutProgressing
 	}
-	// A halt lets through the changes that may end it.
-	round := p.newRound(state, obstacle)
-	if round.open {
-		if waiting := p.admit(round); message == "" {
+	// Even during a halt, the changes that may end it are admitted.
+	if r.setGates(state, obstacle); r.open {
+		if waiting := r.admit(); message == "" {
 			message = waiting
 		}
 	}
-	for _, c := range p.clusters {
-		if !c.departed && round.stops(c) {
-			p.withdraw(c)
-		}
-	}
-	p.welcome(round)
-	p.summarise(state, message)
+	r.applyGates()
+	r.summarise(state, message)
 }
 
-// markCanaries returns why there can be no rollout, or "".
-func (p *planner) markCanaries() string {
-	if p.rules.Canaries == nil {
-		return ""
+// canaryObstacle returns why rollout.canaries makes a rollout impossible, or "".
+func (r *round) canaryObstacle() string {
+	switch {
+	case r.canaryError != nil:
+		return fmt.Sprintf("correct rollout.canaries: %v", r.canaryError)
+	case r.rules.Canaries != nil && len(r.canaries) == 0:
+		return fmt.Sprintf("none of the policy's clusters has the labels of rollout.canaries (%s); label one, or remove the field", r.canarySelector)
 	}
-	selector, err := metav1.LabelSelectorAsSelector(p.rules.Canaries)
-	if err != nil {
-		return fmt.Sprintf("correct rollout.canaries: %v", err)
-	}
-	obstacle := fmt.Sprintf("none of the policy's clusters has the labels of rollout.canaries (%s); label one, or remove the field", selector)
-	for _, c := range p.clusters {
-		if c.canary = selector.Matches(labels.Set(c.Labels)); c.canary {
-			obstacle = ""
-		}
-	}
-	return obstacle
+	return ""
 }
 
-// unfinished reports whether the rollout has to wait for a cluster. It does not for one that is
-// offline, or that cannot be resolved, unless that is a canary.
-func (p *planner) unfinished(c *cluster) bool {
-	if hold := c.Wanted.Hold; c.spec.Admission.Running() || hold != nil && !hold.NeedsPerson() && c.wanted == nil {
+// unfinished reports whether the rollout has to wait for a cluster. It does not wait for one whose spec
+// cannot be resolved, nor for one that is offline unless that is a canary.
+func (p *pass) unfinished(c *cluster) bool {
+	if hold := c.Wanted.Hold; c.spec.Admission.Running() || hold != nil && !hold.NeedsPerson() {
 		return true
 	}
-	waits := c.pending() || c.inProgress() || c.wanted != nil && p.asks(c) && !p.failed(c)
+	waits := c.specPending() && !c.specWithheld() || p.agentPending(c) || c.inProgress() || c.wanted != nil && c.needsPermit() && !p.failed(c)
 	return waits && (c.Online || c.canary)
 }
 
-// halt returns why too much has failed to go on, or "". A failure stops counting once there is a
-// change that may mend it.
-func (p *planner) halt() string {
-	failed := p.where(func(c *cluster) bool { return p.failed(c) && !c.pending() })
-	what := fmt.Sprintf("%d of the clusters failed, and rollout.maxFailures allows %d", len(failed), p.budget())
+// haltMessage returns why too much has failed to go on, or "".
+func (r *round) haltMessage() string {
+	failed := filter(r.retryingClusters, r.failedWithNoFix)
+	what := fmt.Sprintf("%d of the clusters failed, and rollout.maxFailures allows %d", len(failed), r.maxFailures())
 	if canaries := filter(failed, func(c *cluster) bool { return c.canary }); len(canaries) > 0 {
 		failed, what = canaries, "a canary failed"
-	} else if len(failed) <= p.budget() {
+	} else if len(failed) <= r.maxFailures() {
 		return ""
 	}
 	first := failed[0].spec.Admission
 	return fmt.Sprintf("%s (%s); a fix, a revert or a newer release starts again; %s: %s", what, names(failed), failed[0].Cluster, first.Message)
 }
 
-func (p *planner) budget() int { return p.scale(p.rules.MaxFailures, 0, false) }
+// failedWithNoFix reports whether a cluster's failure counts towards a halt. It stops counting once there is a newer spec for the cluster.
+func (p *pass) failedWithNoFix(c *cluster) bool {
+	return p.failed(c) && (!c.specPending() || c.specWithheld())
+}
+
+func (p *pass) maxFailures() int { return p.scale(p.rules.MaxFailures, 0, false) }
+
+// freeSlots returns how many more clusters may be in progress. Relapses can make that negative.
+func (p *pass) freeSlots() int {
+	return p.scale(p.rules.MaxConcurrency, p.index.size, true) - p.index.running.size()
+}
 
 // scale returns a number or a percentage of the clusters. The API server has checked its form.
-func (p *planner) scale(value *intstr.IntOrString, fallback int, roundUp bool) int {
+func (p *pass) scale(value *intstr.IntOrString, fallback int, roundUp bool) int {
 	if value == nil {
 		return fallback
 	}
-	scaled, _ := intstr.GetScaledValueFromIntOrPercent(value, len(p.Members), roundUp)
+	scaled, _ := intstr.GetScaledValueFromIntOrPercent(value, p.members, roundUp)
 	return scaled
 }
 
-// admit admits in order: the clusters that go back, the canaries, the clusters that failed, the rest.
-// It returns what the rollout is then waiting for.
-func (p *planner) admit(r *round) string {
-	for _, c := range p.where(p.due) {
-		switch {
-		case p.undoes(c):
-			p.deliver(c)
-		case p.failed(c) && !c.pending() && p.inWindow(c):
-			p.permit(c)
+// admit admits in order: the clusters that are being reverted, the canaries, the clusters that failed, the rest.
+// It returns what the rollout then waits for.
+func (r *round) admit() string {
+	for _, name := range r.index.reverting.names() {
+		r.change(r.clusters[name], r.revert)
+	}
+	for _, c := range r.retryingClusters {
+		if r.failed(c) && c.specDue() && !c.specPending() && r.inWindow(c) {
+			r.change(c, r.permit)
 		}
 	}
-	due := func(c *cluster) bool { return p.due(c) && (c.pending() || !p.failed(c)) }
-	queue := p.where(func(c *cluster) bool { return !c.canary && c.Online && due(c) })
+	queued := len(r.index.queue) > 0
 	for _, c := range r.canaries {
-		switch {
-		case r.halted && !r.mending && !p.retrying(c):
-		case due(c):
-			if p.inWindow(c) {
-				p.deliver(c)
-			}
-		case len(queue) > 0 && !p.involved(c) && c.observed() && !c.well():
-			// The change does not touch it, but it has to be seen to be well, or time out.
-			p.startClock(c)
-		}
+		r.admitCanary(c, queued)
 	}
-	if waiting := filter(r.canaries, func(c *cluster) bool { return !p.proves(c) }); len(waiting) > 0 {
-		r.heldBack = true
-		return "waiting for canaries " + names(waiting) + p.windowNote(waiting)
+	r.giveAgentToRetrying()
+
+	waiting := filter(r.canaries, func(c *cluster) bool { return !r.provesChange(c) })
+	if len(waiting) == 0 {
+		return r.admitQueue()
 	}
-	if r.overBudget {
-		// Otherwise any edit would send a broken change to one more batch.
-		queue = filter(queue, p.retrying)
+	r.blocked = true
+	var opens time.Time
+	for _, c := range filter(waiting, (*cluster).specDue) {
+		opens = earlier(opens, r.windowOpens(c))
 	}
-	return r.admitQueue(queue)
+	return "waiting for canaries " + names(waiting) + windowNote(opens)
 }
 
-// admitQueue fills the free slots.
-func (r *round) admitQueue(queue []*cluster) string {
-	hasFailed := func(c *cluster) bool {
-		return r.retrying(c) || c.spec.Admission != nil && c.spec.Admission.Result == v1alpha1.AdmissionFailed
+// admitCanary gives a canary what is due. othersQueued means that some other cluster waits for the canaries.
+func (r *round) admitCanary(c *cluster, othersQueued bool) {
+	mayGoOn := !r.halted || r.specFixPending || r.retrying(c)
+	specDue := r.awaitsTurn(c)
+	if mayGoOn && specDue {
+		if r.inWindow(c) {
+			r.change(c, r.admitToAll)
+			return
+		}
+		if c.specPending() {
+			r.out.NextWindow = earlier(r.out.NextWindow, r.windowOpens(c))
+		}
 	}
-	queue = append(filter(queue, hasFailed), filter(queue, func(c *cluster) bool { return !hasFailed(c) })...)
-	slots := r.freeSlots()
-	var unproven string
-	var closed []*cluster
-	for _, c := range queue {
-		// One that is in progress has a slot already, unless relapses have overbooked them.
-		hasSlot := c.spec.Admission.Running()
-		if slots < 0 || slots == 0 && !hasSlot {
-			continue
-		}
-		if why := r.unproven(c, r.canaries); why != "" {
-			unproven = why
-			continue
-		}
-		if !r.inWindow(c) {
-			closed = append(closed, c)
-			continue
-		}
-		if !hasSlot {
-			slots--
-		}
-		r.deliver(c)
+	switch {
+	case r.agentPending(c) && (r.agentFixPending || r.retrying(c) || mayGoOn && !specDue):
+		r.change(c, r.admitToAgent)
+	case mayGoOn && !specDue && othersQueued && !r.inOpenRollout(c) && c.statusCurrent() && !r.healthy(c) && !c.awaitsFirstAgentReport():
+		// The change does not touch this canary, but it has to be seen healthy, or time out.
+		r.change(c, func(c *cluster) { r.startAdmission(c) })
 	}
-
-	switch running := r.where(func(c *cluster) bool { return c.spec.Admission.Running() }); {
-	case len(running) > 0:
-		return "waiting for " + names(running)
-	case unproven != "":
-		return unproven
-	case len(closed) > 0:
-		return "waiting for " + names(closed) + r.windowNote(closed)
-	case r.overBudget:
-		return "waiting for the clusters that failed: " + names(r.where(r.retrying))
-	}
-	return "waiting for OCM to pass on the policy"
 }
 
-// undoes reports whether a cluster that has not succeeded, or has broken since, would go back to the
-// spec that it was Ready on.
-func (p *planner) undoes(c *cluster) bool {
+// awaitsTurn reports whether a cluster needs a turn for its spec. One that has failed on that spec needs none.
+func (p *pass) awaitsTurn(c *cluster) bool { return c.specDue() && (c.specPending() || !p.failed(c)) }
+
+// revertsSpec reports whether a cluster that has not succeeded, or has broken since, would go back to
+// the spec that it was Ready on.
+func (p *pass) revertsSpec(c *cluster) bool {
 	a := c.spec.Admission
-	return c.pending() && a != nil && a.Previous == c.wanted.Revision && (a.Result != v1alpha1.AdmissionSucceeded || c.reports() && c.busy())
+	return c.specPending() && a != nil && a.Previous == c.wanted.Revision && c.specDue() &&
+		(a.Result != v1alpha1.AdmissionSucceeded || c.reported() && c.upgradingOrDown())
+}
+
+// revert gives a cluster its previous spec or its previous agent, and nothing that has to wait for the canaries.
+func (p *pass) revert(c *cluster) {
+	agent := p.revertsAgent(c)
+	if p.revertsSpec(c) {
+		p.admitToSpec(c)
+		if agent {
+			p.changeAgent(c)
+		}
+	} else {
+		p.admitToAgent(c)
+	}
 }
 
 // retrying reports whether a cluster has failed in this rollout, and has not succeeded since.
-func (p *planner) retrying(c *cluster) bool {
+func (p *pass) retrying(c *cluster) bool {
 	return p.failed(c) || c.inProgress() && c.spec.Admission.Retry
 }
 
-// deliver admits a cluster. One that was only waiting goes on with the admission that it has.
-func (p *planner) deliver(c *cluster) {
+// admitToAll gives a cluster whose turn has come the spec and the agent that are due.
+func (p *pass) admitToAll(c *cluster) {
+	if !p.awaitsTurn(c) {
+		p.admitToAgent(c)
+		return
+	}
+	p.admitToSpec(c)
+	if p.agentPending(c) {
+		p.changeAgent(c)
+	}
+}
+
+// admitToSpec gives a cluster the wanted spec and a permit. One that only waited for a permit goes on with its admission.
+func (p *pass) admitToSpec(c *cluster) {
 	before := c.spec.Admission
-	if c.inProgress() && !c.pending() {
+	wasAgentOnly := agentOnly(before)
+	if wasAgentOnly {
+		before.Agent.WantedRevision = ""
+	}
+	if c.inProgress() && !c.specPending() {
 		before.Joining = false
-		p.resume(before)
+		p.resume(c)
 		p.permit(c)
 		return
 	}
+	unfinished := before != nil && before.Result != v1alpha1.AdmissionSucceeded
 	var previous string
 	switch {
-	case before != nil && before.Result != v1alpha1.AdmissionSucceeded, p.undoes(c):
+	case unfinished && (!wasAgentOnly || before.Previous != ""), p.revertsSpec(c):
 		previous = before.Previous
-	case c.pending() && c.reports() && c.Target.Status.HealthySince != nil && !c.waits():
+	case c.specPending() && c.reported() && c.Target.Status.HealthySince != nil && !c.waitsToBegin():
 		previous = c.spec.Install.Revision
 	}
 	retry, destination := p.retrying(c), p.destination(c)
-	a := p.startClock(c)
+	a := p.startAdmission(c)
 	a.Retry, a.Destination, a.Previous = retry, destination, previous
-	if before != nil && before.Result != v1alpha1.AdmissionSucceeded {
-		a.FailedVersion = before.FailedVersion
+	if unfinished {
+		a.FailedVersion, a.Agent = before.FailedVersion, before.Agent
 	}
 	p.give(c, c.wanted, c.ceiling, nil)
 	p.permit(c)
 }
 
-// proves reports whether a cluster holds the present spec, and is well on it.
-func (p *planner) proves(c *cluster) bool {
-	return c.wanted != nil && !c.pending() && c.well() && !c.waits() && (!p.involved(c) || c.spec.Admission.Result == v1alpha1.AdmissionSucceeded)
+// provesChange reports whether a cluster has the present spec and agent, and is healthy on them.
+func (p *pass) provesChange(c *cluster) bool {
+	return c.wanted != nil && !c.specPending() && !p.agentPending(c) && p.healthy(c) && !c.waitsToBegin() &&
+		(!p.inOpenRollout(c) || c.spec.Admission.Result == v1alpha1.AdmissionSucceeded)
 }
 
-func (p *planner) where(keep func(*cluster) bool) []*cluster { return filter(p.clusters, keep) }
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range all {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
+// names lists clusters, which are sorted, for a message.
 func names(clusters []*cluster) string {
-	list := make([]string, len(clusters))
-	for i, c := range clusters {
-		list[i] = c.Cluster
+	var first []string
+	for _, c := range clusters[:min(len(clusters), text.Listed)] {
+		first = append(first, c.Cluster)
 	}
-	return text.List(list)
+	return text.ListOf(first, len(clusters))
 }

@@ -1,238 +1,285 @@
 package rollout_test
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
-// A version is a number: 3 is 1.0.3, and 2005 is 1.20.5. Zero is none.
-const minor = 100
-
-func version(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprintf("1.%d.%d", n/minor, n%minor)
+// forbidPermitChanges fails a test if any cluster's spec or permit changes from now on.
+func (f *fleet) forbidPermitChanges() {
+	f.written = func(c *cluster, next *v1alpha1.GitOpsTargetSpec) { assert.Equal(f.t, c.given(), next.Install, c.name) }
 }
 
-func number(version string) int {
-	y, z, _ := strings.Cut(strings.TrimPrefix(version, "1."), ".")
-	minors, _ := strconv.Atoi(y)
-	patches, _ := strconv.Atoi(z)
-	return minors*minor + patches
-}
-
-func channelOf(n int) string { return fmt.Sprint("gitops-1.", n/minor) }
-
-// shape is a kind of upgrade graph.
-type shape string
-
-const (
-	// redHat leads from anything older to X.Y.0, and from there to any patch of that minor.
-	redHat shape = "Red Hat's graph"
-	// patchByPatch leads only to the next release in the channel.
-	patchByPatch shape = "patch by patch"
-)
-
-var shapes = []shape{redHat, patchByPatch}
-
-// catalog has a channel for each minor version, and a default channel with every release.
-type catalog struct {
-	shape shape
-	// heads has the last patch of each minor version.
-	heads map[int]int
-}
-
-func newCatalog() *catalog { return &catalog{shape: redHat, heads: map[int]int{0: 1}} }
-
-func (cat *catalog) publish(n int) { cat.heads[n/minor] = max(cat.heads[n/minor], n) }
-
-// channel returns a channel's releases, in a copy of the catalog that ends at head.
-func (cat *catalog) channel(name string, head int) []int {
-	var releases []int
-	for first := 0; first <= head; first += minor {
-		last := cat.heads[first/minor]
-		if head < first+minor {
-			last = head
+// forbidNewPermits fails a test if any cluster is given a permit from now on.
+func (f *fleet) forbidNewPermits() {
+	f.written = func(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
+		if next.Install.Permit.ValidAt(f.now) {
+			assert.Equal(f.t, c.given().Permit, next.Install.Permit, c.name)
+			assert.Equal(f.t, c.given().Revision, next.Install.Revision, c.name)
 		}
-		if name == "" || name == channelOf(first) {
-			for n := max(first, 1); n <= last; n++ {
-				releases = append(releases, n)
+	}
+}
+
+func (f *fleet) runUntilHalted() {
+	f.runUntil(func() bool { return f.state().State == v1alpha1.RolloutHalted })
+}
+
+func TestANewAgentTakesItsTurns(t *testing.T) {
+	f := settled(t, 5, 1, canaries+"maxConcurrency: 2")
+	f.policy.Spec.MaintenanceWindows = daily("3", time.Hour)
+	f.finish()
+	f.forbidPermitChanges()
+	f.agentImage = agent2
+	f.run(2)
+	assert.EqualValues(t, 4, f.state().Waiting)
+	assert.Equal(t, v1alpha1.RolloutProgressing, f.state().State)
+	assert.Equal(t, agent1, f.state().Completed.AgentImage)
+	assert.Nil(t, f.clusters[0].target.Spec.Hold)
+	assert.Equal(t, v1alpha1.Compliant, f.clusters[0].target.Status.Compliant)
+
+	var stages []string
+	for range 20 {
+		f.step()
+		stages = append(stages, f.agents())
+	}
+	assert.Equal(t, []string{"1 1 1 1 2", "2 2 1 1 2", "2 2 2 2 2"}, slices.Compact(stages))
+	assert.Equal(t, v1alpha1.RolloutComplete, f.state().State)
+	assert.Equal(t, agent2, f.state().Completed.AgentImage)
+}
+
+func TestWithoutARolloutANewAgentGoesAtOnceUnlessThePolicyIsUnusable(t *testing.T) {
+	f := newFleet(t, 4, 0, "{remediationAction: enforce}")
+	f.run(3)
+	f.clusters[0].hold, f.clusters[1].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonInvalidSpec}, &v1alpha1.Hold{Reason: v1alpha1.ReasonPolicyNotFound}
+	f.agentImage = agent2
+	f.step()
+	assert.Equal(t, "1 1 2 2", f.agents())
+}
+
+func TestAPauseStopsANewAgent(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	f.policy.Spec.Rollout.Paused, f.agentImage = true, agent2
+	f.run(10)
+	assert.Equal(t, "1 1", f.agents())
+	assert.Equal(t, v1alpha1.RolloutPaused, f.state().State)
+}
+
+func TestABrokenAgentHaltsAtTheCanary(t *testing.T) {
+	for _, image := range brokenAgents {
+		for way, next := range map[string]string{"a fix": agent3, "a rollback": agent1} {
+			t.Run(image+", "+way, func(t *testing.T) {
+				f := settled(t, 3, 1, canaries)
+				f.publish(2)
+				f.finish()
+				f.agentImage = image
+				f.run(60)
+				require.Equal(t, v1alpha1.RolloutHalted, f.state().State)
+				assert.Equal(t, "1 1 "+strings.TrimPrefix(image, "agent:"), f.agents())
+				assert.Nil(t, f.clusters[2].target.Spec.Admission.FailedVersion, "the operator is not to blame")
+
+				joined := f.join()
+				f.run(10)
+				assert.Equal(t, agent1, joined.agent)
+				assert.Equal(t, 2, joined.installed)
+
+				f.agentImage = next
+				f.finish()
+				for _, c := range f.clusters {
+					assert.Equal(t, next, c.agent, c.name)
+				}
+				assert.Empty(t, f.state().FailedVersions)
+			})
+		}
+	}
+}
+
+func TestANewAgentSoaksFromItsFirstReport(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	canary := f.clusters[1]
+	f.agentImage, canary.slowPull = agent2, true
+	f.run(10)
+	canary.slowPull = false
+	f.runUntil(func() bool { return f.agents() == "2 2" })
+	assert.GreaterOrEqual(t, f.now.Sub(canary.agentStarted), minSuccess)
+}
+
+func TestAnAgentThatCrashesAfterItsCanarySucceededStopsTheRollout(t *testing.T) {
+	f := settled(t, 4, 1, canaries+"maxConcurrency: 1")
+	f.agentImage = agent2
+	f.runUntil(func() bool { return f.agents() == "2 1 1 2" })
+	f.clusters[3].agentDown = true
+	f.step()
+	assert.True(t, f.clusters[3].target.Spec.Admission.Running())
+	f.runUntilHalted()
+	assert.Equal(t, "2 1 1 2", f.agents())
+}
+
+func TestARollbackOfTheAgentWaitsForNeitherTheCanariesNorASlot(t *testing.T) {
+	f := settled(t, 4, 1, canaries+"maxConcurrency: 2")
+	f.clusters[0].slowPull, f.clusters[1].slowPull = true, true
+	f.agentImage = agent2
+	f.runUntilHalted()
+	require.Equal(t, "2 2 1 2", f.agents())
+
+	f.clusters[3].offline, f.agentImage = true, agent1
+	f.policy.Spec.Rollout.MaxConcurrency.IntVal = 1
+	f.step()
+	assert.Equal(t, "1 1 1 1", f.agents())
+}
+
+func TestARevertOfTheSpecBringsNoAgentThatTheCanariesHaveNotRun(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	f.clusters[0].value = "bad"
+	f.step()
+	f.clusters[0].unhealthy = true
+	f.runUntilHalted()
+	f.clusters[0].value, f.agentImage = "", crashing
+	f.run(40)
+	assert.Empty(t, f.clusters[0].given().ClusterInfo.Environment)
+	assert.Equal(t, "1 crashing", f.agents())
+}
+
+func TestANewAgentLiftsNoHaltAndPermitsNothing(t *testing.T) {
+	for _, image := range append([]string{agent2}, brokenAgents...) {
+		t.Run(image, func(t *testing.T) {
+			// One cluster has failed. Then an edit that does not concern it waits for the canary, and for the others.
+			f := settled(t, 3, 1, canaries+"maxConcurrency: 1")
+			f.clusters[0].value, f.clusters[0].unhealthy = "bad", true
+			f.runUntilHalted()
+			f.clusters[1].value, f.clusters[2].value = "new", "new"
+			f.step()
+
+			f.forbidNewPermits()
+			f.agentImage = image
+			for range 60 {
+				f.step()
+				require.Equal(t, v1alpha1.RolloutHalted, f.state().State)
+			}
+			assert.Equal(t, image, f.clusters[2].target.Spec.AgentImage)
+			assert.Equal(t, image == agent2, f.clusters[0].target.Spec.AgentImage == image, "a cluster that has failed gets an agent that works")
+			assert.Equal(t, agent1, f.clusters[1].target.Spec.AgentImage)
+
+			f.written, f.agentImage, f.clusters[0].unhealthy = nil, agent3, false
+			f.finish()
+			assert.Equal(t, "3 3 3", f.agents())
+		})
+	}
+}
+
+func TestAHaltByAnAgentSurvives(t *testing.T) {
+	for name, lose := range losses {
+		for kind, rules := range map[string]string{"canary": canaries, "cluster": ""} {
+			t.Run(name+", failed "+kind, func(t *testing.T) {
+				f := settled(t, 3, 1, rules+"maxConcurrency: 1")
+				f.agentImage = crashing
+				f.runUntilHalted()
+
+				lose(f)
+				f.join()
+				f.run(60)
+				assert.Equal(t, v1alpha1.RolloutHalted, f.state().State)
+				assert.Equal(t, 1, strings.Count(f.agents(), "crashing"), f.agents())
+
+				f.agentImage = agent1
+				f.finish()
+				assert.Equal(t, "1 1 1 1", f.agents())
+			})
+		}
+	}
+}
+
+// asReleased takes out of a fleet's state all that the release without staged agents did not write, and
+// upgrades the manager. The old agents go on running, and the hub cannot read their reports.
+func (f *fleet) asReleased() {
+	f.policy.Annotations, f.agentImage = nil, agent2
+	if state := f.state(); state != nil {
+		state.PassedVersions, state.FailedVersions, state.Completed.AgentImage = nil, nil, ""
+	}
+	for _, c := range f.clusters {
+		spec, seen, install := &c.target.Spec, &c.target.Status, *c.given()
+		install.Policy, install.Permit = "", nil
+		spec.Install, spec.AgentImage, spec.Promoted = &install, "", nil
+		if a := spec.Admission; a != nil {
+			spec.Admission = &v1alpha1.Admission{
+				Rollout: a.Rollout, Since: a.Since, WaitingSince: a.WaitingSince, Retry: a.Retry, Result: a.Result, Reason: a.Reason, Message: a.Message,
 			}
 		}
+		seen.UpgradeStatus, seen.Agent, seen.AgentHealthySince, seen.LastHealthySince = v1alpha1.UpgradeStatus{}, v1alpha1.AgentInfo{}, nil, nil
+		c.slowPull, c.unreadable = true, true
 	}
-	return releases
+	f.write(f.decide(f.input()))
 }
 
-// hop returns the next version on the way from one to a later one.
-func (cat *catalog) hop(channel []int, from, to int) int {
-	switch {
-	case cat.shape == patchByPatch:
-		return channel[slices.IndexFunc(channel, func(n int) bool { return n > from })]
-	case from/minor < to/minor:
-		return to / minor * minor
+func (f *fleet) replaceReleasedAgents() {
+	f.run(5)
+	for _, c := range f.clusters {
+		c.slowPull, c.unreadable = false, false
 	}
-	return to
+	f.run(2)
 }
 
-// route is what an agent makes of its spec and its catalog.
-type route struct {
-	channel []int
-	// highest is the highest release under the ceiling, and permitted the highest of those that the permit
-	// names. Either is zero if there is none.
-	highest, permitted, offered, destination int
+func TestAnUpgradeFromTargetsWithNoImageKeepsAHalt(t *testing.T) {
+	f := settled(t, 5, 1, canaries+"maxConcurrency: 2")
+	f.publish(2)
+	f.runUntil(func() bool { return f.clusters[4].installed == 2 })
+	f.clusters[0].unhealthy, f.clusters[2].windowShut = true, true
+	f.clusters[3].offline = true
+	f.runUntilHalted()
+	f.clusters[3].offline = false
+	f.run(3)
+	require.Equal(t, "2 2 1 1 2", f.versions())
+	record := func(c *cluster) string {
+		a := c.target.Spec.Admission
+		return fmt.Sprint(a.Since, a.Result, c.target.Status.HealthySince, c.given().Revision)
+	}
+	before := f.each(record)
+
+	f.policy.Spec.Rollout.Paused = true
+	f.asReleased()
+	assert.Equal(t, "2 2 2 2 2", f.agents(), "not even a pause keeps an agent that obeys no permit")
+	f.policy.Spec.Rollout.Paused = false
+	f.forbidNewPermits()
+	f.replaceReleasedAgents()
+	f.clusters[2].windowShut = false
+	for range 40 {
+		f.step()
+		require.Equal(t, v1alpha1.RolloutHalted, f.state().State)
+	}
+	assert.Equal(t, before, f.each(record))
+	assert.Equal(t, "2 2 1 1 2", f.versions())
+	assert.Equal(t, agent2, f.state().Completed.AgentImage)
 }
 
-// listed reports whether a list of versions, such as 1.0.3 or 1.19.x, has a version. An empty list has all.
-func listed(versions []string, n int) bool {
-	return len(versions) == 0 || slices.Contains(versions, version(n)) || slices.Contains(versions, fmt.Sprintf("1.%d.x", n/minor))
+func TestAnUpgradeFromTargetsWithNoImageKeepsASoak(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	f.policy.Spec.Rollout.MinSuccessTime.Duration = time.Hour
+	f.publish(2)
+	f.run(30)
+	healthySince := f.clusters[1].target.Status.HealthySince
+
+	f.asReleased()
+	f.replaceReleasedAgents()
+	f.runUntil(func() bool { return f.clusters[0].given().Operator.MaxVersion == "1.0.2" })
+	assert.Equal(t, time.Hour, f.now.Sub(healthySince.Time))
 }
 
-func (f *fleet) route(c *cluster) route {
-	spec, r := c.spec, route{destination: c.installed}
-	if c.catalogDown {
-		return r
-	}
-	r.channel = f.catalog.channel(spec.Operator.Channel, c.head)
-	ceiling := cmp.Or(number(spec.Operator.MaxVersion), c.head)
-	for _, n := range r.channel {
-		if n <= ceiling {
-			r.highest = n
-			if listed(spec.Operator.Versions, n) && (spec.Permit == nil || listed(spec.Permit.Versions, n)) {
-				r.permitted = n
-			}
-		}
-	}
-	if len(r.channel) == 0 || c.installed == 0 {
-		return r
-	}
-	if head := slices.Max(r.channel); head > c.installed {
-		r.offered = f.catalog.hop(r.channel, c.installed, head)
-	}
-	switch {
-	case spec.Hold != "" || spec.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic:
-	case !c.unlisted:
-		r.destination = max(c.installed, r.permitted)
-	case r.offered <= ceiling && listed(spec.Operator.Versions, r.offered):
-		r.destination = max(c.installed, r.offered)
-	}
-	return r
-}
+func TestAnUpgradeFromTargetsWithNoImageStartsNoAdmission(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	f.clusters[0].offline, f.clusters[0].value = true, "new"
+	f.finish()
+	before := f.clusters[1].target.Spec.Admission.Since
 
-// gate returns whether the agent may begin something now.
-func (f *fleet) gate(c *cluster) window.State {
-	schedule, err := window.Parse(c.spec.MaintenanceWindows)
-	require.NoError(f.t, err)
-	state := schedule.At(f.now)
-	if c.windowShut {
-		state = window.State{Opens: f.now.Add(time.Hour)}
-	}
-	if state = state.Under(c.spec.Permit, f.now); !state.NoPermit && c.spec.Permit != nil {
-		c.begun = c.spec.Permit.Revision
-	}
-	return state
-}
-
-func (c *cluster) hasApplied(spec *v1alpha1.GitOpsInstallSpec) bool {
-	return c.applied == editOf(spec)+spec.ClusterInfo.Environment
-}
-
-// act is one minute of a cluster's agent, in which it takes at most one hop.
-func (f *fleet) act(c *cluster) {
-	spec, r := c.spec, f.route(c)
-	gate := f.gate(c)
-	install := func(n int) {
-		if f.begins != nil && n > 0 {
-			f.begins(c, n)
-		}
-		c.installed, c.installedAt = n, f.now
-	}
-	var flaps bool
-	if f.flapping[version(c.installed)] {
-		up := f.now.Sub(c.installedAt) % (flapUp + flapDown)
-		flaps = up > flapUp
-		// The pods show an outage that the agent did not watch.
-		if since := c.report.HealthySince; since != nil && f.now.Sub(since.Time) > up {
-			c.report.HealthySince = nil
-		}
-	}
-	compliant, reason, own := v1alpha1.Compliant, v1alpha1.ReasonCompliant, v1alpha1.ReasonUpToDate
-	upgrades := r.destination > c.installed
-	switch {
-	case c.installed == 0 && spec.Hold == v1alpha1.HoldInstalls:
-		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWaitingForPromotion
-	case !spec.Enforced() && (c.installed == 0 || upgrades):
-		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNotEnforced
-	case len(r.channel) > 0 && r.highest == 0 && !c.unlisted && (c.installed == 0 || !spec.ExactMaxVersion):
-		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonCeilingBelowChannel
-	case c.installed == 0 && gate.NoPermit,
-		// The spec has a ConfigMap to write, at the least.
-		spec.Enforced() && spec.Permit != nil && spec.Permit.Revision != "" && spec.Permit.Revision != c.begun && !c.hasApplied(spec):
-		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWaitingForAdmission
-	case c.installed == 0:
-		install(r.permitted)
-		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonInstalling
-	case upgrades && gate.Open:
-		install(f.catalog.hop(r.channel, c.installed, r.destination))
-		compliant, reason, c.passing = v1alpha1.Pending, v1alpha1.ReasonUpgrading, true
-	case strings.HasPrefix(editOf(spec), "stall"):
-		compliant, reason = v1alpha1.NonCompliant, v1alpha1.ReasonNoAllowedVersion
-	case c.unwell || flaps || f.broken[version(c.installed)] || f.broken[editOf(spec)]:
-		compliant, reason = v1alpha1.Pending, v1alpha1.ReasonWorkloadsNotReady
-	}
-	if upgrades && !gate.Open && spec.Enforced() {
-		own = gate.Reason()
-	}
-	if spec.Enforced() && reason != v1alpha1.ReasonWaitingForAdmission {
-		c.applied = editOf(spec) + c.spec.ClusterInfo.Environment
-	}
-	var healthySince *metav1.Time
-	if compliant == v1alpha1.Compliant {
-		healthySince = cmp.Or(c.report.HealthySince, &metav1.Time{Time: f.now})
-	}
-	// A hop stays one while the limits allow something higher, even if the agent may not approve it.
-	c.passing = c.passing && (c.catalogDown || c.installed < r.highest)
-
-	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: "the cause"}
-	if compliant == v1alpha1.Compliant {
-		ready.Status = metav1.ConditionTrue
-	}
-	concern := ready
-	concern.Type = v1alpha1.ConditionOperatorReady
-	r = f.route(c)
-	c.report = v1alpha1.GitOpsInstallStatus{
-		Compliant: compliant, InstalledVersion: version(c.installed), OfferedVersion: version(r.offered), Revision: spec.Revision, ObservedGeneration: 1,
-		HealthySince: healthySince,
-		Conditions:   []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
-	}
-	if c.catalogDown {
-		c.report.Conditions = append(c.report.Conditions,
-			metav1.Condition{Type: v1alpha1.ConditionCatalogReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonCatalogUnavailable, Message: "the cause"})
-	}
-	if !c.unlisted {
-		c.report.UpgradeStatus = r.status(spec.Operator.Channel, c.passing)
-	}
-	if reason == v1alpha1.ReasonNoAllowedVersion || reason == v1alpha1.ReasonCeilingBelowChannel {
-		c.report.Conditions = append(c.report.Conditions, metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: reason, Message: "the cause"})
-	}
-}
-
-func (r route) status(channel string, passing bool) v1alpha1.UpgradeStatus {
-	status := v1alpha1.UpgradeStatus{DestinationVersion: version(r.destination), PassingThrough: passing, Channel: cmp.Or(channel, "latest")}
-	versions := make([]string, len(r.channel))
-	for i, n := range r.channel {
-		versions[i], status.ChannelHead = version(n), version(n)
-	}
-	status.ChannelVersions = strings.Join(versions, " ")
-	return status
+	f.asReleased()
+	f.clusters[0].offline = false
+	f.replaceReleasedAgents()
+	assert.Equal(t, before, f.clusters[1].target.Spec.Admission.Since)
+	assert.Equal(t, "new", f.clusters[0].given().ClusterInfo.Environment)
 }

@@ -40,76 +40,76 @@ func (v versions) list() []v1alpha1.TrackVersion {
 	return list
 }
 
-// stage returns the spec that a cluster should be admitted to, with its ceiling.
+// nextSpec returns the spec that a cluster should be admitted to, with its ceiling.
 //
-// A ceiling rises only to a destination in that very cluster's catalog. If all rose when the first
+// A ceiling rises only to a destination in the cluster's own catalog. If all rose when the first
 // cluster saw a release, those whose catalog lags would pass with nothing to do, and later upgrade all
 // at once. It also keeps one cluster's report from raising another's ceiling.
-func (p *planner) stage(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
+func (p *pass) nextSpec(c *cluster) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
 	wanted := c.Wanted.Install
-	if wanted == nil || !p.stages(wanted) {
+	if wanted == nil || !p.controlsVersion(wanted) {
 		return wanted, nil
 	}
 	track := wanted.Operator.Track()
 	var ceiling operatorversion.Version
 	given := c.spec.Install != nil && c.spec.Install.Operator.Track() == track
 	if given && c.spec.Ceiling != nil {
-		ceiling = parse(c.spec.Ceiling.Version)
+		ceiling = p.cache.version(c.spec.Ceiling.Version)
 	}
-	// cleared means that the cluster has been let upgrade, from this catalog.
-	cleared := !ceiling.IsZero() && Upgrades(c.spec.Install) && sameCatalog(&c.spec.Install.Operator, &wanted.Operator)
-	wasHeld := !ceiling.IsZero() && c.spec.Install.Hold != ""
+	// mayUpgrade means that the cluster has been admitted to upgrades from this catalog.
+	mayUpgrade := !ceiling.IsZero() && Upgrades(c.spec.Install) && sameCatalog(&c.spec.Install.Operator, &wanted.Operator)
+	wasOnHold := !ceiling.IsZero() && c.spec.Install.Hold != ""
 	switch {
 	case c.Target == nil || c.Target.Status.InstalledVersion == "":
-		// A first install starts where the others have got to.
+		// A first install starts at the version that the others have reached.
 		next := p.promoted[track]
 		if p.rules.PromoteFrom == nil {
 			next = p.reached[track]
 		}
-		// One that has not reported may well have an operator.
-		if (ceiling.IsZero() || c.reports()) && next.Compare(ceiling) > 0 {
-			ceiling, cleared = next, false
+		// A cluster that has not reported may have an operator after all.
+		if (ceiling.IsZero() || c.reported()) && next.Compare(ceiling) > 0 {
+			ceiling, mayUpgrade = next, false
 		}
 	case given && automatic(&wanted.Operator):
-		next := p.reach(c, wanted)
-		if next.Compare(ceiling) > 0 || !cleared && !next.IsZero() && !p.fallsShort(c, next, ceiling) {
-			ceiling, cleared = next, true
+		next := p.allowedDestination(c, wanted)
+		if next.Compare(ceiling) > 0 || !mayUpgrade && !next.IsZero() && !p.channelEndsEarly(c, next, ceiling) {
+			ceiling, mayUpgrade = next, true
 		}
 	}
 	limited, recorded := p.limit(wanted, ceiling)
-	if !cleared && (automatic(&wanted.Operator) || wasHeld) {
-		limited = onHold(limited)
+	if !mayUpgrade && (automatic(&wanted.Operator) || wasOnHold) {
+		limited = p.onHold(limited)
 	}
-	if limited.ExactMaxVersion && p.shutOut(c) {
+	if limited.ExactMaxVersion && p.maxVersionBelowChannel(c) {
 		// The agent takes an exact ceiling for the rollout's, and would wait for it to rise.
-		return onHold(wanted), nil
+		return p.onHold(wanted), nil
 	}
 	return limited, recorded
 }
 
-// shutOut reports whether the policy's own maxVersion keeps a cluster from ever entering its channel.
-func (p *planner) shutOut(c *cluster) bool {
+// maxVersionBelowChannel reports whether the policy's own maxVersion keeps a cluster from ever entering its channel.
+func (p *pass) maxVersionBelowChannel(c *cluster) bool {
 	op := &c.Wanted.Install.Operator
 	if op.MaxVersion == "" {
 		return false
 	}
-	choices, _ := p.channels.choicesOf(c.Target, op)
-	limits, err := operatorversion.NewLimits(nil, "", op.MaxVersion)
-	return err == nil && limits.BelowChannel(choices.Channel) && choices.Installed.Compare(choices.Channel[0].Version) < 0
+	choices, _ := p.cache.choicesOf(c.Target, op)
+	limits, valid := p.cache.limits(&v1alpha1.OperatorSpec{}, op.MaxVersion)
+	return valid && limits.BelowChannel(choices.Channel) && choices.Installed.Compare(choices.Channel[0].Version) < 0
 }
 
-// stages reports whether the rollout controls the version of a spec.
-func (p *planner) stages(spec *v1alpha1.GitOpsInstallSpec) bool {
+// controlsVersion reports whether the rollout controls the version of a spec.
+func (p *pass) controlsVersion(spec *v1alpha1.GitOpsInstallSpec) bool {
 	return p.rules != nil && managed(&spec.Operator) && (automatic(&spec.Operator) || p.rules.PromoteFrom != nil)
 }
 
-// reach returns the destination that the policy and the promotion would let a cluster have, or zero.
-func (p *planner) reach(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) operatorversion.Version {
+// allowedDestination returns the destination that the policy and the promotion would let a cluster have, or zero.
+func (p *pass) allowedDestination(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) operatorversion.Version {
 	choices, op := p.choices(c), &wanted.Operator
 	if choices.known().Head().Version.Compare(choices.Installed) <= 0 {
 		return operatorversion.Version{}
 	}
-	limits, _ := upgradeLimits(wanted) // The resolver has checked them.
+	limits := p.cache.rules(wanted).Limits
 	switch {
 	case op.AllowReinstall && !choices.Listed():
 		// The agent may find an allowed version below an offer that is not.
@@ -121,19 +121,19 @@ func (p *planner) reach(c *cluster, wanted *v1alpha1.GitOpsInstallSpec) operator
 }
 
 // allows reports whether the policy's own limits, and the promotion, let a spec take a version.
-func (p *planner) allows(spec *v1alpha1.GitOpsInstallSpec, version operatorversion.Version) bool {
+func (p *pass) allows(spec *v1alpha1.GitOpsInstallSpec, version operatorversion.Version) bool {
 	op := &spec.Operator
-	limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, op.MaxVersion)
+	limits, valid := p.cache.limits(op, op.MaxVersion)
 	if p.rules.PromoteFrom != nil && version.Compare(p.promoted[op.Track()]) > 0 {
 		return false
 	}
-	return err == nil && limits.AllowsVersion(version)
+	return valid && limits.AllowsVersion(version)
 }
 
 // limit returns a spec under a ceiling, which may be absent, and under the promotion. The policy's
 // own maxVersion caps both.
-func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling operatorversion.Version) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
-	if !p.stages(spec) {
+func (p *pass) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling operatorversion.Version) (*v1alpha1.GitOpsInstallSpec, *v1alpha1.Ceiling) {
+	if !p.controlsVersion(spec) {
 		return spec, nil
 	}
 	limited, promotes := *spec, p.rules.PromoteFrom != nil
@@ -145,9 +145,17 @@ func (p *planner) limit(spec *v1alpha1.GitOpsInstallSpec, ceiling operatorversio
 	} else if promotes && (ceiling.IsZero() || ceiling.Compare(promoted) > 0) {
 		ceiling = promoted
 	}
-	limited.Operator.MaxVersion, limited.ExactMaxVersion = capped(ceiling.String(), spec.Operator.MaxVersion), !ceiling.IsZero()
+	limited.Operator.MaxVersion, limited.ExactMaxVersion = p.capped(ceiling.String(), spec.Operator.MaxVersion), !ceiling.IsZero()
 	if limited.Hold != "" {
-		return stamped(limited), nil
+		return p.cache.withRevision(limited), nil
 	}
-	return stamped(limited), &v1alpha1.Ceiling{Version: limited.Operator.MaxVersion, Promoted: promotes}
+	return p.cache.withRevision(limited), &v1alpha1.Ceiling{Version: limited.Operator.MaxVersion, Promoted: promotes}
+}
+
+// capped returns a ceiling, which may be absent, or a policy's maxVersion if that is stricter.
+func (p *pass) capped(ceiling, maxVersion string) string {
+	if maxVersion == "" || ceiling != "" && p.cache.version(ceiling).Within(p.cache.version(maxVersion)) {
+		return ceiling
+	}
+	return maxVersion
 }

@@ -21,44 +21,32 @@ type Choices struct {
 // ChoicesOf reads a target's status for a spec that its cluster may be given. If the status is about
 // another channel or catalog, it reports false, and only the installed version is known.
 func ChoicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) (Choices, bool) {
-	return channels{}.choicesOf(target, op)
+	return newCache().choicesOf(target, op)
 }
 
-// channels remembers the lists that have been parsed, since most of a fleet reports the same one.
-type channels map[string]operatorversion.Channel
-
-func (parsed channels) of(status *v1alpha1.GitOpsTargetStatus) operatorversion.Channel {
-	channel, known := parsed[status.ChannelVersions]
-	if !known {
-		channel = operatorversion.ParseChannel(status.ChannelVersions)
-		parsed[status.ChannelVersions] = channel
-	}
-	return channel
-}
-
-func (parsed channels) choicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) (Choices, bool) {
+func (c *cache) choicesOf(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpec) (Choices, bool) {
 	if target == nil || target.Spec.Install == nil {
 		return Choices{}, false
 	}
 	status := &target.Status
-	choices := Choices{Installed: parse(status.InstalledVersion)}
+	choices := Choices{Installed: c.version(status.InstalledVersion)}
 	if !sameCatalog(&target.Spec.Install.Operator, op) || op.Channel != "" && status.Channel != "" && status.Channel != op.Channel {
 		return choices, false
 	}
-	choices.Offered, choices.Channel = parse(status.OfferedVersion), parsed.of(status)
+	choices.Offered, choices.Channel = c.version(status.OfferedVersion), c.channel(status)
 	return choices, true
 }
 
 // settledOn returns the version that a cluster has settled on in its track, or zero. Other clusters are
 // sent to that version, so it may be neither a hop nor left over from an earlier channel. A cluster
 // that has lost its catalog cannot tell.
-func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) operatorversion.Version {
+func (c *cache) settledOn(target *v1alpha1.GitOpsTarget) operatorversion.Version {
 	status := &target.Status
-	installed, channel := parse(status.InstalledVersion), parsed.of(status)
+	installed, channel := c.version(status.InstalledVersion), c.channel(status)
 	switch {
 	case status.PassingThrough,
 		len(channel) > 0 && installed.Compare(channel[0].Version) < 0,
-		len(channel) == 0 && allowsOffer(target),
+		len(channel) == 0 && c.allowsOffer(target),
 		len(channel) == 0 && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionCatalogReady):
 		return operatorversion.Version{}
 	}
@@ -67,17 +55,17 @@ func (parsed channels) settledOn(target *v1alpha1.GitOpsTarget) operatorversion.
 
 // allowsOffer reports whether OLM offers a cluster a higher version that its policy's limits allow.
 // For one that cannot list its channel, that is the only sign of a hop.
-func allowsOffer(target *v1alpha1.GitOpsTarget) bool {
-	spec, offered := target.Spec.Install, parse(target.Status.OfferedVersion)
-	if spec == nil || offered.Compare(parse(target.Status.InstalledVersion)) <= 0 {
+func (c *cache) allowsOffer(target *v1alpha1.GitOpsTarget) bool {
+	spec, offered := target.Spec.Install, c.version(target.Status.OfferedVersion)
+	if spec == nil || offered.Compare(c.version(target.Status.InstalledVersion)) <= 0 {
 		return false
 	}
 	maxVersion := spec.Operator.MaxVersion
 	if spec.ExactMaxVersion && target.Spec.Hold != nil {
 		maxVersion = "" // It is the rollout's ceiling, and the change that waits may raise it.
 	}
-	limits, err := operatorversion.NewLimits(spec.Operator.Versions, spec.Operator.StartingCSV, maxVersion)
-	return err != nil || limits.AllowsVersion(offered)
+	limits, valid := c.limits(&spec.Operator, maxVersion)
+	return !valid || limits.AllowsVersion(offered)
 }
 
 func sameCatalog(a, b *v1alpha1.OperatorSpec) bool {
@@ -114,20 +102,18 @@ func (c Choices) Promoted(limits operatorversion.Limits, promoted operatorversio
 // Under returns the upgrade that an agent with a spec goes to, or would go to if it enforced, or zero.
 func (c Choices) Under(spec *v1alpha1.GitOpsInstallSpec) operatorversion.Version {
 	rules, _ := operatorversion.RulesOf(spec) // Rules that cannot be read approve nothing.
+	return c.upgrade(rules)
+}
+
+func (c Choices) upgrade(rules operatorversion.Rules) operatorversion.Version {
 	upgrade, _ := rules.Upgrade(c.Installed, c.known())
 	return upgrade.Version
 }
 
-// upgradeLimits returns a spec's limits, and reports whether it allows upgrades at all.
-func upgradeLimits(spec *v1alpha1.GitOpsInstallSpec) (operatorversion.Limits, bool) {
-	rules, err := operatorversion.RulesOf(spec)
-	return rules.Limits, err == nil && Upgrades(spec)
-}
-
 // choices returns what a cluster could take under the spec that it is to be given. Until it has
 // reported on its present spec, it has no choice: its offer may be from another channel.
-func (p *planner) choices(c *cluster) Choices {
-	choices, about := p.channels.choicesOf(c.Target, &c.Wanted.Install.Operator)
+func (p *pass) choices(c *cluster) Choices {
+	choices, about := p.cache.choicesOf(c.Target, &c.Wanted.Install.Operator)
 	if !about || c.Target.Status.Revision != c.Target.Spec.Install.Revision {
 		return Choices{Installed: choices.Installed}
 	}
@@ -135,11 +121,11 @@ func (p *planner) choices(c *cluster) Choices {
 }
 
 // destination returns the version that admitting a cluster sends it to, or "". One that cannot say
-// what its channel has, or is held under its ceiling, keeps the destination that it had, so that an
-// edit does not excuse it.
-func (p *planner) destination(c *cluster) string {
+// what its channel has, or is on hold below its ceiling, keeps the destination that it had. Otherwise any
+// edit would let it succeed on a lower version.
+func (p *pass) destination(c *cluster) string {
 	choices := p.choices(c)
-	version := choices.Under(c.wanted)
+	version := choices.upgrade(p.cache.rules(c.wanted))
 	stuck := !choices.Listed() || c.ceiling != nil && c.wanted.Hold != ""
 	if a := c.spec.Admission; version.IsZero() && stuck && a != nil && c.spec.Install != nil && sameCatalog(&c.spec.Install.Operator, &c.wanted.Operator) {
 		return a.Destination
@@ -147,11 +133,11 @@ func (p *planner) destination(c *cluster) string {
 	return version.String()
 }
 
-// short returns a version that the cluster has yet to reach, or zero: the one that it was admitted
+// unreachedDestination returns a version that the cluster has yet to reach, or zero: the one that it was admitted
 // to, if that is still allowed, or else the one that it says it is going to. A cluster is Compliant
-// short of it while it waits for its window, or has lost its catalog, or is held because its
+// short of it while it waits for its window, or has lost its catalog, or is on hold because its
 // channel has lost the version.
-func (c *cluster) short() operatorversion.Version {
+func (p *pass) unreachedDestination(c *cluster) operatorversion.Version {
 	status, spec := &c.Target.Status, *c.spec.Install
 	if c.spec.Ceiling != nil {
 		spec.Hold = ""
@@ -164,8 +150,8 @@ func (c *cluster) short() operatorversion.Version {
 		if text == "" || text == status.InstalledVersion {
 			continue
 		}
-		version := parse(text)
-		if limits, upgrades := upgradeLimits(&spec); upgrades && limits.AllowsVersion(version) && version.Compare(parse(status.InstalledVersion)) > 0 {
+		version := p.cache.version(text)
+		if Upgrades(&spec) && p.cache.rules(&spec).AllowsVersion(version) && version.Compare(p.cache.version(status.InstalledVersion)) > 0 {
 			return version
 		}
 	}

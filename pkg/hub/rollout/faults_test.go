@@ -57,7 +57,7 @@ func TestTheOnlyClusterOnlineSetsNoCeilingForOneThatJoins(t *testing.T) {
 }
 
 // A cluster that cannot reach its catalog is Compliant.
-func TestACanaryThatLosesItsCatalogVouchesForNoRelease(t *testing.T) {
+func TestACanaryThatLosesItsCatalogProvesNoRelease(t *testing.T) {
 	f := settled(t, 2, 1, canaries)
 	canary := f.clusters[1]
 	f.publish(2)

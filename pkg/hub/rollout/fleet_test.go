@@ -45,6 +45,13 @@ type fleet struct {
 	broken map[string]bool
 	// flapping holds the versions with which a cluster is Ready for flapUp, and then not for flapDown.
 	flapping map[string]bool
+	// agentImage is the manager's.
+	agentImage string
+	// feedbackAge is how long a report takes to reach the hub.
+	feedbackAge time.Duration
+	// incremental is checked against Decide in each pass, unless unchecked is set.
+	incremental *incremental
+	unchecked   bool
 	// readsHub stands for a policy with a template that reads a ConfigMap, so no earlier spec can be resolved.
 	readsHub bool
 	// chance decides whether each report and each write gets through in a step. Nil lets all.
@@ -63,10 +70,10 @@ type fleet struct {
 }
 
 type cluster struct {
-	name                string
-	canary              bool
-	offline, departed   bool
-	unwell, catalogDown bool
+	name                   string
+	canary                 bool
+	offline, departed      bool
+	unhealthy, catalogDown bool
 	// windowShut closes the window by the agent's word alone. Windows is a schedule, which the hub reads too.
 	windowShut bool
 	windows    []v1alpha1.MaintenanceWindow
@@ -76,6 +83,12 @@ type cluster struct {
 	handEdited bool
 	// agentDown is an agent that is restarting.
 	agentDown bool
+	// agent is the image that has run since agentStarted. With slowPull, no other starts.
+	agent        string
+	agentStarted time.Time
+	slowPull     bool
+	// unreadable is a cluster whose feedback has no report.
+	unreadable bool
 	// unlisted stands for a cluster with no PackageManifest API, or an agent of an earlier release.
 	unlisted bool
 	addOn    int
@@ -94,11 +107,21 @@ type cluster struct {
 	applied string
 	target  *v1alpha1.GitOpsTarget
 	report  v1alpha1.GitOpsInstallStatus
+	// sent are the reports that are on their way to the hub, after the last one that has arrived.
+	sent []sentReport
+	// unwritten is a status that the manager has put off writing since unwrittenSince.
+	unwritten      *v1alpha1.GitOpsTargetStatus
+	unwrittenSince time.Time
+}
+
+type sentReport struct {
+	at time.Time
+	feedback.Report
 }
 
 // newFleet returns clusters c0000 and so on, of which the last are canaries. Their catalogs have 1.0.1.
 func newFleet(t testing.TB, size, canaries int, spec string) *fleet {
-	f := &fleet{t: t, now: epoch, catalog: newCatalog(), broken: map[string]bool{}, flapping: map[string]bool{}}
+	f := &fleet{t: t, now: epoch, agentImage: agent1, catalog: newCatalog(), broken: map[string]bool{}, flapping: map[string]bool{}}
 	f.policy = &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "prod", UID: "0"}}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(spec), &f.policy.Spec))
 	for i := range size {
@@ -114,6 +137,12 @@ func (f *fleet) join() *cluster {
 	}
 	f.clusters = append(f.clusters, c)
 	return c
+}
+
+func (f *fleet) cluster(name string) *cluster {
+	index, err := strconv.Atoi(strings.TrimPrefix(name, "c"))
+	require.NoError(f.t, err)
+	return f.clusters[index]
 }
 
 func (f *fleet) ref() v1alpha1.PolicyReference {
@@ -172,38 +201,66 @@ func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.G
 	return install
 }
 
+// send is the cluster's work agent.
+func (f *fleet) send(c *cluster) {
+	c.sent = append(c.sent, sentReport{f.now, feedback.Report{
+		Applied: true, Agent: &feedback.Agent{Ready: f.agentRuns(c)}, Install: &feedback.Install{Generation: 1, Status: c.report},
+	}})
+	if c.unreadable {
+		c.sent[len(c.sent)-1].Install = nil
+	}
+	for len(c.sent) > 1 && f.now.Sub(c.sent[1].at) >= f.feedbackAge {
+		c.sent = c.sent[1:]
+	}
+}
+
 // observe is the manager's cluster loop.
 func (f *fleet) observe(c *cluster) {
 	available := metav1.ConditionTrue
 	if c.away() {
 		available = metav1.ConditionUnknown
 	}
-	known := status.Cluster{Target: c.target, ManagedCluster: &clusterv1.ManagedCluster{}, Report: feedback.Report{
-		Applied: true, Agent: &feedback.Agent{Ready: !c.agentDown}, Install: &feedback.Install{Generation: 1, Status: c.report},
-	}}
+	target := *c.target
+	if c.unwritten != nil {
+		target.Status = *c.unwritten
+	}
+	known := status.Cluster{Target: &target, ManagedCluster: &clusterv1.ManagedCluster{}, Report: c.sent[0].Report}
 	known.ManagedCluster.Status.Conditions = []metav1.Condition{{Type: clusterv1.ManagedClusterConditionAvailable, Status: available}}
 	if !c.departed {
 		known.AddOn = &addonv1beta1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{UID: c.uid()}}
 	}
-	c.target.Status = status.Target(known, f.now)
+	next := status.Target(known, f.now)
+	if c.target.Status.ObservedGeneration != c.target.Generation && known.AwaitsAnswer() {
+		if c.unwritten == nil {
+			c.unwrittenSince = f.now
+		}
+		if f.now.Sub(c.unwrittenSince) < time.Minute+f.feedbackAge {
+			c.unwritten = &next
+			return
+		}
+	}
+	c.target.Status, c.unwritten = next, nil
 }
 
 func (f *fleet) input() *rollout.Input {
-	byName := map[string]*cluster{}
-	in := &rollout.Input{Ref: f.ref(), Policy: f.policy, Now: f.now}
+	common := f.resolve(&f.policy.Spec, &cluster{})
+	in := &rollout.Input{Ref: f.ref(), Policy: f.policy, AgentImage: f.agentImage, FeedbackAge: f.feedbackAge, Now: f.now}
 	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, name string) *v1alpha1.GitOpsInstallSpec {
 		if f.readsHub {
 			return nil
 		}
-		return f.resolve(spec, byName[name])
+		return f.resolve(spec, f.cluster(name))
 	}
 	for _, c := range f.clusters {
-		byName[c.name] = c
 		m := rollout.Member{Cluster: c.name, Labels: map[string]string{"canary": strconv.FormatBool(c.canary)}, Online: !c.away(), Target: c.target}
 		m.Edited = c.given() != nil && c.handEdited && !c.given().MatchesRevision()
 		if !c.departed {
 			m.AddOnUID, m.Wanted = c.uid(), resolve.Result{Hold: c.hold}
-			if c.hold == nil || !c.hold.NeedsPerson() {
+			switch {
+			case c.hold != nil:
+			case c.value == "" && c.windows == nil:
+				m.Wanted.Install = common
+			default:
 				m.Wanted.Install = f.resolve(&f.policy.Spec, c)
 			}
 			in.Members = append(in.Members, m)
@@ -222,8 +279,8 @@ func (f *fleet) input() *rollout.Input {
 	return in
 }
 
-// step lets a minute pass, in which the agents act and the manager makes one pass. The planner has
-// no state of its own, so a write that does not get through is also a crash or a change of leader.
+// step lets a minute pass, in which the agents act and the manager makes one pass. Decide has
+// no state, so a write that does not get through is also a crash or a change of leader.
 func (f *fleet) step() {
 	if f.source != nil {
 		f.source.step()
@@ -232,10 +289,12 @@ func (f *fleet) step() {
 	for _, c := range f.clusters {
 		if c.given() != nil && !c.away() && (!c.handEdited || c.given().MatchesRevision()) {
 			c.spec = c.given()
+			f.deployAgent(c)
 		}
-		if c.spec != nil && !c.offline && !c.departed && !c.agentDown && f.happens() {
+		if c.spec != nil && !c.offline && !c.departed && f.agentRuns(c) && f.happens() {
 			f.act(c)
 		}
+		f.send(c)
 		if c.target != nil && f.happens() {
 			f.observe(c)
 		}
@@ -243,7 +302,7 @@ func (f *fleet) step() {
 	if f.planning != nil {
 		f.planning()
 	}
-	outcome := rollout.Decide(f.input())
+	outcome := f.decide(f.input())
 	f.write(outcome)
 	if f.happens() {
 		f.policy.Annotations = map[string]string{v1alpha1.RolloutRecordAnnotation: outcome.Record}
@@ -264,9 +323,7 @@ func (f *fleet) write(outcome rollout.Outcome) {
 		if d.Write && !f.happens() {
 			continue
 		}
-		index, err := strconv.Atoi(strings.TrimPrefix(d.Cluster, "c"))
-		require.NoError(f.t, err)
-		c := f.clusters[index]
+		c := f.cluster(d.Cluster)
 		if d.Write {
 			f.writeTarget(c, &d.Spec)
 		}
@@ -298,7 +355,7 @@ func (f *fleet) recreatePolicy() {
 func (f *fleet) restoreWithoutTargets() {
 	f.recreatePolicy()
 	for _, c := range f.clusters {
-		c.target = nil
+		c.target, c.unwritten = nil, nil
 		c.addOn++
 	}
 }
@@ -310,7 +367,7 @@ func (f *fleet) moveToGit() {
 	for i := range in.Members {
 		in.Members[i].Wanted = resolve.Result{Hold: &v1alpha1.Hold{Reason: v1alpha1.ReasonPolicyNotFound}}
 	}
-	f.write(rollout.Decide(in))
+	f.write(f.decide(in))
 	f.recreatePolicy()
 	f.policy.Annotations = nil
 }
@@ -346,6 +403,15 @@ func (f *fleet) each(value func(*cluster) string) string {
 }
 
 func (f *fleet) edits() string { return f.each(func(c *cluster) string { return editOf(c.given()) }) }
+func (f *fleet) agents() string {
+	return f.each(func(c *cluster) string {
+		if c.given() == nil {
+			return "nothing"
+		}
+		return strings.TrimPrefix(c.target.Spec.AgentImage, "agent:")
+	})
+}
+
 func (f *fleet) versions() string {
 	return f.each(func(c *cluster) string { return strconv.Itoa(c.installed) })
 }

@@ -35,7 +35,7 @@ func waitingForWindow(t *testing.T, byAgent bool) (f *fleet, waiting, canary *cl
 func TestAClusterThatHasNotBegunStops(t *testing.T) {
 	for name, stop := range map[string]func(f *fleet, canary *cluster){
 		"a pause":                       func(f *fleet, _ *cluster) { f.policy.Spec.Rollout.Paused = true },
-		"a canary that crashes":         func(_ *fleet, canary *cluster) { canary.unwell = true },
+		"a canary that crashes":         func(_ *fleet, canary *cluster) { canary.unhealthy = true },
 		"a version that was struck out": func(f *fleet, _ *cluster) { f.policy.Spec.Operator.Versions = []string{"1.0.1"} },
 		"a lower maxVersion with another channel": func(f *fleet, _ *cluster) {
 			f.policy.Spec.Operator.MaxVersion, f.policy.Spec.Operator.Channel = "1.0.1", "gitops-1.0"
@@ -77,29 +77,29 @@ func TestAnyEditWithdrawsAPermit(t *testing.T) {
 		"versions":       func(s *v1alpha1.GitOpsPolicySpec) { s.Operator.Versions = []string{"1.0.1"} },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := settled(t, 1, 0, "")
+			f := settled(t, 2, 1, canaries)
 			c := f.clusters[0]
 			f.policy.Spec.Operator.AllowReinstall = true
 			f.finish()
 			f.publish(2)
-			f.step()
+			f.runUntil(func() bool { return c.given().Operator.MaxVersion == "1.0.2" })
 			require.True(t, c.given().Permit.ValidAt(f.now))
 
-			// The agent has not seen the permit, and OCM keeps the edit from the cluster.
-			c.agentDown, c.hold = true, &v1alpha1.Hold{Reason: v1alpha1.ReasonHeldByOCM}
+			// The agent has not seen the permit, and a canary that is offline keeps the edit from the cluster.
+			c.agentDown, f.clusters[1].offline = true, true
 			edit(&f.policy.Spec)
 			f.step()
 			c.agentDown = false
 			f.run(30)
-			assert.Equal(t, "1", f.versions())
+			assert.Equal(t, "1 2", f.versions())
 		})
 	}
 }
 
 func TestInformWaitsForNothing(t *testing.T) {
 	f := settled(t, 4, 0, "maxConcurrency: 1")
-	f.clusters[1].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonHeldByOCM}
-	f.clusters[2].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForOCM}
+	f.clusters[1].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonTemplateFailed}
+	f.clusters[2].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForConfigMaps}
 	f.clusters[3].hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonInvalidSpec}
 	f.policy.Spec.Rollout.Paused = true
 	f.edit("b")
@@ -144,7 +144,7 @@ func TestWaitingForAWindowTakesNoSlotAndNoTime(t *testing.T) {
 
 	f.clusters[0].windowShut = false
 	f.runUntil(func() bool { return f.clusters[0].installed == 2 })
-	f.clusters[0].unwell = true
+	f.clusters[0].unhealthy = true
 	f.run(10)
 	assert.Equal(t, v1alpha1.RolloutProgressing, f.state().State)
 	f.run(10)
@@ -182,7 +182,7 @@ func TestARevertWaitsForNeitherAWindowNorTheCanaries(t *testing.T) {
 			f.finish()
 			f.policy.Spec.NodePlacement = &v1alpha1.NodePlacement{RunOnInfra: true}
 			f.runUntil(func() bool { return c.given().NodePlacement != nil })
-			c.unwell = true
+			c.unhealthy = true
 			f.run(11)
 			f.broken["a"] = true
 			canary.target.Spec.Admission.Result = v1alpha1.AdmissionFailed
@@ -208,14 +208,14 @@ func TestAClusterThatBreaksAfterTheRolloutGoesBackBeforeTheCanarysWindow(t *test
 	f.finish()
 	f.policy.Spec.NodePlacement = &v1alpha1.NodePlacement{RunOnInfra: true}
 	f.finish()
-	c.unwell = true
+	c.unhealthy = true
 	f.run(60)
 
 	f.policy.Spec.NodePlacement = nil
 	f.step()
 	assert.Nil(t, c.given().NodePlacement)
 	assert.True(t, c.given().Permit.ValidAt(f.now))
-	assert.NotNil(t, canary.given().NodePlacement, "a cluster that is well waits for its window")
+	assert.NotNil(t, canary.given().NodePlacement, "a cluster that is healthy waits for its window")
 }
 
 func TestAHandEditOfATargetIsRepaired(t *testing.T) {
@@ -234,4 +234,34 @@ func TestAHandEditOfATargetIsRepaired(t *testing.T) {
 			assert.Equal(t, !changed, c.target.Status.Compliant == v1alpha1.Compliant)
 		})
 	}
+}
+
+func TestAPauseWritesOnlyToClustersInProgress(t *testing.T) {
+	for name, change := range map[string]func(*fleet){
+		"an edit": func(f *fleet) { f.edit("b") }, "a release": func(f *fleet) { f.publish(2) }, "an agent": func(f *fleet) { f.agentImage = agent2 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := settled(t, 5, 1, canaries+"maxConcurrency: 1")
+			change(f)
+			f.runUntil(func() bool { return f.clusters[1].target.Spec.Admission.Running() })
+			f.step()
+			require.True(t, f.clusters[0].given().Permit.ValidAt(f.now) || name == "an agent", "a finished cluster still has its permit")
+
+			f.written = func(c *cluster, _ *v1alpha1.GitOpsTargetSpec) { assert.Equal(t, "c0001", c.name) }
+			f.policy.Spec.Rollout.Paused = true
+			f.run(40)
+			assert.False(t, f.clusters[1].given().Permit.ValidAt(f.now))
+			assert.EqualValues(t, 2, f.state().Waiting)
+		})
+	}
+
+	t.Run("at rest", func(t *testing.T) {
+		f := settled(t, 3, 1, canaries)
+		require.True(t, f.clusters[0].given().Permit.ValidAt(f.now))
+		f.written = func(c *cluster, _ *v1alpha1.GitOpsTargetSpec) { assert.Fail(t, "written", c.name) }
+		for _, paused := range []bool{true, false} {
+			f.policy.Spec.Rollout.Paused = paused
+			f.run(2)
+		}
+	})
 }

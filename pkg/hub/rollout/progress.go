@@ -11,48 +11,58 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
-// involved reports whether the cluster's admission belongs to the rollout that is open. One that is
+// inOpenRollout reports whether the cluster's admission belongs to the rollout that is open. One that is
 // unfinished always does, even if a stale read of the policy gave it an old number.
-func (p *planner) involved(c *cluster) bool {
-	return c.spec.Admission != nil && (c.spec.Admission.Result == "" || c.spec.Admission.Rollout > p.closed())
+func (p *pass) inOpenRollout(c *cluster) bool {
+	return c.spec.Admission != nil && (c.spec.Admission.Result == "" || c.spec.Admission.Rollout > p.completedNumber())
 }
 
 func (c *cluster) inProgress() bool { return c.spec.Admission != nil && c.spec.Admission.Result == "" }
 
-func (p *planner) failed(c *cluster) bool {
-	return p.involved(c) && c.spec.Admission.Result == v1alpha1.AdmissionFailed
+func (p *pass) failed(c *cluster) bool {
+	return p.inOpenRollout(c) && c.spec.Admission.Result == v1alpha1.AdmissionFailed
 }
 
-// clock returns the time for an admission. The API keeps whole seconds, so it rounds up.
-func (p *planner) clock() metav1.Time {
-	return metav1.NewTime(p.Now.Add(time.Second - 1).Truncate(time.Second))
+// deadlinePassed reports whether the progress deadline has passed since a time, and a report from then would have arrived.
+func (p *pass) deadlinePassed(c *cluster, since time.Time) bool {
+	return c.clock.reached(since.Add(p.rules.Deadline()).Add(p.feedbackAge))
 }
 
-// startClock puts a cluster in progress.
-func (p *planner) startClock(c *cluster) *v1alpha1.Admission {
-	next := &v1alpha1.Admission{Rollout: p.number, Since: p.clock()}
+// soakEnded reports whether a cluster's reports cover its minSuccessTime, counted from a time.
+func (p *pass) soakEnded(c *cluster, since time.Time) bool {
+	return c.clock.reached(since.Add(successTime(c.spec.Admission, p.rules.SuccessTime())).Add(p.feedbackAge))
+}
+
+// startAdmission puts a cluster in progress.
+func (p *pass) startAdmission(c *cluster) *v1alpha1.Admission {
+	next := &v1alpha1.Admission{Rollout: p.number, Since: c.clock.stamp()}
 	if c.spec.Admission != nil {
 		next.Destination = c.spec.Admission.Destination
 	}
 	c.spec.Admission = next
-	p.passed(next.Since.Add(p.rules.Deadline()))
+	p.deadlinePassed(c, next.Since.Time)
 	return next
 }
 
-// resume starts the clock of a cluster that was waiting. The wait does not count against its deadline.
-func (p *planner) resume(a *v1alpha1.Admission) {
+// resume restarts the deadline of a cluster that was waiting, from where it stood.
+func (p *pass) resume(c *cluster) {
+	a := c.spec.Admission
 	if a.WaitingSince != nil {
-		a.Since, a.WaitingSince = metav1.NewTime(a.Since.Add(p.clock().Sub(a.WaitingSince.Time))), nil
+		a.Since, a.WaitingSince = metav1.NewTime(a.Since.Add(c.clock.stamp().Sub(a.WaitingSince.Time))), nil
 	}
-	p.passed(a.Since.Add(p.rules.Deadline()))
+	p.deadlinePassed(c, a.Since.Time)
 }
 
-// judge brings the admission of an involved cluster up to date.
-func (p *planner) judge(c *cluster) {
-	if !p.involved(c) || !c.observed() {
+// judge brings the admission of a cluster in the open rollout up to date. It waits for a status about the present
+// target. That comes even if the cluster never answers: it then says Unknown.
+func (p *pass) judge(c *cluster) {
+	if !p.inOpenRollout(c) || !c.statusCurrent() {
 		return
 	}
 	a := c.spec.Admission
+	if a.Agent != nil {
+		p.judgeAgent(c, a)
+	}
 	switch a.Result {
 	case v1alpha1.AdmissionSucceeded:
 		p.judgeSuccess(c, a)
@@ -65,111 +75,115 @@ func (p *planner) judge(c *cluster) {
 	}
 }
 
-// judgeSuccess watches for a relapse. A gap in reports is none, but a canary has to be seen again in time.
-func (p *planner) judgeSuccess(c *cluster, a *v1alpha1.Admission) {
+// judgeSuccess watches for a relapse. A gap in reports is not one, but a canary has to be seen again before the deadline.
+func (p *pass) judgeSuccess(c *cluster, a *v1alpha1.Admission) {
 	switch healthySince := c.Target.Status.HealthySince; {
-	case !c.reports():
-		if c.canary && p.passed(c.unseenSince().Add(p.rules.Deadline())) {
+	case !c.reported():
+		if c.canary && p.deadlinePassed(c, c.unseenSince()) {
 			p.timeOut(c)
 		}
-	case c.passive() || c.waits() && !c.busy():
-	case !c.well() || a.ReadySince != nil && healthySince.After(a.ReadySince.Time):
+	case c.onlyReports() || c.waitsToBegin() && !c.upgradingOrDown():
+	case !p.healthy(c) || a.ReadySince != nil && healthySince.After(a.ReadySince.Time):
 		p.relapse(c, a)
-		p.judgeProgress(c, c.spec.Admission)
+		p.judgeProgress(c, a)
 	}
 }
 
 // relapse puts a cluster that had succeeded in progress again. Its deadline goes on from where it
 // stood, and it has to stay Ready for twice as long as it has just done. So a cluster that keeps going
 // up and down never succeeds, and fails in the end.
-func (p *planner) relapse(c *cluster, a *v1alpha1.Admission) {
+func (p *pass) relapse(c *cluster, a *v1alpha1.Admission) {
+	now := c.clock.stamp()
 	if a.ReadySince == nil {
-		p.startClock(c)
+		*a = v1alpha1.Admission{Rollout: p.number, Since: now, Destination: a.Destination, Agent: a.Agent}
 		return
 	}
-	ready := p.clock().Sub(a.ReadySince.Time)
-	a.Since = metav1.NewTime(a.Since.Add(min(ready, p.clock().Sub(a.Since.Time))))
+	ready := now.Sub(a.ReadySince.Time)
+	a.Since = metav1.NewTime(a.Since.Add(min(ready, now.Sub(a.Since.Time))))
 	a.MinSuccessTime = &metav1.Duration{Duration: min(2*ready, p.rules.Deadline())}
 	a.Result, a.ReadySince = "", nil
 }
 
-func (p *planner) judgeProgress(c *cluster, a *v1alpha1.Admission) {
-	if stalled := c.stalled(); stalled != nil && !c.passive() {
+func (p *pass) judgeProgress(c *cluster, a *v1alpha1.Admission) {
+	if stalled := c.stalled(); stalled != nil && !c.onlyReports() {
 		p.fail(c, stalled.Reason, stalled.Message)
 		return
 	}
-	if p.idle(c) || a.WaitingSince != nil && !c.reports() {
-		// It gives up its slot, and has to be admitted again before it can go on.
-		p.withdraw(c)
-		a.WaitingSince = cmp.Or(a.WaitingSince, new(p.clock()))
+	if c.awaitsAdmission() || a.WaitingSince != nil && !c.reported() {
+		// It gives up its slot, once any new agent has proved to work, and has to be admitted again before it can go on.
+		withdraw(c)
+		if p.agentSoaked(c) {
+			a.WaitingSince = cmp.Or(a.WaitingSince, new(c.clock.stamp()))
+		}
 		return
 	}
-	p.resume(a)
+	p.resume(c)
 	since := a.Since.Time
-	if c.Target.Status.LastHealthySince != nil {
+	if c.Target.Status.LastHealthySince != nil && (a.Agent == nil || a.Agent.RunningSince != nil) {
 		// It was Ready when it was last seen, and its soak may be longer than the deadline.
 		since = c.unseenSince()
 	}
 	switch {
 	case p.soaked(c):
 		p.succeed(c)
-	case (!c.well() || c.waits()) && p.passed(since.Add(p.rules.Deadline())):
+	case (!p.healthy(c) || c.waitsToBegin()) && p.deadlinePassed(c, since):
 		p.timeOut(c)
 	}
 }
 
-// idle reports whether a cluster can do nothing until it is admitted again.
-func (p *planner) idle(c *cluster) bool {
+// awaitsAdmission reports whether a cluster can do nothing until it is admitted again.
+func (c *cluster) awaitsAdmission() bool {
 	// A report that asks for a permit may be older than the permit.
-	return c.waits() && !c.busy() && (!c.permitted(p.Now) || !c.says(v1alpha1.ReasonWaitingForAdmission))
+	return c.waitsToBegin() && !c.upgradingOrDown() && (!c.permitted() || !c.reportsReason(v1alpha1.ReasonWaitingForAdmission))
 }
 
-func (p *planner) timeOut(c *cluster) {
-	cause := trouble(c.Target)
-	if short := c.short(); cause.Reason == v1alpha1.ReasonShortOfDestination && !short.IsZero() {
-		cause = shortOf(c.Target, short.String())
+func (p *pass) timeOut(c *cluster) {
+	cause := p.cache.causeOf(c.Target)
+	if destination := p.unreachedDestination(c); cause.Reason == v1alpha1.ReasonShortOfDestination && !destination.IsZero() {
+		cause = shortOf(c.Target, destination.String())
 	}
 	p.fail(c, v1alpha1.ReasonProgressDeadlineExceeded, fmt.Sprintf("not Ready within %s (%s): %s", p.rules.Deadline(), cause.Reason, cause.Message))
 }
 
-func (p *planner) fail(c *cluster, reason, message string) {
-	a := p.finish(c, v1alpha1.AdmissionFailed)
+func (p *pass) fail(c *cluster, reason, message string) {
+	a, status := p.setResult(c, v1alpha1.AdmissionFailed), &c.Target.Status
 	a.Reason, a.Message = reason, text.Clean(message, v1alpha1.MaxMessageLength)
-	// A cluster that is offline, is healthy, or has not been let begin says nothing against its destination.
-	if a.Destination != "" && c.reports() && c.Target.Status.HealthySince == nil && !c.waits() {
+	// The version is not to blame if the cluster is offline, is healthy, or was not permitted to begin. With a new
+	// agent, it is to blame only if that agent has upgraded the cluster to it.
+	agentToBlame := agentOnly(a) || a.Agent != nil && status.InstalledVersion != a.Destination
+	if a.Destination != "" && c.reported() && status.HealthySince == nil && !c.waitsToBegin() && !agentToBlame {
 		a.FailedVersion = &v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: a.Destination}
 	}
 }
 
-func (p *planner) succeed(c *cluster) {
-	a, status := p.finish(c, v1alpha1.AdmissionSucceeded), &c.Target.Status
-	if !c.passive() {
+func (p *pass) succeed(c *cluster) {
+	a, status := p.setResult(c, v1alpha1.AdmissionSucceeded), &c.Target.Status
+	if !c.onlyReports() {
 		a.ReadySince = status.HealthySince
+		if a.Agent != nil && a.ReadySince.Before(a.Agent.RunningSince) {
+			a.ReadySince = a.Agent.RunningSince
+		}
 	}
 	if a.FailedVersion != nil && a.FailedVersion.Version == status.InstalledVersion && status.HealthySince != nil {
 		a.FailedVersion = nil
 	}
 }
 
-func (p *planner) finish(c *cluster, result v1alpha1.AdmissionResult) *v1alpha1.Admission {
+func (p *pass) setResult(c *cluster, result v1alpha1.AdmissionResult) *v1alpha1.Admission {
 	a := c.spec.Admission
 	a.Rollout, a.Result, a.Reason, a.Message, a.Retry, a.WaitingSince, a.ReadySince = p.number, result, "", "", false, nil, nil
 	return a
 }
 
-// soaked reports whether the cluster has been well for long enough.
-func (p *planner) soaked(c *cluster) bool {
+// soaked reports whether an admitted cluster has been healthy for long enough.
+func (p *pass) soaked(c *cluster) bool {
 	switch {
-	case c.passive():
-		return true
-	case !c.well() || c.waits():
+	case !p.healthy(c) || c.waitsToBegin() || !p.agentSoaked(c):
 		return false
+	case c.onlyReports():
+		return true
 	}
-	since := c.Target.Status.HealthySince.Time
-	if admitted := c.spec.Admission.Since.Time; admitted.After(since) {
-		since = admitted
-	}
-	return p.passed(since.Add(successTime(c.spec.Admission, p.rules.SuccessTime())))
+	return p.soakEnded(c, later(c.Target.Status.HealthySince.Time, c.spec.Admission.Since.Time))
 }
 
 // successTime returns how long a cluster has to stay Ready: the usual time, or more after a relapse.

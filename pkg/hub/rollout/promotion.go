@@ -20,8 +20,10 @@ type Source struct {
 	// Chain is the source, its own source and so on, as far as they exist, ending at the first
 	// repeat. It is empty if the source does not exist.
 	Chain []v1alpha1.PolicyReference
-	// Targets are those that name the source, sorted by cluster.
+	// Targets are those that name the source.
 	Targets []*v1alpha1.GitOpsTarget
+	// Removed names the clusters whose targets no longer do. Only [Planner.Step] needs it.
+	Removed []string
 }
 
 // FollowSources returns [Source.Chain] for a policy, given a way to look up others.
@@ -39,7 +41,7 @@ func FollowSources(policy *v1alpha1.GitOpsPolicy, lookUp func(v1alpha1.PolicyRef
 	}
 }
 
-// PromotedVersion returns the highest version that a policy's promoteFrom has let through, or zero.
+// PromotedVersion returns the highest version that a policy's promoteFrom has allowed, or zero.
 func PromotedVersion(policy *v1alpha1.GitOpsPolicy, track v1alpha1.Track) operatorversion.Version {
 	if policy.Status.Rollout == nil {
 		return operatorversion.Version{}
@@ -48,13 +50,15 @@ func PromotedVersion(policy *v1alpha1.GitOpsPolicy, track v1alpha1.Track) operat
 }
 
 // promote returns the promoted versions, raised by whatever has now soaked, and reports on them.
-func (p *planner) promote() versions {
+func (p *pass) promote() versions {
 	promoted := maps.Clone(p.promoted)
 	source, _ := p.Policy.Source()
-	targets := filter(p.Source.Targets, p.counts)
+	if due, _, ok := p.source.timers.first(); ok {
+		p.clock.reached(due)
+	}
 	report := func(reason, message string, args ...any) {
 		if p.out.Promotion != nil && p.out.Promotion.Status == metav1.ConditionFalse {
-			return // The first obstacle stands.
+			return // Only the first obstacle is reported.
 		}
 		status := metav1.ConditionFalse
 		if reason == v1alpha1.ReasonPromoted {
@@ -71,34 +75,31 @@ func (p *planner) promote() versions {
 	case slices.Contains(p.Source.Chain, p.Ref):
 		report(v1alpha1.ReasonPromotionCycle, "promoteFrom leads back to this policy (%s); remove it from one of them", strings.Trim(fmt.Sprint(p.Source.Chain), "[]"))
 		return promoted
-	case len(targets) == 0:
+	case p.source.size == 0:
 		report(v1alpha1.ReasonSourceEmpty, "GitOpsPolicy %s has no clusters, so nothing has soaked", source)
 		return promoted
 	}
 
 	for _, track := range p.tracks() {
-		onTrack := filter(targets, func(t *v1alpha1.GitOpsTarget) bool {
-			return t.Spec.Install == nil || t.Spec.Install.Operator.Track() == track
-		})
-		if len(onTrack) == 0 {
+		soaking, unhealthy := p.source.tracks[track], p.source.firstUnhealthy(track)
+		if soaking == nil && unhealthy == nil {
 			report(v1alpha1.ReasonSourceMismatch, "no cluster of GitOpsPolicy %s follows package %s in channel %s; give both policies the same",
 				source, track.Package, cmp.Or(track.Channel, "(unset)"))
 			continue
 		}
-		version, due, unwell := p.soak(onTrack)
-		// A target does not say what it waits for, so any change may be the one to this track.
-		behind := filter(targets, func(t *v1alpha1.GitOpsTarget) bool {
-			return t.Spec.Hold != nil && t.Spec.Install != nil && t.Spec.Install.Operator.Track() != track
-		})
-		switch {
-		case unwell != nil:
-			cause := trouble(unwell)
+		if unhealthy != nil {
+			cause := p.cache.causeOf(unhealthy.GitOpsTarget)
 			report(v1alpha1.ReasonSourceNotHealthy, "nothing more is promoted while cluster %s of GitOpsPolicy %s does not run the operator well (%s): %s",
-				unwell.Namespace, source, cause.Reason, cause.Message)
-		case len(behind) > 0:
+				unhealthy.Namespace, source, cause.Reason, cause.Message)
+			continue
+		}
+		version, due := p.soakOf(soaking)
+		// A target does not say which change it waits for, so any may be the one to this track.
+		switch behind := p.source.firstAwaitingChange(track); {
+		case behind != nil:
 			report(v1alpha1.ReasonSourceNotHealthy, "nothing more is promoted while cluster %s of GitOpsPolicy %s is on another channel, and waits for a change (%s): %s",
-				behind[0].Namespace, source, behind[0].Spec.Hold.Reason, behind[0].Spec.Hold.Message)
-		case version.Compare(promoted[track]) > 0 && !p.passed(due):
+				behind.Namespace, source, behind.Spec.Hold.Reason, behind.Spec.Hold.Message)
+		case version.Compare(promoted[track]) > 0 && !p.clock.reached(due):
 			report(v1alpha1.ReasonSoaking, "%s is soaking on the clusters of GitOpsPolicy %s until %s", version, source, due.UTC().Format(time.RFC3339))
 		default:
 			promoted.raise(track, version)
@@ -109,39 +110,26 @@ func (p *planner) promote() versions {
 }
 
 // tracks returns those that the policy's clusters should follow or, if it has none, its own.
-func (p *planner) tracks() []v1alpha1.Track {
-	tracks := map[v1alpha1.Track]bool{}
-	for _, m := range p.Members {
-		if m.Wanted.Install != nil {
-			tracks[m.Wanted.Install.Operator.Track()] = true
-		}
-	}
-	if len(tracks) == 0 {
+func (p *pass) tracks() []v1alpha1.Track {
+	if len(p.index.tracks) == 0 {
 		return []v1alpha1.Track{p.Policy.Spec.Operator.Track()}
 	}
-	return slices.SortedFunc(maps.Keys(tracks), compareTracks)
+	return slices.SortedFunc(maps.Keys(p.index.tracks), compareTracks)
 }
 
-// soak returns the version that all the targets have reached, and when all will have been healthy on
-// it for long enough. If one is not healthy, it returns that instead.
-func (p *planner) soak(targets []*v1alpha1.GitOpsTarget) (version operatorversion.Version, due time.Time, unwell *v1alpha1.GitOpsTarget) {
-	for _, t := range targets {
-		installed := p.channels.settledOn(t)
-		if t.Status.HealthySince == nil || installed.IsZero() || t.Spec.Install == nil || t.Status.Revision != t.Spec.Install.Revision {
-			return operatorversion.Version{}, time.Time{}, t
-		}
-		if version.IsZero() || installed.Compare(version) < 0 {
-			version = installed
-		}
-		if soaked := t.Status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)); soaked.After(due) {
-			due = soaked
+// soakOf returns the version that all of a track's clusters have reached, and when all will have been healthy for long enough.
+func (p *pass) soakOf(track *sourceTrack) (lowest operatorversion.Version, due time.Time) {
+	for text := range track.soaking {
+		if version := p.cache.version(text); lowest.IsZero() || version.Compare(lowest) < 0 {
+			lowest = version
 		}
 	}
-	return version, due, nil
+	due, _ = track.soakEnds.last()
+	return lowest, due
 }
 
 // promotedAbove returns the promotion that a cluster's ceiling does not yet record, or nil.
-func (p *planner) promotedAbove(c *cluster) *v1alpha1.TrackVersion {
+func (p *pass) promotedAbove(c *cluster) *v1alpha1.TrackVersion {
 	if c.Wanted.Install == nil && c.Target != nil && c.Target.Spec.Policy == c.spec.Policy {
 		// The policy may be missing, and this is then the only record.
 		return c.Target.Spec.Promoted

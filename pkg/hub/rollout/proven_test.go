@@ -15,9 +15,9 @@ func TestARelapseRestartsTheSoak(t *testing.T) {
 	f.edit("b")
 	for range 3 {
 		f.run(2)
-		f.clusters[1].unwell = true
+		f.clusters[1].unhealthy = true
 		f.step()
-		f.clusters[1].unwell = false
+		f.clusters[1].unhealthy = false
 	}
 	assert.Equal(t, "a b", f.edits())
 	f.run(4)
@@ -44,9 +44,9 @@ func TestOneRelapseOnlyDelaysARollout(t *testing.T) {
 	canary := f.clusters[3]
 	f.publish(2)
 	f.runUntil(func() bool { return f.clusters[0].installed == 2 })
-	canary.unwell = true
+	canary.unhealthy = true
 	f.run(3)
-	canary.unwell = false
+	canary.unhealthy = false
 	for f.state().State != v1alpha1.RolloutComplete {
 		require.NotEqual(t, v1alpha1.RolloutHalted, f.state().State)
 		f.step()
@@ -167,7 +167,7 @@ func TestJoinersTakeTurns(t *testing.T) {
 func TestAJoinerDoesNotGetTheHubValueThatHaltedTheRollout(t *testing.T) {
 	f := settled(t, 2, 1, canaries)
 	f.readsHub = true
-	f.clusters[0].value, f.clusters[1].value, f.clusters[1].unwell = "bad", "bad", true
+	f.clusters[0].value, f.clusters[1].value, f.clusters[1].unhealthy = "bad", "bad", true
 	f.run(30)
 	require.Equal(t, v1alpha1.RolloutHalted, f.state().State)
 	joiner := f.join()

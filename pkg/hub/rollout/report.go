@@ -10,31 +10,31 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// observed reports whether the target's status is about the spec that the cluster now holds.
-func (c *cluster) observed() bool {
+// statusCurrent reports whether the target's status is about the spec and the agent that the cluster now has.
+func (c *cluster) statusCurrent() bool {
 	t := c.Target
 	return !c.departed && !c.Edited && t != nil && t.Status.ObservedGeneration == t.Generation &&
-		t.Spec.AddOnUID == c.AddOnUID && sameRevision(t.Spec.Install, c.spec.Install)
+		t.Spec.AddOnUID == c.AddOnUID && sameRevision(t.Spec.Install, c.spec.Install) && t.Spec.AgentImage == c.spec.AgentImage
 }
 
-// reports is like observed, and also means that the status is the cluster's own word.
-func (c *cluster) reports() bool {
-	return c.observed() && c.Online && c.Target.Status.Compliant != v1alpha1.ComplianceUnknown &&
-		c.Target.Status.Revision == c.spec.Install.Revision
+// reported is like statusCurrent, and also means that the status comes from a report that the hub trusts.
+func (c *cluster) reported() bool {
+	return c.statusCurrent() && c.Online && c.Target.Status.Compliant != v1alpha1.ComplianceUnknown &&
+		c.Target.Status.Revision == c.spec.Install.Revision && c.Target.Status.Agent.Image == c.spec.AgentImage
 }
 
-func (c *cluster) says(reason string) bool {
-	return c.reports() && slices.ContainsFunc(c.Target.Status.Conditions, func(cond metav1.Condition) bool { return cond.Reason == reason })
+func (c *cluster) reportsReason(reason string) bool {
+	return c.reported() && slices.ContainsFunc(c.Target.Status.Conditions, func(cond metav1.Condition) bool { return cond.Reason == reason })
 }
 
-// waits reports whether the agent has a change to make that it may not begin.
-func (c *cluster) waits() bool {
-	return (c.says(v1alpha1.ReasonWaitingForWindow) || c.says(v1alpha1.ReasonWaitingForAdmission)) && !c.passive()
+// waitsToBegin reports whether the agent has a change to make that it may not begin.
+func (c *cluster) waitsToBegin() bool {
+	return (c.reportsReason(v1alpha1.ReasonWaitingForWindow) || c.reportsReason(v1alpha1.ReasonWaitingForAdmission)) && !c.onlyReports()
 }
 
-// busy reports whether an operator that is installed, or its Argo CD, is upgrading or in trouble.
+// upgradingOrDown reports whether an operator that is installed, or its Argo CD, is upgrading or in trouble.
 // Such a cluster is not merely waiting, whatever else it has to do.
-func (c *cluster) busy() bool {
+func (c *cluster) upgradingOrDown() bool {
 	status := &c.Target.Status
 	return status.InstalledVersion != "" && slices.ContainsFunc(status.Conditions, func(cond metav1.Condition) bool {
 		vital := cond.Type == v1alpha1.ConditionOperatorReady || cond.Type == v1alpha1.ConditionArgoCDReady
@@ -42,14 +42,14 @@ func (c *cluster) busy() bool {
 	})
 }
 
-// passive reports whether the cluster has evaluated a spec that lets it change nothing.
-func (c *cluster) passive() bool {
-	return c.reports() && !c.spec.Install.Enforced() || c.says(v1alpha1.ReasonWaitingForPromotion)
+// onlyReports reports whether the cluster has evaluated a spec that lets it change nothing.
+func (c *cluster) onlyReports() bool {
+	return c.reported() && !c.spec.Install.Enforced() || c.reportsReason(v1alpha1.ReasonWaitingForPromotion)
 }
 
-// well reports whether the cluster is, at this moment, all that can be asked of it.
-func (c *cluster) well() bool {
-	return c.passive() || c.reports() && c.Target.Status.HealthySince != nil && c.short().IsZero()
+// healthy reports whether the cluster is now Ready at its destination, or only has to report and has done so.
+func (p *pass) healthy(c *cluster) bool {
+	return c.onlyReports() || c.reported() && c.Target.Status.HealthySince != nil && p.unreachedDestination(c).IsZero()
 }
 
 // unseenSince returns the start of the present gap in a cluster's reports, or its admission if that is later.
@@ -62,9 +62,9 @@ func (c *cluster) unseenSince() time.Time {
 	return since
 }
 
-// stalled returns the agent's own Stalled condition, or nil. A hold of the hub's hides it.
+// stalled returns the agent's own Stalled condition, or nil. A hold that needs a person replaces that condition.
 func (c *cluster) stalled() *metav1.Condition {
-	if hold := c.Target.Spec.Hold; !c.reports() || hold != nil && hold.NeedsPerson() {
+	if hold := c.Target.Spec.Hold; !c.reported() || hold != nil && hold.NeedsPerson() {
 		return nil
 	}
 	return meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionStalled)

@@ -10,13 +10,12 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
-func TestPlan(t *testing.T) {
+func TestDecideWithoutARollout(t *testing.T) {
 	type spec = v1alpha1.GitOpsTargetSpec
 	var (
 		dev, prod = v1alpha1.PolicyReference{Namespace: "apps", Name: "dev"}, v1alpha1.PolicyReference{Namespace: "apps", Name: "prod"}
 		r1, r2    = &v1alpha1.GitOpsInstallSpec{Revision: "1"}, &v1alpha1.GitOpsInstallSpec{Revision: "2"}
 		invalid   = &v1alpha1.Hold{Reason: v1alpha1.ReasonInvalidSpec}
-		held      = &v1alpha1.Hold{Reason: v1alpha1.ReasonHeldByOCM}
 		waiting   = &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForOCM}
 		unbound   = &v1alpha1.Hold{Reason: v1alpha1.ReasonClusterSetNotBound}
 		noPolicy  = &v1alpha1.Hold{Reason: v1alpha1.ReasonNoPolicy}
@@ -32,21 +31,18 @@ func TestPlan(t *testing.T) {
 		// written is nil if nothing should be.
 		written *spec
 	}{
-		"a new cluster":               {dev, nil, resolve.Result{Install: r1}, running},
-		"at rest":                     {dev, running, resolve.Result{Install: r1}, nil},
-		"an earlier release's target": {dev, &spec{Policy: dev, Install: r1, AddOnUID: "now"}, resolve.Result{Install: r1}, running},
-		"an edit":                     {dev, running, resolve.Result{Install: r2}, &spec{Policy: dev, Install: given2, AddOnUID: "now"}},
-		"a bad edit":                  {dev, running, resolve.Result{Hold: invalid}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}},
-		"a bad first spec":            {dev, nil, resolve.Result{Hold: invalid}, &spec{Policy: dev, AddOnUID: "now", Hold: invalid}},
-		"a hold that is lifted":       {dev, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}, resolve.Result{Install: r1}, running},
-		"OCM holds an edit":           {dev, running, resolve.Result{Install: r2, Hold: held}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: held}},
-		"OCM holds no change":         {dev, running, resolve.Result{Install: r1, Hold: held}, nil},
-		"OCM is behind":               {dev, running, resolve.Result{Install: r2, Hold: waiting}, nil},
-		"OCM is behind a new one":     {dev, nil, resolve.Result{Install: r2, Hold: waiting}, nil},
-		"a move to a bad policy":      {prod, running, resolve.Result{Hold: invalid}, &spec{Policy: prod, Install: given1, AddOnUID: "now", Hold: invalid}},
-		"back, to a held policy":      {dev, orphaned, resolve.Result{Install: r2, Hold: held}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: held}},
-		"back, to another bad policy": {prod, orphaned, resolve.Result{Hold: invalid}, &spec{Policy: prod, AddOnUID: "now", Hold: invalid}},
-		"back, no longer bound":       {dev, orphaned, resolve.Result{Hold: unbound}, &spec{Policy: dev, AddOnUID: "now", Hold: unbound}},
+		"a new cluster":                   {dev, nil, resolve.Result{Install: r1}, running},
+		"at rest":                         {dev, running, resolve.Result{Install: r1}, nil},
+		"an earlier release's target":     {dev, &spec{Policy: dev, Install: r1, AddOnUID: "now"}, resolve.Result{Install: r1}, running},
+		"an edit":                         {dev, running, resolve.Result{Install: r2}, &spec{Policy: dev, Install: given2, AddOnUID: "now"}},
+		"a bad edit":                      {dev, running, resolve.Result{Hold: invalid}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}},
+		"a bad first spec":                {dev, nil, resolve.Result{Hold: invalid}, &spec{Policy: dev, AddOnUID: "now", Hold: invalid}},
+		"a hold that is lifted":           {dev, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}, resolve.Result{Install: r1}, running},
+		"a new add-on with no policy yet": {v1alpha1.PolicyReference{}, nil, resolve.Result{Hold: waiting}, nil},
+		"a move to a bad policy":          {prod, running, resolve.Result{Hold: invalid}, &spec{Policy: prod, Install: given1, AddOnUID: "now", Hold: invalid}},
+		"back, to the same bad policy":    {dev, orphaned, resolve.Result{Hold: invalid}, &spec{Policy: dev, Install: given1, AddOnUID: "now", Hold: invalid}},
+		"back, to another bad policy":     {prod, orphaned, resolve.Result{Hold: invalid}, &spec{Policy: prod, AddOnUID: "now", Hold: invalid}},
+		"back, no longer bound":           {dev, orphaned, resolve.Result{Hold: unbound}, &spec{Policy: dev, AddOnUID: "now", Hold: unbound}},
 		"back, with no policy": {
 			v1alpha1.PolicyReference{}, orphaned, resolve.Result{Hold: noPolicy},
 			&spec{Policy: dev, Install: given1, AddOnUID: "before", Hold: noPolicy},

@@ -30,7 +30,7 @@ type standing struct {
 	paused, halted bool
 	// retries means that the cluster had failed, and joins that it was admitted to the last completed spec.
 	retries, joins bool
-	// crashed has the versions on which a canary had succeeded in this rollout, and was then seen to be unwell.
+	// crashed has the versions on which a canary had succeeded in this rollout, and was then seen to be unhealthy.
 	crashed []string
 }
 
@@ -46,7 +46,7 @@ func watchBeginnings(f *fleet) *beginOracle {
 	}
 	f.decided = func(c *cluster, outcome *rollout.Outcome) {
 		s := &standing{at: f.now, crashed: crashed}
-		if c.hold == nil || !c.hold.NeedsPerson() {
+		if c.hold == nil {
 			s.wanted = f.resolve(&f.policy.Spec, c)
 		}
 		if outcome.Status != nil {
@@ -114,7 +114,7 @@ func (o *beginOracle) check(c *cluster, next int) {
 	if o.policy.Spec.Rollout == nil {
 		return
 	}
-	must(o.now.Sub(s.at) <= deadline, "long after it last heard from the hub")
+	must(o.now.Sub(s.at) <= deadline+o.feedbackAge, "long after it last heard from the hub")
 
 	// A cluster that has failed goes on trying, and a new one may install what has completed.
 	retries, joins := s.retries, s.joins && !upgrade

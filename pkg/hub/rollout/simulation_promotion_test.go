@@ -35,6 +35,9 @@ func simulatePromotion(t *testing.T, graph shape, seed uint64) {
 	if seed%2 == 0 {
 		dev.policy.Spec.Rollout = nil
 	}
+	if seed%3 == 0 {
+		dev.feedbackAge, prod.feedbackAge = oldHubFeedbackAge, oldHubFeedbackAge
+	}
 	oracle := &promotionOracle{dev: dev, prod: prod, stays: map[*cluster]stay{}, soaked: map[string]bool{}}
 	prod.planning, prod.written = oracle.look, oracle.check
 	watchBeginnings(dev)

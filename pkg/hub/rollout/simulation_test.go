@@ -21,6 +21,8 @@ var seeds = flag.Int("seeds", 60, "How many small fleets to simulate.")
 const (
 	minSuccess = 3 * time.Minute
 	deadline   = 15 * time.Minute
+	// oldHubFeedbackAge is that of a hub whose clusters send feedback only now and then.
+	oldHubFeedbackAge = 2 * time.Minute
 )
 
 // simulation disturbs a fleet at random, and checks each write of the planner against the rules. It keeps
@@ -36,6 +38,7 @@ type simulation struct {
 	exposed map[string]int
 	// rested has the versions that some cluster has run as more than a hop.
 	rested map[string]bool
+	agents *agentOracle
 }
 
 // flight is a change on its way to one cluster.
@@ -62,6 +65,10 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 	s.fleet = newFleet(t, size, count, fmt.Sprintf(policyWith, rules))
 	s.planning, s.written, s.catalog.shape = s.land, s.check, graph
 	watchBeginnings(s.fleet)
+	s.agents = watchAgents(s)
+	if seed%4 == 3 {
+		s.feedbackAge = oldHubFeedbackAge
+	}
 	for _, c := range s.clusters {
 		c.unlisted = seed%5 == 4
 	}
@@ -83,6 +90,7 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 	}
 	s.policy.Spec.Operator.Channel, s.policy.Spec.Operator.MaxVersion, s.policy.Spec.Operator.Versions = "", "", nil
 	s.edit("last")
+	s.agentImage = "agent:last"
 	s.publish(s.head + 1)
 	for range 1000 {
 		if s.step(); !slices.ContainsFunc(s.clusters, func(c *cluster) bool { return c.unlisted && c.installed <= s.head }) {
@@ -99,12 +107,13 @@ func simulate(t *testing.T, graph shape, seed uint64, size, steps int) {
 	for _, c := range s.clusters {
 		require.Equal(t, "last", editOf(c.given()), c.name)
 		require.Equal(t, s.head+1, c.installed, c.name)
+		require.Equal(t, s.agentImage, c.agent, c.name)
 	}
 	require.Equal(t, v1alpha1.Compliant, s.policy.Status.Compliant)
 }
 
 func (c *cluster) mend() {
-	c.offline, c.cutOff, c.agentDown, c.unwell, c.windowShut, c.catalogDown, c.hold = false, false, false, false, false, false, nil
+	c.offline, c.cutOff, c.agentDown, c.unhealthy, c.windowShut, c.catalogDown, c.hold = false, false, false, false, false, false, nil
 }
 
 // nextRelease returns the head of a catalog that has gained a few patches, or a minor version and
@@ -140,7 +149,7 @@ func (s *simulation) rejoin(c *cluster) {
 func (s *simulation) disturb() {
 	c, spec := s.clusters[s.random.IntN(len(s.clusters))], &s.policy.Spec
 	s.counter++
-	switch s.random.IntN(38) {
+	switch s.random.IntN(42) {
 	case 0, 1:
 		s.edit(fmt.Sprint("good", s.counter))
 	case 2:
@@ -159,11 +168,11 @@ func (s *simulation) disturb() {
 	case 7:
 		c.offline = true
 	case 8:
-		c.unwell = true
+		c.unhealthy = true
 	case 9:
 		c.windowShut = true
 	case 10:
-		c.hold = &v1alpha1.Hold{Reason: []string{v1alpha1.ReasonHeldByOCM, v1alpha1.ReasonWaitingForOCM, v1alpha1.ReasonInvalidSpec}[s.random.IntN(3)]}
+		c.hold = &v1alpha1.Hold{Reason: []string{v1alpha1.ReasonWaitingForConfigMaps, v1alpha1.ReasonInvalidSpec}[s.random.IntN(2)]}
 	case 11:
 		// A flicker, well within the grace.
 		c.departed = true
@@ -198,6 +207,13 @@ func (s *simulation) disturb() {
 		// What the hub has lost, it cannot be held to.
 		maps.DeleteFunc(s.flights, func(c *cluster, _ *flight) bool { return c.target == nil })
 		clear(s.exposed)
+		s.agents.forget()
+	case 25, 26:
+		s.agentImage = fmt.Sprint("agent:", s.counter)
+	case 27:
+		s.agentImage = fmt.Sprint(brokenAgents[s.random.IntN(len(brokenAgents))], s.counter)
+	case 28:
+		s.agentImage = s.agents.lastGood
 	default:
 		spec.Operator.MaxVersion, spec.Operator.Versions = "", nil
 		spec.Rollout.Paused, spec.RemediationAction, spec.Operator.UpgradeApproval = false, v1alpha1.Enforce, v1alpha1.UpgradeAutomatic
@@ -236,7 +252,7 @@ func (s *simulation) land() {
 		f.proven = f.proven || current && (soaked && f.arrived(c) || !c.given().Enforced())
 		f.parked = f.parked || current && slices.ContainsFunc(seen.Conditions, func(c metav1.Condition) bool { return v1alpha1.WaitsToBegin(c.Reason) })
 		s.rested[seen.InstalledVersion] = s.rested[seen.InstalledVersion] || !seen.PassingThrough
-		f.spent = f.spent || s.now.Sub(f.admitted) >= deadline || current && strings.HasPrefix(editOf(c.given()), "stall")
+		f.spent = f.spent || s.now.Sub(f.admitted) >= deadline || current && (strings.HasPrefix(editOf(c.given()), "stall") || strings.HasPrefix(seen.Agent.Image, stalling))
 	}
 	if state := s.state(); state != nil && state.Completed != nil {
 		for _, ceiling := range state.Completed.Ceilings {

@@ -10,7 +10,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// shortOf is the trouble of a cluster that is Ready, but not at its destination.
+// shortOf describes a cluster that is Ready, but not at its destination.
 func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition {
 	installed := target.Status.InstalledVersion
 	if destination == "" || destination == installed {
@@ -25,11 +25,11 @@ func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition
 	return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: message + "; check that its catalog still has that version"}
 }
 
-// trouble returns the condition that best says why a target does not count.
-func trouble(target *v1alpha1.GitOpsTarget) metav1.Condition {
-	// One that is Ready can only be in the wrong place.
+// causeOf returns the condition that best says why a target's cluster is not healthy.
+func (c *cache) causeOf(target *v1alpha1.GitOpsTarget) metav1.Condition {
+	// If the cluster is Ready, the cause can only be that it runs the wrong version.
 	if status := &target.Status; status.InstalledVersion != "" && (status.HealthySince != nil || status.Compliant == v1alpha1.Compliant) {
-		if status.ChannelVersions == "" && allowsOffer(target) {
+		if status.ChannelVersions == "" && c.allowsOffer(target) {
 			return metav1.Condition{Reason: v1alpha1.ReasonShortOfDestination, Message: fmt.Sprintf(
 				"it runs %s, which may be only a hop: it cannot list its channel, and is offered %s", status.InstalledVersion, status.OfferedVersion)}
 		}
