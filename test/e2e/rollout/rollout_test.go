@@ -53,7 +53,7 @@ func TestABrokenReleaseStopsAtTheCanaryAndItsFixReachesProd(t *testing.T) {
 	manager, err := s.Hub.Kubelet.AwaitProgram(ctx, "manager")
 	require.NoError(t, err)
 	manager.Kill()
-	// The canary's first word on the new version is about OLM. The next leader must not go by that.
+	// The canary's first report on the new version is about OLM. The failure has to name the later cause.
 	_, err = fleet.Await(ctx, s.Cluster("canary").Client, client.ObjectKey{Name: v1alpha1.InstallName}, func(install *v1alpha1.GitOpsInstall) error {
 		return fleet.Expect("the reason", meta.FindStatusCondition(install.Status.Conditions, v1alpha1.ConditionReady).Reason, v1alpha1.ReasonWorkloadsNotReady)
 	})
@@ -78,5 +78,32 @@ func TestABrokenReleaseStopsAtTheCanaryAndItsFixReachesProd(t *testing.T) {
 	s.policy(prod, fleet.RolloutIs(v1alpha1.RolloutComplete), fleet.PromotionIs(v1alpha1.ReasonPromoted))
 	assert.Contains(t, s.approved("canary"), fleet.BrokenVersion)
 	assert.NotContains(t, s.approved("dev")+s.approved("prod"), fleet.BrokenVersion)
+
+	t.Log("an agent image that the canary cannot pull stops there")
+	const newImage = "registry.example.com/addon:next"
+	given := s.target("dev").Spec
+	s.Cluster("canary").Kubelet.Break(newImage)
+	require.NoError(t, s.InstallChart(ctx, "--values", s.valuesFile, "--set=image.repository=registry.example.com/addon", "--set=image.tag=next"))
+	s.target("canary", func(target *v1alpha1.GitOpsTarget) error {
+		return fleet.Expect("the image given", target.Spec.AgentImage, newImage)
+	})
+	setDeadline("5s")
+	halted = s.policy(dev, fleet.RolloutIs(v1alpha1.RolloutHalted)).Status.Rollout
+	require.Len(t, halted.Failures, 1)
+	assert.Contains(t, halted.Failures[0].Message, "(Agent")
+	assert.EqualValues(t, 1, halted.Waiting)
+	assert.Equal(t, given, s.target("dev", compliant).Spec)
+
+	t.Log("once it runs on the canary, it reaches the others")
+	setDeadline("30m")
+	s.Cluster("canary").Kubelet.Fix(newImage)
+	for _, cluster := range []string{"canary", "dev", "prod"} {
+		s.target(cluster, compliant, func(target *v1alpha1.GitOpsTarget) error {
+			return fleet.Expect("the image that runs", target.Status.Agent.Image, newImage)
+		})
+	}
+	assert.Equal(t, newImage, s.policy(dev, fleet.RolloutIs(v1alpha1.RolloutComplete)).Status.Rollout.Completed.AgentImage)
+	s.policy(prod, fleet.RolloutIs(v1alpha1.RolloutComplete))
+	assert.Equal(t, given.Install, s.target("dev").Spec.Install, "a new agent comes with no permit")
 	require.NoError(t, s.Hub.AwaitQuiet(ctx, 5*time.Second, fleet.Timeout))
 }

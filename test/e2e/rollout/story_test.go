@@ -24,6 +24,8 @@ var (
 type story struct {
 	*fleet.Fleet
 	t *testing.T
+	// valuesFile has the values that the chart was installed with.
+	valuesFile string
 }
 
 // start returns a fleet that has a catalog, and the chart with some values.
@@ -42,7 +44,7 @@ func start(t *testing.T, values string, catalog olm.Catalog, clusters ...fleet.C
 	file := filepath.Join(dir, "values.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(values), 0o600))
 	require.NoError(t, f.InstallChart(ctx, "--values", file))
-	return &story{f, t}
+	return &story{f, t, file}
 }
 
 func (s *story) target(cluster string, checks ...fleet.Check[v1alpha1.GitOpsTarget]) *v1alpha1.GitOpsTarget {
