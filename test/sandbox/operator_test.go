@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kubelet"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/openshift"
@@ -35,9 +38,34 @@ func (c cluster) testGitOps(t *testing.T) {
 	c.expect(t, csvs, operators, "{.items[*].status.phase}", "Succeeded")
 	c.expect(t, deployments, gitops, "{.items[*].status.readyReplicas}", "1 1 1 1 1 1 1")
 	c.expect(t, argoCDs, gitops, "{.items[*].status.phase}", "Available")
+	require.NoError(t, c.OLM.AwaitInstalled(ctx))
 	require.NoError(t, c.convert(ctx))
 
-	_, err := c.Kubectl(ctx, "patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"server":{"route":{"enabled":"yes"}}}}`)
+	t.Log("a plan that has finished cannot run again from a stale cache")
+	const createCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: argocds.argoproj.io},
+  spec: {group: argoproj.io, scope: Namespaced, names: {kind: ArgoCD, plural: argocds},
+    conversion: {strategy: Webhook, webhook: {clientConfig: {service: {namespace: a, name: b}}, conversionReviewVersions: [v1]}},
+    versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`
+	crd, err := kube.Decode("---\n" + createCRD)
+	require.NoError(t, err)
+	asOLM := rest.CopyConfig(c.Config)
+	asOLM.Impersonate = rest.ImpersonationConfig{UserName: "olm", Groups: []string{"system:masters"}}
+	olmClient, err := client.New(asOLM, client.Options{})
+	require.NoError(t, err)
+	require.ErrorContains(t, olmClient.Create(ctx, crd[0]), "no running InstallPlan")
+
+	t.Log("a second run of the plan breaks conversions, until OLM next syncs the CSV")
+	require.NoError(t, c.AwaitQuiet(ctx, 2*time.Second, timeout))
+	operator := c.Kubelet.Operators()[0]
+	require.NoError(t, c.OLM.Operator.Pause())
+	require.NoError(t, c.OLM.RerunCRDSteps(ctx, operators))
+	require.ErrorContains(t, c.convert(ctx), `service "openshift-gitops-operator-webhook-service" not found`)
+	require.NoError(t, c.OLM.Operator.Resume())
+	require.NoError(t, c.OLM.AwaitInstalled(ctx))
+	require.NoError(t, c.convert(ctx))
+	require.True(t, operator.Running(), "the repair restarts nothing")
+
+	_, err = c.Kubectl(ctx, "patch", "argocd", "-n", gitops, gitops, "--type=merge", "-p", `{"spec":{"server":{"route":{"enabled":"yes"}}}}`)
 	require.ErrorContains(t, err, "must be of type boolean", "the trimmed schema reaches this field")
 
 	t.Log("outside changes are undone, except while the operator is suspended")
@@ -68,6 +96,7 @@ func (c cluster) testGitOps(t *testing.T) {
 	c.expect(t, pods, gitops, controller, olm.ArgoCDImage("1.20.1")+" true")
 	c.expect(t, csvs, operators, "{.items[*].status.phase}", "Succeeded")
 	require.False(t, old.Running())
+	require.NoError(t, c.OLM.AwaitInstalled(ctx))
 	require.NoError(t, c.convert(ctx))
 	require.NoError(t, c.AwaitQuiet(ctx, 2*time.Second, timeout))
 

@@ -155,6 +155,32 @@ func TestADeadConversionWebhookDoesNotKeepTheOperatorAway(t *testing.T) {
 	assert.Equal(t, operands, c.operands())
 }
 
+// OLM stops repairing a CSV's webhook once another CSV replaces it, and the new plan fails on the broken webhook.
+func TestAnUpgradePassesAConversionWebhookThatOLMHasNotRepairedYet(t *testing.T) {
+	c := begin(t, latest("1.14.0", "1.14.1"))
+	const start = "upgradeApproval: Automatic, startingCSV: openshift-gitops-operator.v1.14.0"
+	c.enforce(start + ", maxVersion: 1.14.0")
+	c.AwaitCompliant("1.14.0")
+	require.NoError(t, c.OLM.AwaitInstalled(c.Ctx))
+	c.awaitPendingPlan(home, csv("1.14.1"))
+	operands := c.operands()
+
+	require.NoError(t, c.OLM.Operator.Pause())
+	require.NoError(t, c.OLM.RerunCRDSteps(c.Ctx, home))
+	convert := []string{"get", "argocds.v1alpha1.argoproj.io", "-A"}
+	_, err := c.Kubectl(c.Ctx, convert...)
+	require.ErrorContains(t, err, "conversion webhook")
+
+	c.enforce(start)
+	c.awaitOutput("Complete", "get", "installplans", "-n", home,
+		`-o=jsonpath={.items[?(@.spec.clusterServiceVersionNames[0]=="`+csv("1.14.1")+`")].status.phase}`)
+	require.NoError(t, c.OLM.Operator.Resume())
+	c.AwaitCompliant("1.14.1")
+	require.NoError(t, c.OLM.AwaitInstalled(c.Ctx))
+	c.Run(convert...)
+	assert.Equal(t, operands, c.operands())
+}
+
 func TestAVersionWithNoEdgeIsReachedOnlyWithAllowReinstall(t *testing.T) {
 	c := begin(t, olm.HollowGitOps(olm.Channel{Name: "latest", Entries: []olm.Entry{
 		{Version: "1.14.0"}, {Version: "1.14.1"}, {Version: "1.16.0", Replaces: "1.14.0", Skips: []string{"1.14.1"}},

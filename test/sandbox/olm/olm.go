@@ -13,6 +13,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/internal/loop"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/process"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
@@ -26,6 +27,8 @@ const (
 	// PlanRetryTimeout is how long OLM retries a step before the plan fails. Its default is a minute.
 	PlanRetryTimeout = 10 * time.Second
 
+	// user is who OLM's programs are to the API server.
+	user         = "olm"
 	startTimeout = 3 * time.Minute
 )
 
@@ -62,6 +65,8 @@ type OLM struct {
 
 	cluster       *kube.Cluster
 	packageServer *process.Process
+	resync        *loop.Loop
+	staleRuns     *kube.Webhook
 	// packagePort is the package server's port. Nothing listens on deadPort.
 	packagePort, deadPort int
 
@@ -102,7 +107,10 @@ func (o *OLM) start(ctx context.Context) error {
 	if err := o.applyBaseObjects(ctx); err != nil {
 		return err
 	}
-	kubeconfig, err := o.cluster.UserKubeconfig("olm", "system:masters")
+	if err := o.refuseStaleRuns(ctx); err != nil {
+		return err
+	}
+	kubeconfig, err := o.cluster.UserKubeconfig(user, "system:masters")
 	if err != nil {
 		return err
 	}
@@ -116,6 +124,9 @@ func (o *OLM) start(ctx context.Context) error {
 		return err
 	}
 	if err := o.startPackageServer(ctx, kubeconfig); err != nil {
+		return err
+	}
+	if err := o.startResync(ctx); err != nil {
 		return err
 	}
 	return o.awaitOperator(ctx)
@@ -158,11 +169,15 @@ func (o *OLM) Reset(ctx context.Context) error {
 
 // Stop ends OLM's processes and the catalogs' servers.
 func (o *OLM) Stop() {
+	if o.resync != nil {
+		o.resync.Stop()
+	}
 	for _, p := range []*process.Process{o.Operator, o.CatalogOperator, o.packageServer} {
 		if p != nil {
 			p.Kill()
 		}
 	}
+	o.staleRuns.Stop()
 	o.stopCatalogs()
 }
 

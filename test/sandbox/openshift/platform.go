@@ -2,13 +2,8 @@ package openshift
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -55,7 +50,7 @@ var schedulerKind = schema.GroupVersionKind{Group: "config.openshift.io", Versio
 type platform struct {
 	cluster *kube.Cluster
 	loop    *loop.Loop
-	server  *http.Server
+	webhook *kube.Webhook
 	called  atomic.Bool
 }
 
@@ -68,7 +63,6 @@ func startPlatform(ctx context.Context, cluster *kube.Cluster) (*platform, error
 	if p.loop, err = loop.New(ctx, cluster, "platform", &corev1.Namespace{}, newObject(schedulerKind), newObject(routeKind)); err != nil {
 		return nil, err
 	}
-	p.server = &http.Server{Handler: p, ReadHeaderTimeout: platformTimeout, ErrorLog: log.New(io.Discard, "", 0)}
 	if err := p.serve(ctx); err != nil {
 		p.stop()
 		return nil, fmt.Errorf("starting the admission webhook: %w", err)
@@ -77,22 +71,10 @@ func startPlatform(ctx context.Context, cluster *kube.Cluster) (*platform, error
 	return p, nil
 }
 
-func (p *platform) serve(ctx context.Context) error {
-	pair, err := p.cluster.CA.IssueServing()
-	if err != nil {
+func (p *platform) serve(ctx context.Context) (err error) {
+	if p.webhook, err = p.cluster.ServeWebhook(p); err != nil {
 		return err
 	}
-	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
-	if err != nil {
-		return err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	p.server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	go func() { p.loop.Log(p.server.ServeTLS(listener, "", "")) }()
-
 	err = p.cluster.Client.Create(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "pod-node-environment"},
 		Webhooks: []admissionregistrationv1.MutatingWebhook{{
@@ -100,7 +82,7 @@ func (p *platform) serve(ctx context.Context) error {
 			AdmissionReviewVersions: []string{"v1"},
 			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
 			TimeoutSeconds:          new(int32(30)),
-			ClientConfig:            admissionregistrationv1.WebhookClientConfig{URL: new("https://" + listener.Addr().String()), CABundle: p.cluster.CA.Cert},
+			ClientConfig:            p.webhook.ClientConfig,
 			Rules: []admissionregistrationv1.RuleWithOperations{{
 				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
 				Rule:       admissionregistrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
@@ -124,7 +106,7 @@ func (p *platform) serve(ctx context.Context) error {
 
 func (p *platform) stop() {
 	p.loop.Stop()
-	_ = p.server.Close() // Nothing depends on a clean shutdown.
+	p.webhook.Stop()
 }
 
 // SetDefaultNodeSelector sets the selector for namespaces that have none of their own.
