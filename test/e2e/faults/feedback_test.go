@@ -24,6 +24,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/statusreport"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
 )
 
@@ -64,29 +66,41 @@ func untrustedFeedback(s *scene) {
 
 	s.Log("a made-up installed version, from the only cluster that is online")
 	s.goOffline(honest)
-	s.report(liar, map[string]string{"installedVersion": madeUp}, 0)
+	s.report(liar, 0, func(r *v1alpha1.GitOpsInstallStatus) { r.InstalledVersion = madeUp })
 	s.await("the manager to hear of it", func(ctx context.Context) error { return heard(ctx, madeUp) })
 	require.NoError(s, honest.Managed.GoOnline(s.Context()))
 	unmoved()
 
 	s.Log("a made-up offer, in a made-up channel")
-	s.report(liar, map[string]string{"installedVersion": "0.0.1", "offeredVersion": madeUp, "channelVersions": "0.0.1 " + madeUp}, 0)
+	s.report(liar, 0, func(r *v1alpha1.GitOpsInstallStatus) {
+		r.InstalledVersion, r.OfferedVersion, r.ChannelVersions = "0.0.1", madeUp, "0.0.1 "+madeUp
+	})
 	s.await("the manager to hear of it", func(ctx context.Context) error { return heard(ctx, "0.0.1") })
 	unmoved()
 
 	s.Log("oversized and malformed text")
-	huge := controls + strings.Repeat("x", 100<<10)
-	s.report(liar, map[string]string{
-		"installedVersion": "odd" + huge, "offeredVersion": strings.Repeat("9", 1000) + ".0.0", "compliant": string(v1alpha1.NonCompliant),
-		"Ready.status": "False", "Ready.reason": controls, "Ready.message": huge, "OperatorReady.status": huge, "OperatorReady.message": huge,
-		"destinationVersion": huge, "channel": huge, "channelVersions": huge, "newestChannel": huge,
-	}, 3000)
+	long := controls + strings.Repeat("x", statusreport.MaxLength/14)
+	s.report(liar, 3000, func(r *v1alpha1.GitOpsInstallStatus) {
+		r.InstalledVersion, r.OfferedVersion, r.Compliant = "odd"+long, strings.Repeat("9", 1000)+".0.0", v1alpha1.NonCompliant
+		r.DestinationVersion, r.Channel, r.ChannelVersions, r.NewestChannel, r.Agent.Version = long, long, long, long, long
+		r.Conditions = []metav1.Condition{
+			{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: controls, Message: long},
+			{Type: v1alpha1.ConditionOperatorReady, Status: metav1.ConditionStatus(long), Message: long},
+		}
+	})
 	s.spoilConditions(liar)
 	s.await("the manager to hear of it", func(ctx context.Context) error { return heard(ctx, "odd") })
 	s.requirePrintableOutput(liar)
 
+	s.Log("a report that is too long to read")
+	s.report(liar, 0, func(r *v1alpha1.GitOpsInstallStatus) { r.Channel = controls + strings.Repeat("x", 100<<10) })
+	awaitObject(s, fleet.AddOnKey(liar.Name), fleet.Is(v1alpha1.ComplianceUnknown), fleet.Because(v1alpha1.ReasonInvalidReport), func(t *v1alpha1.GitOpsTarget) error {
+		return fleet.Expect("the condition OperatorReady", meta.FindStatusCondition(t.Status.Conditions, v1alpha1.ConditionOperatorReady), nil)
+	})
+	s.requirePrintableOutput(liar)
+
 	s.Log("a status that the API server accepts and Go's types do not, while the other cluster takes an edit")
-	work := s.work(liar)
+	work := installWork(liar)
 	patchStatus := func(kind types.PatchType, patch string) {
 		raw := &unstructured.Unstructured{}
 		raw.SetAPIVersion(workv1.GroupVersion.String())
@@ -112,27 +126,20 @@ func untrustedFeedback(s *scene) {
 	s.settle()
 }
 
-// work names a cluster's one ManifestWork.
-func (s *scene) work(c *cluster) client.ObjectKey {
-	s.Helper()
-	var works workv1.ManifestWorkList
-	require.NoError(s, s.hub.List(s.Context(), &works, client.InNamespace(c.Name)))
-	require.Len(s, works.Items, 1)
-	return client.ObjectKeyFromObject(&works.Items[0])
+func installWork(c *cluster) client.ObjectKey {
+	return client.ObjectKey{Namespace: c.Name, Name: delivery.WorkName}
 }
 
-// report changes values in the feedback about a cluster's GitOpsInstall, and adds some that nobody asked for.
-func (s *scene) report(c *cluster, values map[string]string, padding int) {
+// report edits the report in the feedback about a cluster's GitOpsInstall, and adds values that nobody asked for.
+func (s *scene) report(c *cluster, padding int, edit func(*v1alpha1.GitOpsInstallStatus)) {
 	s.Helper()
-	editStatus(s, s.work(c), func(work *workv1.ManifestWork) {
-		manifests := work.Status.ResourceStatus.Manifests
-		install := slices.IndexFunc(manifests, func(m workv1.ManifestCondition) bool { return m.ResourceMeta.Kind == "GitOpsInstall" })
-		feedback := &manifests[install].StatusFeedbacks
-		for i, old := range feedback.Values {
-			if value, changed := values[old.Name]; changed {
-				feedback.Values[i].Value.String = &value
-			}
-		}
+	editStatus(s, installWork(c), func(work *workv1.ManifestWork) {
+		feedback := &work.Status.ResourceStatus.Manifests[0].StatusFeedbacks
+		report := feedback.Values[slices.IndexFunc(feedback.Values, func(v workv1.FeedbackValue) bool { return v.Name == "report" })].Value.String
+		status, err := statusreport.Decode(*report)
+		require.NoError(s, err)
+		edit(&status)
+		*report = statusreport.Encode(&status)
 		for i := range padding {
 			feedback.Values = append(feedback.Values,
 				workv1.FeedbackValue{Name: fmt.Sprint("padding", i), Value: workv1.FieldValue{Type: workv1.String, String: new(controls)}})
