@@ -56,10 +56,14 @@ type Write struct {
 }
 
 // Deliver returns the writes that give the cluster the spec in its target. A target that has none
-// for this add-on, or was edited by hand, gives no permission, so the result is that of [Stop].
+// for this add-on gives no permission, so the result is that of [Stop]. Of a spec that was edited by
+// hand, which the policy loop is about to repair, only a withdrawal is passed on.
 func Deliver(c Cluster) ([]Write, error) {
-	if spec := c.targetSpec(); spec != nil {
+	switch spec := c.targetSpec(); {
+	case spec != nil && spec.MatchesRevision():
 		return c.writes(spec)
+	case spec != nil && spec.Enforced() && (spec.Permit == nil || spec.Permit.Until != nil):
+		return nil, nil
 	}
 	return Stop(c)
 }
@@ -73,7 +77,7 @@ func Stop(c Cluster) ([]Write, error) {
 		return nil, nil
 	}
 	spec.Permit = spec.Permit.Withdrawn()
-	if wanted := c.targetSpec(); wanted != nil && !wanted.Enforced() {
+	if wanted := c.targetSpec(); wanted != nil && !wanted.Enforced() && wanted.MatchesRevision() {
 		spec.RemediationAction = wanted.RemediationAction
 		var err error
 		if spec.Revision, err = spec.Digest(); err != nil {
@@ -84,7 +88,7 @@ func Stop(c Cluster) ([]Write, error) {
 }
 
 func (c Cluster) targetSpec() *v1alpha1.GitOpsInstallSpec {
-	if t := c.Target; t != nil && t.Spec.Install != nil && t.Spec.AddOnUID == c.AddOn.UID && t.Spec.Install.MatchesRevision() {
+	if t := c.Target; t != nil && t.Spec.AddOnUID == c.AddOn.UID {
 		return t.Spec.Install
 	}
 	return nil

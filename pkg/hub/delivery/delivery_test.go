@@ -104,11 +104,13 @@ func TestAnEditedWorkIsPutRight(t *testing.T) {
 
 func TestATargetThatCannotBeTrustedGivesNoPermission(t *testing.T) {
 	for name, spoil := range map[string]func(*cluster){
-		"no target":          func(c *cluster) { c.Target = nil },
-		"no spec":            func(c *cluster) { c.Target.Spec.Install = nil },
-		"an edited spec":     func(c *cluster) { c.Target.Spec.Install.Operator.Channel = "edited" },
-		"an edited revision": func(c *cluster) { c.Target.Spec.Install.Revision = "" },
-		"another add-on's":   func(c *cluster) { c.Target.Spec.AddOnUID = "earlier" },
+		"no target": func(c *cluster) { c.Target = nil },
+		"no spec":   func(c *cluster) { c.Target.Spec.Install = nil },
+		"an edited spec whose permit is withdrawn": func(c *cluster) {
+			c.Target.Spec.Install.Operator.Channel, c.Target.Spec.Install.Permit = "edited", &v1alpha1.Permit{}
+		},
+		"a spec that was edited to inform": func(c *cluster) { c.Target.Spec.Install.RemediationAction = v1alpha1.Inform },
+		"another add-on's":                 func(c *cluster) { c.Target.Spec.AddOnUID = "earlier" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)
@@ -124,6 +126,19 @@ func TestATargetThatCannotBeTrustedGivesNoPermission(t *testing.T) {
 			assert.Equal(t, want, delivery.InstallIn(c.InstallWork).Spec)
 			assert.Empty(t, c.step(delivery.Deliver))
 		})
+	}
+}
+
+func TestAHandEditIsNotDelivered(t *testing.T) {
+	for _, edit := range []func(*v1alpha1.GitOpsInstallSpec){
+		func(s *v1alpha1.GitOpsInstallSpec) { s.Operator.Channel = "edited" },
+		func(s *v1alpha1.GitOpsInstallSpec) { s.Operator.Channel, s.Revision = "edited", "" },
+		func(s *v1alpha1.GitOpsInstallSpec) { s.Revision = "0123456789abcdef" },
+	} {
+		c := newCluster(t)
+		c.step(delivery.Deliver)
+		edit(c.Target.Spec.Install)
+		assert.Empty(t, c.step(delivery.Deliver))
 	}
 }
 

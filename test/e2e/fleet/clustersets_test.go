@@ -28,7 +28,7 @@ func TestClusterSets(t *testing.T) {
 		step{"dev installs and prod only reports", environments},
 		step{"OCM deletes a hand-made add-on", handMadeAddOn},
 		step{"the hub opts in and manages itself", optIn},
-		step{"a cluster that OCM holds takes no change until it is released", heldByOCM},
+		step{"an edit does not wait for OCM's rollout strategy", editPastOCM},
 		step{"a helm upgrade does not move a policy that was switched to enforce by hand", guardedChannel},
 		step{"dev takes a new release and prod holds it", newRelease},
 		step{"staging is one more list entry", staging},
@@ -91,17 +91,11 @@ func optIn(t *testing.T) {
 	require.NoError(t, f.Label(t.Context(), cluster2.Name, optInLabel+"-"))
 }
 
-func heldByOCM(t *testing.T) {
-	before := install(t, cluster2)
+func editPastOCM(t *testing.T) {
 	require.NoError(t, cluster2.Managed.Hold(t.Context()))
 	patchSpec(t, "gitopspolicy", prodPolicy, `{"remediationAction":"enforce"}`)
-	awaitTarget(t, cluster2, targetHas(condition{v1alpha1.ConditionDelivered, metav1.ConditionFalse, v1alpha1.ReasonHeldByOCM, "rolloutStrategy"}))
-	requireSilentRestart(t)
-	assert.Equal(t, before, install(t, cluster2))
-	requireNoOperator(t, cluster2)
-
-	require.NoError(t, cluster2.Managed.Release(t.Context()))
 	awaitCompliant(t, cluster2, prodPolicy, fleet.PinnedVersion)
+	require.NoError(t, cluster2.Managed.Release(t.Context()))
 	awaitPolicy(t, prodPolicy, sumsUp(v1alpha1.Compliant, v1alpha1.ClusterCounts{Total: 1, Compliant: 1}))
 }
 
