@@ -1,14 +1,18 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding/json"
-	"strings"
+	"maps"
+	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 const (
-	// maxDepth also ends an alias that refers to itself.
+	// maxDepth also stops an alias that refers to itself.
 	maxDepth = 200
 	// nodeSize is the least that a value takes in a file, with its separator.
 	nodeSize = 2
@@ -49,52 +53,47 @@ func (c *converter) value(node *yaml.Node, depth int) (any, error) {
 }
 
 func (c *converter) mapping(node *yaml.Node, depth int) (any, error) {
-	object, lines := map[string]any{}, map[string]int{}
-	var merged []any
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key := node.Content[i]
-		if key.Kind == yaml.AliasNode {
-			key = key.Alias
-		}
-		if key.Kind == yaml.MappingNode {
-			return nil, c.at(key).Errorf("%w", errTemplate)
-		}
-		if key.Kind != yaml.ScalarNode {
-			return nil, c.at(key).Errorf("a key must be text")
-		}
-		if strings.HasPrefix(key.Value, "\u00A0") {
-			return nil, c.at(key).Errorf("the line is indented with no-break spaces, as text from a web page is: use plain spaces")
-		}
-		if first, repeated := lines[key.Value]; repeated {
-			return nil, c.at(key).Errorf("the key %q repeats that of line %d: remove one, or put --- between two documents", key.Value, first)
-		}
-		lines[key.Value] = key.Line
-		c.size += len(key.Value)
-		value, err := c.value(node.Content[i+1], depth+1)
-		if err != nil {
-			return nil, err
-		}
-		switch list, isList := value.([]any); {
-		case key.ShortTag() != "!!merge":
-			object[key.Value] = value
-		case isList:
-			merged = list
-		default:
-			merged = []any{value}
-		}
+	fields, err := c.fields(node)
+	if err != nil {
+		return nil, err
 	}
-	for _, source := range merged {
-		fields, ok := source.(map[string]any)
-		if !ok {
-			return nil, c.at(node).Errorf("<< takes a mapping, or a list of mappings")
-		}
-		for key, value := range fields {
-			if _, present := object[key]; !present {
-				object[key] = value
-			}
+	object := make(map[string]any, len(fields))
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		c.size += len(key)
+		if object[key], err = c.value(new(fields[key]), depth+1); err != nil {
+			return nil, err
 		}
 	}
 	return object, nil
+}
+
+// fields checks the keys of a mapping, and returns the node of each value.
+func (c *converter) fields(node *yaml.Node) (map[string]yaml.Node, error) {
+	fields, lines, merges := map[string]yaml.Node{}, map[string]int{}, false
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := cmp.Or(pair[0].Alias, pair[0])
+		first, _ := utf8.DecodeRuneInString(key.Value)
+		switch line, repeated := lines[key.Value]; {
+		case key.Kind == yaml.MappingNode:
+			return nil, c.at(key).Errorf("%w", errTemplate)
+		case key.Kind != yaml.ScalarNode:
+			return nil, c.at(key).Errorf("a key must be text")
+		case key.Style == 0 && !unicode.IsPrint(first):
+			// It looks like indentation or like nothing, so the key would be misread.
+			return nil, c.at(key).Errorf("the key %q begins with an invisible character: remove it, and indent with plain spaces", key.Value)
+		case repeated:
+			return nil, c.at(key).Errorf("the key %q repeats that of line %d: remove one, or put --- between two documents", key.Value, line)
+		}
+		fields[key.Value], lines[key.Value] = *pair[1], key.Line
+		merges = merges || key.ShortTag() == "!!merge"
+	}
+	if merges {
+		clear(fields)
+		if err := node.Decode(&fields); err != nil {
+			return nil, c.at(node).Errorf("%w", err)
+		}
+	}
+	return fields, nil
 }
 
 func (c *converter) scalar(node *yaml.Node) (any, error) {

@@ -86,7 +86,8 @@ func Read(name string, r io.Reader) ([]Document, error) {
 }
 
 // Parse returns the documents of a file, with each List replaced by its items, and without empty
-// ones. The file may be UTF-8 or UTF-16. Errors begin with its name and, if it is known, the line.
+// ones. The file may be UTF-8, or UTF-16 with a byte order mark. Errors begin with its name and, if it
+// is known, the line.
 func Parse(name string, data []byte) ([]Document, error) {
 	if len(data) > MaxSize {
 		return nil, Position{File: name}.Errorf("%w", ErrTooLarge)
