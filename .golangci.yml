@@ -35,6 +35,11 @@ linters:
             desc: the agent works with no hub
           - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub
             desc: the agent works with no hub
+        servers:
+          files: ["**/pkg/**", "**/cmd/**", "**/manifests/*.go", "!**/pkg/cli/**", "!$test"]
+          deny:
+          - pkg: k8s.io/apiextensions-apiserver/pkg/apiserver
+            desc: it links CEL, which only the plugin may
         product:
           files: ["**/pkg/**", "**/cmd/**"]
           deny:

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/plan"
 )
 
@@ -158,8 +157,26 @@ func TestProposalWithEmptyFieldsAndOtherKinds(t *testing.T) {
 	assert.Equal(t, []string{"the Namespace at in.yaml:4"}, proposal.Ignored)
 }
 
-func TestEveryCELRuleIsAccountedFor(t *testing.T) {
-	schema, err := json.Marshal(manifests.CRD(manifests.Policies).Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"])
-	require.NoError(t, err)
-	assert.Equal(t, 9, strings.Count(string(schema), `"rule":`), "a new rule needs its match in checkRules, or in package validation")
+// Each case breaks one of the CRD's CEL rules, or a part of its schema that the Go types do not show.
+func TestProposalIsCheckedAgainstTheCRD(t *testing.T) {
+	const volume = "operator: {config: {volumes: [{name: a, ephemeral: {volumeClaimTemplate: {metadata: {uid: a}, spec: {}}}}]}}"
+	for spec, want := range map[string]string{
+		"clusterInfo: {data: {clusterName: a}}":                             "the keys clusterName, apiServerURL and environment are reserved",
+		"maintenanceWindows: [{schedule: '0 0 * * *', duration: 30s}]":      "must be a duration of at least 1m",
+		"operator: {versions: [1.14.0, ' ']}":                               "spec.operator.versions[1]",
+		"rollout: {maxConcurrency: 101%}":                                   "spec.rollout.maxConcurrency",
+		"rollout: {maxFailures: -1}":                                        "spec.rollout.maxFailures",
+		"rollout: {minSuccessTime: -1s}":                                    "spec.rollout.minSuccessTime",
+		"rollout: {promoteFrom: {name: dev, soakTime: -1s}}":                "spec.rollout.promoteFrom.soakTime",
+		"operator: {config: {resources: {claims: [{name: a}, {name: a}]}}}": "spec.operator.config.resources.claims[1]: Duplicate value",
+		"objects: {items: [null]}":                                          "spec.objects.items[0]",
+		volume:                                                              "volumeClaimTemplate.metadata.uid: Forbidden: unknown field",
+	} {
+		_, err := propose(policy(spec))
+		assert.ErrorContains(t, err, want, spec)
+	}
+	_, err := propose(policy("rollout: {maxConcurrency: 100%, maxFailures: 0, minSuccessTime: 0s, progressDeadline: 1s}"))
+	assert.NoError(t, err)
+	_, err = propose(strings.Replace(policy(""), ", spec: {}", "", 1))
+	assert.NoError(t, err)
 }

@@ -81,7 +81,7 @@ func (p *Proposal) addPolicy(document yamlfile.Document, namespace Namespace) er
 	if err := document.Decode(policy); err != nil {
 		return err
 	}
-	if err := errors.Join(place(&policy.ObjectMeta, namespace), checkSchema(document.Object()["spec"]), checkRules(&policy.Spec)); err != nil {
+	if err := errors.Join(place(&policy.ObjectMeta, namespace), checkSchema(document.Object()["spec"])); err != nil {
 		return document.Errorf("GitOpsPolicy %q is invalid: %w", policy.Name, err)
 	}
 	ref := v1alpha1.PolicyReference{Namespace: policy.Namespace, Name: policy.Name}
