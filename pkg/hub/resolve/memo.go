@@ -70,14 +70,6 @@ func (m memo) tooManyOverLimit(in templates.Inputs) error {
 		MaxOverLimit, first, m.resolutions[first].err)
 }
 
-func (m memo) retain(keep func(cluster string) bool) {
-	for cluster := range m.resolutions {
-		if !keep(cluster) {
-			m.forget(cluster)
-		}
-	}
-}
-
 func (m memo) forget(cluster string) {
 	delete(m.resolutions, cluster)
 	delete(m.overLimit, cluster)

@@ -114,8 +114,14 @@ func (r *Resolver) Resolve(cluster *clusterv1.ManagedCluster, configMaps templat
 	return result.spec, result.err
 }
 
-// Retain forgets the results for all other clusters.
-func (r *Resolver) Retain(keep func(cluster string) bool) { r.memo.retain(keep) }
+// Knows reports whether [Resolver.Resolve] would return at once, without resolving the spec.
+func (r *Resolver) Knows(cluster *clusterv1.ManagedCluster, configMaps templates.ConfigMaps) bool {
+	in := templates.Inputs{Policy: r.policy, Cluster: cluster, ConfigMaps: configMaps}
+	return r.err != nil || r.memo.get(in) != nil || r.memo.tooManyOverLimit(in) != nil
+}
+
+// Forget drops the result for a cluster.
+func (r *Resolver) Forget(cluster string) { r.memo.forget(cluster) }
 
 func (r *Resolver) resolve(in templates.Inputs) *resolution {
 	if r.templated == nil {

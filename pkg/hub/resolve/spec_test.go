@@ -53,7 +53,7 @@ func TestResultIsKeptUntilItsInputsChange(t *testing.T) {
 	cluster.Annotations = map[string]string{"y": "d"}
 	last := get(data)
 	assert.Equal(t, "bcd", last.Operator.Channel)
-	r.Retain(func(string) bool { return false })
+	r.Forget(cluster.Name)
 	assert.NotSame(t, last, get(data))
 }
 
