@@ -19,7 +19,6 @@ linters:
       rules:
         planners:
           files:
-          - "**/pkg/agent/{action,olm,clusterinfo,nodeplacement,argocd,objects}/*.go"
           - "**/pkg/hub/{attachment,gather,resolve,templates,rollout,status,feedback}/*.go"
           - "**/pkg/cli/{approve,channels,plan,doctor}/*.go"
           - "!**/pkg/cli/*/{command,read,edit}.go"
@@ -28,6 +27,22 @@ linters:
             desc: decisions are pure functions
           - pkg: k8s.io/client-go/kubernetes
             desc: decisions are pure functions
+        agent-concerns:
+          files: ["**/pkg/agent/*/*.go", "!**/pkg/agent/watch/*.go", "!**/gather*_test.go"]
+          deny:
+          - pkg: sigs.k8s.io/controller-runtime
+            desc: a concern reads through read.Reader, and only the loop writes
+          - pkg: k8s.io/client-go/kubernetes
+            desc: a concern reads through read.Reader, and only the loop writes
+          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch
+            desc: a concern reads through read.Reader, and only the loop writes
+        agent-decisions:
+          files: ["**/pkg/agent/*/*.go", "!**/pkg/agent/watch/*.go", "!**/gather*.go"]
+          deny:
+          - pkg: k8s.io/client-go
+            desc: decisions are pure functions; only gather*.go reads the cluster
+          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/read
+            desc: decisions are pure functions; only gather*.go reads the cluster
         agent:
           files: ["**/pkg/agent/**", "**/cmd/agent/*.go"]
           deny:

@@ -1,5 +1,8 @@
-// Package agent is the controller that runs on a managed cluster. For each concern it gathers a
-// snapshot, asks that concern's planner, and applies the answer or only reports it.
+// Package agent is the controller that runs on a managed cluster. This package is the loop: it runs each concern,
+// makes or only reports the writes that the concern returns, and writes the status.
+//
+// Each concern has its own package, in which the gather*.go files read a snapshot of the cluster, and the other files
+// decide from that snapshot with no client.
 package agent
 
 import (
@@ -25,17 +28,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/knownkinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/pass"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 // Name is the agent's field manager, event source and leader lease.
-const Name = "gitops-policy-agent"
+const Name = pass.AgentName
 
 const (
 	// DefaultPatience is the default of [Options.Patience].
@@ -70,7 +74,7 @@ func NewScheme() (*runtime.Scheme, error) {
 	)
 }
 
-// reconciler has one key, and so one worker at a time: none of its state needs a lock.
+// reconciler has only one key to reconcile, so only one worker runs at a time and its state needs no lock.
 type reconciler struct {
 	Options
 	client   client.Client
@@ -78,29 +82,22 @@ type reconciler struct {
 	recorder events.EventRecorder
 	metrics  *metrics.Collector
 	fights   fights
-	index    indexCache
-	apis     apiCache
-	waiting  waitClock
-	search   leftoverSearch
-	arrivals arrivals
-	// unbundled are the Deployments that run the operator without OLM.
-	unbundled deploymentSearch
-	// placementRoom and operatorRoom read the nodes for the pods of Argo CD and of the operator.
-	placementRoom, operatorRoom fit.Gatherer
-	// unpullable are the images that Argo CD's pods were last seen unable to pull.
-	unpullable []argocd.PullFailure
+	newCRDs  newCRDs
+	concerns []concern
+	// done are the writes of the current pass that are not in an Event yet.
+	done []action.Action
 	// statusWritten is when this process last wrote the status.
 	statusWritten time.Time
-	// stale counts the passes that have ended in errStale since one last succeeded.
+	// stale counts the passes that have ended in [pass.ErrStale] since the last successful one.
 	stale int
-	// staleCounted is when a pass last added to it.
+	// staleCounted is when stale was last incremented.
 	staleCounted time.Time
 }
 
 // Setup adds the agent's controller to a manager whose scheme is from [NewScheme].
 func Setup(mgr manager.Manager, opts Options) error {
 	c, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mapper{mgr.GetRESTMapper()},
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: knownkinds.Mapper{RESTMapper: mgr.GetRESTMapper()},
 	})
 	if err != nil {
 		return fmt.Errorf("creating a client: %w", err)
@@ -109,10 +106,12 @@ func Setup(mgr manager.Manager, opts Options) error {
 	if err := ctrlmetrics.Registry.Register(r.metrics); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	// This client gives up on a request after about half a minute.
-	if r.apis.discovery, err = discovery.NewDiscoveryClientForConfig(mgr.GetConfig()); err != nil {
+	// The discovery client has a default timeout of about half a minute.
+	server, err := discovery.NewDiscoveryClientForConfig(mgr.GetConfig())
+	if err != nil {
 		return fmt.Errorf("creating a discovery client: %w", err)
 	}
+	r.concerns = r.newConcerns(server)
 	ctrl, err := controller.New("gitopsinstall", mgr, controller.Options{
 		Reconciler:            r,
 		ReconciliationTimeout: passTimeout,

@@ -2,32 +2,84 @@ package agent
 
 import (
 	"context"
+	"slices"
+
+	"k8s.io/client-go/discovery"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/pass"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/read"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// concern is one part of the spec.
+// concern is one part of the spec, such as the operator or the node placement.
 type concern struct {
-	// condition reports a failure to gather.
+	// condition is the condition that reports a failure to read the cluster.
 	condition string
-	decide    decider
+	run       runFunc
 }
 
-// A decider gathers a snapshot and asks the planner.
-type decider func(context.Context, watch.Reader, *pass) (action.Result, error)
+// A runFunc gathers a concern's snapshot and decides. It writes nothing.
+type runFunc func(context.Context, read.Reader, *pass.State) (action.Result, error)
 
-// concerns are settled in this order, each seeing the writes of those before it.
-func (r *reconciler) concerns() []concern {
+// newConcerns returns the concerns in the order in which they run. Each sees the writes of those before it.
+func (r *reconciler) newConcerns(server discovery.ServerResourcesInterface) []concern {
+	health, placement := &argocd.HealthCheck{}, &nodeplacement.Concern{}
+	operator := &olm.Concern{ArgoCD: health}
+	items := &objects.Concern{Allowed: r.ObjectKinds, Discovery: server, RunOperator: operator.Run}
 	return []concern{
-		{v1alpha1.ConditionOperatorReady, r.findOtherProvider},
-		// The install may need one of the objects, such as a mirror's CatalogSource.
-		{v1alpha1.ConditionObjectsReady, unlessYielding(r.decideObjects)},
-		{v1alpha1.ConditionOperatorReady, r.decideOperator},
-		{v1alpha1.ConditionClusterInfoReady, unlessYielding(decideClusterInfo)},
-		{v1alpha1.ConditionNodePlacementReady, unlessYielding(r.decideNodePlacement)},
-		{v1alpha1.ConditionApplicationSetReady, unlessYielding(r.decideApplicationSet)},
-		{v1alpha1.ConditionArgoCDReady, unlessYielding(r.decideHealth)},
+		{v1alpha1.ConditionOperatorReady, operator.FindOtherProvider},
+		// The objects come before the operator, whose install may need one, such as a mirror's CatalogSource.
+		{v1alpha1.ConditionObjectsReady, unlessOtherProvider(r.runObjects(items))},
+		{v1alpha1.ConditionOperatorReady, operator.Run},
+		{v1alpha1.ConditionClusterInfoReady, unlessOtherProvider(clusterinfo.Run)},
+		{v1alpha1.ConditionNodePlacementReady, unlessOtherProvider(placement.Run)},
+		{v1alpha1.ConditionApplicationSetReady, unlessOtherProvider(argocd.RunApplicationSet)},
+		{v1alpha1.ConditionArgoCDReady, unlessOtherProvider(health.Run)},
 	}
+}
+
+// unlessOtherProvider skips a concern on a cluster where something else provides the operator.
+func unlessOtherProvider(run runFunc) runFunc {
+	return func(ctx context.Context, reader read.Reader, p *pass.State) (action.Result, error) {
+		if p.OtherProvider {
+			return action.Result{}, nil
+		}
+		return run(ctx, reader, p)
+	}
+}
+
+// runObjects runs the objects' concern. Its actions are independent, so one that the agent is backing off from does
+// not stop the others.
+func (r *reconciler) runObjects(items *objects.Concern) runFunc {
+	return func(ctx context.Context, reader read.Reader, p *pass.State) (action.Result, error) {
+		decision, err := items.Run(ctx, reader, p)
+		if err != nil {
+			return action.Result{}, err
+		}
+		r.dropBackedOff(ctx, p, decision)
+		return decision.Result(), nil
+	}
+}
+
+// dropBackedOff replaces with a finding each action that the agent is backing off from.
+func (r *reconciler) dropBackedOff(ctx context.Context, p *pass.State, d *objects.Decision) {
+	d.Actions = slices.DeleteFunc(d.Actions, func(act action.Action) bool {
+		if fight := r.fights.backingOff(act, p.Now); fight != nil {
+			d.Findings = append(d.Findings, r.rivalFinding(ctx, fight, act))
+			d.Recheck(fight.resume())
+			return true
+		}
+		failure, waiting := r.fights.failed.backingOff(act, p.Now)
+		if waiting {
+			d.Findings = append(d.Findings, failure.finding)
+			d.Recheck(failure.retry)
+		}
+		return waiting
+	})
 }

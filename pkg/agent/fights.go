@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// fightWrites is how often one write is repeated before the agent backs off.
+	// fightWrites is how often the same write is made before the agent backs off.
 	fightWrites = 5
-	// fightMemory is how long a write has to last to count as accepted, and the first back-off.
+	// fightMemory is how long a write must stay in place to reset the count. It is also the first back-off.
 	fightMemory = 10 * time.Minute
 	// maxDoublings makes the longest back-off a little over five hours.
 	maxDoublings = 5
@@ -30,12 +30,12 @@ const (
 
 var timestamps = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+][\d:]+)`)
 
-// fights counts repeats of the same write, which mean that another writer keeps undoing it.
+// fights detects fights: repeats of the same write, which mean that another writer keeps undoing it.
 type fights struct {
 	uid        types.UID
 	generation int64
 	writes     map[[sha256.Size]byte]*fight
-	refused    refusals
+	failed     failedWrites
 }
 
 type fight struct {
@@ -52,40 +52,40 @@ func (f *fight) resume() time.Time {
 	return f.last.Add(fightMemory << min(f.count-fightWrites, maxDoublings))
 }
 
-// about starts afresh whenever the spec has changed.
-func (f *fights) about(install *v1alpha1.GitOpsInstall) {
+// resetOnChange forgets all fights and failed writes when the spec changes.
+func (f *fights) resetOnChange(install *v1alpha1.GitOpsInstall) {
 	if f.writes == nil || f.uid != install.UID || f.generation != install.Generation {
-		*f = fights{install.UID, install.Generation, map[[sha256.Size]byte]*fight{}, refusals{}}
+		*f = fights{install.UID, install.Generation, map[[sha256.Size]byte]*fight{}, failedWrites{}}
 	}
 }
 
-func (f *fights) wrote(act action.Action, now time.Time) {
+func (f *fights) recordWrite(act action.Action, now time.Time) {
 	maps.DeleteFunc(f.writes, func(_ [sha256.Size]byte, old *fight) bool { return now.Sub(old.resume()) > fightMemory })
 	key, count := fingerprint(act), 1
 	if old := f.writes[key]; old != nil {
 		count += old.count
 	}
-	delete(f.refused, key)
+	delete(f.failed, key)
 	f.writes[key] = &fight{count: count, last: now}
 }
 
-// lost returns the fight that an action would continue, while the agent is backing off from it.
-func (f *fights) lost(act action.Action, now time.Time) *fight {
+// backingOff returns the fight that an action would continue, or nil if the action may be made now.
+func (f *fights) backingOff(act action.Action, now time.Time) *fight {
 	if old := f.writes[fingerprint(act)]; old != nil && old.count >= fightWrites && now.Before(old.resume()) {
 		return old
 	}
 	return nil
 }
 
-// holds reports whether none of the actions will be made.
-func (f *fights) holds(actions []action.Action, now time.Time) bool {
-	return len(actions) > 0 && f.lost(actions[0], now) != nil
+// blocksAll reports whether the agent is backing off from the first action, and so will make none of them.
+func (f *fights) blocksAll(actions []action.Action, now time.Time) bool {
+	return len(actions) > 0 && f.backingOff(actions[0], now) != nil
 }
 
-// fingerprint is the same for two actions that differ only in the times that they write down.
+// fingerprint identifies a write. It ignores timestamps, so that a repeat has the same fingerprint.
 func fingerprint(act action.Action) [sha256.Size]byte {
 	if obj := act.Object; act.Verb == action.VerbApply {
-		// It is the same fight whichever fields were undone. The annotations have a digest of the rest.
+		// Ignore which fields were undone. The annotations include a digest of the manifest.
 		identity := fmt.Append(nil, obj.GetObjectKind().GroupVersionKind(), client.ObjectKeyFromObject(obj), obj.GetAnnotations())
 		return sha256.Sum256(timestamps.ReplaceAll(identity, nil))
 	}
@@ -99,8 +99,9 @@ func fingerprint(act action.Action) [sha256.Size]byte {
 	return sha256.Sum256(append(timestamps.ReplaceAll(content, nil), act.What...))
 }
 
-// nameRival says who wrote the object last. The informers drop that, so it is fetched, once.
-func (r *reconciler) nameRival(ctx context.Context, f *fight, act action.Action) action.Finding {
+// rivalFinding reports a fight, and names the other writer. The informers drop managed fields, so it reads them live,
+// once for each fight.
+func (r *reconciler) rivalFinding(ctx context.Context, f *fight, act action.Action) action.Finding {
 	if f.rival == "" {
 		f.rival = "another controller"
 		if writer := r.lastWriter(ctx, act); writer != "" {
@@ -130,8 +131,8 @@ func (r *reconciler) lastWriter(ctx context.Context, act action.Action) string {
 	if len(others) == 0 {
 		return ""
 	}
-	// Times have whole seconds. Of two writers in the same one, prefer the one that is not OLM,
-	// which labels whatever it sees change.
+	// The times are in whole seconds. On a tie, prefer the writer that is not OLM, which relabels any object that it
+	// sees change.
 	rank := func(e metav1.ManagedFieldsEntry) int64 {
 		if e.Manager == "olm" || e.Manager == "catalog" {
 			return 2 * e.Time.Unix()

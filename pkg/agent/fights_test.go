@@ -19,31 +19,31 @@ func setKey(value string) action.Action {
 func TestAFightSlowsDownUntilThePolicyChanges(t *testing.T) {
 	var f fights
 	install, start := &v1alpha1.GitOpsInstall{}, time.Unix(0, 0).UTC()
-	f.about(install)
+	f.resetOnChange(install)
 	var writes []time.Duration
 	now := start
 	for ; now.Sub(start) < 2*time.Hour; now = now.Add(time.Minute) {
-		if act := setKey(now.Format(time.RFC3339)); f.lost(act, now) == nil {
-			f.wrote(act, now)
+		if act := setKey(now.Format(time.RFC3339)); f.backingOff(act, now) == nil {
+			f.recordWrite(act, now)
 			writes = append(writes, now.Sub(start)/time.Minute)
 		}
 	}
 	assert.Equal(t, []time.Duration{0, 1, 2, 3, 4, 14, 34, 74}, writes)
-	assert.Nil(t, f.lost(setKey("another value"), now))
+	assert.Nil(t, f.backingOff(setKey("another value"), now))
 
 	same := setKey(now.Format(time.RFC3339))
-	require.NotNil(t, f.lost(same, now))
+	require.NotNil(t, f.backingOff(same, now))
 	install.Generation++
-	f.about(install)
-	assert.Nil(t, f.lost(same, now))
+	f.resetOnChange(install)
+	assert.Nil(t, f.backingOff(same, now))
 }
 
 func TestRareDriftIsNoFight(t *testing.T) {
 	var f fights
-	f.about(&v1alpha1.GitOpsInstall{})
+	f.resetOnChange(&v1alpha1.GitOpsInstall{})
 	for i := range 20 {
 		now := time.Unix(0, 0).Add(time.Duration(i) * 11 * time.Minute)
-		require.Nil(t, f.lost(setKey("a"), now))
-		f.wrote(setKey("a"), now)
+		require.Nil(t, f.backingOff(setKey("a"), now))
+		f.recordWrite(setKey("a"), now)
 	}
 }

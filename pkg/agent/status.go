@@ -16,31 +16,32 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/pass"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/statusreport"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
 const (
-	// progressInterval is the least time between two reports of mere progress. An install takes a dozen
-	// small steps, and each report of one is a write on the cluster and several on the hub.
+	// progressInterval is the least time between two status updates that only report progress. An install has a dozen
+	// small steps, and each update causes a write on the cluster and several on the hub.
 	progressInterval = 5 * time.Second
-	// rewordInterval is the least time between two reports of a failure that differ only in their messages.
-	// Those quote other controllers, which may say something new at each retry.
+	// rewordInterval is the least time between two status updates of a failure that differ only in their messages. The
+	// messages quote other controllers, which may say something new at each retry.
 	rewordInterval = 30 * time.Second
 )
 
-// writeStatus writes the status if it has changed, and an Event for each new hold. If it puts the
-// write off, it asks for a recheck.
-func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *action.Result) error {
-	updated := p.install.DeepCopy()
+// writeStatus writes the status if it has changed, and an Event for each new obstacle. If it delays the write, it asks
+// for a recheck.
+func (r *reconciler) writeStatus(ctx context.Context, p *pass.State, result *action.Result) error {
+	updated := p.Install.DeepCopy()
 	setStatus(updated, result.Findings)
-	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.operator.Installed, p.operator.Offered
-	updated.Status.UpgradeStatus, updated.Status.BegunRevision = p.operator.Upgrade, p.begun
-	before, after := &p.install.Status, &updated.Status
+	updated.Status.InstalledVersion, updated.Status.OfferedVersion = p.Operator.Installed, p.Operator.Offered
+	updated.Status.UpgradeStatus, updated.Status.BegunRevision = p.Operator.Upgrade, p.BegunRevision
+	before, after := &p.Install.Status, &updated.Status
 	after.HealthySince = nil
 	if after.Compliant == v1alpha1.Compliant {
-		after.HealthySince = argocd.HealthySince(before.HealthySince, p.steadySince, p.now)
+		after.HealthySince = argocd.HealthySince(before.HealthySince, p.LastPodChange, p.Now)
 	}
 	after.Agent = r.Identity
 	after.Report = statusreport.Encode(after)
@@ -48,36 +49,37 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass, result *action.Re
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}
-	holds := newHolds(before, after, result.Findings)
+	obstacles := newObstacles(before, after, result.Findings)
 	var interval time.Duration
 	switch {
-	case len(holds) == 0 && stillPending(before, after):
+	case len(obstacles) == 0 && stillPending(before, after):
 		interval = progressInterval
 	case after.Compliant == v1alpha1.NonCompliant && onlyReworded(before, after):
 		interval = rewordInterval
 	}
-	// The patience for Argo CD counts from a condition's time, so the delay must be small beside it.
+	// Argo CD's patience counts from a condition's transition time, so the delay must be much shorter than the
+	// patience.
 	if due := r.statusWritten.Add(min(interval, r.Patience/10)); time.Now().Before(due) {
 		result.Recheck(due)
 		return nil
 	}
 	switch err := r.client.Status().Update(ctx, updated); {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-		return fmt.Errorf("%w: %w", errStale, err)
+		return fmt.Errorf("%w: %w", pass.ErrStale, err)
 	case err != nil:
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	r.statusWritten = time.Now()
 	r.watches.AwaitWrite(ctx, updated, false)
 
-	for _, condition := range holds {
+	for _, condition := range obstacles {
 		finding := result.Findings[condition]
 		r.event(updated, nil, corev1.EventTypeWarning, finding.Reason, condition, finding.Message)
 	}
 	return nil
 }
 
-// stillPending reports whether both statuses say Pending of the same spec.
+// stillPending reports whether both statuses are Pending for the same generation.
 func stillPending(before, after *v1alpha1.GitOpsInstallStatus) bool {
 	return before.Compliant == v1alpha1.Pending && after.Compliant == v1alpha1.Pending && before.ObservedGeneration == after.ObservedGeneration
 }
@@ -94,12 +96,13 @@ func onlyReworded(before, after *v1alpha1.GitOpsInstallStatus) bool {
 	return equality.Semantic.DeepEqual(before, after)
 }
 
-// newHolds returns the conditions that tell of something in the way, and did not say so before.
-func newHolds(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]action.Finding) (conditions []string) {
+// newObstacles returns the conditions that report a warning, a failure or a wait to begin, and whose reason or message
+// is new.
+func newObstacles(before, after *v1alpha1.GitOpsInstallStatus, findings map[string]action.Finding) (conditions []string) {
 	for condition, finding := range findings {
 		was, is := meta.FindStatusCondition(before.Conditions, condition), meta.FindStatusCondition(after.Conditions, condition)
-		hold := finding.Outcome != action.Met && (finding.Outcome != action.Progressing || v1alpha1.WaitsToBegin(finding.Reason))
-		if hold && (was == nil || was.Reason != is.Reason || was.Message != is.Message) {
+		obstacle := finding.Outcome != action.Met && (finding.Outcome != action.Progressing || v1alpha1.WaitsToBegin(finding.Reason))
+		if obstacle && (was == nil || was.Reason != is.Reason || was.Message != is.Message) {
 			conditions = append(conditions, condition)
 		}
 	}
@@ -110,7 +113,8 @@ func (r *reconciler) event(install *v1alpha1.GitOpsInstall, related runtime.Obje
 	r.recorder.Eventf(install, related, kind, reason, eventAction, "%s", text.Clean(message, v1alpha1.MaxMessageLength))
 }
 
-// setStatus gives the install one condition for each finding, and those that sum them up.
+// setStatus gives the install one condition for each finding, and sets Ready, Stalled and the compliance from the
+// worst.
 func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]action.Finding) {
 	status := &install.Status
 	status.Revision, status.ObservedGeneration = install.Spec.Revision, install.Generation
@@ -144,8 +148,8 @@ func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]action.Findi
 	}
 }
 
-// summary returns the first of the worst findings. If that leaves the cluster Compliant, it returns
-// a finding that is Met and repeats every warning.
+// summary returns the worst finding, or the first of them on a tie. If that leaves the cluster Compliant, it returns
+// instead a finding that is Met and repeats every warning.
 func summary(findings map[string]action.Finding) action.Finding {
 	var worst action.Finding
 	var notes []string

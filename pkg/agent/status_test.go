@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/pass"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -45,7 +46,7 @@ func TestStatusSumsUpTheWorstFinding(t *testing.T) {
 	}
 }
 
-func TestOnlyMereProgressIsPutOff(t *testing.T) {
+func TestOnlyProgressUpdatesAreDelayed(t *testing.T) {
 	const condition = v1alpha1.ConditionOperatorReady
 	installing := action.NewFinding(action.Progressing, v1alpha1.ReasonInstalling, "installing")
 	for name, tc := range map[string]struct {
@@ -62,23 +63,23 @@ func TestOnlyMereProgressIsPutOff(t *testing.T) {
 		"the end of the install": {next: action.NewFinding(action.Met, v1alpha1.ReasonInstalled, "installed")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
-			r := newTestReconciler(t, interceptor.Funcs{}, p.install)
+			p := &pass.State{Install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
+			r := newTestReconciler(t, interceptor.Funcs{}, p.Install)
 			report := func(finding action.Finding) (recheck time.Time) {
 				var result action.Result
 				result.Report(condition, finding)
 				require.NoError(t, r.writeStatus(t.Context(), p, &result))
-				require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
+				require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.Install), p.Install))
 				return result.RecheckAt
 			}
 			report(action.NewFinding(action.Progressing, v1alpha1.ReasonResolving, "resolving"))
 			r.statusWritten = r.statusWritten.Add(-tc.elapsed)
 			if tc.edited {
-				p.install.Generation++
+				p.Install.Generation++
 			}
 
 			recheck := report(tc.next)
-			reason := meta.FindStatusCondition(p.install.Status.Conditions, condition).Reason
+			reason := meta.FindStatusCondition(p.Install.Status.Conditions, condition).Reason
 			if tc.putOff {
 				assert.Equal(t, v1alpha1.ReasonResolving, reason)
 				assert.Equal(t, r.statusWritten.Add(progressInterval), recheck)
@@ -91,34 +92,34 @@ func TestOnlyMereProgressIsPutOff(t *testing.T) {
 
 func TestHealthySinceIsKeptWhileCompliant(t *testing.T) {
 	began := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}, now: began}
-	r := newTestReconciler(t, interceptor.Funcs{}, p.install)
+	p := &pass.State{Install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}, Now: began}
+	r := newTestReconciler(t, interceptor.Funcs{}, p.Install)
 	report := func(outcome action.Outcome) *metav1.Time {
 		var result action.Result
 		result.Report(v1alpha1.ConditionArgoCDReady, action.NewFinding(outcome, "Cause", "the cause"))
 		require.NoError(t, r.writeStatus(t.Context(), p, &result))
-		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
-		p.now = p.now.Add(time.Minute)
-		return p.install.Status.HealthySince
+		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.Install), p.Install))
+		p.Now = p.Now.Add(time.Minute)
+		return p.Install.Status.HealthySince
 	}
 	assert.Equal(t, began, report(action.Met).UTC())
 	assert.Equal(t, began, report(action.Deferred).UTC())
-	p.steadySince = began.Add(time.Second)
-	assert.Equal(t, p.steadySince, report(action.Met).UTC())
+	p.LastPodChange = began.Add(time.Second)
+	assert.Equal(t, p.LastPodChange, report(action.Met).UTC())
 	assert.Nil(t, report(action.Progressing))
 	assert.Equal(t, began.Add(4*time.Minute), report(action.Met).UTC())
 }
 
 func TestAFailureIsNotRewordedAtEachRetry(t *testing.T) {
 	const condition = v1alpha1.ConditionArgoCDReady
-	p := &pass{install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
-	r := newTestReconciler(t, interceptor.Funcs{}, p.install)
+	p := &pass.State{Install: &v1alpha1.GitOpsInstall{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName}}}
+	r := newTestReconciler(t, interceptor.Funcs{}, p.Install)
 	report := func(reason, message string) (stored string) {
 		var result action.Result
 		result.Report(condition, action.NewFinding(action.Failing, reason, "%s", message))
 		require.NoError(t, r.writeStatus(t.Context(), p, &result))
-		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.install), p.install))
-		stored = meta.FindStatusCondition(p.install.Status.Conditions, condition).Message
+		require.NoError(t, r.client.Get(t.Context(), client.ObjectKeyFromObject(p.Install), p.Install))
+		stored = meta.FindStatusCondition(p.Install.Status.Conditions, condition).Message
 		assert.Equal(t, stored == message, result.RecheckAt.IsZero())
 		return stored
 	}

@@ -15,11 +15,12 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
 )
 
-// trim drops from a freshly read object what no planner looks at. It must not shorten a list that
-// a planner patches: even a merging patch deletes the whole list when it removes the last entry it knows.
+// trim drops the fields that no decision reads from a freshly read object, to save memory. It must not shorten a list
+// that the agent patches: even a strategic merge patch deletes the whole list when it removes the last entry that it
+// knows of.
 func trim(obj client.Object) {
 	if item, ok := obj.(*unstructured.Unstructured); ok {
-		// The object of an item is compared with the help of its managed fields.
+		// An item's object keeps its managed fields, which the comparison with the manifest needs.
 		delete(item.Object, "status")
 		return
 	}
@@ -27,7 +28,7 @@ func trim(obj client.Object) {
 	obj.SetManagedFields(nil)
 	switch obj := obj.(type) {
 	case *metav1.PartialObjectMetadata:
-		// This entry is the proof that an object was created for an item.
+		// This entry proves that the agent created the object for an item.
 		for _, entry := range managed {
 			if entry.Manager == objects.Manager {
 				obj.ManagedFields = append(obj.ManagedFields, entry)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/watch"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/read"
 )
 
 const (
@@ -41,14 +41,14 @@ type Gatherer struct {
 // Decide calls decide, and calls it again with more nodes' pods for as long as its checks need them. It watches the
 // nodes, so call it only while there is something to check. With a live reader, cached pods are not used. openShift
 // says whether the cluster has [SchedulerCRD].
-func (g *Gatherer) Decide(ctx context.Context, reader watch.Reader, openShift bool, decide func(*Cluster) action.Result) (action.Result, error) {
+func (g *Gatherer) Decide(ctx context.Context, reader read.Reader, openShift bool, decide func(*Cluster) action.Result) (action.Result, error) {
 	// Nodes always come from the cache. They can change right after any read, so a live list would only add load.
 	c, err := readCluster(ctx, reader.Cached(), openShift)
 	if err != nil {
 		return action.Result{}, err
 	}
 	return g.decide(c, time.Now(), reader.IsLive(), decide, func(node string) ([]*corev1.Pod, error) {
-		return watch.List[corev1.Pod](ctx, reader.Live(), watch.Query{Node: node})
+		return read.List[corev1.Pod](ctx, reader.Live(), read.Query{Node: node})
 	})
 }
 
@@ -82,18 +82,14 @@ func (g *Gatherer) decide(c *Cluster, now time.Time, fresh bool, decide func(*Cl
 	}
 }
 
-func readCluster(ctx context.Context, reader watch.Reader, openShift bool) (c *Cluster, err error) {
+func readCluster(ctx context.Context, reader read.Reader, openShift bool) (c *Cluster, err error) {
 	c = &Cluster{OpenShift: openShift}
-	if c.Nodes, err = watch.List[corev1.Node](ctx, reader, watch.Query{}); err != nil || !openShift {
+	if c.Nodes, err = read.List[corev1.Node](ctx, reader, read.Query{}); err != nil || !openShift {
 		return c, err
 	}
-	prototype := &unstructured.Unstructured{}
-	prototype.SetGroupVersionKind(schedulerKind)
-	found, err := reader.Objects(ctx, prototype, watch.Query{Name: "cluster"})
-	for _, object := range found {
-		if scheduler, ok := object.(*unstructured.Unstructured); ok {
-			c.DefaultSelector, _, err = unstructured.NestedString(scheduler.Object, "spec", "defaultNodeSelector")
-		}
+	found, err := read.Unstructured(ctx, reader, schedulerKind, read.Query{Name: "cluster"})
+	for _, scheduler := range found {
+		c.DefaultSelector, _, err = unstructured.NestedString(scheduler.Object, "spec", "defaultNodeSelector")
 	}
 	return c, err
 }

@@ -14,6 +14,8 @@ import (
 
 // The CRDs whose presence tells that a cluster has an API.
 const (
+	SubscriptionCRD     = "subscriptions.operators.coreos.com"
+	ApplicationCRD      = "applications.argoproj.io"
 	ArgoCDCRD           = "argocds.argoproj.io"
 	GitopsServiceCRD    = "gitopsservices.pipelines.openshift.io"
 	OperatorPolicyCRD   = "operatorpolicies.policy.open-cluster-management.io"

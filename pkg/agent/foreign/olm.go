@@ -1,6 +1,12 @@
 package foreign
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// OriginalCSVs is a label selector that leaves out the copies of a CSV that OLM makes in every namespace.
+const OriginalCSVs = "!" + operatorsv1alpha1.CopiedLabelKey
 
 // PackageManifest is what one catalog has of a package.
 // +kubebuilder:object:root=true

@@ -21,10 +21,8 @@ import (
 const (
 	// operatorLabelPrefix starts the label that OLM puts on every object of an operator.
 	operatorLabelPrefix = "operators.coreos.com/"
-	// ApplicationCRD is the only CRD of [Operands] whose objects can block the deletion of an instance.
-	ApplicationCRD   = "applications.argoproj.io"
-	appProjectCRD    = "appprojects.argoproj.io"
-	notificationsCRD = "notificationsconfigurations.argoproj.io"
+	appProjectCRD       = "appprojects.argoproj.io"
+	notificationsCRD    = "notificationsconfigurations.argoproj.io"
 )
 
 // Operands maps the CRDs that a removal may delete to their kinds. The agent may not list the objects of the
@@ -32,7 +30,7 @@ const (
 var Operands = map[string]schema.GroupVersionKind{
 	foreign.GitopsServiceCRD:      {Group: "pipelines.openshift.io", Version: "v1alpha1", Kind: "GitopsService"},
 	foreign.ArgoCDCRD:             {Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"},
-	ApplicationCRD:                argoproj("Application"),
+	foreign.ApplicationCRD:        argoproj("Application"),
 	appProjectCRD:                 argoproj("AppProject"),
 	"applicationsets.argoproj.io": argoproj("ApplicationSet"),
 	"argocdexports.argoproj.io":   argoproj("ArgoCDExport"),
@@ -183,7 +181,7 @@ func (s *decider) removalObstacle(b v1alpha1.RemovalBehavior) string {
 	}
 	var deleted []string
 	if instance := s.instance(); instance != nil && b.ArgoCDInstances == v1alpha1.Delete {
-		applications := filter(s.Removal.Objects[ApplicationCRD], func(a *metav1.PartialObjectMetadata) bool { return a.Namespace == instance.Namespace })
+		applications := filter(s.Removal.Objects[foreign.ApplicationCRD], func(a *metav1.PartialObjectMetadata) bool { return a.Namespace == instance.Namespace })
 		if len(applications) > 0 && instance.DeletionTimestamp == nil {
 			return "Argo CD still manages Applications " + text.List(names(applications)) + ", whose finalizers would hang without it; delete them first"
 		}

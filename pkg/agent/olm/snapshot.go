@@ -8,7 +8,6 @@
 package olm
 
 import (
-	"slices"
 	"time"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -20,6 +19,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/pass"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -85,90 +85,10 @@ type RemovalSnapshot struct {
 // Decision is the output of [Decide].
 type Decision struct {
 	action.Result
-	Summary Summary
+	Summary pass.Operator
 	// NeedsCRD means that the decision depends on the snapshot's ArgoCDCRD: fill that in and decide again.
 	NeedsCRD bool
 	// NeedsNodes means the same for the snapshot's Nodes and Pods, and NeedsHealth for these entries of its Health.
 	NeedsNodes  bool
 	NeedsHealth []types.NamespacedName
-}
-
-// Summary is what the status and the other concerns need to know of the operator.
-type Summary struct {
-	// Namespace is where the operator is, or would go.
-	Namespace string
-	// Installed and Offered are versions, or empty.
-	Installed, Offered string
-	// CSV is the name of the CSV whose version is Installed.
-	CSV     string
-	Upgrade v1alpha1.UpgradeStatus
-	// Ready means that the operator's only CSV has succeeded.
-	Ready bool
-	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
-	DefaultInstanceDisabled bool
-	// SharedNamespace means that Namespace is there for other operators too.
-	SharedNamespace bool
-}
-
-// installedNamespace returns the namespace of the package's Subscription or CSV, or "" if it has neither.
-func Present(pkg string, subscriptions []*operatorsv1alpha1.Subscription, csvs []*operatorsv1alpha1.ClusterServiceVersion) string {
-	if subs := subscriptionsOf(pkg, subscriptions); len(subs) > 0 {
-		return subs[0].Namespace
-	}
-	if ours := csvsOf(pkg, csvs, nil); len(ours) > 0 {
-		return ours[0].object.Namespace
-	}
-	return ""
-}
-
-// Locate returns the namespace where the package is installed, or was, or else where a first install goes. namespaces
-// are those that may have an install record.
-func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscription,
-	csvs []*operatorsv1alpha1.ClusterServiceVersion, namespaces []*corev1.Namespace,
-) string {
-	pkg := op.PackageName()
-	if home := Present(pkg, subscriptions, csvs); home != "" {
-		return home
-	}
-	for _, namespace := range namespaces {
-		records, err := readRecords(namespace)
-		if was, ok := records[pkg]; err != nil || was.CSV != "" || ok && (op.Unwanted() || op.HandedBack()) {
-			return namespace.Name
-		}
-	}
-	return op.InstallNamespace()
-}
-
-func subscriptionsOf(pkg string, all []*operatorsv1alpha1.Subscription) []*operatorsv1alpha1.Subscription {
-	return filter(all, func(sub *operatorsv1alpha1.Subscription) bool {
-		return sub.Spec != nil && sub.Spec.Package == pkg && !isRequest(sub)
-	})
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
-}
-
-// find returns the first match, or nil.
-func find[T any](all []*T, match func(*T) bool) *T {
-	if i := slices.IndexFunc(all, match); i >= 0 {
-		return all[i]
-	}
-	return nil
-}
-
-// names returns namespace/name for each object.
-func names[T metav1.Object](objects []T) []string {
-	list := make([]string, len(objects))
-	for i, object := range objects {
-		list[i] = name(object)
-	}
-	return list
-}
-
-func name(object metav1.Object) string {
-	if object.GetNamespace() == "" {
-		return object.GetName()
-	}
-	return object.GetNamespace() + "/" + object.GetName()
 }

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/read"
 )
 
 const (
@@ -49,10 +51,10 @@ func NewSet(c client.WithWatch, trim func(client.Object), changed func()) *Set {
 }
 
 // Cached returns a reader that answers from informers, starting them as needed.
-func (s *Set) Cached() Reader { return Reader{set: s} }
+func (s *Set) Cached() read.Reader { return reader{set: s} }
 
 // Live returns a reader that asks the API server.
-func (s *Set) Live() Reader { return Reader{set: s, live: true} }
+func (s *Set) Live() read.Reader { return reader{set: s, live: true} }
 
 // Sweep stops the informers that have not been read since the last sweep.
 func (s *Set) Sweep() {
@@ -66,7 +68,7 @@ func (s *Set) Sweep() {
 }
 
 // Prefetch starts the informer for a query without waiting for it. Any failure is reported by the next read.
-func (s *Set) Prefetch(ctx context.Context, prototype client.Object, q Query) {
+func (s *Set) Prefetch(ctx context.Context, prototype client.Object, q read.Query) {
 	if src, err := s.source(prototype, q); err == nil {
 		_, _ = s.informer(ctx, src, prototype)
 	}
@@ -81,7 +83,7 @@ func (s *Set) AwaitWrite(ctx context.Context, written client.Object, deleted boo
 	}
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, writeTimeout, true, func(context.Context) (bool, error) {
 		for src, inf := range s.informers {
-			if src.kind == kind && inf.HasSynced() && !inf.shows(written, deleted || !src.matches(written)) {
+			if src.kind == kind && inf.HasSynced() && !inf.shows(written, deleted || !matches(src.Query, written)) {
 				return false, nil
 			}
 		}
@@ -126,7 +128,7 @@ func (s *Set) informer(ctx context.Context, src source, prototype client.Object)
 	return inf, nil
 }
 
-func (s *Set) cached(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
+func (s *Set) cached(ctx context.Context, prototype client.Object, q read.Query) ([]read.Object, error) {
 	src, err := s.source(prototype, q)
 	if err != nil {
 		return nil, err
@@ -139,7 +141,7 @@ func (s *Set) cached(ctx context.Context, prototype client.Object, q Query) ([]c
 	if err := inf.awaitSync(ctx); err != nil {
 		return nil, fmt.Errorf("watching %s objects: %w", src.kind.Kind, err)
 	}
-	var objects []client.Object
+	var objects []read.Object
 	for _, item := range inf.GetStore().List() {
 		if object, ok := item.(client.Object); ok {
 			objects = append(objects, object)
@@ -148,9 +150,9 @@ func (s *Set) cached(ctx context.Context, prototype client.Object, q Query) ([]c
 	return objects, nil
 }
 
-func (s *Set) filtered(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
-	objects, err := s.cached(ctx, prototype, Query{})
-	return slices.DeleteFunc(objects, func(object client.Object) bool { return !q.matches(object) }), err
+func (s *Set) filtered(ctx context.Context, prototype client.Object, q read.Query) ([]read.Object, error) {
+	objects, err := s.cached(ctx, prototype, read.Query{})
+	return slices.DeleteFunc(objects, func(object read.Object) bool { return !matches(q, object) }), err
 }
 
 func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*informer, error) {
@@ -204,7 +206,7 @@ func (inf *informer) awaitSync(ctx context.Context) error {
 	})
 }
 
-func (s *Set) fetch(ctx context.Context, prototype client.Object, q Query) ([]client.Object, error) {
+func (s *Set) fetch(ctx context.Context, prototype client.Object, q read.Query) ([]read.Object, error) {
 	src, err := s.source(prototype, q)
 	if err != nil {
 		return nil, err
@@ -213,7 +215,7 @@ func (s *Set) fetch(ctx context.Context, prototype client.Object, q Query) ([]cl
 	if err != nil {
 		return nil, fmt.Errorf("listing %s objects: %w", src.kind.Kind, err)
 	}
-	var objects []client.Object
+	var objects []read.Object
 	err = meta.EachListItem(list, func(item runtime.Object) error {
 		if object, ok := item.(client.Object); ok {
 			s.prepare(src, object)

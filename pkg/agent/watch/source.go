@@ -14,21 +14,23 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/read"
 )
 
 // source identifies one list or watch request, and so one informer.
 type source struct {
-	Query
+	read.Query
 	kind   schema.GroupVersionKind
 	goType reflect.Type
 }
 
-func (s *Set) source(prototype client.Object, q Query) (source, error) {
+func (s *Set) source(prototype client.Object, q read.Query) (source, error) {
 	kind, err := s.client.GroupVersionKindFor(prototype)
 	return source{Query: q, kind: kind, goType: reflect.TypeOf(prototype)}, err
 }
 
-func (q Query) matches(obj client.Object) bool {
+func matches(q read.Query, obj client.Object) bool {
 	selector, err := labels.Parse(q.Labels)
 	return err == nil && selector.Matches(labels.Set(obj.GetLabels())) &&
 		(q.Namespace == "" || q.Namespace == obj.GetNamespace()) &&

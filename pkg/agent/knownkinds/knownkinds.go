@@ -1,4 +1,6 @@
-package agent
+// Package knownkinds is a fixed table of the kinds that the agent reads. It lets the agent use them without API
+// discovery, which costs requests and lags behind a new CRD.
+package knownkinds
 
 import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -11,20 +13,23 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// knownKind is a kind whose version, plural and scope are the same on every cluster that has it.
-type knownKind struct {
-	version string
+// CRD is the kind of a CustomResourceDefinition.
+var CRD = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+
+// Kind is a kind whose version, plural and scope are the same on every cluster that has it.
+type Kind struct {
+	Version string
 	scope   meta.RESTScope
-	// custom is true if a cluster has the kind only with its CRD.
-	custom bool
+	// Custom is true for a kind that a cluster has only if its CRD is installed.
+	Custom bool
 }
 
-// knownKinds are the kinds that the agent reads for itself, and those allowed for items by default.
-var knownKinds = func() map[schema.GroupKind]knownKind {
-	known := map[schema.GroupKind]knownKind{}
+// table has the kinds that the agent reads for itself, and those that are allowed for items by default.
+var table = func() map[schema.GroupKind]Kind {
+	known := map[schema.GroupKind]Kind{}
 	add := func(api schema.GroupVersion, scope meta.RESTScope, custom bool, kinds ...string) {
 		for _, kind := range kinds {
-			known[api.WithKind(kind).GroupKind()] = knownKind{api.Version, scope, custom}
+			known[api.WithKind(kind).GroupKind()] = Kind{api.Version, scope, custom}
 		}
 	}
 	api := func(group, version string) schema.GroupVersion {
@@ -36,7 +41,7 @@ var knownKinds = func() map[schema.GroupKind]knownKind {
 	add(corev1.SchemeGroupVersion, cluster, builtIn, "Namespace", "Node")
 	add(corev1.SchemeGroupVersion, namespace, builtIn, "ConfigMap", "Pod")
 	add(appsv1.SchemeGroupVersion, namespace, builtIn, "Deployment", "StatefulSet")
-	add(crdKind.GroupVersion(), cluster, builtIn, crdKind.Kind)
+	add(CRD.GroupVersion(), cluster, builtIn, CRD.Kind)
 	add(api("packages.operators.coreos.com", "v1"), namespace, builtIn, "PackageManifest")
 	add(api(v1alpha1.Group, "v1alpha1"), cluster, custom, "GitOpsInstall")
 	add(operatorsv1.SchemeGroupVersion, namespace, custom, "OperatorGroup")
@@ -51,16 +56,22 @@ var knownKinds = func() map[schema.GroupKind]knownKind {
 	return known
 }()
 
-// mapper answers for the known kinds without discovery, which lags behind a new CRD.
-type mapper struct{ meta.RESTMapper }
+// Lookup returns a known kind, and reports whether it is one.
+func Lookup(kind schema.GroupKind) (Kind, bool) {
+	known, ok := table[kind]
+	return known, ok
+}
 
-// RESTMapping leaves any other kind or version to the embedded mapper.
-func (m mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
-	known, ok := knownKinds[kind]
-	if !ok || len(versions) != 1 || versions[0] != known.version {
+// Mapper is a RESTMapper that maps the known kinds without discovery.
+type Mapper struct{ meta.RESTMapper }
+
+// RESTMapping passes any other kind or version to the embedded mapper.
+func (m Mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	known, ok := table[kind]
+	if !ok || len(versions) != 1 || versions[0] != known.Version {
 		return m.RESTMapper.RESTMapping(kind, versions...)
 	}
-	versioned := kind.WithVersion(known.version)
+	versioned := kind.WithVersion(known.Version)
 	resource, _ := meta.UnsafeGuessKindToResource(versioned)
 	return &meta.RESTMapping{Resource: resource, GroupVersionKind: versioned, Scope: known.scope}, nil
 }

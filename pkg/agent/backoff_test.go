@@ -14,15 +14,15 @@ import (
 
 func TestALastingConflictSlowsDownAndIsReported(t *testing.T) {
 	conflict := apierrors.NewConflict(corev1.Resource("configmaps"), "a", errors.New("changed"))
-	r, now := refusals{}, time.Unix(0, 0)
+	r, now := failedWrites{}, time.Unix(0, 0)
 	var pauses []time.Duration
 	var failing []bool
 	for range 8 {
-		_, held := r.holds(setKey("a"), now)
-		assert.False(t, held)
+		_, waiting := r.backingOff(setKey("a"), now)
+		assert.False(t, waiting)
 		r.add(setKey("a"), conflict, now)
-		last, held := r.holds(setKey("a"), now)
-		assert.True(t, held)
+		last, waiting := r.backingOff(setKey("a"), now)
+		assert.True(t, waiting)
 		pauses, failing = append(pauses, last.retry.Sub(now)/time.Second), append(failing, last.finding.Outcome == action.Failing)
 		now = last.retry
 	}

@@ -1,4 +1,4 @@
-package agent
+package objects
 
 import (
 	"errors"
@@ -11,49 +11,48 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/pass"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
-// apiCache knows how the cluster serves the allowed kinds. Discovery cannot be watched, so it is
-// asked again when a CRD of theirs changes, or a spec that has items. A RESTMapper would ask on
-// every pass for a kind that is missing, and never notice that one has gone.
+// apiCache caches how the cluster serves the allowed kinds. Discovery cannot be watched, so it is repeated when the
+// CRD of an allowed kind changes, or when a spec that has items does. A RESTMapper would repeat it on every pass for a
+// kind that is missing, and never notice that a kind has gone.
 type apiCache struct {
-	discovery discovery.ServerResourcesInterface
-	key       string
-	changed   time.Time
-	// unsure is true while discovery may not have caught up with a CRD.
-	unsure bool
-	apis   map[schema.GroupKind]objects.API
-	// errs are for the kinds whose group did not answer.
+	key     string
+	changed time.Time
+	// lagging is true while discovery may not show a new CRD yet.
+	lagging bool
+	apis    map[schema.GroupKind]API
+	// errs has the kinds whose API group could not be discovered.
 	errs map[schema.GroupKind]error
 }
 
 func crdName(kind kinds.Kind) string { return kind.Resource + "." + kind.Group }
 
-func (c *apiCache) refresh(p *pass, allowed kinds.List, items []objects.Item) {
+func (c *apiCache) refresh(server discovery.ServerResourcesInterface, p *pass.State, allowed kinds.List, items []Item) {
 	var key strings.Builder
 	if len(items) > 0 {
-		fmt.Fprintln(&key, p.install.UID, p.install.Generation)
+		fmt.Fprintln(&key, p.Install.UID, p.Install.Generation)
 	}
-	for _, crd := range p.crds {
+	for _, crd := range p.CRDs {
 		if slices.ContainsFunc(allowed, func(kind kinds.Kind) bool { return crdName(kind) == crd.Name }) {
 			fmt.Fprintln(&key, crd.Name, crd.ResourceVersion)
 		}
 	}
 	if c.apis == nil || c.key != key.String() {
-		c.key, c.changed = key.String(), p.now
-	} else if !c.unsure && len(c.errs) == 0 {
+		c.key, c.changed = key.String(), p.Now
+	} else if !c.lagging && len(c.errs) == 0 {
 		return
 	}
 
-	groups, lists, err := c.discovery.ServerGroupsAndResources()
+	groups, lists, err := server.ServerGroupsAndResources()
 	before := c.apis
-	c.apis, c.errs, c.unsure = map[schema.GroupKind]objects.API{}, map[schema.GroupKind]error{}, false
+	c.apis, c.errs, c.lagging = map[schema.GroupKind]API{}, map[schema.GroupKind]error{}, false
 	for _, kind := range allowed {
-		custom := p.has(crdName(kind))
+		custom := p.HasCRD(crdName(kind))
 		if !custom && before[kind.GroupKind].Custom {
-			c.apis[kind.GroupKind] = objects.API{Custom: true} // Discovery may still show it.
+			c.apis[kind.GroupKind] = API{Custom: true} // The CRD is gone, but discovery may still show it.
 			continue
 		}
 		api := served(kind.GroupKind, groups, lists)
@@ -62,11 +61,11 @@ func (c *apiCache) refresh(p *pass, allowed kinds.List, items []objects.Item) {
 		if failure := groupFailure(err, kind.Group); failure != nil && len(api.Versions) == 0 {
 			c.errs[kind.GroupKind] = fmt.Errorf("discovering kind %s: %w", kind.GroupKind, failure)
 		}
-		lags := len(api.Versions) == 0 || slices.ContainsFunc(items, func(item objects.Item) bool {
+		lags := len(api.Versions) == 0 || slices.ContainsFunc(items, func(item Item) bool {
 			wanted := item.Manifest.GroupVersionKind()
 			return wanted.GroupKind() == kind.GroupKind && !slices.Contains(api.Versions, wanted.Version)
 		})
-		c.unsure = c.unsure || custom && lags && p.now.Sub(c.changed) < newCRD
+		c.lagging = c.lagging || custom && lags && p.Now.Sub(c.changed) < pass.NewCRDGrace
 	}
 }
 
@@ -84,7 +83,7 @@ func groupFailure(err error, group string) error {
 	return nil
 }
 
-func served(kind schema.GroupKind, groups []*metav1.APIGroup, lists []*metav1.APIResourceList) (api objects.API) {
+func served(kind schema.GroupKind, groups []*metav1.APIGroup, lists []*metav1.APIResourceList) (api API) {
 	g := slices.IndexFunc(groups, func(group *metav1.APIGroup) bool { return group.Name == kind.Group })
 	if g < 0 {
 		return api

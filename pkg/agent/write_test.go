@@ -17,10 +17,12 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/knownkinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 )
 
-func TestADeletionThatAFinalizerHoldsHasSucceeded(t *testing.T) {
+func TestADeletionThatAFinalizerDelaysHasSucceeded(t *testing.T) {
 	var requests []string
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		requests = append(requests, request.Method+" "+request.URL.Path)
@@ -30,11 +32,11 @@ func TestADeletionThatAFinalizerHoldsHasSucceeded(t *testing.T) {
 	defer server.Close()
 	r := newTestReconciler(t, interceptor.Funcs{})
 	var err error
-	r.client, err = client.New(&rest.Config{Host: server.URL}, client.Options{Scheme: r.client.Scheme(), Mapper: mapper{}})
+	r.client, err = client.New(&rest.Config{Host: server.URL}, client.Options{Scheme: r.client.Scheme(), Mapper: knownkinds.Mapper{}})
 	require.NoError(t, err)
 
 	application := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}}
-	application.SetGroupVersionKind(olm.Operands[olm.ApplicationCRD])
+	application.SetGroupVersionKind(olm.Operands[foreign.ApplicationCRD])
 	require.False(t, r.client.Scheme().Recognizes(application.GroupVersionKind()), "the test needs a kind that the scheme lacks")
 	require.NoError(t, r.write(t.Context(), action.Delete(application, "delete it")))
 	assert.Equal(t, []string{"DELETE /apis/argoproj.io/v1alpha1/namespaces/team/applications/shop"}, requests)
