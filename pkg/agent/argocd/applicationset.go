@@ -27,7 +27,7 @@ const (
 	// ApplicationSet policy.
 	Record = v1alpha1.Group + "/applicationset-policy"
 
-	envKey record.Key[envRecord] = Record
+	envKey record.Labelled[envRecord] = Record
 
 	policyFlag   = "--policy"
 	overrideFlag = "--enable-policy-override"

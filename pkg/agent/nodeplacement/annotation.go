@@ -24,7 +24,7 @@ const (
 	// placement.
 	Record = v1alpha1.Group + "/node-placement"
 
-	namespaceKey record.Key[namespaceRecord] = Record
+	namespaceKey record.Labelled[namespaceRecord] = Record
 
 	// infraOnly is the only namespace selector that the newest operator manages itself.
 	infraOnly = v1alpha1.InfraNodeLabel + "="

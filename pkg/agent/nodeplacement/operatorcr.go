@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	crKey record.Key[crRecord] = Record
+	crKey record.Labelled[crRecord] = Record
 
 	serviceKind  = "GitopsService"
 	instanceKind = "ArgoCD"

@@ -29,7 +29,7 @@ func (s *scene) leftover(apiVersion, kind, namespace, name string) *metav1.Parti
 	obj.APIVersion, obj.Kind, obj.Namespace, obj.Name = apiVersion, kind, namespace, name
 	obj.Labels = map[string]string{CreatedForItemLabel: digest(IDOf(obj))}
 	obj.ManagedFields = append(obj.ManagedFields, managedBy(s.t, Manager, "{'f:metadata': {'f:labels': {'f:"+CreatedForItemLabel+"': {}}}}"))
-	permission{Policy: s.spec.Policy, Prune: true, Cascade: true}.writeTo(obj)
+	permissionKey.Write(obj, permission{Policy: s.spec.Policy, Prune: true, Cascade: true})
 	s.Labelled, s.Dependents[IDOf(obj)] = append(s.Labelled, obj), nil
 	return obj
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 )
 
@@ -56,7 +57,7 @@ func TestCompare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			manifest, live := object(t, "{kind: A, spec: {"+test.want+"}}"), object(t, "{kind: A, spec: {"+test.have+"}}")
 			if test.applied {
-				annotate(live, digestAnnotation, digest(manifest.Object))
+				live.SetAnnotations(labels.Merge(live.GetAnnotations(), labels.Set{digestAnnotation: digest(manifest.Object)}))
 			}
 			live.SetManagedFields([]metav1.ManagedFieldsEntry{
 				managedBy(t, Manager, "{'f:metadata': {'f:annotations': {'f:"+digestAnnotation+"': {}}}, 'f:spec': {"+test.ours+"}}"),

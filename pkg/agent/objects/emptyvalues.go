@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -9,17 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 const (
 	// emptyValuesAnnotation has an [emptyValues] as JSON.
-	emptyValuesAnnotation = v1alpha1.Group + "/empty-values"
+	emptyValuesAnnotation record.Annotation[emptyValues] = v1alpha1.Group + "/empty-values"
 	// rewriteDelay is how long after the agent's write another controller's rewrite still counts as a reaction to it.
 	rewriteDelay = time.Minute
 )
 
-var emptyValuesPath = fieldpath.MakePathOrDie("metadata", "annotations", emptyValuesAnnotation)
+var emptyValuesPath = fieldpath.MakePathOrDie("metadata", "annotations", string(emptyValuesAnnotation))
 
 // emptyValues records which of an item's empty values, such as false, "" and [], have disappeared from its object.
 //
@@ -35,25 +35,23 @@ type emptyValues struct {
 	At metav1.Time `json:"at"`
 }
 
-func emptyValuesOf(live metav1.Object) (b emptyValues) {
-	if json.Unmarshal([]byte(live.GetAnnotations()[emptyValuesAnnotation]), &b) != nil {
-		// A record that cannot be read is treated as empty. The agent learns its content again.
-		return emptyValues{}
-	}
-	return b
+// emptyValuesOf returns an object's record. An unreadable one counts as empty, and the agent learns its content again.
+func emptyValuesOf(live metav1.Object) emptyValues {
+	e, _ := emptyValuesAnnotation.Lookup(live)
+	return e
 }
 
 // recent reports whether the object's controller may not have reacted to the last write yet.
-func (b emptyValues) recent(now time.Time) bool { return now.Before(b.At.Add(rewriteDelay)) }
+func (e emptyValues) recent(now time.Time) bool { return now.Before(e.At.Add(rewriteDelay)) }
 
 // next returns the record to store with a write that restores the fields in gone.
-func (b emptyValues) next(gone []string, now time.Time) emptyValues {
+func (e emptyValues) next(gone []string, now time.Time) emptyValues {
 	next := emptyValues{At: metav1.NewTime(now)}
-	if b.recent(now) {
-		next.Dropped = slices.Clone(b.Dropped)
+	if e.recent(now) {
+		next.Dropped = slices.Clone(e.Dropped)
 	}
 	for _, field := range except(gone, next.Dropped) {
-		if slices.Contains(b.Dropped, field) || b.recent(now) && slices.Contains(b.Restored, field) {
+		if slices.Contains(e.Dropped, field) || e.recent(now) && slices.Contains(e.Restored, field) {
 			next.Dropped = append(next.Dropped, field)
 		} else {
 			next.Restored = append(next.Restored, field)
@@ -63,11 +61,9 @@ func (b emptyValues) next(gone []string, now time.Time) emptyValues {
 }
 
 // writeTo adds the record to a manifest, unless the record is empty.
-func (b emptyValues) writeTo(manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	if len(b.Restored)+len(b.Dropped) > 0 {
-		// Names and a time can always be encoded.
-		encoded, _ := json.Marshal(b)
-		annotate(manifest, emptyValuesAnnotation, string(encoded))
+func (e emptyValues) writeTo(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	if len(e.Restored)+len(e.Dropped) > 0 {
+		emptyValuesAnnotation.Write(manifest, e)
 	}
 	return manifest
 }

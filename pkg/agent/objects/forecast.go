@@ -58,7 +58,7 @@ func Foresee(current, next *v1alpha1.GitOpsInstallSpec, reported string) (foreca
 		obj.SetGroupVersionKind(item.Manifest.GroupVersionKind())
 		obj.Namespace, obj.Name = item.Manifest.GetNamespace(), item.Manifest.GetName()
 		obj.Finalizers, obj.OwnerReferences = item.Manifest.GetFinalizers(), item.Manifest.GetOwnerReferences()
-		was.permissionFor(item).writeTo(obj)
+		permissionKey.Write(obj, was.permissionFor(item))
 		if manifestOf(after, IDOf(obj)) == nil {
 			leftovers, s.Dependents[IDOf(obj)] = append(leftovers, obj), nil
 		}

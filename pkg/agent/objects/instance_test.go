@@ -86,7 +86,7 @@ func TestAnEmptyValueThatStaysIsGuardedAgain(t *testing.T) {
 
 	s.Now = Decide(&s.spec, &s.Snapshot).RecheckAt
 	require.True(t, s.pass())
-	assert.NotContains(t, s.Items[0].Live.GetAnnotations(), emptyValuesAnnotation)
+	assert.NotContains(t, s.Items[0].Live.GetAnnotations(), string(emptyValuesAnnotation))
 	require.False(t, s.pass("enabled"))
 	assert.True(t, s.pass())
 }

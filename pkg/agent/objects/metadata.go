@@ -39,16 +39,12 @@ func created(obj action.Object) bool {
 // withMetadata returns a copy of an item's manifest with the agent's label and annotations.
 func (d *decider) withMetadata(item *Item, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	result := manifest.DeepCopy()
-	annotate(result, digestAnnotation, digest(manifest.Object))
+	result.SetAnnotations(labels.Merge(result.GetAnnotations(), labels.Set{digestAnnotation: digest(manifest.Object)}))
 	if item.Live == nil || created(item.Live) {
 		result.SetLabels(labels.Merge(result.GetLabels(), labels.Set{CreatedForItemLabel: digest(IDOf(manifest))}))
-		d.permissionFor(item).writeTo(result)
+		permissionKey.Write(result, d.permissionFor(item))
 	}
 	return result
-}
-
-func annotate(obj metav1.Object, key, value string) {
-	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value}))
 }
 
 func digest(value any) string {

@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -10,11 +9,14 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 // PermissionAnnotation has a [permission] as JSON. It is on each object that was created for an item.
 const PermissionAnnotation = v1alpha1.Group + "/prune-permission"
+
+const permissionKey record.Annotation[permission] = PermissionAnnotation
 
 var permissionPath = fieldpath.MakePathOrDie("metadata", "annotations", PermissionAnnotation)
 
@@ -27,20 +29,6 @@ type permission struct {
 	Prune bool `json:"prune"`
 	// Cascade is true if it may be deleted even though that deletes other objects too.
 	Cascade bool `json:"cascade,omitempty"`
-}
-
-// permissionOf returns an object's record. One that cannot be read counts as none.
-func permissionOf(obj metav1.Object) (granted permission, found bool) {
-	if json.Unmarshal([]byte(obj.GetAnnotations()[PermissionAnnotation]), &granted) != nil {
-		return permission{}, false
-	}
-	return granted, true
-}
-
-func (granted permission) writeTo(obj metav1.Object) {
-	// A string and two booleans can always be encoded.
-	encoded, _ := json.Marshal(granted)
-	annotate(obj, PermissionAnnotation, string(encoded))
 }
 
 func (d *decider) allowsDeletion() bool {
@@ -70,7 +58,7 @@ func (d *decider) recordPermission(item *Item) bool {
 		obj = d.Labelled[at]
 	}
 	want := d.permissionFor(item)
-	if have, found := permissionOf(obj); found && have == want || !d.spec.Enforced() || obj.GetDeletionTimestamp() != nil || !created(obj) {
+	if have, found := permissionKey.Lookup(obj); found && have == want || !d.spec.Enforced() || obj.GetDeletionTimestamp() != nil || !created(obj) {
 		return false
 	}
 	return d.rewritePermission(obj, want)
@@ -83,9 +71,9 @@ func (d *decider) rewritePermission(obj action.Object, granted permission) bool 
 	if !ok {
 		return false
 	}
-	granted.writeTo(after)
+	permissionKey.Write(after, granted)
 	act := action.Patch(obj, after, "record whether %s may be pruned", IDOf(obj)).AsBookkeeping()
-	if have, _ := permissionOf(obj); have.Prune && !granted.Prune {
+	if have, _ := permissionKey.Lookup(obj); have.Prune && !granted.Prune {
 		d.do(act)
 		return true
 	}
@@ -96,14 +84,14 @@ func (d *decider) rewritePermission(obj action.Object, granted permission) bool 
 // permanently. Otherwise a later spec could delete it, such as one without a syncPolicy, or one from the original
 // policy again.
 func (d *decider) withdrawPermission(obj *metav1.PartialObjectMetadata) {
-	if granted, _ := permissionOf(obj); granted.Prune && d.spec.Enforced() && d.whyDeletionForbidden(obj) != "" {
+	if granted, _ := permissionKey.Lookup(obj); granted.Prune && d.spec.Enforced() && d.whyDeletionForbidden(obj) != "" {
 		d.rewritePermission(obj, permission{Policy: granted.Policy})
 	}
 }
 
 // mayBePrunedLater reports whether a later spec, or a change on the cluster, could still let a leftover be pruned.
 func (d *decider) mayBePrunedLater(obj *metav1.PartialObjectMetadata) bool {
-	granted, _ := permissionOf(obj)
+	granted, _ := permissionKey.Lookup(obj)
 	withdrawn := d.spec.Enforced() && d.whyDeletionForbidden(obj) != ""
 	return granted.Prune && !withdrawn && granted.Policy == d.spec.Policy && (granted.Cascade || deletedWith(obj) == "") && IDOf(obj).Kind != crdKind
 }
@@ -111,7 +99,7 @@ func (d *decider) mayBePrunedLater(obj *metav1.PartialObjectMetadata) bool {
 // whyDeletionForbidden returns "" if both the object's permission and the current spec allow its deletion, and
 // otherwise the cause.
 func (d *decider) whyDeletionForbidden(obj metav1.Object) string {
-	switch granted, found := permissionOf(obj); {
+	switch granted, found := permissionKey.Lookup(obj); {
 	case !d.allowsDeletion():
 		return "syncPolicy " + string(d.policy) + " allows no deletion"
 	case !found:

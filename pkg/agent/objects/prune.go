@@ -99,7 +99,7 @@ func finalizersMayNeed(a, b ID) bool {
 // whyKept returns why a leftover is not deleted, or "".
 func (d *decider) whyKept(obj *metav1.PartialObjectMetadata) string {
 	id := IDOf(obj)
-	granted, _ := permissionOf(obj)
+	granted, _ := permissionKey.Lookup(obj)
 	switch forbidden, owner := d.whyDeletionForbidden(obj), metav1.GetControllerOf(obj); {
 	case forbidden != "":
 		return forbidden

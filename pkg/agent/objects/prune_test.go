@@ -178,7 +178,7 @@ func TestAForecastReadsWhatTheAgentHasYetToPrune(t *testing.T) {
 	s.leftover("argoproj.io/v1", "Application", "a", "waits")
 	s.leftover("v1", "Namespace", "", "home")
 	s.leftover("v1", "Namespace", "", "unrecorded").Annotations = nil
-	permission{Prune: true}.writeTo(s.leftover("v1", "Namespace", "", "no-consent"))
+	permissionKey.Write(s.leftover("v1", "Namespace", "", "no-consent"), permission{Prune: true})
 	for next, want := range map[string][]string{
 		"": {"Application a/waits", "Namespace home"},
 		"objects: {items: [" + operatorHome + "]}": {"Application a/waits"},

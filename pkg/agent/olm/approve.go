@@ -11,6 +11,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -75,7 +76,7 @@ func (s *decider) recordApproval(r operatorversion.Release) {
 		s.record.FirstInstall = r.CSV
 	}
 	if r.CSV != s.record.CSV || s.record.Unconfirmed {
-		if s.record.Hops = filter(s.record.Hops, s.hasCSV); s.isHop(r) {
+		if s.record.Hops = sliceutil.Filter(s.record.Hops, s.hasCSV); s.isHop(r) {
 			s.record.Hops = append(s.record.Hops, r.CSV)
 		}
 	}
@@ -158,7 +159,7 @@ func (s *decider) unapprovableCSVs(p *installPlan) []string {
 	var obstacles []string
 	for _, b := range p.others {
 		subs := s.subscriptionsFor(b)
-		switch manual := filter(subs, isManual); {
+		switch manual := sliceutil.Filter(subs, isManual); {
 		case b.belongsTo(s.pkg, s.sub):
 			obstacles = append(obstacles, b.CSV+" (a second CSV of "+s.pkg+")")
 		case len(manual) > 0:

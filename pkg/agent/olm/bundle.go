@@ -9,6 +9,7 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 const propertiesAnnotation = "operatorframework.io/properties"
@@ -51,7 +52,7 @@ func readProperties(encoded string) []property {
 	if json.Unmarshal([]byte(encoded), &list) != nil {
 		return nil
 	}
-	return filter(list.Properties, func(p property) bool {
+	return sliceutil.Filter(list.Properties, func(p property) bool {
 		kind := strings.TrimSuffix(p.Type, ".required")
 		return kind == "olm.package" || kind == "olm.gvk"
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -61,7 +62,7 @@ func (s *decider) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	spec.CatalogSourceNamespace = cmp.Or(s.op.SourceNamespace, spec.CatalogSourceNamespace, v1alpha1.DefaultSourceNamespace)
 	spec.CatalogSource = cmp.Or(s.op.Source, spec.CatalogSource, v1alpha1.DefaultSource)
 	if s.op.SourceNamespace == "" && (isNew || s.op.Source != "") && s.catalog(spec) == nil {
-		if sameName := filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool { return c.Name == spec.CatalogSource }); len(sameName) == 1 {
+		if sameName := sliceutil.Filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool { return c.Name == spec.CatalogSource }); len(sameName) == 1 {
 			spec.CatalogSourceNamespace = sameName[0].Namespace
 		}
 	}
@@ -76,7 +77,7 @@ func (s *decider) chooseCatalog(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 		return false
 	}
 
-	offers := filter(s.Index.Packages, func(p *Package) bool {
+	offers := sliceutil.Filter(s.Index.Packages, func(p *Package) bool {
 		return (s.op.Source == "" || s.op.Source == p.Catalog) && (s.op.SourceNamespace == "" || s.op.SourceNamespace == p.CatalogNamespace)
 	})
 	if preferred := s.packageOf(spec); preferred != nil {
@@ -134,7 +135,7 @@ func (s *decider) outageOutcome() action.Outcome {
 // catalogsDown returns the catalogs that the operator's namespace uses and that OLM cannot reach. OLM reads them all
 // for each resolution, so any one of them can make it fail.
 func (s *decider) catalogsDown() []*operatorsv1alpha1.CatalogSource {
-	return filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
+	return sliceutil.Filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
 		return catalogDown(c) && (c.Namespace == s.OperatorNamespace || slices.Contains(globalCatalogNamespaces, c.Namespace) || slices.Contains(s.failure.catalogs, c))
 	})
 }

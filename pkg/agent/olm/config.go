@@ -1,7 +1,6 @@
 package olm
 
 import (
-	"encoding/json"
 	"slices"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -10,14 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 const (
 	// appliedAnnotation has the part of a Subscription's config that came from the policy.
-	appliedAnnotation = v1alpha1.Group + "/applied-config"
+	appliedAnnotation record.Annotation[config] = v1alpha1.Group + "/applied-config"
 	// lastWorkingAnnotation has a digest of the last config that the agent replaced while the operator and Argo CD
 	// were healthy.
 	lastWorkingAnnotation = v1alpha1.Group + "/last-working-config"
@@ -29,19 +30,16 @@ var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}
 type config = operatorsv1alpha1.SubscriptionConfig
 
 // readConfig returns the config in an annotation. One that cannot be read is empty, so nothing is removed for it.
-func readConfig(sub *operatorsv1alpha1.Subscription, annotation string) *config {
-	c := &config{}
-	if json.Unmarshal([]byte(sub.Annotations[annotation]), c) != nil {
-		return &config{}
-	}
-	return c
+func readConfig(sub *operatorsv1alpha1.Subscription, annotation record.Annotation[config]) *config {
+	c, _ := annotation.Lookup(sub)
+	return &c
 }
 
-func writeConfig(sub *operatorsv1alpha1.Subscription, annotation string, c *config) {
+func writeConfig(sub *operatorsv1alpha1.Subscription, annotation record.Annotation[config], c *config) {
 	if nilIfEmpty(c) == nil {
-		delete(sub.Annotations, annotation)
+		annotation.Remove(sub)
 	} else {
-		metav1.SetMetaDataAnnotation(&sub.ObjectMeta, annotation, encode(c))
+		annotation.Write(sub, *c)
 	}
 }
 
@@ -121,7 +119,7 @@ func (s *decider) anythingDown() bool {
 
 // checkProxy warns of a config that makes OLM drop the rest of the cluster's proxy settings.
 func (s *decider) checkProxy(c *config) {
-	missing := filter(proxyVariables, func(name string) bool {
+	missing := sliceutil.Filter(proxyVariables, func(name string) bool {
 		return c == nil || !slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool { return env.Name == name })
 	})
 	if len(missing) > 0 && len(missing) < len(proxyVariables) {

@@ -10,6 +10,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // The conditions that this package reports.
@@ -137,12 +138,12 @@ func (s *decider) reconcileInstall() {
 
 func newDecider(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*decider, *action.Finding) {
 	s := &decider{Snapshot: *snapshot, spec: spec, op: &spec.Operator, pkg: spec.Operator.PackageName()}
-	s.requests, s.Subscriptions = filter(s.Subscriptions, isRequest), slices.DeleteFunc(slices.Clone(s.Subscriptions), isRequest)
+	s.requests, s.Subscriptions = sliceutil.Filter(s.Subscriptions, isRequest), slices.DeleteFunc(slices.Clone(s.Subscriptions), isRequest)
 	if s.subs = subscriptionsOf(s.pkg, s.Subscriptions); len(s.subs) > 0 {
 		s.sub = s.subs[0]
 	}
 	s.csvs = csvsOf(s.pkg, s.CSVs, s.sub)
-	s.neighbours = filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool {
+	s.neighbours = sliceutil.Filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool {
 		return sub.Namespace == s.OperatorNamespace && sub.Spec != nil && sub.Spec.Package != s.pkg
 	})
 	s.plans = s.readPlans()
@@ -154,8 +155,7 @@ func newDecider(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*decider,
 	}
 	if s.records, err = readRecords(s.Namespace); err != nil {
 		return s, new(action.NewFinding(action.Blocked, v1alpha1.ReasonUnreadableRecord,
-			"annotation %s of namespace %s cannot be read (%v), so the agent cannot tell which version was installed; repair or remove it",
-			RecordLabel, s.OperatorNamespace, err))
+			"%v, so the agent cannot tell which version was installed; repair or remove it", err))
 	}
 	s.addCopies()
 	return s, nil

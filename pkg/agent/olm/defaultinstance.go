@@ -9,6 +9,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -38,7 +39,7 @@ func disableSettingOf(c *config) disableSetting {
 		}
 		return disableSetting{named: true, certain: strings.EqualFold(env.Value, "true")}
 	}
-	if sources := filter(c.EnvFrom, func(from corev1.EnvFromSource) bool {
+	if sources := sliceutil.Filter(c.EnvFrom, func(from corev1.EnvFromSource) bool {
 		_, mayYieldIt := strings.CutPrefix(foreign.DisableDefaultInstanceEnv, from.Prefix)
 		return mayYieldIt
 	}); len(sources) > 0 {
@@ -109,8 +110,8 @@ func (s *decider) awaitsReplacement() bool {
 // keepingDisableVariable returns a copy of c that takes DISABLE_DEFAULT_ARGOCD_INSTANCE, and all of envFrom, from as.
 func keepingDisableVariable(c, as *config) *config {
 	c = c.DeepCopy()
-	kept := filter(as.Env, isDisableVariable)
-	c.Env = mergeList(c.Env, filter(c.Env, isDisableVariable), kept, envName)
+	kept := sliceutil.Filter(as.Env, isDisableVariable)
+	c.Env = mergeList(c.Env, sliceutil.Filter(c.Env, isDisableVariable), kept, envName)
 	c.EnvFrom = as.EnvFrom
 	return c
 }

@@ -1,7 +1,6 @@
 package olm
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -20,9 +21,9 @@ import (
 // absent if the agent created the Subscription, or if an earlier release of the agent adopted it.
 const (
 	// originalSpecAnnotation has the spec at the time of adoption, without the config.
-	originalSpecAnnotation = v1alpha1.Group + "/found"
+	originalSpecAnnotation record.Annotation[*operatorsv1alpha1.SubscriptionSpec] = v1alpha1.Group + "/found"
 	// replacedAnnotation has the parts of the original config that the policy's config replaced.
-	replacedAnnotation = v1alpha1.Group + "/replaced-config"
+	replacedAnnotation record.Annotation[config] = v1alpha1.Group + "/replaced-config"
 )
 
 func isAgentsKey(key, _ string) bool { return strings.HasPrefix(key, v1alpha1.Group+"/") }
@@ -45,17 +46,14 @@ func (s *decider) recordAdoption(want *operatorsv1alpha1.Subscription) {
 	if s.sub != nil && !s.hasAgentMetadata() {
 		found := *s.sub.Spec
 		found.Config = nil
-		metav1.SetMetaDataAnnotation(&want.ObjectMeta, originalSpecAnnotation, encode(&found))
+		originalSpecAnnotation.Write(want, &found)
 	}
 }
 
 // originalSpec returns a Subscription's spec at the time of adoption, without the config, or nil if that is not known.
 func originalSpec(sub *operatorsv1alpha1.Subscription) *operatorsv1alpha1.SubscriptionSpec {
-	var found *operatorsv1alpha1.SubscriptionSpec
-	if json.Unmarshal([]byte(sub.Annotations[originalSpecAnnotation]), &found) != nil {
-		return nil
-	}
-	return found
+	spec, _ := originalSpecAnnotation.Lookup(sub)
+	return spec
 }
 
 // handBack undoes the adoption. After that it only reports the operator's health.
@@ -167,7 +165,7 @@ func (s *decider) unblockNeighbours() bool {
 	if since.IsZero() || s.sub == nil || isManual(s.sub) || slices.ContainsFunc(s.neighbours, isManual) {
 		return false
 	}
-	waiting := filter(s.plans, func(p *installPlan) bool {
+	waiting := sliceutil.Filter(s.plans, func(p *installPlan) bool {
 		return !p.Spec.Approved && p.Spec.Approval == operatorsv1alpha1.ApprovalManual && p.Status.Phase != operatorsv1alpha1.InstallPlanPhaseFailed
 	})
 	for _, p := range waiting {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // settleTime is how long OLM usually needs to finish a step. Waiting for it avoids needless writes; no approval
@@ -41,7 +42,7 @@ func (s *decider) readPlans() []*installPlan {
 				p.others = append(p.others, b)
 			}
 		}
-		p.referrers = filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool { return refersTo(sub, p) })
+		p.referrers = sliceutil.Filter(s.Subscriptions, func(sub *operatorsv1alpha1.Subscription) bool { return refersTo(sub, p) })
 		plans = append(plans, p)
 	}
 	slices.SortFunc(plans, func(a, b *installPlan) int {
@@ -190,7 +191,7 @@ func (s *decider) lostPlan(sub *operatorsv1alpha1.Subscription) bool {
 }
 
 func (s *decider) subscriptionsFor(b bundle) []*operatorsv1alpha1.Subscription {
-	return filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool { return b.belongsTo(n.Spec.Package, n) })
+	return sliceutil.Filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool { return b.belongsTo(n.Spec.Package, n) })
 }
 
 // deleteStalePlans deletes the pending plans for the package that nobody should approve. OLM keeps

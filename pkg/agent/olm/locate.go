@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // installedNamespace returns the namespace of the package's Subscription or CSV, or "" if it has neither.
@@ -37,7 +38,7 @@ func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscr
 }
 
 func subscriptionsOf(pkg string, all []*operatorsv1alpha1.Subscription) []*operatorsv1alpha1.Subscription {
-	return filter(all, func(sub *operatorsv1alpha1.Subscription) bool {
+	return sliceutil.Filter(all, func(sub *operatorsv1alpha1.Subscription) bool {
 		return sub.Spec != nil && sub.Spec.Package == pkg && !isRequest(sub)
 	})
 }

@@ -3,7 +3,6 @@ package olm
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,10 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-const notesAnnotation = v1alpha1.Group + "/notes"
+const notesAnnotation record.Annotation[notes] = v1alpha1.Group + "/notes"
 
 // retryDivisors give the wait before each retry, as Patience divided by each. By default that is 10 seconds, 1 minute
 // and 5 minutes.
@@ -45,16 +45,15 @@ type probes struct {
 	Tried []string `json:"tried"`
 }
 
-func readNotes(sub *operatorsv1alpha1.Subscription) notes {
-	var n notes
-	if sub == nil || json.Unmarshal([]byte(sub.Annotations[notesAnnotation]), &n) != nil {
-		return notes{}
+func readNotes(sub *operatorsv1alpha1.Subscription) (n notes) {
+	if sub != nil {
+		n, _ = notesAnnotation.Lookup(sub)
 	}
 	return n
 }
 
 func (s *decider) setNotes(sub *operatorsv1alpha1.Subscription) {
-	metav1.SetMetaDataAnnotation(&sub.ObjectMeta, notesAnnotation, encode(s.notes))
+	notesAnnotation.Write(sub, s.notes)
 }
 
 // writeNotes returns the action that stores s.notes on the Subscription.

@@ -6,6 +6,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -68,7 +69,7 @@ func (s *decider) namedReleases() []operatorversion.Release {
 			named = append(named, r)
 		}
 	}
-	named = operatorversion.NewChannel(filter(named, s.proven))
+	named = operatorversion.NewChannel(sliceutil.Filter(named, s.proven))
 	slices.Reverse(named)
 	return named
 }

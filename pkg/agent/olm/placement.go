@@ -32,16 +32,16 @@ func (s *decider) operatorFits(from, to *config) bool {
 		return false
 	}
 	obstacle, err := s.placementObstacle(from, to)
-	const held = "the change of the Subscription's config is not applied, because the operator could not run with it: %v"
+	const notApplied = "the change of the Subscription's config is not applied, because the operator could not run with it: %v"
 	switch {
 	case err != nil:
-		s.report(operatorReady, action.Failing, v1alpha1.ReasonSelectorConflict, held, err)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonSelectorConflict, notApplied, err)
 	case obstacle == nil:
 		return true
 	case obstacle.Cause == fit.Conflict:
-		s.report(operatorReady, action.Failing, v1alpha1.ReasonSelectorConflict, held, obstacle.Message)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonSelectorConflict, notApplied, obstacle.Message)
 	default:
-		s.report(operatorReady, action.Failing, v1alpha1.ReasonNoFittingNodes, held, obstacle.Message)
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonNoFittingNodes, notApplied, obstacle.Message)
 	}
 	return false
 }

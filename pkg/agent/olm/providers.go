@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -31,7 +32,7 @@ func (s *decider) providers() []provider {
 			found = append(found, provider{"OLM v1's ClusterExtension " + extension.Name, pkg})
 		}
 	}
-	others := filter(packages, func(pkg string) bool { return pkg != s.pkg })
+	others := sliceutil.Filter(packages, func(pkg string) bool { return pkg != s.pkg })
 	for _, pkg := range others {
 		for _, sub := range subscriptionsOf(pkg, s.Subscriptions) {
 			found = append(found, provider{"Subscription " + name(sub), pkg})
@@ -44,7 +45,7 @@ func (s *decider) providers() []provider {
 			found = append(found, provider{"CSV " + name(csv), b.pkg})
 		}
 	}
-	for _, deployment := range filter(s.Deployments, RunsOperator) {
+	for _, deployment := range sliceutil.Filter(s.Deployments, RunsOperator) {
 		found = append(found, provider{description: "Deployment " + name(deployment)})
 	}
 	return found

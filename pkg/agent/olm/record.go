@@ -77,7 +77,7 @@ func (r *installRecord) setSubscription(sub *operatorsv1alpha1.Subscription) {
 	sub = sub.DeepCopy()
 	maps.DeleteFunc(sub.Labels, func(key, _ string) bool { return strings.HasPrefix(key, operatorLabelPrefix) })
 	delete(sub.Annotations, corev1.LastAppliedConfigAnnotation)
-	delete(sub.Annotations, notesAnnotation)
+	notesAnnotation.Remove(sub)
 	sub.Spec.StartingCSV = ""
 	r.Subscription = &recordedSubscription{Name: sub.Name, Labels: sub.Labels, Annotations: sub.Annotations, Spec: *sub.Spec}
 }

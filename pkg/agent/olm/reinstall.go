@@ -8,6 +8,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -41,7 +42,7 @@ func (s *decider) reinstall() bool {
 		return false
 	}
 	// A neighbour could block the new InstallPlan, which would leave the cluster with no operator.
-	if obstacles := filter(s.neighbours, s.mayBlockReinstall); len(obstacles) > 0 {
+	if obstacles := sliceutil.Filter(s.neighbours, s.mayBlockReinstall); len(obstacles) > 0 {
 		s.report(upToDate, action.Blocked, v1alpha1.ReasonBlockedByNeighbour,
 			"the reinstall at %s has not begun, because OLM would plan it together with %s; finish or approve the installs of those Subscriptions first",
 			target.Version, text.List(names(obstacles)))

@@ -14,6 +14,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
@@ -63,7 +64,7 @@ func (s *decider) remove() {
 	}
 	stages := s.removalStages(b)
 	if len(stages) == 0 {
-		if same := filter(s.providers(), func(p provider) bool { return p.pkg == s.pkg || p.pkg == "" }); len(same) > 0 {
+		if same := sliceutil.Filter(s.providers(), func(p provider) bool { return p.pkg == s.pkg || p.pkg == "" }); len(same) > 0 {
 			s.report(operatorReady, action.Blocked, v1alpha1.ReasonRivalOwner, "%s still provides the operator, and the agent does not remove that; uninstall it", describeProviders(same))
 		}
 		s.report(operatorReady, action.Met, v1alpha1.ReasonRemoved, "nothing of package %s is left that removalBehavior deletes", s.pkg)
@@ -119,7 +120,7 @@ func (s *decider) removalStages(b v1alpha1.RemovalBehavior) [][]removalTarget {
 		return stages
 	}
 	groups := targets("OperatorGroup", s.Groups)
-	created := filter(groups, func(t removalTarget) bool { return action.Created(t.object) })
+	created := sliceutil.Filter(groups, func(t removalTarget) bool { return action.Created(t.object) })
 	stage(b.OperatorGroups, created)
 	if len(groups) == len(created) && (len(groups) == 0 || b.OperatorGroups == v1alpha1.Delete) && s.namespaceIsOurs() {
 		stage(b.Namespaces, []removalTarget{{"namespace", s.Namespace}})
@@ -164,8 +165,8 @@ func (s *decider) namespaceIsOurs() bool {
 func (s *decider) ownCRDs() []*metav1.PartialObjectMetadata {
 	ours := s.pkg + "." + s.OperatorNamespace
 	ours = operatorLabelPrefix + strings.TrimRight(ours[:min(len(ours), validation.LabelValueMaxLength)], "-_.")
-	return filter(s.Removal.CRDs, func(crd *metav1.PartialObjectMetadata) bool {
-		owners := filter(slices.Collect(maps.Keys(crd.Labels)), func(key string) bool { return strings.HasPrefix(key, operatorLabelPrefix) })
+	return sliceutil.Filter(s.Removal.CRDs, func(crd *metav1.PartialObjectMetadata) bool {
+		owners := sliceutil.Filter(slices.Collect(maps.Keys(crd.Labels)), func(key string) bool { return strings.HasPrefix(key, operatorLabelPrefix) })
 		return slices.Equal(owners, []string{ours})
 	})
 }
@@ -181,7 +182,7 @@ func (s *decider) removalObstacle(b v1alpha1.RemovalBehavior) string {
 	}
 	var deleted []string
 	if instance := s.instance(); instance != nil && b.ArgoCDInstances == v1alpha1.Delete {
-		applications := filter(s.Removal.Objects[foreign.ApplicationCRD], func(a *metav1.PartialObjectMetadata) bool { return a.Namespace == instance.Namespace })
+		applications := sliceutil.Filter(s.Removal.Objects[foreign.ApplicationCRD], func(a *metav1.PartialObjectMetadata) bool { return a.Namespace == instance.Namespace })
 		if len(applications) > 0 && instance.DeletionTimestamp == nil {
 			return "Argo CD still manages Applications " + text.List(names(applications)) + ", whose finalizers would hang without it; delete them first"
 		}
@@ -196,7 +197,7 @@ func (s *decider) removalObstacle(b v1alpha1.RemovalBehavior) string {
 	if b.CustomResourceDefinitions == v1alpha1.Keep {
 		return ""
 	}
-	if users := filter(s.crdUsers(), func(user string) bool { return !slices.Contains(deleted, user) }); len(users) > 0 {
+	if users := sliceutil.Filter(s.crdUsers(), func(user string) bool { return !slices.Contains(deleted, user) }); len(users) > 0 {
 		return "deleting the CRDs would also delete " + text.List(users) + "; delete them first, or keep the CRDs"
 	}
 	return ""

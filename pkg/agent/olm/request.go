@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // A request asks OLM for one exact CSV. It is a short-lived copy of the package's Subscription whose
@@ -105,7 +106,7 @@ func (s *decider) requestNeeded(request *operatorsv1alpha1.Subscription) bool {
 // All other actions wait until they are gone, so that a pending plan is always either the result of the current
 // request or OLM's own offer.
 func (s *decider) withdrawRequests() {
-	unneeded := filter(s.requests, func(r *operatorsv1alpha1.Subscription) bool { return r.DeletionTimestamp == nil && !s.requestNeeded(r) })
+	unneeded := sliceutil.Filter(s.requests, func(r *operatorsv1alpha1.Subscription) bool { return r.DeletionTimestamp == nil && !s.requestNeeded(r) })
 	if len(unneeded) == 0 {
 		return
 	}
@@ -127,7 +128,7 @@ func (s *decider) withdrawRequests() {
 // Withdraw returns the actions that delete every request among the Subscriptions.
 func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []action.Action {
 	var result action.Result
-	for _, request := range filter(subscriptions, isRequest) {
+	for _, request := range sliceutil.Filter(subscriptions, isRequest) {
 		act := action.Delete(request, "delete the agent's own Subscription %s", name(request)).AsBookkeeping()
 		act.Cleanup, act.Unconditional = true, true
 		result.Do(upToDate, act)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -58,7 +59,7 @@ func (s *decider) readFailure(sub *operatorsv1alpha1.Subscription) resolutionFai
 	if condition.Reason == "ErrorPreventedResolution" {
 		sources := namedSource.FindAllString(condition.Message, -1)
 		// OLM's releases differ in the order in which they write a catalog's name and namespace.
-		f.catalogs = filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
+		f.catalogs = sliceutil.Filter(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool {
 			return slices.Contains(sources, name(c)) || slices.Contains(sources, c.Name+"/"+c.Namespace)
 		})
 	}
@@ -68,7 +69,7 @@ func (s *decider) readFailure(sub *operatorsv1alpha1.Subscription) resolutionFai
 
 // aboutBundles returns the clauses of the message that are about a bundle, such as a missing dependency.
 func (f resolutionFailure) aboutBundles() string {
-	clauses := filter(strings.Split(f.message, ", "), func(clause string) bool { return strings.HasPrefix(clause, "bundle ") })
+	clauses := sliceutil.Filter(strings.Split(f.message, ", "), func(clause string) bool { return strings.HasPrefix(clause, "bundle ") })
 	return text.Clean(strings.Join(clauses, ", "), v1alpha1.MaxMessageLength/2)
 }
 
@@ -88,7 +89,7 @@ func (s *decider) retryResolution() bool {
 		return stop
 	}
 
-	inputs := append(names(filter(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool { return csv.Namespace == s.OperatorNamespace })),
+	inputs := append(names(sliceutil.Filter(s.CSVs, func(csv *operatorsv1alpha1.ClusterServiceVersion) bool { return csv.Namespace == s.OperatorNamespace })),
 		fmt.Sprint(s.sub.Generation, names(s.requests)))
 	for _, n := range s.neighbours {
 		inputs = append(inputs, fmt.Sprint(n.Name, n.Generation, n.Status.InstalledCSV))

@@ -10,6 +10,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // routeNote records what OLM has answered about upgrades from the installed CSV. No API lists a catalog's upgrade
@@ -82,16 +83,16 @@ func (s *decider) possibleHops(offer *installPlan) []operatorversion.Release {
 		destination, _ := s.destinationIn(channel, s.newest().Version)
 		channel = channel.UpTo(destination.Version)
 	} else {
-		channel = filter(operatorversion.NewChannel(append(s.namedReleases(), offered)).UpTo(offered.Version), s.proven)
+		channel = sliceutil.Filter(operatorversion.NewChannel(append(s.namedReleases(), offered)).UpTo(offered.Version), s.proven)
 		// Keep an offer that is not allowed only if it may be from an earlier channel. It could then hide an allowed
 		// offer, and a request reveals that.
 		if s.notes.Channel.Entries != "" || s.sub.Generation <= 1 || s.catalogOutage() || s.currentRoute().Confirmed == offered.CSV {
-			channel = filter(channel, s.limits.Allows)
+			channel = sliceutil.Filter(channel, s.limits.Allows)
 		}
 	}
 	// If OLM now offers a CSV that it refused earlier, that refusal no longer applies.
-	refused := filter(s.currentRoute().Refused, func(csv string) bool { return csv != offered.CSV })
-	hops := filter(channel, func(r operatorversion.Release) bool {
+	refused := sliceutil.Filter(s.currentRoute().Refused, func(csv string) bool { return csv != offered.CSV })
+	hops := sliceutil.Filter(channel, func(r operatorversion.Release) bool {
 		return isNewer(r, s.newest().Release) && !slices.Contains(refused, r.CSV)
 	})
 	slices.SortFunc(hops, func(a, b operatorversion.Release) int {

@@ -10,6 +10,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 var awaitingPromotion = action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForPromotion,
@@ -89,7 +90,7 @@ func (s *decider) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	if !listed {
 		releases = append(s.namedReleases(), was)
 	}
-	newer := filter(releases, func(r operatorversion.Release) bool {
+	newer := sliceutil.Filter(releases, func(r operatorversion.Release) bool {
 		return s.limits.Allows(r) && s.leadsToProven(r) && (isNewer(r, was) || s.record.isPendingUpgrade(r))
 	})
 	if len(newer) == 0 || !s.approvesUpgrades() {
@@ -132,7 +133,7 @@ func (s *decider) probeStartingCSV(sub *operatorsv1alpha1.Subscription) bool {
 	for _, r := range s.namedReleases() {
 		candidates = append(candidates, r.CSV)
 	}
-	if untried := filter(candidates, func(csv string) bool { return !slices.Contains(p.Tried, csv) }); len(untried) > 0 {
+	if untried := sliceutil.Filter(candidates, func(csv string) bool { return !slices.Contains(p.Tried, csv) }); len(untried) > 0 {
 		sub.Spec.StartingCSV = untried[0]
 		return true
 	}

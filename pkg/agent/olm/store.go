@@ -1,7 +1,6 @@
 package olm
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,7 +14,9 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -33,11 +34,15 @@ const (
 	lostAnnotation = v1alpha1.Group + "/lost-config"
 )
 
-func readRecords(namespace *corev1.Namespace) (map[string]installRecord, error) {
-	var records map[string]installRecord
-	var err error
+const (
+	recordsKey record.Annotation[map[string]installRecord]         = RecordLabel
+	copiesKey  record.Annotation[map[string]*recordedSubscription] = CopyAnnotation
+)
+
+// readRecords returns a namespace's install records by package. The namespace may be nil; the map never is.
+func readRecords(namespace *corev1.Namespace) (records map[string]installRecord, err error) {
 	if namespace != nil && namespace.Annotations[RecordLabel] != "" {
-		err = json.Unmarshal([]byte(namespace.Annotations[RecordLabel]), &records)
+		records, err = recordsKey.Read("namespace", namespace)
 	}
 	if records == nil {
 		records = map[string]installRecord{}
@@ -49,10 +54,7 @@ func readRecords(namespace *corev1.Namespace) (map[string]installRecord, error) 
 // that cannot be read counts as lost.
 func (s *decider) addCopies() {
 	for _, group := range s.Groups {
-		var copies map[string]*recordedSubscription
-		if json.Unmarshal([]byte(group.Annotations[CopyAnnotation]), &copies) != nil {
-			continue
-		}
+		copies, _ := copiesKey.Lookup(group)
 		for pkg, whole := range copies {
 			if r := s.records[pkg]; r.Subscription != nil && whole != nil && whole.Name == r.Subscription.Name && !r.hasPrivateValues() {
 				r.Subscription = whole
@@ -68,8 +70,8 @@ func (r *installRecord) public() installRecord {
 	if whole := r.Subscription; whole != nil {
 		sub := *whole
 		sub.Annotations = nil
-		if found, ok := whole.Annotations[originalSpecAnnotation]; ok {
-			sub.Annotations = map[string]string{originalSpecAnnotation: found}
+		if found, ok := whole.Annotations[string(originalSpecAnnotation)]; ok {
+			sub.Annotations = map[string]string{string(originalSpecAnnotation): found}
 		}
 		var withheld []string
 		sub.Spec.Config, withheld = publicConfig(whole.Spec.Config)
@@ -117,7 +119,7 @@ func (s *decider) reportLostConfig(sub *operatorsv1alpha1.Subscription) {
 	for _, env := range orEmpty(sub.Spec.Config).Env {
 		present = append(present, "env/"+env.Name)
 	}
-	lost := filter(strings.Fields(sub.Annotations[lostAnnotation]), func(part string) bool { return !slices.Contains(present, part) })
+	lost := sliceutil.Filter(strings.Fields(sub.Annotations[lostAnnotation]), func(part string) bool { return !slices.Contains(present, part) })
 	if len(lost) == 0 {
 		delete(sub.Annotations, lostAnnotation)
 		return
@@ -132,7 +134,7 @@ func (s *decider) reportLostConfig(sub *operatorsv1alpha1.Subscription) {
 func withRecords(namespace *corev1.Namespace, records map[string]installRecord, labelled bool) *corev1.Namespace {
 	namespace = namespace.DeepCopy()
 	delete(namespace.Labels, RecordLabel)
-	delete(namespace.Annotations, RecordLabel)
+	recordsKey.Remove(namespace)
 	if len(records) == 0 {
 		return namespace
 	}
@@ -140,7 +142,7 @@ func withRecords(namespace *corev1.Namespace, records map[string]installRecord, 
 	for pkg, r := range records {
 		public[pkg] = r.public()
 	}
-	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, RecordLabel, encode(public))
+	recordsKey.Write(namespace, public)
 	if labelled {
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, RecordLabel, "true")
 	}
@@ -158,8 +160,8 @@ func (s *decider) writeCopies(records map[string]installRecord) (actions []actio
 	}
 	for i, group := range s.Groups {
 		want := group.DeepCopy()
-		if delete(want.Annotations, CopyAnnotation); i == 0 && len(copies) > 0 {
-			metav1.SetMetaDataAnnotation(&want.ObjectMeta, CopyAnnotation, encode(copies))
+		if copiesKey.Remove(want); i == 0 && len(copies) > 0 {
+			copiesKey.Write(want, copies)
 		}
 		if !equality.Semantic.DeepEqual(group, want) {
 			act := action.Patch(group, want, "update the copy of the Subscription on OperatorGroup %s", name(group)).AsBookkeeping()
@@ -219,7 +221,7 @@ func (s *decider) scrubNamespaces() {
 			return ok && a.Verb == action.VerbCreate
 		}
 		if s.spec.Enforced() && slices.ContainsFunc(s.decision.Actions, createsGroup) {
-			s.decision.Actions = filter(s.decision.Actions, createsGroup) // Create the OperatorGroup first, so that the values can be moved to it.
+			s.decision.Actions = sliceutil.Filter(s.decision.Actions, createsGroup) // Create the OperatorGroup first, so that the values can be moved to it.
 			return
 		}
 		actions = append(s.writeCopies(s.records), scrub(s.Namespace))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -141,7 +142,7 @@ func (s *decider) automaticNeighbours() []*operatorsv1alpha1.Subscription {
 	if newest := s.newest(); newest != nil {
 		needed = dependencies(newest.bundle, s.otherBundles())
 	}
-	return filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool {
+	return sliceutil.Filter(s.neighbours, func(n *operatorsv1alpha1.Subscription) bool {
 		return !isManual(n) && (n.Annotations[generatedAnnotation] == "" || !slices.Contains(needed, n.Status.InstalledCSV))
 	})
 }

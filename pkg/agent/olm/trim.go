@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // TrimCSV drops the fields that [Decide] does not read. A CSV is often hundreds of kilobytes.
@@ -31,7 +32,7 @@ func TrimCSV(csv *operatorsv1alpha1.ClusterServiceVersion) {
 
 // TrimPlan drops the fields that [Decide] does not read. An InstallPlan may contain every manifest of its bundles.
 func TrimPlan(p *operatorsv1alpha1.InstallPlan) {
-	p.Status.Plan = filter(p.Status.Plan, func(step *operatorsv1alpha1.Step) bool {
+	p.Status.Plan = sliceutil.Filter(p.Status.Plan, func(step *operatorsv1alpha1.Step) bool {
 		return step != nil && (step.Resource.Kind == operatorsv1alpha1.ClusterServiceVersionKind ||
 			step.Resource.Kind == operatorsv1alpha1.SubscriptionKind)
 	})
