@@ -19,6 +19,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/gather"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
@@ -81,7 +82,7 @@ type policyState struct {
 
 	resolver policyResolver
 	members  *members
-	planner  *wholePlanner
+	planner  *rollout.Planner
 	writes   *writeQueue
 	summary  *status.Summary
 	reporter policyReporter
@@ -126,17 +127,7 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 	if s.members.awaitsResolution() {
 		return finish(resolveAgain, nil)
 	}
-	removed, sourceRemoved := s.members.takeChanges(in)
-	in.Now = time.Now()
-	outcome := s.planner.step(in, removed, sourceRemoved)
-	for _, cluster := range s.members.takeLeavers() {
-		s.writes.remove(cluster)
-		s.summary.Remove(cluster)
-	}
-	for i := range outcome.Decisions {
-		s.writes.set(&outcome.Decisions[i], in.Now)
-		s.summary.Set(&outcome.Decisions[i])
-	}
+	outcome := s.decide(in)
 
 	writeAgain := r.writeSome(ctx, s)
 	var reportAgain time.Duration
@@ -146,7 +137,7 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 		r.states.Delete(ref)
 	}
 	// The clocks of a large fleet run out one after another, so the wait for them has a minimum.
-	again := soonest(resolveAgain, writeAgain, reportAgain, until(s.members.recheckAt, changeDelay), until(outcome.RecheckAt, changeDelay))
+	again := soonest(resolveAgain, writeAgain, reportAgain, s.members.nextRead(), until(outcome.RecheckAt, changeDelay))
 	if err != nil && again == immediately {
 		// To return the error would put off the writes that are left.
 		if !isRetryable(err) {
@@ -161,7 +152,7 @@ func (r *policyReconciler) state(ref v1alpha1.PolicyReference) *policyState {
 	if s, found := r.states.Load(ref); found {
 		return s.(*policyState)
 	}
-	s := &policyState{ref: ref, planner: newWholePlanner(), writes: newWriteQueue(), summary: status.NewSummary()}
+	s := &policyState{ref: ref, planner: rollout.NewPlanner(), writes: newWriteQueue(), summary: status.NewSummary()}
 	s.members = newMembers(ref, r.hub, &s.resolver)
 	r.states.Store(ref, s)
 	return s
@@ -213,11 +204,28 @@ func (s *policyState) noteEdition(policy *v1alpha1.GitOpsPolicy, sources []v1alp
 		return
 	}
 	if s.edition != nil && s.edition.source != edition.source {
-		s.planner = newWholePlanner()
+		s.planner = rollout.NewPlanner()
 	}
 	s.members.resuming = s.edition == nil && policy != nil && policy.Status.ObservedGeneration == policy.Generation
 	s.edition, s.members.source, s.members.allStale = &edition, edition.source, true
 	s.writes.forgetFailures()
+}
+
+// decide gives the planner the clusters that have been read, and passes its decisions on.
+func (s *policyState) decide(in *rollout.Input) rollout.Outcome {
+	s.members.takeChanges(in)
+	s.members.limitResolving(in)
+	in.Now = time.Now()
+	outcome := s.planner.Step(in)
+	for _, cluster := range s.members.takeLeavers() {
+		s.writes.remove(cluster)
+		s.summary.Remove(cluster)
+	}
+	for i := range outcome.Decisions {
+		s.writes.set(&outcome.Decisions[i], in.Now)
+		s.summary.Set(&outcome.Decisions[i])
+	}
+	return outcome
 }
 
 // until returns the wait for a time, but at least a minimum. It returns zero for the zero time.

@@ -209,7 +209,7 @@ func (m *members) noteTemplateFailure(cluster string, failed bool) {
 }
 
 // takeChanges moves the clusters that were read into the planner's input.
-func (m *members) takeChanges(in *rollout.Input) (removed, sourceRemoved []string) {
+func (m *members) takeChanges(in *rollout.Input) {
 	for name, reading := range m.changed {
 		switch {
 		case reading.member != nil:
@@ -217,16 +217,40 @@ func (m *members) takeChanges(in *rollout.Input) (removed, sourceRemoved []strin
 		case reading.departed != nil:
 			in.Departed = append(in.Departed, *reading.departed)
 		default:
-			removed = append(removed, name)
+			in.Removed = append(in.Removed, name)
 		}
 		if reading.sourceTarget != nil {
 			in.Source.Targets = append(in.Source.Targets, reading.sourceTarget)
 		} else if m.promotes() {
-			sourceRemoved = append(sourceRemoved, name)
+			in.Source.Removed = append(in.Source.Removed, name)
 		}
 	}
 	m.changed = map[string]clusterReading{}
-	return removed, sourceRemoved
+}
+
+// limitResolving gives the planner one slice of time to resolve an earlier spec for the clusters that have
+// joined. After that it is told that it cannot, and gets the cluster again in the next pass.
+func (m *members) limitResolving(in *rollout.Input) {
+	unlimited := in.Resolve
+	var spent time.Duration
+	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec {
+		if spent >= resolveSlice {
+			m.stale.Insert(cluster)
+			return nil
+		}
+		start := time.Now()
+		install := unlimited(spec, cluster)
+		spent += time.Since(start)
+		return install
+	}
+}
+
+// nextRead returns when clusters have to be read although no event has come, or zero.
+func (m *members) nextRead() time.Duration {
+	if len(m.stale) > 0 {
+		return immediately
+	}
+	return until(m.recheckAt, changeDelay)
 }
 
 // takeLeavers returns the clusters that have ceased to follow the policy since the last call.

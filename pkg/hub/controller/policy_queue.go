@@ -93,6 +93,11 @@ func newWriteQueue() *writeQueue {
 
 func (q *writeQueue) empty() bool { return len(q.byCluster) == 0 && len(q.inFlight) == 0 }
 
+func (q *writeQueue) hasWithdrawals() bool {
+	first, found := q.ordered.Min()
+	return found && first.kind == withdrawalWrite
+}
+
 // set replaces the last decision about a cluster.
 func (q *writeQueue) set(d *rollout.Decision, now time.Time) {
 	if !needsWrite(d) {

@@ -62,6 +62,10 @@ func (r *policyReconciler) writeRecord(ctx context.Context, policy *v1alpha1.Git
 }
 
 func (r *policyReconciler) writeStatus(ctx context.Context, s *policyState, policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome) (time.Duration, error) {
+	if policy.Status.ObservedGeneration != policy.Generation && len(s.members.unresolved) > 0 && s.writes.hasWithdrawals() {
+		// A new leader would take the status to mean that nothing is left to withdraw, and resolve all clusters first.
+		return 0, nil
+	}
 	now := time.Now()
 	next := s.summary.Status(policy, outcome, now)
 	next.Conditions = append(next.Conditions, status.Overruled(policy, r.manager.Rules.SyncPolicy(policy.Spec.Objects.SyncPolicy), now)...)

@@ -133,7 +133,7 @@ func (r *policyReconciler) resolveSome(ctx context.Context, s *policyState, poli
 			m.resolveNext(policy)
 		}
 	}
-	if len(m.unresolved) > 0 || len(m.stale) > 0 {
+	if len(m.unresolved) > 0 {
 		return immediately
 	}
 	return poll

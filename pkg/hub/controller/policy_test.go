@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -337,6 +338,36 @@ func TestAnEditDuringARestartDoesNotWaitForIt(t *testing.T) {
 		h.applyPolicy("p", toInform)
 		h.wait(resolvePatience + 3*time.Second)
 		assert.Empty(t, h.where(mayBegin))
+	})
+}
+
+func TestANewLeaderFinishesAWithdrawal(t *testing.T) {
+	withPolicyLoop(t, func(t *testing.T, h *fakePolicyHub) {
+		h.deliverOwnChannels("p", clusterNames("c", 100))
+		h.setFaults(policyFaults{configMapDelay: resolveSlice})
+		h.applyPolicy("p", toInform)
+		h.wait(resolvePatience + 2*time.Second)
+		h.stop()
+		require.NotEmpty(t, h.where(mayBegin))
+		h.start()
+		h.wait(resolvePatience + 8*time.Second)
+		assert.Empty(t, h.where(mayBegin))
+	})
+}
+
+func TestAnEarlierSpecIsResolvedForOneSliceAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMembers(policyRef("p"), nil, nil)
+		in := &rollout.Input{Resolve: func(*v1alpha1.GitOpsPolicySpec, string) *v1alpha1.GitOpsInstallSpec {
+			time.Sleep(resolveSlice / 2)
+			return &v1alpha1.GitOpsInstallSpec{}
+		}}
+		m.limitResolving(in)
+		assert.NotNil(t, in.Resolve(nil, "a"))
+		assert.NotNil(t, in.Resolve(nil, "b"))
+		assert.Nil(t, in.Resolve(nil, "c"))
+		assert.Equal(t, []string{"c"}, m.stale.UnsortedList())
+		assert.Equal(t, immediately, m.nextRead())
 	})
 }
 

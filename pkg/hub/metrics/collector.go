@@ -16,8 +16,8 @@ import (
 const prefix = "gitops_policy_"
 
 var (
-	active = prometheus.NewDesc(prefix+"manager_active", "1 on the leader, once its cache is filled. A standby does not have it.", nil, nil)
-	strays = prometheus.NewDesc(prefix+"clusters_without_policy", "Clusters whose add-on does not name exactly one GitOpsPolicy that exists.", nil, nil)
+	active        = prometheus.NewDesc(prefix+"manager_active", "1 on the leader, once its cache is filled. A standby does not have it.", nil, nil)
+	withoutPolicy = prometheus.NewDesc(prefix+"clusters_without_policy", "Clusters whose add-on does not name exactly one GitOpsPolicy that exists.", nil, nil)
 
 	// From a change of a label, to an upgrade that waits a week for its maintenance window.
 	convergenceBuckets = []float64{5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600, 7 * 24 * 3600}
@@ -85,7 +85,7 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	out <- metrics.Gauge(active, 1)
-	out <- metrics.Gauge(strays, fleet.WithoutPolicy)
+	out <- metrics.Gauge(withoutPolicy, fleet.WithoutPolicy)
 	for _, policy := range fleet.Policies {
 		policy.collect(out)
 	}
