@@ -19,19 +19,19 @@ import (
 const globalSet = "global"
 
 // attach gives the GitOpsPolicy a Placement for each one that its Policy is bound to. They are
-// copies, since other policies may share the originals, and those go when the Policy is retired.
+// copies, since other policies may share the originals, and those are deleted with the old Policy.
 func (c *conversion) attach() error {
 	main := c.group[0]
-	references := c.placing.of(main)
+	references := c.placementIndex.of(main)
 	if len(references) == 0 {
 		c.note(Action, main.origin, "the input binds it to no placement: attach GitOpsPolicy %s in the chart's placements, or import the PlacementBinding too", main.key)
 	}
 	for _, p := range c.group {
-		c.placing.use(p)
+		c.placementIndex.use(p)
 	}
 	for i, ref := range references {
 		key := types.NamespacedName{Namespace: main.key.Namespace, Name: placementName(main.key.Name, i)}
-		p := c.placing.placements[ref]
+		p := c.placementIndex.placements[ref]
 		if p == nil {
 			c.note(Action, main.origin, "it is not attached to %s %s, which the input lacks: import that too", ref.kind, ref.name)
 			continue
@@ -50,7 +50,7 @@ func (c *conversion) attach() error {
 	return nil
 }
 
-// placementName fits in a label, which is how a Placement's decisions refer to it.
+// placementName returns a name that is a valid label value, since PlacementDecisions refer to it by a label.
 func placementName(policy string, index int) string {
 	name := v1alpha1.AddOnName + "-" + policy
 	if index > 0 {
@@ -77,10 +77,10 @@ func (c *conversion) addPlacement(key types.NamespacedName, p *placement) error 
 		}
 	}
 	if p.wider != "" {
-		c.hold(p.origin, "%s", p.wider)
+		c.forceInform(p.origin, "%s", p.wider)
 	}
 	if spec.NumberOfClusters != nil {
-		c.hold(p.origin, "a new Placement for a number of clusters may choose other ones")
+		c.forceInform(p.origin, "a new Placement for a number of clusters may choose other ones")
 	}
 	for _, taint := range []string{clusterv1.ManagedClusterTaintUnreachable, clusterv1.ManagedClusterTaintUnavailable} {
 		spec.Tolerations = slices.DeleteFunc(spec.Tolerations, func(t clusterv1beta1.Toleration) bool { return t.Key == taint })

@@ -148,7 +148,7 @@ func printNotes(w io.Writer, notes []Note) {
 	}
 }
 
-// writeNewFile replaces nothing, since the name may be that of the user's own values.
+// writeNewFile refuses to overwrite a file, which may be the user's own values file.
 func writeNewFile(name string, content []byte) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {

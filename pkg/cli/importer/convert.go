@@ -14,7 +14,7 @@ import (
 
 var severities = []string{"low", "medium", "high", "critical"}
 
-// conversion is the making of one GitOpsPolicy.
+// conversion is the state of building one GitOpsPolicy.
 type conversion struct {
 	*importer
 	group   []*policy
@@ -22,13 +22,13 @@ type conversion struct {
 	// operator is the entry that installs or removes the operator, if there is one.
 	operator *entry
 	spec     v1alpha1.GitOpsPolicySpec
-	// held is set if enforcing could do more than the input does.
-	held bool
+	// forcedInform is set if enforcing could do more than the input does.
+	forcedInform bool
 }
 
-// hold keeps the policy at inform, and says why.
-func (c *conversion) hold(o origin, format string, args ...any) {
-	c.held = true
+// forceInform makes the policy inform, and notes the reason.
+func (c *conversion) forceInform(o origin, format string, args ...any) {
+	c.forcedInform = true
 	c.note(Changed, o, "the GitOpsPolicy is inform, since "+format, args...)
 }
 
@@ -54,15 +54,15 @@ func (im *importer) convert(group []*policy) error {
 	}
 	switch {
 	case c.operator == nil:
-		c.hold(main.origin, "the input does not install the operator, and enforcing would; it is attached to nothing, so copy its settings into the policy that does")
+		c.forceInform(main.origin, "the input does not install the operator, and enforcing would; it is attached to nothing, so copy its settings into the policy that does")
 	case main.disabled:
-		c.hold(main.origin, "the Policy is disabled; it is attached to nothing")
+		c.forceInform(main.origin, "the Policy is disabled; it is attached to nothing")
 	default:
 		if err := c.attach(); err != nil {
 			return err
 		}
 	}
-	c.decideTerms()
+	c.setSeverityAndAction()
 	c.noteRetirement()
 	im.Policies = append(im.Policies, v1alpha1.GitOpsPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsPolicy"},
@@ -96,8 +96,9 @@ func (c *conversion) checkName() error {
 	return nil
 }
 
-// decideTerms sets the severity to the highest of what was converted, and the action to the mildest.
-func (c *conversion) decideTerms() {
+// setSeverityAndAction sets the severity to the highest among the converted entries. The action is
+// enforce only if the operator was enforced and nothing forces inform.
+func (c *conversion) setSeverityAndAction() {
 	highest := -1
 	for _, e := range c.entries {
 		if !e.converted {
@@ -108,14 +109,14 @@ func (c *conversion) decideTerms() {
 			c.note(NotConverted, e.origin, "the severity %q is not one of %s", e.severity, strings.Join(severities, ", "))
 		}
 		if !slices.Contains([]string{"", "inform", "informonly", "enforce"}, strings.ToLower(e.remediation)) {
-			c.hold(e.origin, "the remediationAction %q is neither inform nor enforce", e.remediation)
+			c.forceInform(e.origin, "the remediationAction %q is neither inform nor enforce", e.remediation)
 		}
 		if e.enforced() && c.operator != nil && !c.operator.enforced() {
 			c.note(Changed, e.origin, "it was enforced, and is now only reported, like the operator")
 		}
 		for _, d := range e.dependencies {
-			if !c.absorbed(d) {
-				c.hold(c.group[0].origin, "it waits for the policy %s, and a GitOpsPolicy has no dependencies", d.Name)
+			if !c.isInternal(d) {
+				c.forceInform(c.group[0].origin, "it waits for the policy %s, and a GitOpsPolicy has no dependencies", d.Name)
 			}
 		}
 	}
@@ -123,15 +124,16 @@ func (c *conversion) decideTerms() {
 		c.spec.Severity = v1alpha1.Severity(severities[highest])
 	}
 	if c.group[0].loose {
-		c.hold(c.group[0].origin, "no policy says to enforce it")
+		c.forceInform(c.group[0].origin, "no policy says to enforce it")
 	}
-	if c.spec.RemediationAction = v1alpha1.Inform; !c.held && c.operator.enforced() {
+	if c.spec.RemediationAction = v1alpha1.Inform; !c.forcedInform && c.operator.enforced() {
 		c.spec.RemediationAction = v1alpha1.Enforce
 	}
 }
 
-// absorbed reports whether a dependency only orders what the GitOpsPolicy now does by itself.
-func (c *conversion) absorbed(d dependency) bool {
+// isInternal reports whether a dependency is on something that this GitOpsPolicy includes in full. The
+// agent orders its own steps, so such a dependency can be dropped.
+func (c *conversion) isInternal(d dependency) bool {
 	known := false
 	for _, p := range c.group {
 		for _, e := range p.entries {
@@ -165,7 +167,7 @@ func (c *conversion) noteRetirement() {
 	}
 }
 
-// validate checks a spec as the manager will, but for its hub templates, which need a cluster.
+// validate checks a spec as the manager will, except for its hub templates, which need a cluster.
 func validate(spec *v1alpha1.GitOpsPolicySpec) error {
 	var decoded any
 	if err := recode(spec, &decoded); err != nil {

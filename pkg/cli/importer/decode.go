@@ -36,7 +36,7 @@ func kindOf(o object) schema.GroupKind {
 
 func describe(o object) string { return strings.TrimSpace(textAt(o, "kind") + " " + nameOf(o)) }
 
-// ignored is a field that says nothing about what is wanted, such as a status. It gets no note.
+// ignored is the type of a field that is dropped without a note, such as a status.
 type ignored struct{}
 
 // UnmarshalJSON accepts anything.
@@ -61,9 +61,8 @@ func dropServerFields(o object) {
 	unstructured.RemoveNestedField(o, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
 }
 
-// decode fills a struct, and notes each field for which the struct has no place. So a struct lists
-// what is converted, and nothing else can be lost in silence. A number or a boolean where text is
-// wanted is taken as it is spelled.
+// decode fills a struct, and adds a note for each field that the struct lacks, so that no field is
+// dropped silently. A number or a boolean in a string field is taken as it is spelled.
 func (im *importer) decode(o origin, value, into any) error {
 	var unknown []string
 	value, err := conform(value, reflect.TypeOf(into), "", &unknown)
@@ -137,7 +136,7 @@ func conformFields(fields object, t reflect.Type, path string, unknown *[]string
 		path := strings.TrimPrefix(path+"."+name, ".")
 		var err error
 		if fieldType := typeOfField(t, name); fieldType == nil {
-			*unknown = append(*unknown, leaves(fields[name], path)...)
+			*unknown = append(*unknown, nonEmptyPaths(fields[name], path)...)
 		} else if kept[name], err = conform(fields[name], fieldType, path, unknown); err != nil {
 			return nil, err
 		}
@@ -145,9 +144,9 @@ func conformFields(fields object, t reflect.Type, path string, unknown *[]string
 	return kept, nil
 }
 
-// leaves names a field that is left out, or each of its keys if it holds labels or annotations.
-// An empty mapping or list loses nothing.
-func leaves(value any, path string) []string {
+// nonEmptyPaths returns the path of a field, or of each of its keys if it is the labels or annotations.
+// It returns none for null, or for an empty mapping or list.
+func nonEmptyPaths(value any, path string) []string {
 	fields, isMapping := value.(object)
 	if list, isList := value.([]any); value == nil || isList && len(list) == 0 || isMapping && len(fields) == 0 {
 		return nil

@@ -27,14 +27,14 @@ func (d found) withNamespace() object {
 }
 
 // readLoose makes a policy of each Subscription to the operator, with the manifests of its folder.
-// Where a folder has several, each has the manifests of its file.
+// If a folder has several Subscriptions, each gets only the manifests of its own file.
 func (im *importer) readLoose(documents []found) {
 	var entries []*entry
 	inFolder, inFile := map[string][]*entry{}, map[string][]*entry{}
 	for _, d := range documents {
-		// Outside a Policy, the braces in an ApplicationSet are Argo CD's own.
-		t := terms{complianceType: "musthave", literal: kindOf(d.Object()).Group == argoGroup}
-		e := &entry{origin: originOf(d.Document), terms: t, object: d.withNamespace()}
+		// Outside a Policy, {{ }} in an Argo CD object is Argo CD's template syntax, not ACM's.
+		t := entrySettings{complianceType: "musthave", literal: kindOf(d.Object()).Group == argoGroup}
+		e := &entry{origin: originOf(d.Document), entrySettings: t, object: d.withNamespace()}
 		entries = append(entries, e)
 		if e.isOperator() {
 			inFolder[path.Dir(d.File)] = append(inFolder[path.Dir(d.File)], e)
@@ -87,7 +87,7 @@ func (im *importer) environments() [][]*policy {
 	}
 	if len(groups) == 0 {
 		for _, p := range others {
-			// With a Subscription to something else, the rest is likely to be for that too.
+			// If a policy subscribes to another operator, its other objects probably belong to that operator.
 			if i := slices.IndexFunc(p.entries, (*entry).subscribes); i >= 0 {
 				im.noteOtherPackage(p.entries[i])
 				im.note(NotConverted, p.origin, "it installs another operator, and can stay as it is")
@@ -98,9 +98,9 @@ func (im *importer) environments() [][]*policy {
 		return groups
 	}
 	for _, p := range others {
-		placements := im.placing.of(p)
+		placements := im.placementIndex.of(p)
 		i := slices.IndexFunc(groups, func(group []*policy) bool {
-			return !group[0].disabled && slices.Equal(placements, im.placing.of(group[0]))
+			return !group[0].disabled && slices.Equal(placements, im.placementIndex.of(group[0]))
 		})
 		switch {
 		case !slices.ContainsFunc(p.entries, (*entry).concernsGitOps):

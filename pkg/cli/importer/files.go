@@ -32,7 +32,7 @@ type tree struct {
 	visits int
 }
 
-// found is a document, with what its place in a tree says about it.
+// found is a document, with its folder and the namespace that a kustomization gives it.
 type found struct {
 	yamlfile.Document
 	// dir is the folder of its file.
@@ -47,7 +47,7 @@ func (im *importer) load(source Source) error {
 	if err != nil {
 		return err
 	}
-	// Generators go first, since their manifests do not count a second time as loose ones.
+	// Generators are read first, so that their manifests are not read again as loose ones.
 	claimed := map[yamlfile.Position]bool{}
 	for _, d := range documents {
 		if kindOf(d.Object()) == generatorKind {
@@ -248,7 +248,7 @@ func (t *tree) readKustomization(name string) (*kustomization, error) {
 	for _, d := range documents {
 		o := origin{at: d.Position}
 		for _, field := range transformers {
-			if len(leaves(d.Object()[field], field)) > 0 {
+			if len(nonEmptyPaths(d.Object()[field], field)) > 0 {
 				return nil, o.errorf("the kustomization has %s, which only Kustomize can apply: %s", field, renderFirst)
 			}
 		}
@@ -292,7 +292,7 @@ func (t *tree) read(name string) ([]yamlfile.Document, error) {
 	return documents, err
 }
 
-// parse holds all the files together to the size limit of one.
+// parse reads one file. The size limit applies to the total of all files.
 func (t *tree) parse(name string, r io.Reader) ([]yamlfile.Document, error) {
 	data, err := io.ReadAll(io.LimitReader(r, yamlfile.MaxSize+1))
 	if err != nil {

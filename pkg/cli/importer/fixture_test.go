@@ -26,7 +26,7 @@ const (
 	enforce   = "remediationAction: enforce"
 )
 
-// The builders return flow YAML. Their first argument holds more fields of the spec.
+// The builders return flow YAML. Their first argument has more fields of the spec.
 
 func subscription(fields string) string {
 	return "{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: s}, spec: {name: openshift-gitops-operator, " + fields + "}}"

@@ -90,7 +90,7 @@ func firstSet[T any](lists ...[]T) []T {
 	return nil
 }
 
-// generation is the reading of one generator.
+// generation is the state of reading one generator.
 type generation struct {
 	*tree
 	generator
@@ -134,7 +134,7 @@ func (g *generation) readManifests(p *policy, in *generatedPolicy) error {
 		if len(m.Patches) > 0 {
 			return p.errorf("the manifest %s has patches, which only Kustomize can apply: %s", m.Path, renderFirst)
 		}
-		t := terms{
+		t := entrySettings{
 			remediation:    cmp.Or(m.RemediationAction, in.RemediationAction, defaults.RemediationAction, "inform"),
 			severity:       cmp.Or(m.Severity, in.Severity, defaults.Severity, "low"),
 			complianceType: cmp.Or(m.ComplianceType, in.ComplianceType, defaults.ComplianceType, "musthave"),
@@ -164,16 +164,16 @@ func (g *generation) readManifests(p *policy, in *generatedPolicy) error {
 	return nil
 }
 
-func (g *generation) readManifest(p *policy, d found, t terms) error {
+func (g *generation) readManifest(p *policy, d found, t entrySettings) error {
 	o := originOf(d.Document)
 	if raw := textAt(d.Object(), "object-templates-raw"); raw != "" {
 		return g.readRaw(p, o, raw, t)
 	}
 	if kindOf(d.Object()).Group != policyGroup {
-		p.entries = append(p.entries, &entry{origin: o, terms: t, object: d.withNamespace()})
+		p.entries = append(p.entries, &entry{origin: o, entrySettings: t, object: d.withNamespace()})
 		return nil
 	}
-	// A manifest that is itself a template has an action of its own. The milder of the two counts.
+	// A manifest that is itself a template has its own remediationAction. It is enforced only if both say so.
 	if !t.enforced() {
 		t.parentRemediation = t.remediation
 	}
@@ -207,7 +207,7 @@ func (g *generation) placementsOf(in *generatedPolicy) []generatedPlacement {
 
 func (g *generation) place(p *policy, in generatedPlacement) error {
 	bind := func(kind, name string) {
-		g.placing.bindings = append(g.placing.bindings, &binding{
+		g.placementIndex.bindings = append(g.placementIndex.bindings, &binding{
 			origin: p.origin, placement: reference{kind, p.key.Namespace, name}, subjects: []reference{p.reference()}, used: true,
 		})
 	}
@@ -227,7 +227,7 @@ func (g *generation) place(p *policy, in generatedPlacement) error {
 		d := documents[0]
 		d.namespace = p.key.Namespace
 		bind(kindOf(d.Object()).Kind, nameOf(d.Object()))
-		return g.readPlacing(d)
+		return g.readPlacementObject(d)
 	default:
 		generated, err := g.generatePlacement(p.origin, in)
 		if err != nil {
@@ -240,7 +240,7 @@ func (g *generation) place(p *policy, in generatedPlacement) error {
 			kind = ruleKind.Kind
 		}
 		bind(kind, name)
-		g.placing.placements[reference{kind, p.key.Namespace, name}] = generated
+		g.placementIndex.placements[reference{kind, p.key.Namespace, name}] = generated
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 // Package importer turns the Policies and manifests that install OpenShift GitOps into
 // GitOpsPolicies. It needs no cluster.
 //
-// Two rules hold throughout. The output permits no more than the input: where a limit cannot be
+// Two rules apply throughout. The output permits no more than the input: where a limit cannot be
 // carried over, the policy comes out as inform. And whatever is left out gets a [Note].
 //
 // Files are found (files.go) and read into entries, which are objects that a policy wants or forbids
@@ -29,23 +29,23 @@ var ErrNothing = errors.New("the input has no Subscription or OperatorPolicy for
 
 // Source is a stream, a file or a folder.
 type Source struct {
-	// Name stands for the stream, or for the root of FS, in notes and errors.
+	// Name is what notes and errors call the stream, or the root of FS.
 	Name string
 	// Reader is the stream. It is nil for a file or a folder.
 	Reader io.Reader
-	// FS holds Path, and all that it may refer to.
+	// FS contains Path, and every file that it may refer to.
 	FS fs.FS
 	// Path is the file, or "." for the whole of FS.
 	Path string
 }
 
-// Options holds what the input may leave open.
+// Options has defaults for what the input does not say.
 type Options struct {
 	// Namespace is for policies that name none. It defaults to "default".
 	Namespace string
 }
 
-// Result is what an import made, and what the user must know about it.
+// Result is the converted objects, and the notes for the user.
 type Result struct {
 	Policies    []v1alpha1.GitOpsPolicy
 	Placements  []clusterv1beta1.Placement
@@ -84,9 +84,9 @@ type Note struct {
 // importer is the state of one import.
 type importer struct {
 	Result
-	namespace string
-	policies  []*policy
-	placing   placing
+	namespace      string
+	policies       []*policy
+	placementIndex placementIndex
 	// loose are the manifests that no policy wraps.
 	loose []found
 	// size is the number of bytes read so far.
@@ -94,9 +94,9 @@ type importer struct {
 }
 
 // Import converts the sources, which count as one input. With [ErrNothing] it still returns the
-// notes, which say what was passed over.
+// notes, which say what was skipped.
 func Import(sources []Source, options Options) (*Result, error) {
-	im := &importer{namespace: cmp.Or(options.Namespace, "default"), placing: newPlacing()}
+	im := &importer{namespace: cmp.Or(options.Namespace, "default"), placementIndex: newPlacementIndex()}
 	im.Attachments = map[types.NamespacedName]string{}
 	for _, source := range sources {
 		if err := im.load(source); err != nil {
@@ -109,7 +109,7 @@ func Import(sources []Source, options Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	im.noteUnusedPlacing()
+	im.noteUnusedPlacementObjects()
 	slices.SortFunc(im.Notes, func(a, b Note) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Position.File, b.Position.File),
 			cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Message, b.Message))
@@ -124,7 +124,7 @@ func Import(sources []Source, options Options) (*Result, error) {
 // origin is something in the input that a note or an error can be about.
 type origin struct {
 	at yamlfile.Position
-	// what is such as "Policy a: Subscription b". It is empty for a file.
+	// what names the object, as in "Policy a: Subscription b". It is empty for a file.
 	what string
 }
 
@@ -132,9 +132,9 @@ func originOf(d yamlfile.Document) origin {
 	return origin{d.Position, describe(d.Object())}
 }
 
-func (o origin) child(what string) origin { return origin{o.at, o.say("%s", what)} }
+func (o origin) child(what string) origin { return origin{o.at, o.message("%s", what)} }
 
-func (o origin) say(format string, args ...any) string {
+func (o origin) message(format string, args ...any) string {
 	if o.what == "" {
 		return fmt.Sprintf(format, args...)
 	}
@@ -142,9 +142,9 @@ func (o origin) say(format string, args ...any) string {
 }
 
 func (o origin) errorf(format string, args ...any) error {
-	return o.at.Errorf("%s", o.say(format, args...))
+	return o.at.Errorf("%s", o.message(format, args...))
 }
 
 func (im *importer) note(kind NoteKind, o origin, format string, args ...any) {
-	im.Notes = append(im.Notes, Note{kind, o.at, o.say(format, args...)})
+	im.Notes = append(im.Notes, Note{kind, o.at, o.message(format, args...)})
 }

@@ -37,9 +37,9 @@ func TestSamples(t *testing.T) {
 }
 
 const (
-	informs  = "remediationAction: inform"
-	holds    = "upgradeApproval: None"
-	upgrades = "upgradeApproval: Automatic"
+	informs    = "remediationAction: inform"
+	noUpgrades = "upgradeApproval: None"
+	upgrades   = "upgradeApproval: Automatic"
 )
 
 func raw(text string) string {
@@ -48,10 +48,10 @@ func raw(text string) string {
 
 // conversions says what the output has and lacks, and what a note says.
 var conversions = map[string]struct{ input, has, lacks, note string }{
-	"Manual":             {input: subscription("installPlanApproval: Manual"), has: holds, note: "first install"},
+	"Manual":             {input: subscription("installPlanApproval: Manual"), has: noUpgrades, note: "first install"},
 	"OLM's default":      {input: subscription(""), has: upgrades, note: "OLM takes as Automatic"},
-	"misspelt approval":  {input: subscription("installplanApproval: Manual"), has: holds, note: "spec.installplanApproval"},
-	"templated approval": {input: subscription("installPlanApproval: '{{hub .ManagedClusterName hub}}'"), has: holds, note: "not plainly"},
+	"misspelt approval":  {input: subscription("installplanApproval: Manual"), has: noUpgrades, note: "spec.installplanApproval"},
+	"templated approval": {input: subscription("installPlanApproval: '{{hub .ManagedClusterName hub}}'"), has: noUpgrades, note: "not plainly"},
 	"no policy":          {input: subscription(""), has: informs, note: "no policy says to enforce"},
 	"number as channel":  {input: subscription("channel: 1.10"), has: `channel: "1.10"`},
 	"boolean as value":   {input: subscription("config: {env: [{name: A, value: true}]}"), has: `value: "true"`},
@@ -60,7 +60,7 @@ var conversions = map[string]struct{ input, has, lacks, note string }{
 	"listed versions":    {input: operatorPolicy("versions: ['" + csv + "1.1.0 , " + csv + "1.2.0,', '']"), has: "- " + csv + "1.1.0\n    - " + csv + "1.2.0\n  rem"},
 	"blank versions":     {input: operatorPolicy("versions: [' ', ',']"), lacks: "versions", note: "only blanks"},
 	"templated versions": {input: operatorPolicy(enforce + ", versions: ['{{ fromClusterClaim \"v\" }}']"), has: informs, note: "versions[0] holds a managed-cluster"},
-	"both approvals":     {input: swap(operatorPolicy(upgrades), "subscription: {", "subscription: {installPlanApproval: Manual, "), has: holds},
+	"both approvals":     {input: swap(operatorPolicy(upgrades), "subscription: {", "subscription: {installPlanApproval: Manual, "), has: noUpgrades},
 	"removal":            {input: operatorPolicy(enforce + ", complianceType: mustnothave"), has: "complianceType: mustnothave", lacks: enforce, note: "in any namespace"},
 	"unsubscribe":        {input: swap(enforcing(), "musthave", "mustnothave"), has: "clusterServiceVersions: Keep", lacks: enforce},
 

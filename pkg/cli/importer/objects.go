@@ -39,7 +39,7 @@ var (
 	apiServerURLTemplate = regexp.MustCompile(`(?s)^\{\{hub.*\.ManagedClusterName.*managedClusterClientConfigs.*\.url\s+-?hub\}\}$`)
 )
 
-// clusterScoped knows the usual kinds. Without a cluster there is no telling for the rest.
+// clusterScoped knows only the common kinds, since the importer has no cluster to ask.
 func clusterScoped(kind schema.GroupKind) bool {
 	return kind == namespaceKind || kind == gitopsServiceKind || kind.Group == "config.openshift.io" ||
 		slices.Contains([]string{"ClusterRole", "ClusterRoleBinding", "ClusterAutoscaler", "CustomResourceDefinition", "StorageClass"}, kind.Kind)
@@ -52,7 +52,7 @@ func (e *entry) knownCompliance() bool {
 	return slices.Contains([]string{"musthave", "mustonlyhave", "mustnothave"}, strings.ToLower(e.complianceType))
 }
 
-func (e *entry) checksStatus() bool { return len(leaves(e.object["status"], "status")) > 0 }
+func (e *entry) checksStatus() bool { return len(nonEmptyPaths(e.object["status"], "status")) > 0 }
 
 func (c *conversion) done(e *entry) {
 	e.converted = true
@@ -114,7 +114,7 @@ func (c *conversion) addEntry(e *entry) error {
 	case kind == gitopsServiceKind:
 		return c.addGitopsService(e, usable)
 	case kind == namespaceKind && nameOf(usable) == home:
-		return c.addHome(e, usable)
+		return c.addOperatorNamespace(e, usable)
 	case kind == configMapKind && namespaceOf(usable) == home && nameOf(usable) == v1alpha1.ClusterInfoName:
 		return c.addClusterInfo(e, usable)
 	case kind == operatorGroupKind && namespaceOf(usable) == home:
@@ -130,10 +130,10 @@ func (c *conversion) addItem(e *entry, item object) error {
 		return fmt.Errorf("a GitOpsPolicy holds at most %d objects", maxItems)
 	}
 	kind := kindOf(item)
-	spellOut(item, "metadata", "labels")
-	spellOut(item, "metadata", "annotations")
+	quoteScalars(item, "metadata", "labels")
+	quoteScalars(item, "metadata", "annotations")
 	if kind == configMapKind {
-		spellOut(item, "data")
+		quoteScalars(item, "data")
 	}
 	raw, err := json.Marshal(item)
 	if err != nil {
@@ -148,8 +148,8 @@ func (c *conversion) addItem(e *entry, item object) error {
 	return nil
 }
 
-// spellOut turns the numbers and booleans of a mapping that takes only text into text.
-func spellOut(o object, path ...string) {
+// quoteScalars turns the numbers and booleans of a mapping that takes only text into text.
+func quoteScalars(o object, path ...string) {
 	value, _, _ := unstructured.NestedFieldNoCopy(o, path...)
 	fields, _ := value.(object)
 	for key, value := range fields {
@@ -187,16 +187,16 @@ func (c *conversion) addGitopsService(e *entry, usable object) error {
 	return nil
 }
 
-// addHome takes the labels that the agent writes from the operator's Namespace. If it has more to
-// say, it stays as an item.
-func (c *conversion) addHome(e *entry, namespace object) error {
+// addOperatorNamespace moves the labels that the agent writes out of the operator's Namespace. The
+// Namespace stays as an item if it has any other metadata.
+func (c *conversion) addOperatorNamespace(e *entry, namespace object) error {
 	metadata, _ := namespace["metadata"].(object)
 	labels, _ := metadata["labels"].(object)
 	c.setEnvironment(e, textAt(labels, "environment"))
-	c.noteAgentsOwn(e, "the label managed-cluster-name", textAt(labels, "managed-cluster-name"), clusterNameTemplate)
+	c.noteSetByAgent(e, "the label managed-cluster-name", textAt(labels, "managed-cluster-name"), clusterNameTemplate)
 	delete(labels, "environment")
 	delete(labels, "managed-cluster-name")
-	maps.DeleteFunc(metadata, func(key string, value any) bool { return len(leaves(value, key)) == 0 })
+	maps.DeleteFunc(metadata, func(key string, value any) bool { return len(nonEmptyPaths(value, key)) == 0 })
 	if len(metadata) > 1 {
 		return c.addItem(e, namespace)
 	}
@@ -216,9 +216,9 @@ func (c *conversion) addClusterInfo(e *entry, configMap object) error {
 		case "environment":
 			c.setEnvironment(e, value)
 		case "clusterName":
-			c.noteAgentsOwn(e, "data."+key, value, clusterNameTemplate)
+			c.noteSetByAgent(e, "data."+key, value, clusterNameTemplate)
 		case "apiServerURL":
-			c.noteAgentsOwn(e, "data."+key, value, apiServerURLTemplate)
+			c.noteSetByAgent(e, "data."+key, value, apiServerURLTemplate)
 		default:
 			if c.spec.ClusterInfo.Data == nil {
 				c.spec.ClusterInfo.Data = map[string]string{}
@@ -236,7 +236,7 @@ func (c *conversion) setEnvironment(e *entry, value string) {
 	}
 }
 
-func (c *conversion) noteAgentsOwn(e *entry, field, value string, usual *regexp.Regexp) {
+func (c *conversion) noteSetByAgent(e *entry, field, value string, usual *regexp.Regexp) {
 	if value != "" && !usual.MatchString(strings.TrimSpace(value)) {
 		c.note(NotConverted, e.origin, "%s: the agent writes the ManagedCluster's own value there", field)
 	}

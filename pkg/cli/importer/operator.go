@@ -49,7 +49,7 @@ func (e *entry) isOperator() bool {
 	return false
 }
 
-// noteOtherPackage names the package of a Subscription that was passed over, since it may be mistyped.
+// noteOtherPackage names the package of a Subscription that was skipped, since it may be mistyped.
 func (im *importer) noteOtherPackage(e *entry) {
 	name := cmp.Or(textAt(e.object, "spec", "name"), textAt(e.object, "spec", "subscription", "name"))
 	im.note(NotConverted, e.origin, "its package is %+q, not %s", name, strings.Join(packages, " or "))
@@ -60,15 +60,15 @@ func (e *entry) subscribes() bool {
 	return kindOf(e.object) == subscriptionKind || kindOf(e.object) == operatorPolicyKind
 }
 
-// chooseOperator prefers an install to a removal, which beside it only clears an old place, and
-// what is enforced to what is only checked.
+// chooseOperator picks the entry that describes the operator. It prefers an enforced install, then any
+// install. A removal next to an install only cleans up an earlier namespace.
 func (c *conversion) chooseOperator() error {
 	rank := func(e *entry) int {
 		return slices.Index([]bool{!e.unwanted() && e.enforced(), !e.unwanted(), true}, true)
 	}
 	candidates := slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return !e.isOperator() })
 	slices.SortStableFunc(candidates, func(a, b *entry) int { return rank(a) - rank(b) })
-	// A Subscription with a status is a check on the one that installs.
+	// A second Subscription that has a status only checks the health of the first.
 	if len(candidates) > 1 {
 		candidates = slices.Concat(candidates[:1], slices.DeleteFunc(candidates[1:], (*entry).checksStatus))
 	}
@@ -95,7 +95,7 @@ func (c *conversion) convertOperator() error {
 			return e.errorf("%s", problem)
 		}
 		c.note(NotConverted, e.origin, "%s", problem)
-		c.hold(e.origin, "a value is missing from it")
+		c.forceInform(e.origin, "a value is missing from it")
 	}
 	convert := c.convertSubscription
 	if kindOf(e.object) == operatorPolicyKind {
@@ -107,7 +107,7 @@ func (c *conversion) convertOperator() error {
 	if e.unwanted() {
 		c.spec.Operator.ComplianceType = v1alpha1.MustNotHave
 		c.spec.Operator.RemovalBehavior.Namespaces = v1alpha1.Keep
-		c.hold(e.origin, "its mustnothave removes the operator under any name and in any namespace; see what it reports, then enforce")
+		c.forceInform(e.origin, "its mustnothave removes the operator under any name and in any namespace; see what it reports, then enforce")
 	}
 	if err := validate(&c.spec); err != nil {
 		return e.errorf("the GitOpsPolicy would be invalid: %v", err)
@@ -127,8 +127,8 @@ func (c *conversion) setSubscription(s *subscriptionSpec, namespace string) {
 	if s.Config == nil {
 		return
 	}
-	// Without its value, a variable would blank the one on the cluster.
-	if c.held {
+	// A variable whose value was dropped would clear the value on the cluster.
+	if c.forcedInform {
 		s.Config.Env = slices.DeleteFunc(s.Config.Env, func(v corev1.EnvVar) bool { return v.Value == "" && v.ValueFrom == nil })
 	}
 	for _, variable := range s.Config.Env {
@@ -151,7 +151,7 @@ func (c *conversion) convertSubscription(usable object) error {
 		if c.group[0].loose {
 			return e.errorf("it has no spec.name, so it looks like a Kustomize patch: %s", renderFirst)
 		}
-		c.hold(e.origin, "without spec.name it can only change a Subscription that exists, and enforcing would install one")
+		c.forceInform(e.origin, "without spec.name it can only change a Subscription that exists, and enforcing would install one")
 	}
 	c.setSubscription(&in.Spec, cmp.Or(in.Metadata.Namespace, e.namespaces.only()))
 	operator := &c.spec.Operator
@@ -195,7 +195,7 @@ func (c *conversion) convertOperatorPolicy(usable object) error {
 	var in struct {
 		header
 		Spec struct {
-			// The entry's terms have these three.
+			// These three were already read into the entry's settings.
 			RemediationAction ignored `json:"remediationAction"`
 			Severity          ignored `json:"severity"`
 			ComplianceType    ignored `json:"complianceType"`
@@ -238,7 +238,7 @@ func (c *conversion) convertOperatorPolicy(usable object) error {
 	return c.convertVersions(spec.Versions)
 }
 
-// removal keeps whatever is not plainly to be deleted.
+// removal converts one removalBehavior value. Any value that is not clearly a deletion becomes Keep.
 func removal(behavior string) v1alpha1.Removal {
 	switch behavior {
 	case "":

@@ -22,7 +22,7 @@ var (
 	generatorKind      = schema.GroupKind{Group: policyGroup, Kind: "PolicyGenerator"}
 )
 
-// policy is a Policy, written or generated, or manifests that stand in for one.
+// policy is a Policy, written or generated, or a group of manifests that is treated as one.
 type policy struct {
 	origin
 	key      types.NamespacedName
@@ -34,8 +34,8 @@ type policy struct {
 	partial bool
 }
 
-// terms are what a policy says about the objects in it.
-type terms struct {
+// entrySettings are the settings that a policy or template applies to the objects in it.
+type entrySettings struct {
 	// remediation is the action in force, and parentRemediation overrides that of a template.
 	remediation, parentRemediation string
 	severity, complianceType       string
@@ -52,16 +52,16 @@ type terms struct {
 // entry is an object that a policy wants or forbids, or an OperatorPolicy.
 type entry struct {
 	origin
-	terms
+	entrySettings
 	object    object
 	converted bool
 }
 
-func (t *terms) enforced() bool { return strings.EqualFold(t.remediation, "enforce") }
-func (t *terms) unwanted() bool { return strings.EqualFold(t.complianceType, "mustnothave") }
+func (t *entrySettings) enforced() bool { return strings.EqualFold(t.remediation, "enforce") }
+func (t *entrySettings) unwanted() bool { return strings.EqualFold(t.complianceType, "mustnothave") }
 
 // remediate sets the action of a template. Its Policy overrides any but InformOnly.
-func (t *terms) remediate(own string) {
+func (t *entrySettings) remediate(own string) {
 	if t.remediation = cmp.Or(t.parentRemediation, own); strings.EqualFold(own, "informonly") {
 		t.remediation = own
 	}
@@ -113,9 +113,9 @@ func (im *importer) readDocuments(documents []found) error {
 		case kind == policyKind:
 			err = im.readPolicy(d)
 		case kind == configurationKind || kind == operatorPolicyKind:
-			err = im.readTemplate(im.newPolicy(o, im.keyOf(d)), o, d.Object(), terms{})
-		case isPlacing(kind):
-			err = im.readPlacing(d)
+			err = im.readTemplate(im.newPolicy(o, im.keyOf(d)), o, d.Object(), entrySettings{})
+		case isPlacementKind(kind):
+			err = im.readPlacementObject(d)
 		case kind.Group == policyGroup:
 			im.note(NotConverted, o, "the kind %+q is not Policy, ConfigurationPolicy, OperatorPolicy, PolicyGenerator, PolicySet or PlacementBinding", kind.Kind)
 		default:
@@ -156,7 +156,7 @@ func (im *importer) readPolicy(d found) error {
 	}
 	p.disabled = in.Spec.Disabled
 	for _, template := range in.Spec.Templates {
-		inherited := terms{parentRemediation: in.Spec.RemediationAction, dependencies: slices.Concat(in.Spec.Dependencies, template.Dependencies)}
+		inherited := entrySettings{parentRemediation: in.Spec.RemediationAction, dependencies: slices.Concat(in.Spec.Dependencies, template.Dependencies)}
 		if err := im.readTemplate(p, p.origin, template.Definition, inherited); err != nil {
 			return err
 		}
@@ -165,7 +165,7 @@ func (im *importer) readPolicy(d found) error {
 }
 
 // readTemplate adds the entries of a policy template, which is in parent.
-func (im *importer) readTemplate(p *policy, parent origin, template object, t terms) error {
+func (im *importer) readTemplate(p *policy, parent origin, template object, t entrySettings) error {
 	o := parent
 	if !strings.HasSuffix(o.what, describe(template)) {
 		o = parent.child(describe(template))
@@ -177,7 +177,7 @@ func (im *importer) readTemplate(p *policy, parent origin, template object, t te
 	switch kindOf(template) {
 	case operatorPolicyKind:
 		t.complianceType = textAt(template, "spec", "complianceType")
-		p.entries = append(p.entries, &entry{origin: o, terms: t, object: template})
+		p.entries = append(p.entries, &entry{origin: o, entrySettings: t, object: template})
 		return nil
 	case configurationKind:
 		return im.readConfiguration(p, parent, o, template, t)
@@ -193,7 +193,7 @@ type objectTemplate struct {
 	Definition     object `json:"objectDefinition"`
 }
 
-func (im *importer) readConfiguration(p *policy, parent, o origin, template object, t terms) error {
+func (im *importer) readConfiguration(p *policy, parent, o origin, template object, t entrySettings) error {
 	var in struct {
 		header
 		Spec struct {
@@ -213,7 +213,7 @@ func (im *importer) readConfiguration(p *policy, parent, o origin, template obje
 	return im.readRaw(p, parent, in.Spec.Raw, t)
 }
 
-func (im *importer) readRaw(p *policy, parent origin, raw string, t terms) error {
+func (im *importer) readRaw(p *policy, parent origin, raw string, t entrySettings) error {
 	o := parent.child("object-templates-raw")
 	value, err := parseRaw(raw)
 	switch {
@@ -234,9 +234,9 @@ func (im *importer) readRaw(p *policy, parent origin, raw string, t terms) error
 	return nil
 }
 
-func (p *policy) add(parent origin, list []objectTemplate, t terms) {
+func (p *policy) add(parent origin, list []objectTemplate, t entrySettings) {
 	for _, template := range list {
 		t.complianceType = template.ComplianceType
-		p.entries = append(p.entries, &entry{origin: parent.child(describe(template.Definition)), terms: t, object: template.Definition})
+		p.entries = append(p.entries, &entry{origin: parent.child(describe(template.Definition)), entrySettings: t, object: template.Definition})
 	}
 }

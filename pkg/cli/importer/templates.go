@@ -26,10 +26,10 @@ var (
 
 func hasHubTemplate(text string) bool { return strings.Contains(text, "{{hub") }
 
-// helmTemplateIn returns the path of a value that holds a Helm template, if there is one.
+// helmTemplateIn returns the path of a value that contains a Helm template, if there is one.
 func helmTemplateIn(value any) (found string) {
 	rewriteText(value, "", func(path, text string) any {
-		// Helm values inside an Application are Argo CD's to render.
+		// Argo CD renders the Helm values inside an Application.
 		if helmAction.MatchString(text) && !strings.Contains(path, ".helm.") {
 			found = cmp.Or(found, path, "it")
 		}
@@ -57,7 +57,7 @@ func (e *entry) unusable(text string) error {
 	return nil
 }
 
-// usable returns an entry's object without its unusable values, and says what each of them held.
+// usable returns an entry's object without its unusable values, and describes each of those.
 func (e *entry) usable() (kept object, problems []string) {
 	kept, _ = rewriteText(e.object, "", func(path, text string) any {
 		if err := e.unusable(text); err != nil {
@@ -69,8 +69,8 @@ func (e *entry) usable() (kept object, problems []string) {
 	return kept, problems
 }
 
-// parseRaw reads object-templates-raw, which is YAML only once its templates have run. Those that
-// stand within a value are set aside while it is parsed. Any other decides the shape of the YAML.
+// parseRaw reads object-templates-raw, which is YAML only once its templates have run. Templates inside a
+// value are masked while it is parsed. Any other template generates structure, and is refused.
 func parseRaw(raw string) (any, error) {
 	var actions []string
 	masked := action.ReplaceAllStringFunc(raw, func(text string) string {

@@ -53,7 +53,7 @@ func (d Document) Object() map[string]any {
 	return object
 }
 
-// GroupVersionKind returns what the document says it is, as far as it does.
+// GroupVersionKind returns the document's apiVersion and kind, either of which may be empty.
 func (d Document) GroupVersionKind() schema.GroupVersionKind {
 	apiVersion, _ := d.Object()["apiVersion"].(string)
 	kind, _ := d.Object()["kind"].(string)
@@ -76,7 +76,7 @@ func (d Document) Decode(into any) error {
 	return nil
 }
 
-// Read is [Parse] for a stream, of which it reads little more than [MaxSize].
+// Read is [Parse] for a stream. It stops reading after [MaxSize].
 func Read(name string, r io.Reader) ([]Document, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if err != nil {

@@ -55,7 +55,7 @@ func (r *run) readKey(namespace, name, key string) (keyValue, error) {
 // keyValue is the outcome of reading one key.
 type keyValue struct {
 	text string
-	// exists is about the ConfigMap, and found about the key.
+	// exists is set if the ConfigMap exists, and found if it has the key.
 	exists, found bool
 }
 

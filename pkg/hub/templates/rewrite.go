@@ -28,8 +28,8 @@ var leniencyOf = map[string]leniency{
 	"empty": tested, "or": tested, "and": tested, "not": tested, "eq": tested, "ne": tested, "all": tested, "any": tested,
 }
 
-// rewriter turns templates into source that prints nothing. It hands all output to the hooks of a
-// [run], whose names start with an underscore, and shows them every value and every turn of a loop.
+// rewriter turns templates into source that prints nothing. The source passes all output, every value
+// and every turn of a loop to functions of a [run], whose names start with an underscore.
 type rewriter struct {
 	strings.Builder
 	// functions has the names that the source calls.
@@ -54,7 +54,7 @@ func (w *rewriter) value(text string) error {
 	if len(trees) > 1 || trees[name] != tree {
 		return errNamedTemplate
 	}
-	// The block keeps the variables of one value from the next.
+	// The if block limits the scope of the template's variables to this value.
 	w.action("if _begin")
 	w.list(tree.Root)
 	w.action("end")

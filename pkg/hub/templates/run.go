@@ -127,7 +127,7 @@ func (r *run) value(o *output, rule Rule) (any, error) {
 	}
 }
 
-// literal parses one value, which takes the template's place and can reach nothing around it.
+// literal parses one value by itself, so its text cannot alter the rest of the document.
 func (r *run) literal(text string) (any, error) {
 	if err := r.charge(2 * slow * float64(len(text))); err != nil {
 		return nil, err

@@ -17,19 +17,19 @@ var (
 	ruleKind      = schema.GroupKind{Group: "apps.open-cluster-management.io", Kind: "PlacementRule"}
 )
 
-func isPlacing(kind schema.GroupKind) bool {
+func isPlacementKind(kind schema.GroupKind) bool {
 	return slices.Contains([]schema.GroupKind{bindingKind, policySetKind, placementKind, ruleKind}, kind)
 }
 
-// placing is what the input says about where policies go.
-type placing struct {
+// placementIndex has the input's placements, policy sets and bindings.
+type placementIndex struct {
 	bindings   []*binding
 	placements map[reference]*placement
 	sets       map[reference]*policySet
 }
 
-func newPlacing() placing {
-	return placing{placements: map[reference]*placement{}, sets: map[reference]*policySet{}}
+func newPlacementIndex() placementIndex {
+	return placementIndex{placements: map[reference]*placement{}, sets: map[reference]*policySet{}}
 }
 
 type reference struct{ kind, namespace, name string }
@@ -51,7 +51,7 @@ type policySet struct {
 	used     bool
 }
 
-// placement is a Placement, or a PlacementRule in the terms of one.
+// placement is a Placement, or a PlacementRule converted to one.
 type placement struct {
 	origin
 	spec clusterv1beta1.PlacementSpec
@@ -62,7 +62,7 @@ type placement struct {
 }
 
 // of returns the placements that a policy is bound to, sorted.
-func (pl *placing) of(p *policy) []reference {
+func (pl *placementIndex) of(p *policy) []reference {
 	var placements []reference
 	for _, b := range pl.bindings {
 		if len(pl.subjectsFor(b, p)) > 0 {
@@ -74,7 +74,7 @@ func (pl *placing) of(p *policy) []reference {
 }
 
 // subjectsFor returns the subjects of a binding that are the policy, or a set that has it.
-func (pl *placing) subjectsFor(b *binding, p *policy) []reference {
+func (pl *placementIndex) subjectsFor(b *binding, p *policy) []reference {
 	return slices.DeleteFunc(slices.Clone(b.subjects), func(subject reference) bool {
 		set := pl.sets[subject]
 		inSet := set != nil && subject.namespace == p.key.Namespace && slices.Contains(set.policies, p.key.Name)
@@ -83,7 +83,7 @@ func (pl *placing) subjectsFor(b *binding, p *policy) []reference {
 }
 
 // use marks the bindings and sets through which a policy is placed as converted.
-func (pl *placing) use(p *policy) {
+func (pl *placementIndex) use(p *policy) {
 	for _, b := range pl.bindings {
 		for _, subject := range pl.subjectsFor(b, p) {
 			b.used = true
@@ -94,27 +94,27 @@ func (pl *placing) use(p *policy) {
 	}
 }
 
-func (im *importer) noteUnusedPlacing() {
+func (im *importer) noteUnusedPlacementObjects() {
 	unused := func(o origin, used bool) {
 		if !used {
 			im.note(NotConverted, o, "it places no policy that was converted and attached")
 		}
 	}
-	for _, b := range im.placing.bindings {
+	for _, b := range im.placementIndex.bindings {
 		unused(b.origin, b.used)
 	}
-	for _, p := range im.placing.placements {
+	for _, p := range im.placementIndex.placements {
 		unused(p.origin, p.used)
 	}
-	for _, set := range im.placing.sets {
+	for _, set := range im.placementIndex.sets {
 		unused(set.origin, set.used)
 	}
 }
 
-func (im *importer) readPlacing(d found) error {
+func (im *importer) readPlacementObject(d found) error {
 	o, key, kind := originOf(d.Document), im.keyOf(d), kindOf(d.Object())
 	self := reference{kind.Kind, key.Namespace, key.Name}
-	if known := im.placing.placements[self]; known != nil && known.at != o.at {
+	if known := im.placementIndex.placements[self]; known != nil && known.at != o.at {
 		return o.errorf("it repeats that of %s: rename one, or import them apart", known.at)
 	}
 	switch kind {
@@ -130,7 +130,7 @@ func (im *importer) readPlacing(d found) error {
 			} `json:"spec"`
 		}
 		err := im.decode(o, d.Value, &in)
-		im.placing.sets[self] = &policySet{origin: o, policies: in.Spec.Policies}
+		im.placementIndex.sets[self] = &policySet{origin: o, policies: in.Spec.Policies}
 		return err
 	default:
 		var in struct {
@@ -138,7 +138,7 @@ func (im *importer) readPlacing(d found) error {
 			Spec clusterv1beta1.PlacementSpec `json:"spec"`
 		}
 		err := im.decode(o, d.Value, &in)
-		im.placing.placements[self] = &placement{origin: o, spec: in.Spec}
+		im.placementIndex.placements[self] = &placement{origin: o, spec: in.Spec}
 		return err
 	}
 }
@@ -166,7 +166,7 @@ func (im *importer) readBinding(o origin, namespace string, value any) error {
 	for _, subject := range in.Subjects {
 		b.subjects = append(b.subjects, reference{subject.Kind, namespace, subject.Name})
 	}
-	im.placing.bindings = append(im.placing.bindings, b)
+	im.placementIndex.bindings = append(im.placementIndex.bindings, b)
 	return nil
 }
 
@@ -208,6 +208,6 @@ func (im *importer) readRule(o origin, self reference, value any) error {
 		NumberOfClusters: in.Spec.Replicas,
 		Predicates:       []clusterv1beta1.ClusterPredicate{{RequiredClusterSelector: clusterv1beta1.ClusterSelector{LabelSelector: selector}}},
 	}
-	im.placing.placements[self] = p
+	im.placementIndex.placements[self] = p
 	return nil
 }
