@@ -59,11 +59,13 @@ func syntaxError(name string, data []byte, err error) error {
 		at.Line, _ = strconv.Atoi(match[1])
 		message = message[len(match[0]):]
 	}
+	// For these errors the parser names the start of the enclosing block, and the fault may be far after it.
+	inexact := strings.HasPrefix(message, "did not find expected")
 	var near []string
 	number := 0
 	for line := range strings.Lines(string(data)) {
 		switch number++; {
-		case number < at.Line-1:
+		case number < at.Line-1 || number > at.Line+1 && !inexact:
 		case unquotedTemplate.MatchString(line):
 			return at.Errorf("invalid YAML: %s; line %d may be the cause: %w", message, number, errTemplate)
 		case number <= at.Line+1:
