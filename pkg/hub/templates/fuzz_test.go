@@ -61,6 +61,7 @@ func FuzzFromYAML(f *testing.F) {
 		"1: a\ntrue: b\n~: c\n0x1: d",
 		"base: &b {a: 1, b: 2}\none: {<<: *b, a: 3}\nmany: {<<: [{c: 1, <<: {d: 1}}, *b, {c: 2, d: 2}], '<': 1}",
 		"a: &k key\n*k : 1\nb: {<<: {1: x}}\nc: {2: y, <<: {z: 1}}",
+		"a: &k b\n*k : 1\nb: 2", "a: {<<: {~: 1}}",
 		"a: 1\na: 2", "<<: 1", "[a]: 1", "a: [",
 	} {
 		f.Add(seed)

@@ -105,7 +105,11 @@ func hasOnlyTextKeys(mapping *yamlv3.Node) bool {
 // addEntries adds a mapping's own entries, and then those that it merges with <<, which replace none.
 func addEntries[K comparable](d *yamlDecoder, into map[K]any, mapping *yamlv3.Node, depth int, merged bool) error {
 	var sources []*yamlv3.Node
-	lines := make(map[string]int, len(mapping.Content)/2)
+	type spelling struct {
+		kind yamlv3.Kind
+		text string
+	}
+	lines := make(map[spelling]int, len(mapping.Content)/2)
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		name, err := d.visit(pair[0], depth)
 		if err != nil {
@@ -114,10 +118,11 @@ func addEntries[K comparable](d *yamlDecoder, into map[K]any, mapping *yamlv3.No
 		if name.Kind != yamlv3.ScalarNode {
 			return fmt.Errorf("yaml: line %d: a key cannot be a list or a mapping", name.Line)
 		}
-		if line, repeated := lines[name.Value]; repeated {
-			return fmt.Errorf("yaml: line %d: the key %q repeats that of line %d", name.Line, name.Value, line)
+		written := spelling{pair[0].Kind, pair[0].Value}
+		if line, repeated := lines[written]; repeated {
+			return fmt.Errorf("yaml: line %d: the key %q repeats that of line %d", pair[0].Line, name.Value, line)
 		}
-		if lines[name.Value] = name.Line; name.Tag == "!!merge" && name.Value == "<<" {
+		if lines[written] = pair[0].Line; written.text == "<<" && name.Tag == "!!merge" {
 			if sources = pair[1:]; pair[1].Kind == yamlv3.SequenceNode {
 				sources = pair[1].Content
 			}
@@ -126,6 +131,10 @@ func addEntries[K comparable](d *yamlDecoder, into map[K]any, mapping *yamlv3.No
 		var key K
 		if err := name.Decode(&key); err != nil {
 			return err
+		}
+		// A map with text keys has no place for the null key of a mapping that is merged into it.
+		if name.ShortTag() == "!!null" && any(key) != nil {
+			continue
 		}
 		if _, present := into[key]; !present || !merged {
 			if into[key], err = d.value(pair[1], depth+1); err != nil {
