@@ -13,7 +13,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 )
 
-func TestAClusterThatOnlyRemembersAPolicyDoesNotFollowIt(t *testing.T) {
+func TestAClusterDoesNotCountForItsFormerPolicy(t *testing.T) {
 	for _, reason := range []string{v1alpha1.ReasonNoPolicy, v1alpha1.ReasonMultiplePolicies} {
 		h, west := newFakeHub(), namedTarget("west")
 		west.Spec.Hold, west.Status.Compliant, west.Status.Conditions[0].Reason = &v1alpha1.Hold{Reason: reason}, v1alpha1.Pending, reason

@@ -34,7 +34,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
 )
 
-// fakeHub starts with a live manager, and cluster east, which is Compliant with the clitest.ReadyPolicy.
+// fakeHub starts with a live manager, and cluster east, which is Compliant with the ReadyPolicy.
 type fakeHub struct {
 	management *addonv1beta1.ClusterManagementAddOn
 	lease      *coordinationv1.Lease
@@ -107,7 +107,7 @@ func (h *fakeHub) client(t *testing.T) client.WithWatch {
 }
 
 // expect runs a command line, and checks its exit code and all that it printed. A wait that sets
-// no time-out gets one look at the hub, and a watch is interrupted after that.
+// no time-out polls the hub once, and a watch is interrupted after that.
 func (h *fakeHub) expect(t *testing.T, args string, code int, pattern string) string {
 	t.Helper()
 	var out strings.Builder

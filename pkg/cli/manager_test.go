@@ -26,7 +26,7 @@ func TestNothingIsGreenWithoutALiveManager(t *testing.T) {
 		"shut down":     {func(h *fakeHub) { h.lease.Spec.HolderIdentity = new("") }, "ManagerNotRunning.*released.*doctor", exit.Timeout},
 		"crashed": {func(h *fakeHub) { h.lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-5 * time.Minute))) },
 			"ManagerNotRunning.*last renewed.*doctor", exit.Timeout},
-		"out of sight": {func(h *fakeHub) { h.forbidden = []runtime.Object{&coordinationv1.Lease{}} }, "ManagerNotVisible.*--manager-namespace", exit.BadAnswer},
+		"its Lease is forbidden": {func(h *fakeHub) { h.forbidden = []runtime.Object{&coordinationv1.Lease{}} }, "ManagerNotVisible.*--manager-namespace", exit.BadAnswer},
 		"only a Lease in another namespace is live": {func(h *fakeHub) {
 			h.management.Annotations = map[string]string{v1alpha1.Group + "/manager-namespace": "elsewhere"}
 		}, "ManagerNotRunning.*elsewhere", exit.Timeout},
@@ -47,7 +47,7 @@ func TestNothingIsGreenWithoutALiveManager(t *testing.T) {
 	}
 }
 
-func TestAPolicyThatWentWithTheChartIsUnknown(t *testing.T) {
+func TestAPolicyDeletedWithTheChartIsUnknown(t *testing.T) {
 	for _, command := range []string{"status apps/prod", "wait apps/prod"} {
 		h := newFakeHub()
 		h.policy = nil
@@ -70,7 +70,7 @@ func TestAManagerIsFoundInAnyNamespace(t *testing.T) {
 	h.expect(t, "status", exit.OK, "1/1")
 }
 
-func TestWaitOutlastsARestartOfTheManager(t *testing.T) {
+func TestWaitContinuesThroughARestartOfTheManager(t *testing.T) {
 	h, looks := newFakeHub(), 0
 	h.onGet = func(o client.Object) {
 		if lease, ok := o.(*coordinationv1.Lease); ok {

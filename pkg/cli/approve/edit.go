@@ -14,7 +14,7 @@ import (
 )
 
 // editPolicy changes a policy, provided that its spec is still the one that was read. The manager's
-// writes to the status change the resourceVersion too, so a conflict alone is tried again.
+// writes to the status change the resourceVersion too, so after a conflict it reads the policy and tries again.
 func editPolicy(ctx context.Context, c client.Client, seen *v1alpha1.GitOpsPolicy, edit func(*v1alpha1.GitOpsPolicySpec)) error {
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		current, err := read.Policy(ctx, c, client.ObjectKeyFromObject(seen))

@@ -71,7 +71,7 @@ func decidePause(policy *v1alpha1.GitOpsPolicy, paused bool) (pauseReport, error
 	report := pauseReport{Policy: attachment.Ref(policy).String(), Paused: paused}
 	switch rollout := policy.Spec.Rollout; {
 	case rollout == nil && paused:
-		// A rollout that began paused would stop nothing: each cluster would keep its leave to upgrade.
+		// Adding a paused rollout would stop nothing, since each cluster already has a spec that approves upgrades.
 		return report, exit.Errorf(exit.BadAnswer, "%s has no spec.rollout to pause, so its clusters take every change at once; "+
 			"to stop upgrades set operator.upgradeApproval to None, and to stop everything set remediationAction to inform", report.Policy)
 	case rollout == nil:

@@ -49,7 +49,7 @@ type approvalCluster struct {
 	Canary    bool   `json:"canary"`
 	Installed string `json:"installedVersion,omitempty"`
 	Offered   string `json:"offeredVersion,omitempty"`
-	// Destination is where the approval lets the cluster go, once any promotion has got as far.
+	// Destination is where the approval lets the cluster go, once that version has been promoted, if the policy promotes.
 	Destination string         `json:"destinationVersion,omitempty"`
 	Effect      approvalEffect `json:"effect"`
 	Detail      string         `json:"detail,omitempty"`
@@ -117,7 +117,7 @@ func reviewApproval(p preview, policy *v1alpha1.GitOpsPolicy, version operatorve
 	return review, nil
 }
 
-// checkReachable says what in a spec rules a version out. Templates are judged once they are resolved.
+// checkReachable says what in a spec rules a version out. It skips templates, which are checked once they are resolved.
 func checkReachable(op *v1alpha1.OperatorSpec, version operatorversion.Version) error {
 	if name := channels.NameOf(op.Channel); name.EndsBefore(version) {
 		return fmt.Errorf("channel %s ends at %s.x: change operator.channel first", op.Channel, name.Minor())
@@ -156,7 +156,7 @@ func (r *approvalReview) count(effect approvalEffect) int {
 	return count
 }
 
-// warnings lists what would delay the move, or surprise.
+// warnings lists what would delay the upgrade, or what the user may not expect.
 func (r *approvalReview) warnings(policy *v1alpha1.GitOpsPolicy, version operatorversion.Version) []string {
 	var warnings []string
 	warn := func(applies bool, format string, args ...any) {

@@ -15,7 +15,7 @@ func (v View) forbiddenHop(limits operatorversion.Limits, destination operatorve
 	return v.forbiddenEntry(limits, destination)
 }
 
-// forbiddenEntry checks the first release of a later minor version, which is the only way into it.
+// forbiddenEntry returns the first release of the destination's minor version if that is not allowed. OLM cannot skip it.
 func (v View) forbiddenEntry(limits operatorversion.Limits, destination operatorversion.Version) operatorversion.Version {
 	if v.Installed.IsZero() || minorOf(v.Installed) == minorOf(destination) {
 		return operatorversion.Version{}
@@ -25,7 +25,7 @@ func (v View) forbiddenEntry(limits operatorversion.Limits, destination operator
 		if first.IsZero() && minorOf(r.Version) == minorOf(destination) {
 			first = r.Version
 		}
-		// A rebuild of the first release will do, and so will a release that OLM offers outright.
+		// A rebuild of the first release also leads into the minor version, and so does a release that OLM offers directly.
 		enters := !first.IsZero() && (r.Version.Within(first.Base()) || r.Version.Compare(v.Offered) == 0)
 		if enters && limits.AllowsVersion(r.Version) {
 			return operatorversion.Version{}
@@ -40,7 +40,7 @@ func minorOf(version operatorversion.Version) string {
 	return major + "." + minor
 }
 
-// forbiddenOffer checks OLM's next step, and anything before it.
+// forbiddenOffer returns OLM's offer if that is a hop, and no release up to it is allowed.
 func (v View) forbiddenOffer(limits operatorversion.Limits, destination operatorversion.Version) operatorversion.Version {
 	if v.Offered.Compare(v.Installed) <= 0 || v.Offered.Compare(destination) >= 0 {
 		return operatorversion.Version{}

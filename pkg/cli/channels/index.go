@@ -11,7 +11,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
-// Index holds what most clusters report of each channel. The zero value knows none.
+// Index has the list of versions that most clusters report for each channel. The zero value is empty.
 type Index struct {
 	versions map[key]operatorversion.Channel
 }

@@ -12,7 +12,7 @@ import (
 var (
 	// minorChannel matches Red Hat's channels that end at one minor version.
 	minorChannel = regexp.MustCompile(`^gitops-(\d+\.\d+)$`)
-	// The channels before this one also hold every older minor version.
+	// The channels before this one also contain every older minor version.
 	firstOwnMinor = semver.MustParse("1.17")
 )
 

@@ -13,7 +13,7 @@ func (ix Index) Unusable(target *v1alpha1.GitOpsTarget, op *v1alpha1.OperatorSpe
 		return nil
 	}
 	view, named := ix.packageView(target, op), NameOf(op.Channel)
-	// Another cluster's catalog may only be behind, so its head proves nothing.
+	// Another cluster's catalog may be out of date, so only the cluster's own report or the name can show that a channel is too old.
 	tooOld := named.EndsBefore(view.Installed)
 	if view.Own && view.Listed() {
 		tooOld = view.Channel.EndsBelow(view.Installed)

@@ -86,7 +86,7 @@ type Finding struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
-// Diagnose makes every check for which there is enough to go on.
+// Diagnose makes every check whose inputs could be read.
 func Diagnose(hub *Hub) *Report {
 	report := &Report{}
 	for _, check := range []struct {

@@ -43,7 +43,7 @@ func checkBindings(hub *Hub) []Finding {
 			}
 		}
 		if len(outside) > 0 {
-			findings = append(findings, found(Error, fmt.Sprintf("create a ManagedClusterSetBinding in namespace %s for a set that holds them", namespace),
+			findings = append(findings, found(Error, fmt.Sprintf("create a ManagedClusterSetBinding in namespace %s for a set that contains them", namespace),
 				"the policies of namespace %s may not apply to these clusters, which follow them: %s", namespace, text.List(outside)))
 		}
 	}
@@ -118,7 +118,7 @@ func checkTolerations(placement *clusterv1beta1.Placement, loses string) []Findi
 		"Placement %s/%s does not tolerate offline clusters indefinitely, so one that goes offline loses %s", placement.Namespace, placement.Name, loses)}
 }
 
-// tolerates reports whether a toleration covers, with no end, a taint that has no value and the effect NoSelect.
+// tolerates reports whether a toleration covers, with no time limit, a taint that has no value and the effect NoSelect.
 func tolerates(t clusterv1beta1.Toleration, taint string) bool {
 	exists := t.Operator == clusterv1beta1.TolerationOpExists
 	return (t.Key == taint || t.Key == "" && exists) && (exists || t.Value == "") &&

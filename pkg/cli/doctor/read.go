@@ -142,7 +142,7 @@ func readControllers(ctx context.Context, c client.Client, namespace string) ([]
 	}
 	var controllers []Controller
 	for _, deployment := range deployments.Items {
-		// The operator, the Helm chart and the plain manifests all name it so.
+		// The operator, the Helm chart and the plain manifests all use this suffix.
 		if !strings.HasSuffix(deployment.Name, "-applicationset-controller") {
 			continue
 		}

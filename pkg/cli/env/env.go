@@ -59,7 +59,7 @@ func (e *Env) AddManagerFlag(cmd *cobra.Command) {
 		"The namespace of the manager. By default it is read from the ClusterManagementAddOn, or else is gitops-policy-addon.")
 }
 
-// Namespace returns that of --namespace, else that of the kubeconfig's context.
+// Namespace returns the value of --namespace, or else the namespace of the kubeconfig's context.
 func (e *Env) Namespace() (string, error) {
 	namespace, _, err := e.Flags.ToRawKubeConfigLoader().Namespace()
 	if err != nil {

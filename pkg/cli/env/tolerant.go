@@ -14,7 +14,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/tolerant"
 )
 
-// tolerantClient lists as the manager does: what one cluster has written cannot fail a list of all.
+// tolerantClient lists as the manager does: a malformed status that one cluster has written does not fail the whole list.
 type tolerantClient struct{ client.WithWatch }
 
 func (c tolerantClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {

@@ -65,7 +65,7 @@ func Check(ctx context.Context, e *env.Env, c client.Reader) (*Problem, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return judgeLease(key, lease, e.Now(), e.Name), nil
+	return checkLease(key, lease, e.Now(), e.Name), nil
 }
 
 // Uninstalled reports whether the ClusterManagementAddOn is gone, or is being deleted.
@@ -73,8 +73,8 @@ func Uninstalled(management *addonv1beta1.ClusterManagementAddOn) bool {
 	return management == nil || management.DeletionTimestamp != nil
 }
 
-// judgeLease returns nil for a Lease that a manager keeps renewing. The Lease is nil if it does not exist.
-func judgeLease(key client.ObjectKey, lease *coordinationv1.Lease, now time.Time, plugin string) *Problem {
+// checkLease returns nil if a manager keeps renewing the Lease. The Lease is nil if it does not exist.
+func checkLease(key client.ObjectKey, lease *coordinationv1.Lease, now time.Time, plugin string) *Problem {
 	cause := &Problem{Reason: ReasonNotRunning,
 		Fix: fmt.Sprintf("unless it is restarting, run %s doctor, and read the log of its Deployment", plugin)}
 	switch {
@@ -83,7 +83,7 @@ func judgeLease(key client.ObjectKey, lease *coordinationv1.Lease, now time.Time
 		cause.Fix = "check that it runs, with --leader-elect, or pass --manager-namespace if it is in another namespace"
 	case ptr.Deref(lease.Spec.HolderIdentity, "") == "":
 		cause.Message = fmt.Sprintf("the manager has stopped and released Lease %s", key)
-	// A leader renews several times in half of the Lease's duration. One that has not cannot see the hub.
+	// A leader renews several times within half of the Lease's duration. If it has not, it has stopped or cannot reach the hub.
 	case now.Sub(renewedAt(lease)) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second/2:
 		cause.Message = fmt.Sprintf("the manager last renewed Lease %s at %s", key, renewedAt(lease).UTC().Format(time.RFC3339))
 	default:
@@ -92,7 +92,7 @@ func judgeLease(key client.ObjectKey, lease *coordinationv1.Lease, now time.Time
 	return cause
 }
 
-// renewedAt prefers the API server's own record of the write to renewTime, which is by the clock of the manager's node.
+// renewedAt prefers the API server's own record of the write to renewTime, which comes from the clock of the manager's node.
 func renewedAt(lease *coordinationv1.Lease) time.Time {
 	for _, entry := range lease.ManagedFields {
 		if entry.Time != nil && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:renewTime"`) {

@@ -20,7 +20,7 @@ func TestALeaseIsAsOldAsTheAPIServerSays(t *testing.T) {
 			{Time: new(metav1.NewTime(hubTime)), FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{}}}`)},
 			{Time: new(metav1.NewTime(written)), FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:renewTime":{}}}`)},
 		}
-		return judgeLease(client.ObjectKeyFromObject(lease), lease, hubTime, "") == nil
+		return checkLease(client.ObjectKeyFromObject(lease), lease, hubTime, "") == nil
 	}
 	assert.True(t, live(26*time.Second, -time.Hour))
 	assert.False(t, live(80*time.Second, time.Hour))

@@ -22,7 +22,7 @@ var Deployments = client.MatchingFields{"metadata.name": "gitops-policy-manager"
 
 // Flags is the part of the manager's flags that decides what a cluster is given.
 type Flags struct {
-	// Namespace holds the policies that may apply to any cluster.
+	// Namespace is the manager's own. A policy in it may apply to any cluster.
 	Namespace string
 	Rules     resolve.ObjectRules
 	// AgentImage is empty if the flag is not given, since its default depends on the manager's build.

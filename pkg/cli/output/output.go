@@ -1,4 +1,4 @@
-// Package output prints the answers of the commands, and keeps text from clusters from driving the terminal.
+// Package output prints the answers of the commands, and removes control characters from text that clusters wrote.
 package output
 
 import (
@@ -75,7 +75,7 @@ func (f *Format) Print(out io.Writer, value any, forPeople func(w io.Writer, wid
 	return err
 }
 
-// Printf is for buffers and for remarks, where a failed write leaves nothing to be done.
+// Printf ignores write errors. It is for buffers, and for warnings on standard error.
 func Printf(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
 
 // Table aligns rows, of which the first is the header. It cleans every cell.
@@ -93,7 +93,7 @@ func Table(w io.Writer, rows [][]string) {
 	_ = table.Flush()
 }
 
-// Clean makes text from a cluster or a file one line that cannot drive a terminal.
+// Clean makes text from a cluster or a file one line with no control characters.
 func Clean(s string) string { return text.Clean(s, MaxLine) }
 
 // CleanLines is like Clean, but keeps line breaks.

@@ -20,7 +20,7 @@ func diffSpecs(before, after *v1alpha1.GitOpsInstallSpec) ([]Change, error) {
 	return diff("spec", authored(before), authored(after))
 }
 
-// authored returns a spec without what the hub fills in, which would set every cluster apart.
+// authored returns a spec without the fields that the hub fills in, which differ for every cluster.
 func authored(spec *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
 	if spec == nil {
 		return nil
@@ -42,7 +42,7 @@ func diff(root string, before, after any) ([]Change, error) {
 	maps.Copy(all, to)
 	var changes []Change
 	for _, field := range slices.Sorted(maps.Keys(all)) {
-		// That an object was or becomes empty already shows in the changes of its fields.
+		// An object that was or becomes empty is not listed, since the changes of its fields already show that.
 		implied := string(all[field]) == "{}" && (from[field] == nil && from.hasBelow(field) || to[field] == nil && to.hasBelow(field))
 		if !implied && !bytes.Equal(from[field], to[field]) {
 			changes = append(changes, Change{Path: field, From: from[field], To: to[field]})
@@ -51,7 +51,7 @@ func diff(root string, before, after any) ([]Change, error) {
 	return changes, nil
 }
 
-// leaves holds the JSON of each field by its path.
+// leaves has the JSON of each field by its path.
 type leaves map[string]json.RawMessage
 
 func fields(root string, value any) (leaves, error) {
@@ -96,7 +96,7 @@ func (l leaves) add(at string, value any) error {
 	return err
 }
 
-// childrenOf returns the parts of a value by what each adds to the path. Extra objects go by their
+// childrenOf returns the parts of a value, keyed by what each adds to the path. Extra objects are keyed by their
 // names, so that a new one does not shift the rest. Any other list is one value.
 func childrenOf(at string, value any) map[string]any {
 	children := map[string]any{}

@@ -81,7 +81,7 @@ func newHub(t *testing.T, live string) *plan.Hub {
 			},
 		}
 		if object.Spec.Rollout != nil && install.Operator.UpgradeApproval == v1alpha1.UpgradeAutomatic {
-			// A finished rollout has left its ceiling.
+			// After a rollout, the target keeps the rollout's ceiling.
 			staged := *install
 			staged.Operator.MaxVersion, staged.ExactMaxVersion = "1.0.0", true
 			staged.Revision, err = staged.Digest()

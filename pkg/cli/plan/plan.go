@@ -107,8 +107,8 @@ func (p *planner) input() rollout.Input {
 	return *gather.Input(proposedHub{p.hub, p.proposal}, settings, p.ref, p.after, p.hub.Now)
 }
 
-// compare adds the differences to out, and reports whether any cluster resolves otherwise than now.
-// Both sides come from the resolver, so neither has the rollout's ceilings and holds.
+// compare adds the differences to out, and reports whether any cluster resolves differently than it does now.
+// Both sides come from the resolver, so neither has the limits that a rollout adds.
 func (p *planner) compare(members []rollout.Member, out *Policy) (touched bool, err error) {
 	index := map[string]int{}
 	for i, member := range members {
@@ -169,7 +169,7 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 	if len(members) > 0 {
 		return failures
 	}
-	// With no cluster to try it on, what would be wrong for any cluster can still be found.
+	// The policy has no clusters, so check for the errors that do not depend on a cluster.
 	err := p.after.Resolver.Err()
 	if encoded, _ := json.Marshal(&p.after.Object.Spec); err == nil && !templates.Present(encoded) {
 		var install *v1alpha1.GitOpsInstallSpec

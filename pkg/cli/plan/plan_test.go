@@ -46,7 +46,7 @@ func TestPlan(t *testing.T) {
 			live: policy(enforce + staged), input: policy(enforce + staged + low), change: fail("d"),
 			want: []string{"Update", lowered, "a: Canaries", "d: Batch", "bc: Batch"},
 		},
-		"a halt that the change does not mend": {
+		"a halt that the change does not fix": {
 			live: policy(enforce+staged+channel) + configMap("a: v1, b: v1, c: v1, d: v1"), input: configMap("a: v1, b: v2, c: v1, d: v1"), change: fail("a"),
 			want: []string{"Update", `b: spec.operator.channel "v1">"v2"`, "b: Held, the rollout is halted"},
 		},

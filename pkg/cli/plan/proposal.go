@@ -33,7 +33,7 @@ type Proposal struct {
 // Namespace is the namespace of the objects that name none.
 type Namespace struct {
 	Name string
-	// Explicit means that it was asked for, so that an object in another is a mistake.
+	// Explicit means that --namespace was given, so an object in another namespace is an error.
 	Explicit bool
 }
 

@@ -11,7 +11,7 @@ import (
 type Report struct {
 	// Policies are those of the proposal, and those that its ConfigMaps change.
 	Policies []Policy `json:"policies"`
-	// Notes say what holds for all of them.
+	// Notes apply to all of the policies.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -41,7 +41,7 @@ type Policy struct {
 	Action                   Action `json:"action"`
 	// Clusters is how many follow the policy.
 	Clusters int `json:"clusters"`
-	// RolloutChanges are the changes to spec.rollout, which is no part of a resolved spec.
+	// RolloutChanges are the changes to spec.rollout, which is not part of a resolved spec.
 	RolloutChanges []Change `json:"rolloutChanges,omitempty"`
 	// Differences has an entry for each set of clusters whose resolved specs change alike.
 	Differences []Difference `json:"differences,omitempty"`
@@ -49,7 +49,7 @@ type Policy struct {
 	Order   []Step    `json:"order,omitempty"`
 	Effects []Effect  `json:"effects,omitempty"`
 	Errors  []Failure `json:"errors,omitempty"`
-	// Notes say what the hub cannot tell, and what else bears on the plan.
+	// Notes say what the hub cannot tell, and what else affects the plan.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -110,7 +110,7 @@ type Consequence struct {
 	Detail  string `json:"detail"`
 }
 
-// Effect is a consequence, and the clusters that it holds for.
+// Effect is a consequence, and the clusters that it applies to.
 type Effect struct {
 	Consequence `json:",inline"`
 	Clusters    []string `json:"clusters"`

@@ -22,13 +22,13 @@ func (m *move) reported() []Consequence {
 	certain := equality.Semantic.DeepEqual(authored(&enforced), authored(m.next))
 	var steps []Consequence
 	for _, c := range m.status.Conditions {
-		// These two repeat one of the others.
+		// Ready and Stalled repeat the message of another condition.
 		if c.Type == v1alpha1.ConditionReady || c.Type == v1alpha1.ConditionStalled {
 			continue
 		}
 		if _, list, found := strings.Cut(c.Message, enforceWould); found {
 			for step := range strings.SplitSeq(list, "; ") {
-				// A prune is listed as one, if the next spec still allows it.
+				// Prunes are listed by objects, which checks that the next spec still allows them.
 				if !strings.HasPrefix(step, "prune ") {
 					steps = append(steps, Consequence{Enforce, certain, step})
 				}

@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// PollInterval is how often the manager writes a policy's status at most.
+// PollInterval matches the manager, which writes a policy's status at most once a second.
 const PollInterval = time.Second
 
 // Poll calls check until it is done or the context ends. Once the hub has answered, an outage
-// is reported to warn, and outlasted.
+// is reported to warn, and polling goes on.
 func Poll(ctx context.Context, warn func(error), check wait.ConditionWithContextFunc) error {
 	answered, warned := false, false
 	return wait.PollUntilContextCancel(ctx, PollInterval, true, func(ctx context.Context) (bool, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestAnOutageIsOutlastedOnlyOnceTheHubHasAnswered(t *testing.T) {
+func TestPollingContinuesThroughAnOutageOnlyOnceTheHubHasAnswered(t *testing.T) {
 	down := errors.New("connection refused")
 	var warnings []error
 	poll := func(results ...error) error {

@@ -21,7 +21,7 @@ import (
 
 const reasonClusterSetNotFound = "ClusterSetNotFound"
 
-// membership is what tells a cluster that lost the add-on by mistake from one that was removed.
+// membership has what is needed to tell whether a cluster lost the add-on by mistake, or was removed on purpose.
 type membership struct {
 	// byPlacement means that Placements choose the clusters. Otherwise only a person takes an add-on away.
 	byPlacement bool
@@ -54,7 +54,7 @@ func (m *membership) read(ctx context.Context, c client.Reader, allClusters bool
 		return err
 	}
 	selector := labels.Everything()
-	// A set's name may be too long for a label. The selector only saves reading, so it can be done without.
+	// A set's name may be too long for a label. The selector is only an optimisation, so it is then left out.
 	if unknownSet, err := labels.NewRequirement(clusterv1beta2.ClusterSetLabel, selection.NotIn, sets.List(m.sets)); err == nil && !allClusters {
 		selector = selector.Add(*unknownSet)
 	}

@@ -17,7 +17,7 @@ import (
 	hubstatus "github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
 )
 
-// reasonStaleStatus is the plugin's word for a status that is about an older spec.
+// reasonStaleStatus is the reason that the plugin gives for a status that is about an older spec.
 const reasonStaleStatus = "StaleStatus"
 
 // fleetReport is the answer of status.
@@ -81,7 +81,7 @@ func summariseFleet(policies []v1alpha1.GitOpsPolicy, targets []v1alpha1.GitOpsT
 		s := SummariseCluster(&targets[i])
 		s.AgentUpdate = agentUpdateOf(&targets[i], agentImage)
 		if waiting := waitingChange(&targets[i]); waiting != nil && s.Compliant == v1alpha1.Compliant {
-			// Its own reason would only repeat the state.
+			// The reason of Ready would only say Compliant again.
 			s.Reason, s.Message = waiting.Reason, output.Clean(waiting.Message)
 		}
 		if noManager != nil {
@@ -186,7 +186,7 @@ func SummariseCluster(target *v1alpha1.GitOpsTarget) ClusterSummary {
 	return s
 }
 
-// waitingChange returns the first condition that tells of a change which may not begin yet, or nil.
+// waitingChange returns the first condition that reports a change which may not begin yet, or nil.
 func waitingChange(target *v1alpha1.GitOpsTarget) *metav1.Condition {
 	conditions := target.Status.Conditions
 	if i := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return v1alpha1.WaitsToBegin(c.Reason) }); i >= 0 {

@@ -110,7 +110,7 @@ func (o *waitOptions) run(ctx context.Context, arg string) error {
 	return o.format.Print(o.Out, last.summary, func(w io.Writer, _ bool) { output.Printf(w, "%s\n", last.summary.line()) })
 }
 
-// waitState is how a policy stands at one look.
+// waitState is the result of one poll.
 type waitState struct {
 	summary policySummary
 	// obstacle is what is left to wait for, or "".
@@ -119,7 +119,7 @@ type waitState struct {
 	needsPerson bool
 }
 
-// waiter looks at one policy again and again.
+// waiter polls one policy.
 type waiter struct {
 	*env.Env
 	hub     client.Reader
@@ -143,12 +143,12 @@ func (w *waiter) check(ctx context.Context) (waitState, error) {
 	}
 	summary := summarisePolicy(policy).withManager(noManager)
 	if noManager != nil {
-		// A manager that restarts is back soon.
+		// Keep waiting if the manager may only be restarting.
 		return waitState{summary, fmt.Sprintf("its state is Unknown (%s): %s", noManager.Reason, noManager.sentence()), noManager.Reason != manager.ReasonNotRunning}, nil
 	}
-	// The summary may lag its clusters, so good news is checked against them. The first look lists
-	// them in any case, so that a missing right or a dropped cluster does not show only at the end.
-	// So does a stall, since a cluster stalls on its way out of its set.
+	// The policy's status may lag behind the targets, so success is confirmed by listing them. The first poll lists
+	// them too, so that a missing right or a dropped cluster is reported early. So does a poll that finds the
+	// policy stalled, since the cause may be a cluster that is leaving its cluster set.
 	obstacle := policyObstacle(policy)
 	recent := w.listed.obstacle != "" && w.listedVersion == policy.ResourceVersion && time.Since(w.listedAt) < targetsInterval
 	if w.listedAt.IsZero() || summary.Stalled || obstacle == "" && !recent {

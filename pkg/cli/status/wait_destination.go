@@ -36,7 +36,7 @@ func versionObstacle(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarge
 	return ""
 }
 
-// upgrades reports whether a spec asks for upgrades, even if the rollout holds them for now.
+// upgrades reports whether a spec asks for upgrades, even if install.hold delays them for now.
 func upgrades(given *v1alpha1.GitOpsInstallSpec) bool {
 	if given == nil || !given.Enforced() {
 		return false
@@ -45,7 +45,7 @@ func upgrades(given *v1alpha1.GitOpsInstallSpec) bool {
 }
 
 // finalDestination returns the upgrade that a cluster with its policy's present spec takes once no
-// window, rollout or promotion holds it, or zero. The destination in its own status is under those.
+// window, rollout or promotion delays it, or zero. The destination in its status is limited by the last two.
 func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarget) operatorversion.Version {
 	given := target.Spec.Install
 	if !upgrades(given) {
@@ -71,7 +71,7 @@ func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarg
 		return destination
 	}
 
-	// With nothing soaking, the source may be pinned under the channel's head for good. So a version
+	// If nothing is soaking, the source may be pinned below the channel's head indefinitely. So a version
 	// above the promoted one counts only if a person has named one.
 	named := hidden || slices.ContainsFunc(limits.Exact(op.PackageName()), func(r operatorversion.Release) bool { return r.Version.Compare(promoted) > 0 })
 	if !named && meta.IsStatusConditionTrue(policy.Status.Conditions, v1alpha1.ConditionPromoted) {

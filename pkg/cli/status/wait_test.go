@@ -29,7 +29,7 @@ func TestWhatWaitWaitsFor(t *testing.T) {
 		"paused":           {func(p *policy) { clitest.WithRolloutIn(p, v1alpha1.RolloutPaused) }, "Paused", false},
 		"not ready":        {func(p *policy) { p.Status.Conditions[0].Status = metav1.ConditionUnknown }, ".", false},
 		"stalled":          {stall, "stuck", true},
-		"edited to mend":   {func(p *policy) { stall(p); p.Generation++ }, "not yet reported", false},
+		"edited to fix it": {func(p *policy) { stall(p); p.Generation++ }, "not yet reported", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := clitest.ReadyPolicy()

@@ -141,7 +141,7 @@ func (p policySummary) progressBar() string {
 	if r := p.Rollout; r != nil {
 		counts = []int32{r.Done, r.InProgress, r.Failed, r.Waiting}
 	}
-	// Each kind that occurs gets one cell for a start, so that one failure in thousands shows.
+	// Each kind that occurs gets at least one cell, so that one failure in thousands shows.
 	total, spare := 0, barWidth
 	for _, count := range counts {
 		if count > 0 {

@@ -67,7 +67,7 @@ type chainCause struct {
 	Fix     string     `json:"fix,omitempty"`
 }
 
-// explainCluster walks the chain. Commands in its advice begin with plugin.
+// explainCluster checks each stage in turn. The commands that it suggests begin with the plugin's name.
 func explainCluster(chain *clusterChain, plugin string) explanation {
 	answer := explanation{Cluster: chain.cluster.Name, Blocked: true}
 	if chain.target != nil {
@@ -189,7 +189,7 @@ func (chain *clusterChain) windowOpens() time.Time {
 	}
 	schedule, err := window.Parse(chain.policy.Spec.MaintenanceWindows)
 	if given := chain.target.Spec.Install; err != nil && given != nil {
-		// They have templates, which the manager resolved for the spec that the cluster has.
+		// The windows have templates, which the manager resolved for the spec that the cluster has.
 		schedule, _ = window.Parse(given.MaintenanceWindows)
 	}
 	return schedule.At(chain.now).Opens
@@ -231,16 +231,16 @@ func (chain *clusterChain) reportedCause(plugin string) *chainCause {
 		}
 	}
 	// Ready copies its reason from one of the agent's other conditions, which tells the stage.
-	for _, concern := range v1alpha1.InstallConditions {
-		c := meta.FindStatusCondition(chain.target.Status.Conditions, concern)
-		if stage, known := concernStages[concern]; known && c != nil && c.Reason == s.Reason {
+	for _, conditionType := range v1alpha1.InstallConditions {
+		c := meta.FindStatusCondition(chain.target.Status.Conditions, conditionType)
+		if stage, known := conditionStages[conditionType]; known && c != nil && c.Reason == s.Reason {
 			return chain.causeOf(stage, s.Reason, s.Message)
 		}
 	}
 	return chain.causeOf(stageAgent, s.Reason, s.Message)
 }
 
-// causeOf adds the fix to a reason, which was found at a stage unless it is known to belong to another.
+// causeOf adds the fix to a reason. The stage in knownReasons, if there is one, replaces the given stage.
 func (chain *clusterChain) causeOf(stage chainStage, reason, message string) *chainCause {
 	known := knownReasons[reason]
 	stage = cmp.Or(known.stage, stage)

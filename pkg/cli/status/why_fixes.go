@@ -6,8 +6,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 )
 
-// concernStages places each of the agent's conditions in the chain.
-var concernStages = map[string]chainStage{
+// conditionStages places each of the agent's conditions in the chain.
+var conditionStages = map[string]chainStage{
 	v1alpha1.ConditionOperatorReady:       stageOLM,
 	v1alpha1.ConditionOperatorUpToDate:    stageOLM,
 	v1alpha1.ConditionCatalogReady:        stageOLM,

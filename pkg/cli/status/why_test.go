@@ -53,13 +53,13 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 	held := func(reason string) edit {
 		return func(c *clusterChain) { c.target.Spec.Hold = &v1alpha1.Hold{Reason: reason} }
 	}
-	concern := func(c *clusterChain, conditionType, reason string) {
+	addCondition := func(c *clusterChain, conditionType, reason string) {
 		c.target.Status.Conditions = append(c.target.Status.Conditions, metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason})
 	}
 	reports := func(conditionType, reason string) edit {
 		return func(c *clusterChain) {
 			c.target.Status.Compliant, c.target.Status.Conditions[0].Reason = v1alpha1.NonCompliant, reason
-			concern(c, conditionType, reason)
+			addCondition(c, conditionType, reason)
 		}
 	}
 	rollout := func(state v1alpha1.RolloutState) edit {
@@ -71,14 +71,14 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 	}
 	offered := func(c *clusterChain) {
 		c.target.Status.OfferedVersion = "1.14.2"
-		concern(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
+		addCondition(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
 	}
 	behind := func(c *clusterChain) {
 		c.target.Status.InstalledVersion, c.target.Status.OfferedVersion = "1.19.3", "1.20.0"
 		c.target.Status.UpgradeStatus = v1alpha1.UpgradeStatus{
 			Channel: "gitops-1.20", ChannelHead: "1.20.7", ChannelVersions: "1.20.0 1.20.5 1.20.7", NewestChannel: "gitops-1.21",
 		}
-		concern(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
+		addCondition(c, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ReasonUpgradeHeld)
 	}
 	onAHop := func(c *clusterChain) {
 		c.target.Status.InstalledVersion, c.target.Status.DestinationVersion, c.target.Status.PassingThrough = "1.20.0", "1.20.5", true
@@ -101,14 +101,14 @@ func TestWhyNamesTheFirstBlocker(t *testing.T) {
 		}
 	}
 	unpermitted, rolling := v1alpha1.ReasonWaitingForAdmission, rollout(v1alpha1.RolloutProgressing)
-	upgradeUnpermitted := func(c *clusterChain) { concern(c, v1alpha1.ConditionOperatorUpToDate, unpermitted) }
+	upgradeUnpermitted := func(c *clusterChain) { addCondition(c, v1alpha1.ConditionOperatorUpToDate, unpermitted) }
 	queued := held(v1alpha1.ReasonWaitingForRollout)
 
 	for name, tc := range map[string]struct {
 		edits edits
 		want  string
 	}{
-		"well":                {nil, "nothing blocks it"},
+		"healthy":             {nil, "nothing blocks it"},
 		"no chart":            {edits{func(c *clusterChain) { c.addOn = nil }}, "at: Placement.*AddOnNotInstalled"},
 		"manual":              {edits{unplaced("Manual")}, "create ManagedClusterAddOn gitops-policy in namespace east"},
 		"not selected":        {edits{unplaced("Placements", placement(&clusterv1beta1.Placement{}, "west"))}, "NotSelected.*a/b"},

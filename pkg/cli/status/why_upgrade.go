@@ -28,7 +28,7 @@ func (chain *clusterChain) waitingUpgrade(plugin string) *chainCause {
 		return chain.causeOf(stageOLM, upToDate.Reason, upToDate.Message)
 	}
 
-	// An approval replaces maxVersion, so only the list limits it. The manager has checked that.
+	// An approval replaces maxVersion, so only operator.versions limits it. The manager has checked that list.
 	listed, _ := operatorversion.NewLimits(given.Operator.Versions, given.Operator.StartingCSV, "")
 	version := choices.Destination(listed)
 	if version.IsZero() {
@@ -49,7 +49,7 @@ func (chain *clusterChain) waitingUpgrade(plugin string) *chainCause {
 	return &chainCause{stageOLM, upToDate.Reason, upToDate.Message, fmt.Sprintf("to take it: %s approve %s --version %s", plugin, attachment.Ref(chain.policy), version)}
 }
 
-// destinationText is empty for a cluster that is going nowhere.
+// destinationText is empty for a cluster that has no upgrade to make.
 func (a explanation) destinationText() string {
 	switch {
 	case a.Destination == a.Installed || a.Destination == "":

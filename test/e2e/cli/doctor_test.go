@@ -41,6 +41,14 @@ func TestDoctorFindsAMissingPlacement(t *testing.T) {
 	awaitDiagnosis(t, exit.BadAnswer, "lists Placement dev-apps/gone, which does not exist", "Fix: create the Placement")
 }
 
+func TestDoctorWarnsOfARolloutStrategy(t *testing.T) {
+	begin(t)
+	const patch = `[{"op":"replace","path":"/spec/installStrategy/placements/1/rolloutStrategy","value":{"type":%q}}]`
+	patchAddOn(t, fmt.Sprintf(patch, "Progressive"))
+	t.Cleanup(func() { patchAddOn(t, fmt.Sprintf(patch, "All")) })
+	awaitDiagnosis(t, exit.BadAnswer, "does not stage the edits of a GitOpsPolicy", "ManifestWorks    OK")
+}
+
 func TestDoctorGoesOnWhenForbidden(t *testing.T) {
 	begin(t)
 	var report doctor.Report
@@ -81,7 +89,7 @@ spec:
   template: {metadata: {name: app}, spec: {project: default, destination: {}}}
 `
 
-func TestDoctorsFixesMendTheApplicationSetChain(t *testing.T) {
+func TestDoctorsFixesRepairTheApplicationSetChain(t *testing.T) {
 	hub := begin(t).Hub
 	remove := func(args ...string) {
 		t.Cleanup(func() {

@@ -27,11 +27,13 @@ func TestStatusShowsTheWorstFirst(t *testing.T) {
 	assert.NotContains(t, run(t, "status", "-n", "dev-apps", "-o", "wide").exits(t, exit.OK).stdout, prodCluster)
 
 	var report struct {
-		Clusters []struct{ Name, InstalledVersion string }
+		Clusters []struct{ Name, InstalledVersion, AgentVersion, AgentUpdate string }
 	}
 	require.NoError(t, json.Unmarshal([]byte(run(t, "status", "dev", "-n", "dev-apps", "-o", "json").exits(t, exit.OK).stdout), &report))
 	require.Len(t, report.Clusters, 1)
 	assert.Equal(t, fleet.LatestVersion, report.Clusters[0].InstalledVersion)
+	assert.NotEmpty(t, report.Clusters[0].AgentVersion)
+	assert.Empty(t, report.Clusters[0].AgentUpdate)
 
 	assert.Contains(t, run(t, "status", "dev").exits(t, exit.Failed).stderr, "did you mean dev-apps/dev?")
 	kubeconfig, err := shared.Hub.UserKubeconfig("visitor")
@@ -131,7 +133,7 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	assert.Equal(t, exit.Failed, answer("y", func() { run(t, "pause", prod).exits(t, exit.OK) }))
 	assert.Equal(t, fleet.PinnedFirstVersion, awaitPolicy(t, prodPolicy).Spec.Operator.MaxVersion)
 
-	t.Log("the pause holds the approved upgrade")
+	t.Log("the pause stops the approved upgrade")
 	assert.Equal(t, exit.OK, answer("y", func() {}))
 	assert.Contains(t, run(t, approve...).exits(t, exit.OK).stdout, "already approved")
 	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Pending), fleet.Because(v1alpha1.ReasonWaitingForRollout), fleet.Installed(fleet.PinnedFirstVersion))
