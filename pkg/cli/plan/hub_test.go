@@ -45,7 +45,10 @@ func propose(input string) (*plan.Proposal, error) {
 
 // newHub returns a hub on which a Placement gives the policy to four clusters, of which "a" is
 // labelled as a canary. Unless live is empty, they are healthy on it at 1.0.0, and are offered 1.0.1.
-func newHub(t *testing.T, live string) *plan.Hub {
+func newHub(t testing.TB, live string) *plan.Hub { return newHubOf(t, live, clusters) }
+
+// newHubOf is like newHub, for any sorted list of clusters.
+func newHubOf(t testing.TB, live string, clusters []string) *plan.Hub {
 	t.Helper()
 	hub := &plan.Hub{
 		Manager: manager.DefaultFlags(), Now: now,

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -13,15 +15,15 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
-// forecast is a rollout played to its end.
-type forecast struct {
+// simulation is a rollout that was simulated to its end.
+type simulation struct {
 	steps []Step
 	// given has the last spec of each cluster that was given one, under the rollout's ceiling.
 	given map[string]*v1alpha1.GitOpsInstallSpec
-	// held has the clusters that still wait at the end.
-	held map[string]bool
+	// waiting has the clusters that still wait at the end.
+	waiting map[string]bool
 	// shown has the stages that each cluster has been listed in. One that changes its channel is
-	// admitted again once it has reported on that, which is no further turn.
+	// admitted again once it has reported on that, but is not listed again.
 	shown map[turn]bool
 }
 
@@ -40,22 +42,28 @@ func promote(in *rollout.Input) {
 	}
 }
 
-// play runs the manager's planner pass after pass, letting every online cluster that it admits succeed.
-func play(in rollout.Input, known channels.Index) forecast {
-	in.Members = slices.Clone(in.Members)
-	f := forecast{given: map[string]*v1alpha1.GitOpsInstallSpec{}, held: map[string]bool{}, shown: map[turn]bool{}}
-	rules := in.Policy.Spec.Rollout
+// simulate runs the manager's planner pass after pass, and lets every online cluster that it admits succeed.
+// Like the manager, it gives each pass only the clusters that have changed.
+func simulate(in rollout.Input, known channels.Index) simulation {
+	s := simulation{given: map[string]*v1alpha1.GitOpsInstallSpec{}, waiting: map[string]bool{}, shown: map[turn]bool{}}
+	planner, rules := rollout.NewPlanner(), in.Policy.Spec.Rollout
+	last := make(map[string]rollout.Decision, len(in.Members))
 	var outcome rollout.Outcome
-	// A cluster is admitted at most twice: to the change, and to the release that it then may take.
-	// Each time it may have to wait for its window.
-	for range 4*len(in.Members) + 2 {
-		outcome = rollout.Decide(&in)
-		f.record(outcome.Decisions, rules)
+	// A cluster is admitted at most three times: to a new agent, to the change, and to the release that it
+	// then may take. Each time it may have to wait for its window, or for its new agent to soak.
+	for range 6*len(in.Members) + 2 {
+		outcome = planner.Step(&in)
+		s.record(outcome.Decisions, rules)
+		in.Members, in.Departed, in.Source.Targets = nil, nil, nil
 		running := false
-		for i := range outcome.Decisions {
-			d := &outcome.Decisions[i]
+		for _, d := range outcome.Decisions {
+			last[d.Cluster] = d
 			running = running || d.Online && d.Spec.Admission.Running()
-			in.Members[i].Target = answered(d, known, in.Now)
+			if target := answered(&d, known, in.Now); !reflect.DeepEqual(target, d.Target) {
+				member := d.Member
+				member.Target, member.Edited = target, d.Edited && d.Spec.Install != nil && !d.Spec.Install.MatchesRevision()
+				in.Members = append(in.Members, member)
+			}
 		}
 		if running {
 			// An admission's time is rounded up to the second.
@@ -65,27 +73,27 @@ func play(in rollout.Input, known channels.Index) forecast {
 		}
 	}
 
-	var held groups[string]
-	for _, d := range outcome.Decisions {
-		if d.Spec.Hold != nil && d.Spec.Hold.Reason == v1alpha1.ReasonWaitingForRollout {
-			f.held[d.Cluster] = true
-			held.add(whyHeld(&d, outcome.Status), d.Cluster)
+	var waiting groups[string]
+	for _, name := range slices.Sorted(maps.Keys(last)) {
+		if d := last[name]; d.Spec.Hold != nil && d.Spec.Hold.Reason == v1alpha1.ReasonWaitingForRollout {
+			s.waiting[name] = true
+			waiting.add(whyWaiting(&d, outcome.Status), name)
 		}
 	}
-	for _, reason := range held.keys {
-		f.steps = append(f.steps, Step{Stage: Held, Reason: reason, Clusters: held.clusters[reason]})
+	for _, reason := range waiting.keys {
+		s.steps = append(s.steps, Step{Stage: Held, Reason: reason, Clusters: waiting.clusters[reason]})
 	}
-	return f
+	return s
 }
 
 // record adds the deliveries of one pass.
-func (f *forecast) record(decisions []rollout.Decision, rules *v1alpha1.Rollout) {
+func (s *simulation) record(decisions []rollout.Decision, rules *v1alpha1.Rollout) {
 	var stages groups[Stage]
 	for i := range decisions {
 		if d := &decisions[i]; d.Delivers() {
-			f.given[d.Cluster] = d.Spec.Install
-			if t := (turn{d.Cluster, stageOf(d, rules)}); !f.shown[t] {
-				f.shown[t] = true
+			s.given[d.Cluster] = d.Spec.Install
+			if t := (turn{d.Cluster, stageOf(d, rules)}); !s.shown[t] {
+				s.shown[t] = true
 				stages.add(t.stage, t.cluster)
 			}
 		}
@@ -96,7 +104,7 @@ func (f *forecast) record(decisions []rollout.Decision, rules *v1alpha1.Rollout)
 			step.Reason = "taking permission away, or joining on the last completed spec, needs no turn"
 		}
 		if len(step.Clusters) > 0 {
-			f.steps = append(f.steps, step)
+			s.steps = append(s.steps, step)
 		}
 	}
 }
@@ -148,7 +156,7 @@ func answered(d *rollout.Decision, known channels.Index, now time.Time) *v1alpha
 	return target
 }
 
-func whyHeld(d *rollout.Decision, status *v1alpha1.RolloutStatus) string {
+func whyWaiting(d *rollout.Decision, status *v1alpha1.RolloutStatus) string {
 	switch {
 	case status.State == v1alpha1.RolloutPaused:
 		return "the rollout is paused: " + status.Message

@@ -91,9 +91,9 @@ func (p *planner) plan() (*Policy, error) {
 	// A file that changes nothing has no order and no effects, even if an earlier change is still under way.
 	if out.Action != Unchanged {
 		promote(&in)
-		f := play(in, p.known)
-		out.Order = f.steps
-		if err := p.addEffects(&in, f, out); err != nil {
+		simulated := simulate(in, p.known)
+		out.Order = simulated.steps
+		if err := p.addEffects(&in, simulated, out); err != nil {
 			return nil, err
 		}
 	}
@@ -186,13 +186,13 @@ func (p *planner) failures(members []rollout.Member) []Failure {
 }
 
 // addEffects groups the consequences for the clusters that take the change, now or once the rollout admits them.
-func (p *planner) addEffects(in *rollout.Input, f forecast, out *Policy) error {
+func (p *planner) addEffects(in *rollout.Input, simulated simulation, out *Policy) error {
 	_, promotes := in.Policy.Source()
 	var all groups[Consequence]
 	var gaps groups[string]
 	for _, member := range in.Members {
-		next := f.given[member.Cluster]
-		if f.held[member.Cluster] {
+		next := simulated.given[member.Cluster]
+		if simulated.waiting[member.Cluster] {
 			next = member.Wanted.Install
 		}
 		if next == nil {
@@ -200,7 +200,7 @@ func (p *planner) addEffects(in *rollout.Input, f forecast, out *Policy) error {
 		}
 		m := newMove(member.Target, p.ref, next)
 		var promoted operatorversion.Version
-		if m.awaitsPromotion = promotes && f.held[member.Cluster]; m.awaitsPromotion {
+		if m.awaitsPromotion = promotes && simulated.waiting[member.Cluster]; m.awaitsPromotion {
 			promoted = rollout.PromotedVersion(in.Policy, next.Operator.Track())
 		}
 		m.forecast = p.known.Forecast(member.Target, next, promoted)
