@@ -118,7 +118,7 @@ const (
 	RolloutPaused      RolloutState = "Paused"
 	// RolloutHalted admits no more clusters until the cause is gone.
 	RolloutHalted RolloutState = "Halted"
-	// RolloutComplete leaves only clusters that are offline, or held for a reason of their own.
+	// RolloutComplete leaves only clusters that are offline, or whose spec cannot be resolved.
 	RolloutComplete RolloutState = "Complete"
 )
 

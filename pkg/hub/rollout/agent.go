@@ -123,6 +123,14 @@ func (p *pass) judgeAgent(c *cluster, a *v1alpha1.Admission) {
 
 // agentSoaked reports whether an admitted cluster's new agent, if it has one, has been running for long enough.
 func (p *pass) agentSoaked(c *cluster) bool {
-	a := c.spec.Admission
-	return a.Agent == nil || a.Agent.RunningSince != nil && c.reported() && p.soakEnded(c, a.Agent.RunningSince.Time)
+	change := c.spec.Admission.Agent
+	if change == nil || change.RunningSince == nil || !c.reported() {
+		return change == nil
+	}
+	since := change.RunningSince.Time
+	// The agent may have gone down and come back between two passes.
+	if available := meta.FindStatusCondition(c.Target.Status.Conditions, v1alpha1.ConditionAgentAvailable); available != nil {
+		since = later(since, available.LastTransitionTime.Time)
+	}
+	return p.soakEnded(c, since)
 }

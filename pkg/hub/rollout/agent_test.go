@@ -111,6 +111,20 @@ func TestANewAgentSoaksFromItsFirstReport(t *testing.T) {
 	assert.GreaterOrEqual(t, f.now.Sub(canary.agentStarted), minSuccess)
 }
 
+func TestAnOutageOfANewAgentThatNoPassSawRestartsItsSoak(t *testing.T) {
+	f := settled(t, 2, 1, canaries)
+	canary := f.clusters[1]
+	f.agentImage = agent2
+	f.run(4)
+	canary.agentDown = true
+	f.send(canary)
+	f.observe(canary)
+	canary.agentDown = false
+	outage := f.now
+	f.runUntil(func() bool { return f.agents() == "2 2" })
+	assert.GreaterOrEqual(t, f.now.Sub(outage), minSuccess)
+}
+
 func TestAnAgentThatCrashesAfterItsCanarySucceededStopsTheRollout(t *testing.T) {
 	f := settled(t, 4, 1, canaries+"maxConcurrency: 1")
 	f.agentImage = agent2

@@ -127,7 +127,7 @@ func TestACanaryThatStopsOnAHopHasNotSucceeded(t *testing.T) {
 	})
 }
 
-func TestAnEditDoesNotExcuseAClusterFromItsDestination(t *testing.T) {
+func TestAClusterMustStillReachItsDestinationAfterAnEdit(t *testing.T) {
 	f := settled(t, 2, 0, "maxConcurrency: 1")
 	f.publish(2)
 	f.step()
@@ -240,7 +240,7 @@ func TestAPromotionDoesNotHideAMaxVersionUnderTheChannel(t *testing.T) {
 	assert.Equal(t, "2005 2005", prod.versions())
 }
 
-func TestAVersionFromBeforeTheChannelIsNoCeilingForOneThatJoins(t *testing.T) {
+func TestAVersionFromBeforeTheChannelIsNoCeilingForAJoiner(t *testing.T) {
 	f := on119(t, redHat, 2, 0, "")
 	f.policy.Spec.Operator.Channel = "gitops-1.20"
 	f.policy.Spec.Operator.Versions = []string{"1.19.x"}

@@ -47,7 +47,7 @@ func TestAHaltOutlastsATimeWithNoPolicy(t *testing.T) {
 	}
 }
 
-func TestTheOnlyClusterOnlineSetsNoCeilingForOneThatJoins(t *testing.T) {
+func TestTheOnlyClusterOnlineSetsNoCeilingForAJoiner(t *testing.T) {
 	f := settled(t, 2, 0, "")
 	f.clusters[0].offline, f.clusters[1].installed = true, 99
 	f.finish()

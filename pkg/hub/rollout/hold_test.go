@@ -26,7 +26,7 @@ func adopting(t *testing.T, soaked string, size, canaryCount, installed int, rul
 	return prod
 }
 
-func TestOneThatJoinsWithALaggingCatalogWaitsForIt(t *testing.T) {
+func TestAJoinerWithALaggingCatalogWaitsForIt(t *testing.T) {
 	dev, prod := promotedTo119(t, redHat)
 	dev.policy.Spec.Operator.Channel, prod.policy.Spec.Operator.Channel = "gitops-1.20", "gitops-1.20"
 	prod.run(150)

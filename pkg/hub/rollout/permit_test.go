@@ -230,7 +230,7 @@ func TestAHandEditOfATargetIsRepaired(t *testing.T) {
 			f.run(30)
 			assert.True(t, c.given().MatchesRevision())
 			assert.Empty(t, c.spec.Operator.Channel)
-			assert.Equal(t, "a", c.applied, "the repair is no way round the pause")
+			assert.Equal(t, "a", c.applied, "the repair does not bypass the pause")
 			assert.Equal(t, !changed, c.target.Status.Compliant == v1alpha1.Compliant)
 		})
 	}

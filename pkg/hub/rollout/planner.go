@@ -153,9 +153,9 @@ func (p *pass) remove(name string) {
 // evaluateStale evaluates every cluster whose last evaluation may no longer hold.
 func (p *pass) evaluateStale() {
 	// The copy keeps a caller that edits the policy in place from changing what the next pass compares with.
-	now := p.shared
-	now.rules = p.rules.DeepCopy()
-	changed := p.lastShared == nil || !reflect.DeepEqual(p.lastShared, &now)
+	present := p.shared
+	present.rules = p.rules.DeepCopy()
+	changed := p.lastShared == nil || !reflect.DeepEqual(p.lastShared, &present)
 	p.source.update(p, changed)
 	switch {
 	case changed || p.completedNumber() < p.lastCompleted:
@@ -165,10 +165,11 @@ func (p *pass) evaluateStale() {
 	case p.completedNumber() > p.lastCompleted:
 		p.evaluateAll(p.index.inOpenRollout.names())
 	}
-	p.lastShared, p.lastCompleted = &now, p.completedNumber()
+	p.lastShared, p.lastCompleted = &present, p.completedNumber()
 	p.evaluateAll(slices.Collect(maps.Keys(p.stale)))
 	p.evaluateAll(slices.Collect(maps.Keys(p.memory.byCluster)))
-	clear(p.stale)
+	// A map that was only cleared would keep its size, and every later pass would pay for ranging over it.
+	p.stale = map[string]bool{}
 	for _, c := range p.missing {
 		p.index.put(c, p.factsOf(c))
 	}

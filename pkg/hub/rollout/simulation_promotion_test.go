@@ -13,7 +13,7 @@ import (
 
 const soakTime = 15 * time.Minute
 
-// promotionOracle keeps its own account of what has soaked in dev, and holds prod to it.
+// promotionOracle keeps its own account of what has soaked in dev, and checks prod against that.
 type promotionOracle struct {
 	dev, prod *fleet
 	// stays has, for each dev cluster that is not on a hop, the version that it was last seen on.

@@ -204,7 +204,7 @@ func (s *simulation) disturb() {
 		c.editByHand()
 	case 24:
 		s.loseState(s.random)
-		// What the hub has lost, it cannot be held to.
+		// The hub cannot be expected to act on state that it has lost.
 		maps.DeleteFunc(s.flights, func(c *cluster, _ *flight) bool { return c.target == nil })
 		clear(s.exposed)
 		s.agents.forget()
@@ -293,7 +293,7 @@ func (s *simulation) checkDestination(c *cluster, now *v1alpha1.GitOpsInstallSpe
 	return ceiling
 }
 
-// check holds a write to the rules.
+// check compares a write with the rules.
 func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 	was, now := c.given(), next.Install
 	require.False(s.t, was != nil && now == nil, "%s lost its spec", c.name)
@@ -305,7 +305,7 @@ func (s *simulation) check(c *cluster, next *v1alpha1.GitOpsTargetSpec) {
 		return
 	}
 	require.True(s.t, s.policy.Spec.Enforced() || !now.Enforced(), "%s was admitted to enforce", c.name)
-	require.Nil(s.t, c.hold, "%s was admitted while it was held", c.name)
+	require.Nil(s.t, c.hold, "%s was admitted while its spec could not be resolved", c.name)
 	if was == nil {
 		require.True(s.t, now.Hold != "" || now.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic, "%s may upgrade before it has reported", c.name)
 	}

@@ -96,7 +96,7 @@ func TestInformSucceedsOnceEvaluated(t *testing.T) {
 	assert.Equal(t, v1alpha1.NonCompliant, f.policy.Status.Compliant)
 }
 
-func TestJoiningAndFlickeringDoNotGetRoundAHalt(t *testing.T) {
+func TestJoiningAndFlickeringDoNotBypassAHalt(t *testing.T) {
 	f := settled(t, 3, 1, canaries)
 	f.broken["1.0.2"] = true
 	f.publish(2)
@@ -178,7 +178,7 @@ func TestProdTakesWhatHasSoakedInDev(t *testing.T) {
 	prod.policy.Spec.Operator.MaxVersion = "1.0.1"
 	prod.run(120)
 	assert.Equal(t, v1alpha1.ReasonPromoted, promotion())
-	assert.Equal(t, "1 1 1", prod.versions(), "a person has the last word")
+	assert.Equal(t, "1 1 1", prod.versions(), "maxVersion overrules the promotion")
 	prod.policy.Spec.Operator.MaxVersion = ""
 	prod.finish()
 	assert.Equal(t, "3 3 3", prod.versions())
