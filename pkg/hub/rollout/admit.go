@@ -31,7 +31,7 @@ func (p *pass) rollOut() {
 	}
 	// Even during a halt, the changes that may end it are admitted.
 	if r.setGates(state, obstacle); r.open {
-		if waiting := r.admit(); message == "" {
+		if waiting := r.admit(); state == v1alpha1.RolloutProgressing {
 			message = waiting
 		}
 	}

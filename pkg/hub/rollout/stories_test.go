@@ -37,6 +37,7 @@ func TestCanariesGoFirstAndThenABatchAtATime(t *testing.T) {
 	assert.Equal(t, []string{"a a a a b", "b b a a b", "b b b b b"}, stages)
 	assert.Equal(t, v1alpha1.RolloutComplete, f.state().State)
 	assert.EqualValues(t, 2, f.state().Completed.Number)
+	assert.Empty(t, f.state().Message, "a complete rollout waits for nothing")
 }
 
 func TestFailuresHaltAndTheFailedGoFirst(t *testing.T) {
