@@ -108,4 +108,5 @@ func TestValidation(t *testing.T) {
 			}
 		})
 	}
+	t.Run("the largest policy", func(t *testing.T) { checkLargestPolicyIsStored(t, cluster.Client) })
 }
