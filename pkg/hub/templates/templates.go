@@ -53,7 +53,7 @@ func (e *Error) Unwrap() error { return e.Err }
 func newError(path string, err error) *Error {
 	const maxLength = 1024
 	if message := err.Error(); len(message) > maxLength && !errors.Is(err, ErrLimit) && !errors.Is(err, ErrNotSynced) {
-		err = fmt.Errorf("%.*s...", maxLength, message)
+		err = fmt.Errorf("%.*s (shortened)", maxLength, message)
 	}
 	return &Error{Field: path, Err: err}
 }
