@@ -20,7 +20,7 @@ const (
 	// RestartedAt is the pod template annotation that kubectl rollout restart sets. The operator preserves it. It
 	// would remove an annotation of our own, and so restart the pods a second time.
 	RestartedAt = "kubectl.kubernetes.io/restartedAt"
-	// RestartsAnnotation, on a workload, has the start time of a move and the number of times that the move has
+	// RestartsAnnotation is on a workload. It has the start time of a move, and how often the move has
 	// restarted the workload. It is written in the same patch as the restart.
 	RestartsAnnotation = v1alpha1.Group + "/restarts"
 

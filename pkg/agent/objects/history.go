@@ -53,7 +53,7 @@ func (h *history) waitingSince(p *pass.State) time.Time {
 	}
 	restarted := h.spec.uid == ""
 	h.spec, h.since, h.waiting = key, p.Now, false
-	// If the status already reports that the wait timed out, a restart of the agent must not waitingSince it again.
+	// If the status already reports that the wait timed out, a restart of the agent must not start it again.
 	if c := reportedObjects(p.Install); restarted && c != nil && (c.Reason == v1alpha1.ReasonKindNotFound || c.Reason == v1alpha1.ReasonObjectStalled) {
 		h.since = p.Now.Add(-p.Patience)
 	}

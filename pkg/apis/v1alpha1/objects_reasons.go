@@ -1,7 +1,7 @@
 package v1alpha1
 
-// PruneCascadeAnnotation, set to "true" on an item, lets the agent prune the item's object even though
-// that deletes other objects too, as deleting a Namespace does.
+// PruneCascadeAnnotation is set to "true" on an item to let the agent prune the item's object even
+// though that deletes other objects too, as deleting a Namespace does.
 const PruneCascadeAnnotation = Group + "/prune-cascade"
 
 // The reasons of ObjectsReady.
