@@ -90,7 +90,7 @@ delivery:
     createBinding: true
     # Whether the hub gets the apps too, if it is in the set. ACM labels it local-cluster=true.
     includeHub: false
-    # The kinds that an app may have, and so prune, as Kind[.group].
+    # The kinds that an app may create and prune, as Kind[.group].
     namespacedKinds:
       - ConfigMap
       - Service

@@ -111,7 +111,7 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	assert.Empty(t, audit(t, hub).forbidden)
 }
 
-// The sandbox does not run OCM's webhook, so this asks what that asks when NilExecutorValidating is on.
+// The sandbox does not run OCM's webhook, so this makes the access review that the webhook makes when NilExecutorValidating is on.
 func TestTheManagerMayCreateWorksWithNoExecutor(t *testing.T) {
 	hub := startHub(t)
 	mayExecuteAs := func(ctx context.Context, executor string) bool {

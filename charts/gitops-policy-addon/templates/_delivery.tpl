@@ -36,7 +36,7 @@
 {{- toYaml $enabled }}
 {{- end }}
 
-{{/* A list of Kind[.group] as an AppProject's allow list. What an app may hold, it may also prune. */}}
+{{/* A list of Kind[.group] as an AppProject's allow list. An app may prune every kind that it may create. */}}
 {{- define "gitops.projectKinds" -}}
 {{- $kinds := list }}
 {{- range . }}

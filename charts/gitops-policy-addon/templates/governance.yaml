@@ -11,7 +11,7 @@
 {{- $namespace := include "gitops.environmentNamespace" . }}
 {{- $name := $governance.name | default (printf "gitops-%s" .name) }}
 
-{{- /* The propagator names each cluster's copy so, and uses that name as a label value. */}}
+{{- /* The propagator names each cluster's copy NAMESPACE.NAME, and uses that name as a label value. */}}
 {{- $copy := printf "%s.%s" $namespace $name }}
 {{- if gt (len $copy) 63 }}
 {{- fail (printf "environment %q: the propagator allows a Policy's namespace and name 62 characters together, and %s has %d: shorten its namespace, or set its governance.name" .name $copy (sub (len $copy) 1)) }}

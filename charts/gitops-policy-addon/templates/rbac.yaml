@@ -37,7 +37,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]
-  # OpenShift asks this of whoever makes the add-on the owner of a ManifestWork.
+  # OpenShift requires this of whoever makes the add-on the owner of a ManifestWork.
   - apiGroups: [addon.open-cluster-management.io]
     resources: [managedclusteraddons/finalizers]
     resourceNames: [gitops-policy]
@@ -45,7 +45,7 @@ rules:
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
     verbs: [list, watch, create, patch, delete]
-  # With its gate NilExecutorValidating on, OCM asks this of whoever creates a work that names no executor.
+  # With its gate NilExecutorValidating on, OCM requires this of whoever creates a work that names no executor.
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
     resourceNames: ["system:serviceaccount::klusterlet-work-sa"]
@@ -118,7 +118,7 @@ subjects:
     namespace: {{ .Release.Namespace | quote }}
 {{- with .Values.manager.leaseReaders }}
 ---
-# The kubectl plugin believes a status only while it sees that the manager renews this Lease.
+# The kubectl plugin reads this Lease to tell whether the manager runs. If it does not, every status may be stale.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
