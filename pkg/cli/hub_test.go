@@ -32,6 +32,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/ocmapi"
 )
 
 // fakeHub starts with a live manager, and cluster east, which is Compliant with the ReadyPolicy.
@@ -113,6 +114,7 @@ func (h *fakeHub) expect(t *testing.T, args string, code int, pattern string) st
 	var out strings.Builder
 	e, c := env.New(genericiooptions.IOStreams{Out: &out, ErrOut: &out}, "kubectl gitops"), h.client(t)
 	e.Client = func() (client.WithWatch, error) { return c, nil }
+	e.OCM = func() (ocmapi.Hub, error) { return ocmapi.Hub{AddOnAPI: ocmapi.V1beta1, WatchFeedback: true}, nil }
 	patience := time.Minute
 	if strings.Contains(args, "--watch") || strings.HasPrefix(args, "wait") && !strings.Contains(args, "--timeout") {
 		patience = read.PollInterval / 4

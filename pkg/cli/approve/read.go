@@ -27,7 +27,7 @@ type preview struct {
 // user the approval is laid over the spec that each cluster already has.
 func readPreview(ctx context.Context, e *env.Env, c client.Reader, proposal *plan.Proposal, policy *v1alpha1.GitOpsPolicy, version operatorversion.Version,
 ) (preview, error) {
-	hub, notes, err := plan.Read(ctx, c, proposal, e.Now)
+	hub, notes, err := plan.Read(ctx, e, c, proposal)
 	if err == nil {
 		upgrades, failures := plan.Upgrades(hub, proposal, attachment.Ref(policy))
 		return preview{upgrades, failures, notes}, nil

@@ -40,7 +40,9 @@ type Env struct {
 	Flags *genericclioptions.ConfigFlags
 	// Client returns the hub's client, which knows the built-in kinds, CRDs, OCM's and ours.
 	Client func() (client.WithWatch, error)
-	clock  hubClock
+	// OCM asks the hub what it serves.
+	OCM   func() (ocmapi.Hub, error)
+	clock hubClock
 	// ManagerNamespace is the value of --manager-namespace.
 	ManagerNamespace string
 }
@@ -50,6 +52,7 @@ func New(streams genericiooptions.IOStreams, name string) *Env {
 	e := &Env{IOStreams: streams, Name: name, Flags: genericclioptions.NewConfigFlags(true)}
 	e.Flags.Timeout = new(defaultRequestTimeout.String())
 	e.Client = sync.OnceValues(e.newClient)
+	e.OCM = e.discoverOCM
 	return e
 }
 
@@ -80,6 +83,18 @@ func (e *Env) RESTConfig() (*rest.Config, error) {
 	config.WarningHandler = rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 	config.Wrap(e.clock.listen)
 	return config, nil
+}
+
+func (e *Env) discoverOCM() (ocmapi.Hub, error) {
+	config, err := e.RESTConfig()
+	if err != nil {
+		return ocmapi.Hub{}, err
+	}
+	apis, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return ocmapi.Hub{}, fmt.Errorf("connecting to the hub: %w", err)
+	}
+	return ocmapi.Discover(apis)
 }
 
 func (e *Env) newClient() (client.WithWatch, error) {

@@ -55,7 +55,7 @@ func (o *planOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	hub, notes, err := Read(ctx, c, proposal, o.Now)
+	hub, notes, err := Read(ctx, o.Env, c, proposal)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 // Hub is what a plan is made from.
 type Hub struct {
 	Manager manager.Flags
+	// FeedbackAge is how old a cluster's report may be when it reaches this hub.
+	FeedbackAge time.Duration
 	// Attachments says which policy OCM gives to which cluster.
 	Attachments attachment.Attachments
 	Policies    map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy

@@ -103,7 +103,7 @@ func (p *planner) plan() (*Policy, error) {
 
 // input is what the manager would gather once the proposal was applied.
 func (p *planner) input() rollout.Input {
-	settings := gather.Manager{Rules: p.hub.Manager.Rules, AgentImage: p.hub.Manager.AgentImage}
+	settings := gather.Manager{Rules: p.hub.Manager.Rules, AgentImage: p.hub.Manager.AgentImage, FeedbackAge: p.hub.FeedbackAge}
 	return *gather.Input(proposedHub{p.hub, p.proposal}, settings, p.ref, p.after, p.hub.Now)
 }
 

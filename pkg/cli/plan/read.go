@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,13 +12,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/manager"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 )
 
 // Read reads what a plan is made from. The notes say what it had to assume.
-func Read(ctx context.Context, c client.Reader, proposal *Proposal, now func() time.Time) (hub *Hub, notes []string, err error) {
+func Read(ctx context.Context, e *env.Env, c client.Reader, proposal *Proposal) (hub *Hub, notes []string, err error) {
 	var (
 		policies    v1alpha1.GitOpsPolicyList
 		targets     v1alpha1.GitOpsTargetList
@@ -55,7 +55,12 @@ func Read(ctx context.Context, c client.Reader, proposal *Proposal, now func() t
 	if err != nil {
 		return nil, nil, err
 	}
+	served, err := e.OCM()
+	if err != nil {
+		return nil, nil, err
+	}
 	hub = &Hub{
+		FeedbackAge: served.FeedbackAge(),
 		Attachments: attachment.New(addOn, placements.Items, decisions.Items),
 		Policies:    read.IndexBy(policies.Items, attachment.Ref),
 		Clusters:    read.IndexBy(clusters.Items, (*clusterv1.ManagedCluster).GetName),
@@ -63,7 +68,7 @@ func Read(ctx context.Context, c client.Reader, proposal *Proposal, now func() t
 		Targets:     read.IndexBy(targets.Items, (*v1alpha1.GitOpsTarget).GetNamespace),
 		Sets:        clusterSets.Items,
 		Bindings:    bindings.Items,
-		Now:         now(),
+		Now:         e.Now(),
 	}
 	if hub.Manager, err = manager.FlagsAmong(managers.Items); err != nil {
 		return nil, nil, err

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -91,4 +92,22 @@ func TestACeilingUnderTheClustersOwnChannelIsANote(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, report.Policies[0].Errors)
 	assert.Regexp(t, "no patch will reach a, .*: channel gitops-1.19 begins at 1.19.0, so a maxVersion of 1.18.2", strings.Join(report.Policies[0].Notes, "\n"))
+}
+
+func TestAPlanAllowsForOldFeedbackAsTheManagerDoes(t *testing.T) {
+	promoted := func(feedbackAge time.Duration) bool {
+		hub := newHub(t, policy("remediationAction: enforce, operator: {channel: gitops-1.19}"))
+		withDev(hub)
+		hub.FeedbackAge = feedbackAge
+		proposal, err := propose(policy(
+			"remediationAction: enforce, operator: {upgradeApproval: Automatic, channel: gitops-1.20}, rollout: {promoteFrom: {name: dev, soakTime: 59m}}"))
+		require.NoError(t, err)
+		report, err := plan.Make(hub, proposal)
+		require.NoError(t, err)
+		encoded, err := json.Marshal(report)
+		require.NoError(t, err)
+		return strings.Contains(string(encoded), "to 1.20.2")
+	}
+	assert.True(t, promoted(0))
+	assert.False(t, promoted(2*time.Minute), "an hour of health covers only 58 minutes of reports")
 }
