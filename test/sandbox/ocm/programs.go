@@ -64,8 +64,12 @@ func startPrograms(ctx context.Context, hub *kube.Cluster, binDir string) (*prog
 	if err := hub.Client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 		return nil, fmt.Errorf("creating the namespace %s: %w", hubNamespace, err)
 	}
-	for name, command := range map[string]string{"registration": "controller", "placement": "controller", "addon": "manager"} {
-		controller := p.program(hub, hubNamespace, name, command)
+	for _, controller := range []*program{
+		// OCM's operator turns this gate on. The program's own default is off in OCM 0.15.
+		p.program(hub, hubNamespace, "registration", "controller", "--feature-gates=DefaultClusterSet=true"),
+		p.program(hub, hubNamespace, "placement", "controller"),
+		p.program(hub, hubNamespace, "addon", "manager"),
+	} {
 		p.controllers = append(p.controllers, controller)
 		if err := controller.start(ctx); err != nil {
 			p.stop()
