@@ -146,13 +146,11 @@ func (s suite) runPlugin(t *testing.T) {
 	s.plugin(t, exit.OK, "", "doctor")
 
 	// Only supportedConfigs can tell doctor which policy is the default.
-	setDefault := func(name string) {
-		s.kubectl(t, "patch", "clustermanagementaddon", v1alpha1.AddOnName, "--type=json", "--field-manager=helm",
-			`--patch=[{"op":"replace","path":"/spec/supportedConfigs/0/defaultConfig/name","value":"`+name+`"}]`)
-	}
-	setDefault("missing")
+	s.kubectl(t, "patch", "clustermanagementaddon", v1alpha1.AddOnName, "--type=json",
+		`--patch=[{"op":"replace","path":"/spec/supportedConfigs/0/defaultConfig/name","value":"missing"}]`)
 	assert.Contains(t, s.plugin(t, exit.BadAnswer, "", "doctor"), "gitops-policy-addon/missing is attached but does not exist")
-	setDefault(policy.Name)
+	require.NoError(t, s.InstallChart(t.Context(), "--force-conflicts", "--set=defaultPolicy.clusterInfo.data.note="+note))
+	s.awaitAnswer(t, note)
 }
 
 func (s suite) restartAtRest(t *testing.T) {
