@@ -19,7 +19,7 @@ import (
 
 // The test writes through the framework's own applier, so the patches are the ones that it makes.
 func TestTheFeedbackRuleFollowsTheAgent(t *testing.T) {
-	hub, cached := fake.NewSimpleClientset(), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	hub, cached := fake.NewSimpleClientset(), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil) //nolint:staticcheck // The module has no other constructor.
 	lister := worklisters.NewManifestWorkLister(cached)
 	usual := feedback.AgentID.Namespace
 	for _, step := range []struct {

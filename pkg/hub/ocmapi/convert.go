@@ -52,7 +52,7 @@ func supportedConfigs(in []addonv1beta1.AddOnConfig) ([]addonv1alpha1.ConfigMeta
 	var out addonv1alpha1.ClusterManagementAddOnSpec
 	err := addonv1beta1.Convert_v1beta1_ClusterManagementAddOnSpec_To_v1alpha1_ClusterManagementAddOnSpec(
 		&addonv1beta1.ClusterManagementAddOnSpec{DefaultConfigs: in}, &out, nil)
-	return out.SupportedConfigs, err
+	return out.SupportedConfigs, err //nolint:staticcheck // It is the only such field of v1alpha1.
 }
 
 func defaultConfigs(in []addonv1alpha1.ConfigMeta) ([]addonv1beta1.AddOnConfig, error) {
