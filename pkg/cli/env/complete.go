@@ -32,7 +32,7 @@ func (e *Env) CompletePolicy(cmd *cobra.Command, args []string, prefix string) (
 
 // CompleteCluster completes CLUSTER.
 func (e *Env) CompleteCluster(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return e.completeFromHub(cmd, args, prefix, func(ctx context.Context, c client.Reader) ([]string, error) { return read.ClusterNames(ctx, c) })
+	return e.completeFromHub(cmd, args, prefix, read.ClusterNames)
 }
 
 // completeFromHub completes a command's only argument.
