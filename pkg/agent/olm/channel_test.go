@@ -147,3 +147,27 @@ func TestAFailureFromTheLastUpgradeIsNoFault(t *testing.T) {
 	s.spec.RemediationAction = api.Inform
 	assert.Equal(t, action.Met, worst(s.decide()))
 }
+
+func TestReplacingAnOutdatedPlanLeavesAClusterAtItsDestinationCompliant(t *testing.T) {
+	for maxVersion, want := range map[string]action.Outcome{v1.base(): action.Deferred, "": action.Progressing} {
+		s := newScene(0)
+		s.op.MaxVersion = maxVersion
+		s.offer(v2)
+		// With no notes, as after an upgrade of the agent, the pending plan counts as outdated.
+		delete(s.sub.Annotations, api.Group+"/notes")
+		s.list(v1, v2, v3)
+		s.Now = epoch.Add(2 * time.Minute)
+		s.sub.Status.LastUpdated = metav1.NewTime(s.Now)
+		does, _ := outline(s.decide())
+		require.Len(t, does, 1)
+		assert.Contains(t, does[0], "delete the InstallPlan")
+		assert.Equal(t, want, worst(s.decide()), "before the plan is deleted, with maxVersion %q", maxVersion)
+
+		s.Plans = nil
+		assert.Equal(t, want, worst(s.decide()), "until OLM resets the Subscription, with maxVersion %q", maxVersion)
+		if want == action.Deferred {
+			s.Now = s.Now.Add(patience)
+			assert.Equal(t, action.Failing, worst(s.decide()), "when OLM makes no new plan")
+		}
+	}
+}

@@ -270,7 +270,18 @@ func (s *decider) awaitResolution() {
 	if catalog := s.catalog(s.sub.Spec); !catalogDown(catalog) && connectedAt(catalog).After(since) {
 		since = connectedAt(catalog)
 	}
+	if s.onlyRenewsOffer() && !s.timeReached(since.Add(s.Patience)) {
+		s.report(upToDate, action.Deferred, v1alpha1.ReasonResolving, "OLM is resolving Subscription %s", name(s.sub))
+		return
+	}
 	s.reportWaiting(s.progressCondition(), since, v1alpha1.ReasonResolving, "check that OLM's catalog operator is running", "OLM is resolving Subscription %s", name(s.sub))
+}
+
+// onlyRenewsOffer reports whether OLM is replacing an outdated plan on a cluster that is at its destination. Nothing
+// waits for the new plan, so the cluster stays Compliant, and a change of the catalog does not restart its soak.
+func (s *decider) onlyRenewsOffer() bool {
+	_, listed := s.channelOf(s.sub.Spec)
+	return listed && len(s.notes.Channel.Outdated) > 0 && s.installFinished() && !isNewer(s.destination(), s.newest().Release)
 }
 
 // awaitOLM is the last rule. No other rule found a problem, so any missing CSV or plan is still to come from OLM.
