@@ -25,6 +25,8 @@ jobs:
     steps:
     - uses: actions/checkout@v5
       with:
+        # test/e2e/upgrade builds an earlier commit.
+        fetch-depth: 0
         persist-credentials: false
     - uses: actions/setup-go@v6
       with:

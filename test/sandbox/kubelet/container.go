@@ -134,7 +134,9 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	if standby {
 		line.args = append(line.args, "--standby")
 	}
-	if name != operatorProgram && slices.Contains(line.args, "--leader-elect") && !c.kubelet.realLeases.Load() {
+	// Another build may not have this flag.
+	_, otherBuild := c.kubelet.images.Load(c.spec.Image)
+	if name != operatorProgram && !otherBuild && slices.Contains(line.args, "--leader-elect") && !c.kubelet.realLeases.Load() {
 		line.args = append(line.args, "--leader-elect-lease-duration=15s")
 	}
 	kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, c.pod.Namespace, cmp.Or(c.pod.Spec.ServiceAccountName, "default"))
