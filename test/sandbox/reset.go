@@ -29,7 +29,7 @@ var systemNamespaces = []string{
 // operatorGroups are the API groups in which only the operator and its users make objects.
 var operatorGroups = []string{"argoproj.io", "pipelines.openshift.io", "console.openshift.io"}
 
-// Reset makes the cluster fit for the next test. It removes every namespace but the system's and
+// Reset cleans the cluster for the next test. It removes every namespace but the system's and
 // those named, OLM's objects in all namespaces, and what OLM and the operator installed.
 // It restores the nodes, the broken images and every switch.
 //
@@ -68,8 +68,8 @@ func (c *Cluster) sweep(ctx context.Context, keep []string) error {
 	if err := c.Client.List(ctx, namespaces); err != nil {
 		return err
 	}
-	doomed := slices.DeleteFunc(namespaces.Items, func(n corev1.Namespace) bool { return slices.Contains(keep, n.Name) })
-	for _, namespace := range doomed {
+	unwanted := slices.DeleteFunc(namespaces.Items, func(n corev1.Namespace) bool { return slices.Contains(keep, n.Name) })
+	for _, namespace := range unwanted {
 		if namespace.DeletionTimestamp != nil {
 			continue
 		}
@@ -96,7 +96,7 @@ func (c *Cluster) sweep(ctx context.Context, keep []string) error {
 		}
 	}
 
-	for _, namespace := range doomed {
+	for _, namespace := range unwanted {
 		errs = append(errs, fmt.Errorf("found namespace %s", namespace.Name))
 		if namespace.DeletionTimestamp != nil {
 			namespace.Finalizers, namespace.Spec.Finalizers = nil, nil

@@ -26,7 +26,7 @@ type fault struct {
 	prepare func(s *scene, victim *cluster) strike
 }
 
-// strike breaks something while a program's writes are held, so it must not wait for that program.
+// strike breaks something while a program's writes are blocked, so it must not wait for that program.
 // The aftermath runs once they go on, and mends what does not mend itself.
 type strike func() (aftermath func())
 
@@ -145,8 +145,8 @@ var writeFaults = []proxy.Fault{proxy.Conflict, proxy.Throttle, proxy.Timeout, p
 // failRequests starts with the phase, and lasts until the fleet has converged in spite of it.
 var failRequests = fault{name: "fail requests", onHub: true, prepare: func(s *scene, _ *cluster) strike {
 	programs := []*proxy.Proxy{s.hubProxy, s.canary.proxy, s.follower.proxy}
-	for i, hands := range []int{6, 2, 2} {
-		programs[i].Inject(s.script(hands))
+	for i, repeats := range []int{6, 2, 2} {
+		programs[i].Inject(s.script(repeats))
 	}
 	outlast := func() {
 		s.await("the fleet to converge while requests fail", s.converged)
@@ -159,11 +159,11 @@ var failRequests = fault{name: "fail requests", onHub: true, prepare: func(s *sc
 	return func() func() { return outlast }
 }}
 
-// script deals every fault several times. A failed write is tried again, so a phase of only four
-// writes gets through the first hand.
-func (s *scene) script(hands int) proxy.Script {
+// script repeats all the faults several times, each time in another order. A failed write is tried
+// again, so even a phase of four writes meets every fault once.
+func (s *scene) script(repeats int) proxy.Script {
 	var script proxy.Script
-	for range hands {
+	for range repeats {
 		script.Writes = append(script.Writes, shuffled(s.random, slices.Concat(writeFaults, []proxy.Fault{proxy.None, proxy.None})...)...)
 		script.Reads = append(script.Reads, shuffled(s.random, proxy.Throttle, proxy.Timeout, proxy.None, proxy.None, proxy.None, proxy.None)...)
 	}

@@ -24,7 +24,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 )
 
-// guard holds what must never happen on a cluster. It watches InstallPlans and CSVs for the whole run.
+// guard detects what must never happen on a cluster. It watches InstallPlans and CSVs for the whole run.
 type guard struct {
 	cluster *fleet.Cluster
 	// argoCD has the UIDs of Argo CD and its workloads, from when they were first seen.

@@ -3,7 +3,7 @@
 // and stopped writing.
 //
 // The seed picks the phase that each fault meets, the cluster that it hits, and its moment. A moment
-// is a count of the writes of a program. Its next write is held until the fault has struck, so the
+// is a count of the writes of a program. Its next write is blocked until the fault has struck, so the
 // fault falls inside the phase however slow the machine is. A round fails if the fleet is idle by then.
 package faults_test
 
@@ -81,14 +81,14 @@ func (r round) play(s *scene) {
 	n := 1 + s.random.IntN(writes)
 	strike := r.fault.prepare(s, victim)
 
-	before, hold := via.Writes().Count, via.HoldAfter(n)
-	defer hold.Release()
+	before, block := via.Writes().Count, via.BlockAfter(n)
+	defer block.Release()
 	r.phase.start(s)
-	if err := s.awaitMoment(hold.Reached); err != nil {
+	if err := s.awaitMoment(block.Reached); err != nil {
 		s.Fatalf("the fault was due after write %d by %s, which has made %d: %v", n, program, via.Writes().Count-before, err)
 	}
 	aftermath := strike()
-	hold.Release()
+	block.Release()
 	aftermath()
 	s.settle()
 	s.Logf("it struck after write %d of %d by %s", n, via.Writes().Count-before, program)
@@ -99,12 +99,12 @@ func (r round) play(s *scene) {
 
 var errIdle = errors.New("the fleet has converged already, so the fault would prove nothing; lower the phase's count of writes")
 
-// awaitMoment waits until a program is held in the middle of a change, or returns errIdle.
-func (s *scene) awaitMoment(held <-chan struct{}) error {
+// awaitMoment waits until a program is blocked in the middle of a change, or returns errIdle.
+func (s *scene) awaitMoment(blocked <-chan struct{}) error {
 	var idle bool
 	s.await("the moment to strike", func(ctx context.Context) error {
 		select {
-		case <-held:
+		case <-blocked:
 			idle = s.converged(ctx) == nil
 			return nil
 		case <-time.After(time.Second):

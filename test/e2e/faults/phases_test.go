@@ -25,7 +25,7 @@ type phase struct {
 	verify func(*scene)
 }
 
-var install = phase{name: "an install", managerWrites: 40, agentWrites: 10, start: func(s *scene) {
+var install = phase{name: "an install", managerWrites: 15, agentWrites: 10, start: func(s *scene) {
 	s.installed = true
 	s.allow(s.clusters...)
 	policy := &v1alpha1.GitOpsPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: policyKey.Namespace, Name: policyKey.Name}}
@@ -37,10 +37,10 @@ var install = phase{name: "an install", managerWrites: 40, agentWrites: 10, star
 	}
 }}
 
-var upgrade = phase{name: "an upgrade", managerWrites: 25, agentWrites: 7, start: func(s *scene) { s.raise(nil, s.clusters...) }}
+var upgrade = phase{name: "an upgrade", managerWrites: 8, agentWrites: 7, start: func(s *scene) { s.raise(nil, s.clusters...) }}
 
 var stagedRollout = phase{
-	name: "a staged rollout", managerWrites: 45, agentWrites: 7,
+	name: "a staged rollout", managerWrites: 14, agentWrites: 7,
 	start: func(s *scene) { s.raise(canaryFirst(), s.clusters...) },
 	verify: func(s *scene) {
 		canary, err := read[operatorsv1alpha1.ClusterServiceVersion](s.Context(), s.canary.Client, csvKey(s.release))
@@ -52,7 +52,7 @@ var stagedRollout = phase{
 	},
 }
 
-var nodeMove = phase{name: "a node move", managerWrites: 15, agentWrites: 5, start: func(s *scene) {
+var nodeMove = phase{name: "a node move", managerWrites: 6, agentWrites: 5, start: func(s *scene) {
 	placement, label := &v1alpha1.NodePlacement{RunOnInfra: true}, kubelet.InfraLabel
 	if s.nodeLabel == label {
 		label = kubelet.WorkerLabel

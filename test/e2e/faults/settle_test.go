@@ -31,7 +31,7 @@ func (s *scene) settle() {
 	}
 }
 
-// awaitRest waits until a state holds while the manager and the agents lead and write nothing. It
+// awaitRest waits until a check passes while the manager and the agents lead and write nothing. It
 // then checks the guards.
 func (s *scene) awaitRest(quiet time.Duration, state func(context.Context) error) {
 	s.Helper()

@@ -16,7 +16,7 @@ func Await(ctx context.Context, timeout time.Duration, what string, check func(c
 	var cause error
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
 		err := check(ctx)
-		// A check that the deadline cut short says less than the one before it.
+		// Keep the previous error if the deadline interrupted this check.
 		if cause == nil || ctx.Err() == nil {
 			cause = err
 		}

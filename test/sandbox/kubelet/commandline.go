@@ -20,7 +20,7 @@ var (
 	mapFieldRef = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.*)'\]$`)
 )
 
-// commandLine is a container's arguments and environment, made fit for a local process.
+// commandLine is a container's arguments and environment, adapted for a local process.
 type commandLine struct {
 	args, env []string
 	// addresses has the loopback address that stands for each port of the pod.

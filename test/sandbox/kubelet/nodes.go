@@ -74,7 +74,7 @@ func (k *Kubelet) AddNodes(ctx context.Context, nodes ...Node) error {
 	return nil
 }
 
-// RemoveNodes deletes nodes. Their pods go with them.
+// RemoveNodes deletes nodes. Their pods are deleted too.
 func (k *Kubelet) RemoveNodes(ctx context.Context, names ...string) error {
 	for _, name := range names {
 		if err := k.cluster.Client.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {

@@ -52,7 +52,7 @@ type backend interface {
 	// register starts to report on a cluster whose ManagedCluster exists. It returns the cluster's
 	// registration agent, running, and its work agent, not yet started.
 	register(ctx context.Context, c *Cluster, workKubeconfig string) (registration, work agent, err error)
-	// noticeSilence makes the hub see at once what takes it minutes: that a cluster has stopped reporting.
+	// noticeSilence makes the hub mark a cluster as offline at once, instead of after minutes.
 	noticeSilence(ctx context.Context, cluster string) error
 	hold(ctx context.Context, cluster string) error
 	release(ctx context.Context, cluster string) error

@@ -16,8 +16,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm/internal/work"
 )
 
-// JoinOnPaper leaves on a hub what a join would: an available ManagedCluster and its namespace, with
-// no cluster behind them. Call it before [Start].
+// JoinOnPaper creates an available ManagedCluster and its namespace on a hub, with no cluster
+// behind them. Call it before [Start].
 func JoinOnPaper(ctx context.Context, hub *kube.Cluster, opts JoinOptions) error {
 	if err := hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: opts.Name}}); err != nil {
 		return fmt.Errorf("creating the namespace of %s: %w", opts.Name, err)
@@ -34,7 +34,7 @@ func JoinOnPaper(ctx context.Context, hub *kube.Cluster, opts JoinOptions) error
 	return hub.Client.Status().Update(ctx, managed)
 }
 
-// EchoWorks answers for the clusters that joined on paper. Each generation of each ManifestWork is
+// EchoWorks plays the work agent of the clusters made by JoinOnPaper. Each generation of each ManifestWork is
 // reported as applied, with the feedback of its objects once act has given them a status.
 func (h *Hub) EchoWorks(ctx context.Context, act func(*unstructured.Unstructured) error) (stop func(), err error) {
 	c := &controllers{

@@ -1,5 +1,5 @@
 // Package openshift simulates what the add-on and the GitOps operator meet on OpenShift: its APIs,
-// its router and its node-selector admission. It also adds to the real operator one habit of
+// its router and its node-selector admission. It also adds to the real operator one behaviour of
 // the operator's development branch.
 package openshift
 

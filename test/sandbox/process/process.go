@@ -44,7 +44,7 @@ type Process struct {
 	current *run
 }
 
-// run is one life of a Process.
+// run is one execution of a Process.
 type run struct {
 	process *os.Process
 	done    chan struct{}

@@ -88,7 +88,7 @@ func (p *Proxy) answer(w http.ResponseWriter, r *http.Request, fault Fault) {
 	_ = json.NewEncoder(w).Encode(status) // It fails only if the caller has gone.
 }
 
-// land carries a write out and drops the reply. If that is a refusal, it answers with it and returns false.
+// land forwards a write and drops the reply. If the API server refuses the write, it passes that on and returns false.
 func (p *Proxy) land(w http.ResponseWriter, r *http.Request) bool {
 	reply := httptest.NewRecorder()
 	p.forward.ServeHTTP(reply, r)

@@ -31,7 +31,7 @@ type Proxy struct {
 
 	mu       sync.Mutex
 	writes   Writes
-	hold     *Hold
+	block    *Block
 	renewals []time.Time
 	script   Script
 	injected []Fault
@@ -142,8 +142,8 @@ func (p *Proxy) Writes() Writes {
 	return p.writes
 }
 
-// Led returns how long a Lease has been seen to be renewed, after a time. It tells a leader that
-// has nothing to write from a program that is still waiting to lead.
+// Led returns for how long the program has been renewing a Lease since a time. It distinguishes an
+// idle leader from a program that is still waiting to lead.
 func (p *Proxy) Led(since time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()

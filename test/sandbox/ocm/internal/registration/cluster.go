@@ -103,7 +103,7 @@ func (r *clusterReconciler) markUnknown(ctx context.Context, addOns []addonv1bet
 	return nil
 }
 
-// cleanUp removes a detached cluster's add-ons, then its works, and then lets it go. The namespace stays.
+// cleanUp removes a detached cluster's add-ons, then its works, and then its finalizer. The namespace stays.
 func (r *clusterReconciler) cleanUp(ctx context.Context, cluster *clusterv1.ManagedCluster, addOns []addonv1beta1.ManagedClusterAddOn) error {
 	inCluster := client.InNamespace(cluster.Name)
 	if len(addOns) > 0 {

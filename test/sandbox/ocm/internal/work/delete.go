@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// finalize deletes a work's objects in no order, and lets the work go once they have gone.
+// finalize deletes a work's objects in no order, and removes its finalizer once they are gone.
 func (a *applier) finalize(ctx context.Context, work *workv1.ManifestWork) error {
 	record := recordOf(work)
 	if err := a.spoke.Get(ctx, client.ObjectKeyFromObject(record), record); client.IgnoreNotFound(err) != nil {

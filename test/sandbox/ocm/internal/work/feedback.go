@@ -16,7 +16,7 @@ var deploymentPaths = []workv1.JsonPath{
 	{Name: "AvailableReplicas", Path: ".status.availableReplicas"},
 }
 
-// feedback reads the values that the rules ask for. Those that are not there are left out without a word.
+// feedback reads the values that the rules ask for. A missing value is left out, and is no error.
 func feedback(obj *unstructured.Unstructured, rules []workv1.FeedbackRule) ([]workv1.FeedbackValue, error) {
 	var values []workv1.FeedbackValue
 	var errs []error

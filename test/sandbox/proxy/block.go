@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// Hold stops a program in the middle of its work, by keeping its writes waiting. Those for Leases pass.
-type Hold struct {
+// Block stops a program in the middle of its work, by keeping its writes waiting. Those for Leases pass.
+type Block struct {
 	// Reached is closed once a write waits.
 	Reached <-chan struct{}
 	// Release lets all writes go on. It may be called more than once.
@@ -17,34 +17,34 @@ type Hold struct {
 	released <-chan struct{}
 }
 
-// HoldAfter lets n more writes through, and holds the later ones. It replaces any earlier hold.
-func (p *Proxy) HoldAfter(n int) *Hold {
+// BlockAfter lets n more writes through, and blocks the later ones. It replaces any earlier block.
+func (p *Proxy) BlockAfter(n int) *Block {
 	reached, released := make(chan struct{}), make(chan struct{})
-	hold := &Hold{
+	block := &Block{
 		Reached: reached, Release: sync.OnceFunc(func() { close(released) }),
 		passes: n, reach: sync.OnceFunc(func() { close(reached) }), released: released,
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.hold = hold
-	return hold
+	p.block = block
+	return block
 }
 
 // pass waits until a write may go on, and returns false if its caller has gone by then.
 func (p *Proxy) pass(ctx context.Context) bool {
 	p.mu.Lock()
-	hold := p.hold
-	held := hold != nil && hold.passes == 0
-	if hold != nil && !held {
-		hold.passes--
+	block := p.block
+	blocked := block != nil && block.passes == 0
+	if block != nil && !blocked {
+		block.passes--
 	}
 	p.mu.Unlock()
-	if !held {
+	if !blocked {
 		return true
 	}
-	hold.reach()
+	block.reach()
 	select {
-	case <-hold.released:
+	case <-block.released:
 		return true
 	case <-ctx.Done():
 		return false
