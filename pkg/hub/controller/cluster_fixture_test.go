@@ -45,8 +45,10 @@ func newOneCluster(t *testing.T) *oneCluster {
 		&addonv1beta1.ManagedClusterAddOn{ObjectMeta: name},
 		&v1alpha1.GitOpsTarget{ObjectMeta: name, Spec: v1alpha1.GitOpsTargetSpec{AddOnUID: "uid"}},
 	}
+	//nolint:staticcheck // Its successor needs apply configurations, which OCM's client does not have.
+	works := workfake.NewSimpleClientset()
 	h := &oneCluster{
-		t: t, now: time.Unix(1e9, 0), works: workfake.NewSimpleClientset(), managed: &clusterv1.ManagedCluster{},
+		t: t, now: time.Unix(1e9, 0), works: works, managed: &clusterv1.ManagedCluster{},
 		client: fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(objects...).Build(),
 	}
 	h.managed.Status.Conditions = []metav1.Condition{{Type: clusterv1.ManagedClusterConditionAvailable, Status: metav1.ConditionTrue}}

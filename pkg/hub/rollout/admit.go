@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -62,9 +63,9 @@ func (p *pass) unfinished(c *cluster) bool {
 
 // haltMessage returns why too much has failed to go on, or "".
 func (r *round) haltMessage() string {
-	failed := filter(r.retryingClusters, r.failedWithNoFix)
+	failed := sliceutil.Filter(r.retryingClusters, r.failedWithNoFix)
 	what := fmt.Sprintf("%d of the clusters failed, and rollout.maxFailures allows %d", len(failed), r.maxFailures())
-	if canaries := filter(failed, func(c *cluster) bool { return c.canary }); len(canaries) > 0 {
+	if canaries := sliceutil.Filter(failed, func(c *cluster) bool { return c.canary }); len(canaries) > 0 {
 		failed, what = canaries, "a canary failed"
 	} else if len(failed) <= r.maxFailures() {
 		return ""
@@ -111,13 +112,13 @@ func (r *round) admit() string {
 	}
 	r.giveAgentToRetrying()
 
-	waiting := filter(r.canaries, func(c *cluster) bool { return !r.provesChange(c) })
+	waiting := sliceutil.Filter(r.canaries, func(c *cluster) bool { return !r.provesChange(c) })
 	if len(waiting) == 0 {
 		return r.admitQueue()
 	}
 	r.blocked = true
 	var opens time.Time
-	for _, c := range filter(waiting, (*cluster).specDue) {
+	for _, c := range sliceutil.Filter(waiting, (*cluster).specDue) {
 		opens = earlier(opens, r.windowOpens(c))
 	}
 	return "waiting for canaries " + names(waiting) + windowNote(opens)

@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // A cluster that joins takes its turn like any other. But a pause, a halt or a canary's window may
@@ -17,7 +18,7 @@ func (r *round) serveJoiners() {
 		return
 	}
 	// If new clusters are the ones that fail, the baseline is not safe either.
-	failedInstalls := filter(r.retryingClusters, func(c *cluster) bool {
+	failedInstalls := sliceutil.Filter(r.retryingClusters, func(c *cluster) bool {
 		a := c.spec.Admission
 		return r.retrying(c) && !c.canary && a.Previous == "" && a.Destination == "" && !agentOnly(a)
 	})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // maxRememberedFailures keeps the annotation well under the API server's limit.
@@ -66,7 +67,7 @@ func (p *pass) readMemory() {
 
 	// A restore brings the clusters back one by one. A failed one that is still missing counts as
 	// departed, for [FlickerGrace].
-	missing := filter(slices.Collect(maps.Values(m.byCluster)), func(f failure) bool { return p.clusters[f.Cluster] == nil || !p.clusters[f.Cluster].counted })
+	missing := sliceutil.Filter(slices.Collect(maps.Values(m.byCluster)), func(f failure) bool { return p.clusters[f.Cluster] == nil || !p.clusters[f.Cluster].counted })
 	if p.members > 0 {
 		p.memory.RestoredAt = cmp.Or(m.RestoredAt, new(p.clock.stamp()))
 	}
@@ -131,7 +132,7 @@ func (p *pass) writeMemory(status *v1alpha1.RolloutStatus, failed []*cluster) st
 	m := p.memory
 	m.Promoted, m.FailedVersions, m.Failures, m.AgentImages = status.Promoted, status.FailedVersions, nil, nil
 	// A failed canary halts the rollout by itself, so it must not be the one that is left out.
-	failed = append(filter(failed, func(c *cluster) bool { return c.canary }), filter(failed, func(c *cluster) bool { return !c.canary })...)
+	failed = append(sliceutil.Filter(failed, func(c *cluster) bool { return c.canary }), sliceutil.Filter(failed, func(c *cluster) bool { return !c.canary })...)
 	for _, c := range failed[:min(len(failed), maxRememberedFailures)] {
 		f := p.memory.byCluster[c.Cluster]
 		image := p.memory.agentOf(f)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // Planner decides for one policy, pass after pass. It keeps each cluster's last evaluation in an index,
@@ -193,7 +194,7 @@ func (p *pass) change(c *cluster, apply func(*cluster)) {
 
 // where returns, sorted by name, those of the evaluated clusters that count in the rollout and pass a test.
 func (p *pass) where(keep func(*cluster) bool) []*cluster {
-	kept := filter(p.missing, keep)
+	kept := sliceutil.Filter(p.missing, keep)
 	for _, c := range p.evaluated {
 		if c.counted && keep(c) {
 			kept = append(kept, c)
@@ -228,14 +229,4 @@ func (p *pass) conclude() {
 		p.clock.reached(due)
 	}
 	p.out.RecheckAt = p.clock.next.UTC()
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range all {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

@@ -73,7 +73,9 @@ func (p *pass) evaluateSource(target *v1alpha1.GitOpsTarget) *sourceTarget {
 	}
 	t.counts = stillCounts(target, &at)
 	t.timer = at.next
-	if status := &t.Status; status.HealthySince != nil && t.Spec.Install != nil && status.Revision == t.Spec.Install.Revision {
+	// A status of an earlier generation stays as it is until the cluster answers, and so proves nothing.
+	status := &t.Status
+	if status.ObservedGeneration == t.Generation && status.HealthySince != nil && t.Spec.Install != nil && status.Revision == t.Spec.Install.Revision {
 		t.soaking = p.cache.settledOn(target).String()
 		t.soakEnds = status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)).Add(p.feedbackAge)
 	}
