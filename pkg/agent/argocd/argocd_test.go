@@ -69,6 +69,15 @@ func TestHealth(t *testing.T) {
 		"HA Redis is missing": {
 			func(s *Snapshot) { s.Instance.Spec.HA.Enabled = true }, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "redis-ha-server",
 		},
+		"its proxy is missing": {
+			func(s *Snapshot) { s.Instance.Spec.HA.Enabled = true }, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "redis-ha-haproxy",
+		},
+		"Dex is missing": {
+			func(s *Snapshot) { s.Instance.Spec.SSO.Dex = &foreign.ImageOverride{} }, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "no workload for dex-server",
+		},
+		"notifications are missing": {
+			func(s *Snapshot) { s.Instance.Spec.Notifications.Enabled = true }, action.Progressing, v1alpha1.ReasonWorkloadsNotReady, "no workload for notifications",
+		},
 		"being deleted": {
 			func(s *Snapshot) { s.Instance.DeletionTimestamp = &metav1.Time{} }, action.Progressing, v1alpha1.ReasonArgoCDNotFound, "being deleted",
 		},

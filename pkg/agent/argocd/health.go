@@ -128,7 +128,7 @@ func (s *Snapshot) diagnose(v *HealthDecision) (finding action.Finding, advice s
 	return action.NewFinding(action.Met, v1alpha1.ReasonWorkloadsReady, "the workloads of %s are ready", i), ""
 }
 
-// missingComponents returns the core components that are enabled but have no workload.
+// missingComponents returns the components that are enabled but have no workload.
 func (i *Instance) missingComponents() []string {
 	redis := "redis"
 	if i.Spec.HA.Enabled {
@@ -136,11 +136,14 @@ func (i *Instance) missingComponents() []string {
 	}
 	var missing []string
 	for name, runs := range map[string]bool{
-		"application-controller": i.Spec.Controller.Runs(),
-		"server":                 i.Spec.Server.Runs(),
-		"repo-server":            i.Spec.Repo.Runs(),
-		redis:                    i.Spec.Redis.Runs(),
-		applicationSetController: i.Spec.ApplicationSet.Runs(),
+		"application-controller":   i.Spec.Controller.Runs(),
+		"server":                   i.Spec.Server.Runs(),
+		"repo-server":              i.Spec.Repo.Runs(),
+		redis:                      i.Spec.Redis.Runs(),
+		applicationSetController:   i.Spec.ApplicationSet.Runs(),
+		"redis-ha-haproxy":         i.Spec.HA.Enabled && i.Spec.Redis.Runs(),
+		"dex-server":               i.Spec.SSO.Dex != nil,
+		"notifications-controller": i.Spec.Notifications.Enabled,
 	} {
 		if _, found := i.component(name); runs && !found {
 			missing = append(missing, name)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
 func TestAnOldReportIsNoSuccess(t *testing.T) {
@@ -34,6 +35,19 @@ func TestAPromotionSoaksForTheAgeOfTheReportsToo(t *testing.T) {
 	prod.step()
 	prod.runUntil(func() bool { return len(prod.promoted()) > 0 })
 	assert.Equal(t, time.Hour+oldHubFeedbackAge, prod.now.Sub(dev.clusters[0].target.Status.HealthySince.Time))
+}
+
+func TestNothingIsPromotedFromAStatusThatAwaitsAnAnswer(t *testing.T) {
+	dev, prod, _ := promoting(t)
+	prod.run(50)
+	promotes := func() bool {
+		in := prod.input()
+		in.Now = in.Now.Add(2*time.Hour)
+		return len(rollout.Decide(in).Status.Promoted) > 0
+	}
+	require.True(t, promotes())
+	dev.clusters[0].target.Generation++
+	assert.False(t, promotes())
 }
 
 func TestAClusterThatNeverAnswersFailsAtItsDeadline(t *testing.T) {
