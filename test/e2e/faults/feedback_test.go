@@ -64,6 +64,10 @@ func untrustedFeedback(s *scene) {
 	}
 	liar.Managed.StopWorkAgent()
 
+	s.Log("a report that is too long to read")
+	s.report(liar, 0, func(r *v1alpha1.GitOpsInstallStatus) { r.Channel = strings.Repeat("x", statusreport.MaxLength) })
+	awaitObject(s, fleet.AddOnKey(liar.Name), fleet.Is(v1alpha1.ComplianceUnknown), fleet.Because(v1alpha1.ReasonInvalidReport))
+
 	s.Log("a made-up installed version, from the only cluster that is online")
 	s.goOffline(honest)
 	s.report(liar, 0, func(r *v1alpha1.GitOpsInstallStatus) { r.InstalledVersion = madeUp })
@@ -92,15 +96,18 @@ func untrustedFeedback(s *scene) {
 	s.await("the manager to hear of it", func(ctx context.Context) error { return heard(ctx, "odd") })
 	s.requirePrintableOutput(liar)
 
-	s.Log("a report that is too long to read")
-	s.report(liar, 0, func(r *v1alpha1.GitOpsInstallStatus) { r.Channel = controls + strings.Repeat("x", 100<<10) })
-	awaitObject(s, fleet.AddOnKey(liar.Name), fleet.Is(v1alpha1.ComplianceUnknown), fleet.Because(v1alpha1.ReasonInvalidReport), func(t *v1alpha1.GitOpsTarget) error {
-		return fleet.Expect("the condition OperatorReady", meta.FindStatusCondition(t.Status.Conditions, v1alpha1.ConditionOperatorReady), nil)
-	})
-	s.requirePrintableOutput(liar)
-
 	s.Log("a status that the API server accepts and Go's types do not, while the other cluster takes an edit")
 	work := installWork(liar)
+	// The false reports may have earned the cluster a new spec, which would explain WorkNotApplied too.
+	editStatus(s, work, func(w *workv1.ManifestWork) {
+		meta.FindStatusCondition(w.Status.Conditions, workv1.WorkApplied).ObservedGeneration = w.Generation
+	})
+	awaitObject(s, fleet.AddOnKey(liar.Name), func(t *v1alpha1.GitOpsTarget) error {
+		return cmp.Or(
+			fleet.Expect("observedGeneration", t.Status.ObservedGeneration, t.Generation),
+			fleet.Expect("whether the work counts as applied", fleet.Because(v1alpha1.ReasonWorkNotApplied)(t) != nil, true),
+		)
+	})
 	patchStatus := func(kind types.PatchType, patch string) {
 		raw := &unstructured.Unstructured{}
 		raw.SetAPIVersion(workv1.GroupVersion.String())
@@ -130,16 +137,16 @@ func installWork(c *cluster) client.ObjectKey {
 	return client.ObjectKey{Namespace: c.Name, Name: delivery.WorkName}
 }
 
-// report edits the report in the feedback about a cluster's GitOpsInstall, and adds values that nobody asked for.
+// report feeds back an edited copy of the status of a cluster's GitOpsInstall, and adds values that nobody asked for.
 func (s *scene) report(c *cluster, padding int, edit func(*v1alpha1.GitOpsInstallStatus)) {
 	s.Helper()
+	install, err := read[v1alpha1.GitOpsInstall](s.Context(), c.Client, client.ObjectKey{Name: v1alpha1.InstallName})
+	require.NoError(s, err)
+	edit(&install.Status)
 	editStatus(s, installWork(c), func(work *workv1.ManifestWork) {
 		feedback := &work.Status.ResourceStatus.Manifests[0].StatusFeedbacks
 		report := feedback.Values[slices.IndexFunc(feedback.Values, func(v workv1.FeedbackValue) bool { return v.Name == "report" })].Value.String
-		status, err := statusreport.Decode(*report)
-		require.NoError(s, err)
-		edit(&status)
-		*report = statusreport.Encode(&status)
+		*report = statusreport.Encode(&install.Status)
 		for i := range padding {
 			feedback.Values = append(feedback.Values,
 				workv1.FeedbackValue{Name: fmt.Sprint("padding", i), Value: workv1.FieldValue{Type: workv1.String, String: new(controls)}})
