@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,9 +17,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func TestOneClustersStatusFailsNoList(t *testing.T) {
-	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+func TestOneClustersStatusFailsNoRead(t *testing.T) {
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
+		if path.Base(r.URL.Path) == "bad" {
+			_, _ = io.WriteString(w, `{"apiVersion": "cluster.open-cluster-management.io/v1", "kind": "ManagedCluster",
+				"metadata": {"name": "bad"}, "spec": {"hubAcceptsClient": true}, "status": {"conditions": [{"lastTransitionTime": "2026-01-01t00:00:00z"}]}}`)
+			return
+		}
 		_, _ = io.WriteString(w, `{"apiVersion": "cluster.open-cluster-management.io/v1", "kind": "ManagedClusterList", "items": [
 			{"metadata": {"name": "bad"}, "status": {"conditions": [{"lastTransitionTime": "2026-01-01t00:00:00z"}]}},
 			{"metadata": {"name": "good"}, "status": {"conditions": [{"lastTransitionTime": "2026-01-01T00:00:00Z"}]}}]}`)
@@ -36,4 +42,10 @@ func TestOneClustersStatusFailsNoList(t *testing.T) {
 	require.Len(t, clusters.Items, 2)
 	assert.Empty(t, clusters.Items[0].Status.Conditions)
 	assert.Len(t, clusters.Items[1].Status.Conditions, 1)
+
+	var bad clusterv1.ManagedCluster
+	require.Error(t, c.Get(t.Context(), client.ObjectKey{Name: "bad"}, &bad))
+	require.NoError(t, tolerantClient{c}.Get(t.Context(), client.ObjectKey{Name: "bad"}, &bad))
+	assert.True(t, bad.Spec.HubAcceptsClient)
+	assert.Empty(t, bad.Status.Conditions)
 }
