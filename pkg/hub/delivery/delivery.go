@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
@@ -32,6 +33,8 @@ const (
 	// On a hub that manages itself, ACM would back up the GitOpsInstall, and restore it over that of the standby hub.
 	excludeFromBackupLabel = "velero.io/exclude-from-backup"
 )
+
+var addOnKind = schema.GroupVersion(addonv1beta1.GroupVersion).WithKind("ManagedClusterAddOn")
 
 // Cluster is what the hub has for one cluster.
 type Cluster struct {
@@ -133,7 +136,7 @@ func (c Cluster) writes(spec *v1alpha1.GitOpsInstallSpec) ([]Write, error) {
 	work := &workv1.ManifestWork{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: c.AddOn.Namespace, Name: WorkName, Labels: map[string]string{WorkLabel: "install"},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(c.AddOn, addonv1beta1.SchemeGroupVersion.WithKind("ManagedClusterAddOn"))},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(c.AddOn, addOnKind)},
 		},
 		Spec: workv1.ManifestWorkSpec{
 			Workload:        workv1.ManifestsTemplate{Manifests: []workv1.Manifest{manifest}},

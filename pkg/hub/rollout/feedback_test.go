@@ -42,7 +42,7 @@ func TestNothingIsPromotedFromAStatusThatAwaitsAnAnswer(t *testing.T) {
 	prod.run(50)
 	promotes := func() bool {
 		in := prod.input()
-		in.Now = in.Now.Add(2*time.Hour)
+		in.Now = in.Now.Add(2 * time.Hour)
 		return len(rollout.Decide(in).Status.Promoted) > 0
 	}
 	require.True(t, promotes())
