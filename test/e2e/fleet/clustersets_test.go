@@ -150,14 +150,12 @@ func deletedPlacement(t *testing.T) {
 	awaitTarget(t, cluster1, fleet.Is(v1alpha1.ComplianceUnknown), targetHas(condition{kind: v1alpha1.ConditionOrphaned, status: metav1.ConditionTrue}))
 	assert.Equal(t, objects, gitOpsObjects(t, cluster1))
 
-	// While one of its Placements is missing, OCM passes no change on to any cluster. That must not look like success.
-	setNote(t, stagingPolicy, "stuck")
-	awaitPolicy(t, stagingPolicy, sumsUp(v1alpha1.Pending, v1alpha1.ClusterCounts{Total: 1, Pending: 1}))
-	awaitQuietHub(t)
-	assert.Empty(t, install(t, cluster2).ClusterInfo.Data)
+	// While one of its Placements is missing, OCM changes no add-on. An edit of a policy does not depend on that.
+	setNote(t, stagingPolicy, "without a Placement")
+	awaitInfo(t, cluster2, "note", "without a Placement")
+	awaitPolicy(t, stagingPolicy, sumsUp(v1alpha1.Compliant, v1alpha1.ClusterCounts{Total: 1, Compliant: 1}))
 
 	upgradeToThreeSets(t)
-	awaitInfo(t, cluster2, "note", "stuck")
 	awaitAgent(t, cluster1, ocm.AddOnNamespace)
 }
 
