@@ -152,6 +152,13 @@ func (c *Case) Settle() {
 	require.NoError(c.T, c.AwaitQuiet(c.Ctx, QuietPeriod, Timeout))
 }
 
+// DeleteAtOnce deletes objects that have no finalizer, and that a controller may create again. A plain
+// kubectl delete waits for the name to be gone, and hangs if it misses the moment when it is.
+func (c *Case) DeleteAtOnce(args ...string) {
+	c.T.Helper()
+	c.Run(append([]string{"delete", "--grace-period=0", "--force", "--wait=false"}, args...)...)
+}
+
 // Run runs kubectl and returns its output.
 func (c *Case) Run(args ...string) string {
 	c.T.Helper()

@@ -70,7 +70,7 @@ func testRemembersSinceWhenItIsHealthy(t *testing.T, c cluster) {
 
 	for _, namespace := range []string{gitops, v1alpha1.DefaultOperatorNamespace} {
 		next := across(func() {
-			c.Run("delete", "pods", "-n", namespace, "--all")
+			c.DeleteAtOnce("pods", "-n", namespace, "--all")
 			c.Eventually("the new pods to be ready", func() error {
 				_, err := c.Kubectl(c.Ctx, "wait", "--for=condition=Ready", "-n", namespace, "pods", "--all", "--timeout=5s")
 				return err

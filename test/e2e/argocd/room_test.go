@@ -50,7 +50,7 @@ func testWaitsForRoomAndUndoesAtOnce(t *testing.T, c cluster) {
 
 	t.Log("The controller loses its room. Going back needs a permit, and no window.")
 	c.Create(tenant)
-	c.Run("delete", "pod", "-n", gitops, controller)
+	c.DeleteAtOnce("pod", "-n", gitops, controller)
 	c.Eventually("the controller to be Pending", func() error {
 		_, err := c.Kubectl(c.Ctx, "wait", "-n", gitops, "pod/"+controller, "--for=condition=PodScheduled=false", "--timeout=5s")
 		return err

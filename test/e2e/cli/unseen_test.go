@@ -71,7 +71,7 @@ func TestAClusterWithAMistypedSetIsShown(t *testing.T) {
 	assert.Contains(t, run(t, "wait", "prod-apps/prod").exits(t, exit.BadAnswer).stderr, "ManagedClusterSet prdo")
 
 	t.Log("it is still found once its target has gone")
-	_, err := shared.Hub.Kubectl(t.Context(), "delete", "gitopstarget", v1alpha1.TargetName, "-n", prodCluster)
+	_, err := shared.Hub.Kubectl(t.Context(), "delete", "gitopstarget", v1alpha1.TargetName, "-n", prodCluster, "--wait=false")
 	require.NoError(t, err)
 	assert.Regexp(t, prodCluster+` +- +Unknown .*ClusterSetNotFound`, run(t, "status").exits(t, exit.BadAnswer).stdout)
 	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.BadAnswer).stdout, "ClusterSetNotFound")

@@ -111,7 +111,7 @@ func (s *story) cannotEnforce(t *testing.T) {
 	const enforce = `{"spec":{"remediationAction":"enforce"}}`
 	s.kubectl(t, "patch", "policy", "gitops-dev", "-n", "dev-apps", "--type=merge", "-p", enforce)
 	s.kubectl(t, "wait", "policy", "dev-apps.gitops-dev", "-n", cluster, "--for=jsonpath={.spec.remediationAction}=enforce", "--timeout=1m")
-	s.kubectl(t, "delete", "gitopsinstall", "cluster")
+	s.kubectl(t, "delete", "gitopsinstall", "cluster", "--wait=false")
 	s.awaitMirror(t, "dev", "NonCompliant", "gitopsinstalls [cluster] not found")
 	assert.Equal(t, "inform", s.kubectl(t, "get", "configurationpolicy", "gitops-policy-dev", "-n", cluster, "-o=jsonpath={.spec.remediationAction}"))
 

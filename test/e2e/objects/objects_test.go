@@ -105,7 +105,7 @@ func testPruning(t *testing.T, c cluster) {
 
 	label := c.get("default", "configmap/replaced", `.metadata.labels.gitops\.open-cluster-management\.io/created-object`)
 	require.NotEmpty(t, label)
-	c.Run("delete", "-n", "default", "configmap/replaced")
+	c.DeleteAtOnce("-n", "default", "configmap/replaced")
 	c.Run("create", "-n", "default", "configmap", "replaced")
 	c.Run("label", "-n", "default", "configmap/replaced", objects.CreatedForItemLabel+"="+label)
 	assert.Empty(t, c.Writes(since))

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/test/e2e/agenttest"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/olm"
 )
 
@@ -35,7 +34,7 @@ func TestInformThenEnforceThenRepairDrift(t *testing.T) {
 	c.Run("patch", "configmap", "cluster-gitops-info", "-n", home, "-p", `{"data": {"clusterName": "other", "theirs": "kept"}}`)
 	c.Run("label", "namespace", home, "environment-")
 	c.Run("patch", "subscription", pkg, "-n", home, "--type=merge", "-p", `{"spec": {"installPlanApproval": "Automatic"}}`)
-	c.Run("delete", "operatorgroup", pkg, "-n", home)
+	c.DeleteAtOnce("operatorgroup", pkg, "-n", home)
 	c.Edit(func(spec *v1alpha1.GitOpsInstallSpec) { spec.ClusterInfo.Data = nil })
 	c.awaitOutput(`{"apiServerURL":"https://c1:6443","clusterName":"c1","environment":"dev","theirs":"kept"}`, data...)
 	c.awaitOutput("dev c1", labels...)
@@ -45,10 +44,7 @@ func TestInformThenEnforceThenRepairDrift(t *testing.T) {
 	c.endsHavingInstalled(csv("1.14.1"))
 
 	rest := time.Now()
-	time.Sleep(agenttest.QuietPeriod)
-	for _, request := range c.Requests(rest) {
-		assert.Equal(t, "watch", request.Verb, "a request at rest: %s", request)
-	}
+	c.assertAtRest(start, rest)
 }
 
 func TestNoneHoldsAndAutomaticGoesHopByHopToTheCeiling(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -56,8 +57,29 @@ func TestTheRestOfTheClusterIsNotRead(t *testing.T) {
 	c.awaitOutput(csv("1.14.0"), "get", "csv", "-n", "tenant", "-o=jsonpath={.items[*].metadata.name}")
 	c.awaitOutput("default", "get", "serviceaccounts", "-n", "tenant", "-o=jsonpath={.items[*].metadata.name}")
 	c.Run("run", "app", "-n", "tenant", "--image=app:v1")
+	c.assertAtRest(start, rest)
+}
+
+// assertAtRest checks that the agent has only watched since a time. If OLM has reconnected to a catalog since
+// the start of the test, which it does when it likes, the agent also reads the PackageManifest at growing intervals.
+func (c *cluster) assertAtRest(start, rest time.Time) {
+	c.T.Helper()
 	time.Sleep(agenttest.QuietPeriod)
-	for _, request := range c.Requests(rest) {
-		assert.Equal(t, "watch", request.Verb, "a request at rest: %s", request)
+	requests := c.Requests(rest)
+	var catalogs operatorsv1alpha1.CatalogSourceList
+	require.NoError(c.T, c.Client.List(c.Ctx, &catalogs))
+	rereads := 0
+	for _, catalog := range catalogs.Items {
+		if state := catalog.Status.GRPCConnectionState; state != nil && !state.LastConnectTime.Time.Before(start.Truncate(time.Second)) {
+			// They come at once, 2 seconds later and 6 seconds after that.
+			rereads = 3
+		}
+	}
+	for _, request := range requests {
+		if request.Verb == "list" && request.Resource == "packagemanifests" && rereads > 0 {
+			rereads--
+			continue
+		}
+		assert.Equal(c.T, "watch", request.Verb, "a request at rest: %s", request)
 	}
 }

@@ -45,7 +45,7 @@ func TestTheAgentBeginsOnlyWhatTheHubPermits(t *testing.T) {
 	t.Log("with no permit, the agent repairs drift and begins no upgrade")
 	c.give(lapsed, nil, same)
 	c.AwaitReason(upToDate, v1alpha1.ReasonWaitingForAdmission)
-	c.Run("delete", "configmap", "cluster-gitops-info", "-n", home)
+	c.DeleteAtOnce("configmap", "cluster-gitops-info", "-n", home)
 	c.awaitOutput("a", environment...)
 	c.endsHavingInstalled(csv("1.14.0"))
 

@@ -35,7 +35,7 @@ func TestWhatWasDeletedComesBackAtTheSameVersion(t *testing.T) {
 	linked()
 
 	t.Log("the Subscription")
-	c.Run("delete", "subscription", "my-gitops", "-n", shared)
+	c.DeleteAtOnce("subscription", "my-gitops", "-n", shared)
 	linked()
 	assert.Equal(t, uid, c.awaitCSV(shared, csv("1.14.0")))
 
