@@ -44,7 +44,7 @@ rules:
     verbs: [update]
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [list, watch, create, update, patch, delete]
   # With its gate NilExecutorValidating on, OCM requires this of whoever creates a work that names no executor.
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]

@@ -91,7 +91,8 @@ func addOnAffectsWork(before, after *addonv1beta1.ManagedClusterAddOn) bool {
 		!sameCondition(addonv1beta1.ManagedClusterAddOnRegistrationApplied) || !sameCondition(addonv1beta1.ManagedClusterAddOnManifestApplied)
 }
 
-// workAffectsDeploy leaves out feedback. Of a work's status, the framework reads only whether it was applied.
+// workAffectsDeploy leaves out feedback, and the creation of a work, which is the framework's own doing. Of a work's
+// status, the framework reads only whether it was applied.
 func workAffectsDeploy(before, after *workv1.ManifestWork) bool {
 	applied := func(work *workv1.ManifestWork) metav1.ConditionStatus {
 		if condition := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied); condition != nil {
@@ -99,7 +100,10 @@ func workAffectsDeploy(before, after *workv1.ManifestWork) bool {
 		}
 		return ""
 	}
-	return before == nil || !sameMetadata(before, after) || applied(before) != applied(after)
+	if before == nil {
+		return applied(after) != ""
+	}
+	return !sameMetadata(before, after) || applied(before) != applied(after)
 }
 
 func sameMetadata(a, b metav1.Object) bool {

@@ -68,4 +68,7 @@ func TestWhichWorkChangesRenderItAgain(t *testing.T) {
 			assert.Equal(t, tt.want, workAffectsDeploy(&work{}, after))
 		})
 	}
+	assert.False(t, workAffectsDeploy(nil, &work{}), "a new work")
+	applied := &work{Status: workv1.ManifestWorkStatus{Conditions: []metav1.Condition{{Type: workv1.WorkApplied, Status: "True"}}}}
+	assert.True(t, workAffectsDeploy(nil, applied), "a work that the cache first sees when it has been applied")
 }

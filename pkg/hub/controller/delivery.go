@@ -2,14 +2,12 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	workv1client "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -83,20 +81,10 @@ func (r *deliveryReconciler) write(ctx context.Context, write delivery.Write) er
 		return err
 	}
 	// A merge patch would drop the nulls from a policy's objects, and so change their digest.
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	patch, err := json.Marshal([]operation{
-		{"add", "/metadata/resourceVersion", write.Existing.ResourceVersion},
-		{"add", "/metadata/ownerReferences", work.OwnerReferences},
-		{"add", "/spec", work.Spec},
-	})
-	if err != nil {
-		return err
-	}
-	_, err = works.Patch(ctx, work.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	updated := &workv1.ManifestWork{ObjectMeta: *write.Existing.ObjectMeta.DeepCopy(), Spec: work.Spec}
+	updated.OwnerReferences = work.OwnerReferences
+	clearManagedFields(&updated.ObjectMeta)
+	_, err := works.Update(ctx, updated, metav1.UpdateOptions{})
 	return err
 }
 

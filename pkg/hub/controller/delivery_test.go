@@ -12,15 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clienttesting "k8s.io/client-go/testing"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 )
 
-// failPatches fails the patches of works that have some text.
-func (h *oneCluster) failPatches(text string, err error) {
-	h.works.PrependReactor("patch", "manifestworks", func(action clienttesting.Action) (bool, runtime.Object, error) {
-		return bytes.Contains(action.(clienttesting.PatchAction).GetPatch(), []byte(text)), nil, err
+// failUpdates fails the updates of works whose manifest has some text.
+func (h *oneCluster) failUpdates(text string, err error) {
+	h.works.PrependReactor("update", "manifestworks", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		work := action.(clienttesting.UpdateAction).GetObject().(*workv1.ManifestWork)
+		return bytes.Contains(work.Spec.Workload.Manifests[0].Raw, []byte(text)), nil, err
 	})
 }
 
@@ -35,7 +37,7 @@ func TestARefusedSpecDoesNotHoldBackAWithdrawal(t *testing.T) {
 		apierrors.NewInternalError(errors.New("etcdserver: request is too large for the limit")),
 	} {
 		h := newCompliantCluster(t)
-		h.failPatches("oversized", refusal)
+		h.failUpdates("oversized", refusal)
 		require.ErrorIs(t, h.give(v1alpha1.Enforce, "oversized"), refusal)
 		assert.False(t, h.delivered().Permit.ValidAt(h.now))
 		assert.Contains(t, h.answers.failures.get(onlyCluster), "limit")
@@ -53,7 +55,7 @@ func TestARefusedSpecDoesNotHoldBackAWithdrawal(t *testing.T) {
 func TestALostRaceIsTriedAgainAndNotReported(t *testing.T) {
 	h := newCompliantCluster(t)
 	before := h.delivered()
-	h.failPatches("latest", apierrors.NewConflict(schema.GroupResource{}, delivery.WorkName, assert.AnError))
+	h.failUpdates("latest", apierrors.NewConflict(schema.GroupResource{}, delivery.WorkName, assert.AnError))
 	require.NoError(t, h.give(v1alpha1.Enforce, "latest"))
 	result, err := h.deliveries.Reconcile(t.Context(), onlyCluster)
 	require.NoError(t, err)

@@ -126,6 +126,7 @@ func (w *targetWrite) object() *v1alpha1.GitOpsTarget {
 	target := &v1alpha1.GitOpsTarget{ObjectMeta: metav1.ObjectMeta{Namespace: w.Cluster, Name: v1alpha1.TargetName}}
 	if w.Target != nil {
 		w.Target.ObjectMeta.DeepCopyInto(&target.ObjectMeta)
+		clearManagedFields(&target.ObjectMeta)
 	}
 	if w.Write {
 		w.Spec.DeepCopyInto(&target.Spec)

@@ -184,26 +184,11 @@ func TestAResponseThatIsCutShortIsAnError(t *testing.T) {
 	}
 }
 
-func TestAJSONPatchIsConvertedOrRefused(t *testing.T) {
-	const patch = `[{"op":"add","path":"/metadata/ownerReferences","value":[{"apiVersion":"%s","kind":"K","name":"a","uid":"1"}]},
-		{"op":"add","path":"/spec","value":{"a":null,"apiVersion":"BETA"}}]`
-	config := Adapt(serve(t, func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		assert.NoError(t, err)
-		assert.JSONEq(t, versions.Replace(fmt.Sprintf(patch, "ALPHA")), string(body))
-		reply(w, `{}`)
-	}), V1alpha1)
-	works := workclient.NewForConfigOrDie(config).WorkV1().ManifestWorks("n")
-	_, err := works.Patch(t.Context(), "w", types.JSONPatchType, []byte(versions.Replace(fmt.Sprintf(patch, "BETA"))), metav1.PatchOptions{})
-	require.NoError(t, err)
-
-	for _, path := range []string{"/metadata", "/metadata/ownerReferences/0"} {
-		_, err = works.Patch(t.Context(), "w", types.JSONPatchType, []byte(`[{"op":"add","path":"`+path+`","value":{}}]`), metav1.PatchOptions{})
-		assert.ErrorContains(t, err, "cannot be converted")
-	}
-	_, err = addonclient.NewForConfigOrDie(config).AddonV1beta1().ClusterManagementAddOns().
-		Patch(t.Context(), "a", types.JSONPatchType, []byte(`[{"op":"remove","path":"/spec/defaultConfigs"}]`), metav1.PatchOptions{})
-	assert.ErrorContains(t, err, "cannot be converted")
+func TestAJSONPatchIsRefused(t *testing.T) {
+	config := Adapt(serve(t, func(http.ResponseWriter, *http.Request) { assert.Fail(t, "the patch was sent unconverted") }), V1alpha1)
+	_, err := workclient.NewForConfigOrDie(config).WorkV1().ManifestWorks("n").
+		Patch(t.Context(), "w", types.JSONPatchType, []byte(`[{"op":"remove","path":"/metadata/ownerReferences"}]`), metav1.PatchOptions{})
+	assert.ErrorContains(t, err, "converting the request")
 }
 
 func TestAHubWithV1beta1IsNotAdapted(t *testing.T) {

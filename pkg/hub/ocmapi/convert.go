@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/conversion"
@@ -143,33 +141,6 @@ func (c converter) object(resource string, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(object)
-}
-
-// jsonPatch converts a JSON patch that sets owner references only as a whole list. It refuses one
-// for a resource whose fields differ between the versions.
-func (c converter) jsonPatch(resource string, data []byte) ([]byte, error) {
-	const owners = "/metadata/ownerReferences"
-	if slices.ContainsFunc(c.lists, func(l list) bool { return l.resource == resource }) {
-		return nil, fmt.Errorf("a JSON patch of %s cannot be converted", resource)
-	}
-	var operations []fields
-	if err := json.Unmarshal(data, &operations); err != nil {
-		return nil, err
-	}
-	for _, operation := range operations {
-		var path string
-		err := json.Unmarshal(operation["path"], &path)
-		switch {
-		case path == owners:
-			err = operation.replace("value", "value", typed(c.owners))
-		case strings.HasPrefix(path, owners+"/") || strings.HasPrefix(owners, path+"/"):
-			err = fmt.Errorf("a JSON patch of %q cannot be converted", path)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return json.Marshal(operations)
 }
 
 func (c converter) fields(resource string, object fields) error {

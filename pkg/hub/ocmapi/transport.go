@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	workv1 "open-cluster-management.io/api/work/v1"
 )
@@ -22,9 +21,9 @@ const (
 
 // Adapt returns a config whose clients can use the add-on API v1beta1 on a hub that serves the
 // given version. That covers typed, dynamic and controller-runtime clients, and their discovery,
-// lists, watches, creations, updates and merge patches.
+// lists, watches, creations, updates and merge patches. A JSON patch is refused.
 //
-// It also covers the owner references of ManifestWorks, in JSON patches too. addon-framework names
+// It also covers the owner references of ManifestWorks. addon-framework names
 // v1beta1 in them, and the garbage collector never deletes an object whose owner's version is not served.
 func Adapt(config *rest.Config, served AddOnAPI) *rest.Config {
 	config = rest.CopyConfig(config)
@@ -80,11 +79,7 @@ func convertRequest(req *http.Request, resource string) error {
 	if err = errors.Join(err, req.Body.Close()); err != nil {
 		return err
 	}
-	convert := toV1alpha1.object
-	if req.Header.Get("Content-Type") == string(types.JSONPatchType) {
-		convert = toV1alpha1.jsonPatch
-	}
-	if body, err = convert(resource, body); err != nil {
+	if body, err = toV1alpha1.object(resource, body); err != nil {
 		return err
 	}
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
