@@ -4245,6 +4245,10 @@ spec:
                   DestinationVersion is the version that enforcing the policy leads to: the highest in the channel
                   that the policy and the rollout allow. It is the installed version if they allow no upgrade.
                 type: string
+              feedbackPolled:
+                description: FeedbackPolled means that the cluster's klusterlet is
+                  from before ACM 2.16, so its reports may be two minutes old.
+                type: boolean
               healthySince:
                 description: |-
                   HealthySince is set while the cluster reports Ready on the spec that it was given, whether or

@@ -124,6 +124,10 @@ type GitOpsTargetStatus struct {
 	// +optional
 	Agent AgentInfo `json:"agent,omitzero"`
 
+	// FeedbackPolled means that the cluster's klusterlet is from before ACM 2.16, so its reports may be two minutes old.
+	// +optional
+	FeedbackPolled bool `json:"feedbackPolled,omitempty"`
+
 	// Revision is the revision that the cluster last reported on.
 	// +optional
 	Revision string `json:"revision,omitempty"`

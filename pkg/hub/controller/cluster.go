@@ -44,10 +44,13 @@ type clusterReconciler struct {
 	client    client.Client
 	failures  *deliveryFailures
 	converged func(policy v1alpha1.PolicyReference, took time.Duration)
-	grace     time.Duration
-	now       func() time.Time
+	// feedbackAge is the hub's.
+	feedbackAge time.Duration
+	now         func() time.Time
 	// deferred has a *deferredWrites for each cluster that has any.
 	deferred sync.Map
+	// replacedTargets and replacedAddOns keep the loop from repeating a write before the cache shows it.
+	replacedTargets, replacedAddOns replacedVersions
 }
 
 // deferredWrites are the passing states of one cluster that have not been written. Most are over
@@ -111,8 +114,11 @@ func (r *clusterReconciler) gather(name string) status.Cluster {
 
 func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	cluster, now := r.gather(name), r.now()
+	targetBehind, addOnBehind := r.replacedTargets.behind(name, versionOf(cluster.Target)), r.replacedAddOns.behind(name, versionOf(cluster.AddOn))
 	if cluster.Target == nil {
 		r.deferred.Delete(name)
+		return finish(0, nil)
+	} else if targetBehind {
 		return finish(0, nil)
 	}
 	stored, _ := r.deferred.LoadOrStore(name, &deferredWrites{})
@@ -138,16 +144,19 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, name string) (reconci
 		}
 		return finish(0, r.deleteTarget(ctx, target))
 	}
+	if addOnBehind {
+		return finish(statusDue, nil)
+	}
 	addOnDue, err := r.writeAddOn(ctx, cluster, deferred, now)
 	return finish(soonest(statusDue, addOnDue), err)
 }
 
 // remaining returns what is left of the grace that began at a time, which it sets if that is zero.
-func (r *clusterReconciler) remaining(since *time.Time, now time.Time) time.Duration {
+func (r *clusterReconciler) remaining(target *v1alpha1.GitOpsTarget, since *time.Time, now time.Time) time.Duration {
 	if since.IsZero() {
 		*since = now
 	}
-	return max(0, since.Add(r.grace).Sub(now))
+	return max(0, since.Add(answerGrace+feedback.Age(target, r.feedbackAge)).Sub(now))
 }
 
 // writeStatus returns the target with its present status. If it defers the write, it also returns for how long.
@@ -164,7 +173,7 @@ func (r *clusterReconciler) writeStatus(
 
 	// Every reader takes a status of an earlier generation for one that has not been answered.
 	if stored.Status.ObservedGeneration != stored.Generation && cluster.AwaitsAnswer() {
-		if left := r.remaining(&deferred.statusSince, now); left > 0 {
+		if left := r.remaining(cluster.Target, &deferred.statusSince, now); left > 0 {
 			deferred.status = &target.Status
 			return &target, left, nil
 		}
@@ -175,6 +184,7 @@ func (r *clusterReconciler) writeStatus(
 		if err := r.client.Status().Update(ctx, written); err != nil {
 			return nil, 0, fmt.Errorf("writing the GitOpsTarget status of cluster %s: %w", stored.Namespace, err)
 		}
+		r.replacedTargets.note(stored, written)
 	}
 	deferred.status, deferred.statusSince = nil, time.Time{}
 	return written, 0, nil
@@ -184,7 +194,7 @@ func (r *clusterReconciler) writeStatus(
 func (r *clusterReconciler) writeAddOn(ctx context.Context, cluster status.Cluster, deferred *deferredWrites, now time.Time) (time.Duration, error) {
 	var left time.Duration
 	if cluster.Settling() {
-		left = r.remaining(&deferred.addOnSince, now)
+		left = r.remaining(cluster.Target, &deferred.addOnSince, now)
 	} else {
 		deferred.addOnSince = time.Time{}
 	}
@@ -199,6 +209,7 @@ func (r *clusterReconciler) writeAddOn(ctx context.Context, cluster status.Clust
 	if err := r.client.Status().Patch(ctx, addOn, patch); err != nil {
 		return 0, fmt.Errorf("writing the add-on conditions of cluster %s: %w", addOn.Namespace, err)
 	}
+	r.replacedAddOns.note(cluster.AddOn, addOn)
 	return left, nil
 }
 

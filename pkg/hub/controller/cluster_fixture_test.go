@@ -55,7 +55,7 @@ func newOneCluster(t *testing.T) *oneCluster {
 	failures := &deliveryFailures{messages: map[string]string{}}
 	h.deliveries = &deliveryReconciler{cache: h, works: h.works.WorkV1(), failures: failures}
 	h.answers = &clusterReconciler{
-		cache: h, client: h.client, failures: failures, grace: answerGrace, now: func() time.Time { return h.now },
+		cache: h, client: h.client, failures: failures, now: func() time.Time { return h.now },
 		converged: func(_ v1alpha1.PolicyReference, took time.Duration) { h.converged = append(h.converged, took) },
 	}
 	return h

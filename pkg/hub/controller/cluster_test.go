@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
@@ -98,6 +99,32 @@ func TestANewAddOnIsRegisteredBeforeItsClusterAnswers(t *testing.T) {
 	require.NoError(t, h.give(v1alpha1.Enforce, "stable"))
 	h.expectWrites(0, "add-on")
 	assert.True(t, meta.IsStatusConditionPresentAndEqual(h.AddOn(onlyCluster).Status.Conditions, v1alpha1.ConditionCompliant, metav1.ConditionUnknown))
+}
+
+// lagging is a cache that still shows a target and an add-on as they were.
+type lagging struct {
+	*oneCluster
+
+	target *v1alpha1.GitOpsTarget
+	addOn  *addonv1beta1.ManagedClusterAddOn
+}
+
+func (l lagging) Target(string) *v1alpha1.GitOpsTarget           { return l.target }
+func (l lagging) AddOn(string) *addonv1beta1.ManagedClusterAddOn { return l.addOn }
+
+func TestAWriteIsNotRepeatedWhileTheCacheIsBehind(t *testing.T) {
+	h := newCompliantCluster(t)
+	target, addOn := h.Target(onlyCluster), h.AddOn(onlyCluster)
+	h.answer(v1alpha1.NonCompliant)
+	h.expectWrites(0, "target", "add-on")
+	for _, cache := range []lagging{{h, target, addOn}, {h, h.Target(onlyCluster), addOn}} {
+		h.answers.cache = cache
+		assert.Zero(t, h.expectWrites(0), "a conflict would be tried again")
+	}
+
+	h.answers.cache = h
+	h.answer(v1alpha1.Compliant)
+	h.expectWrites(0, "target", "add-on")
 }
 
 func TestATargetIsDeletedSomeTimeAfterItsAddOn(t *testing.T) {

@@ -57,7 +57,7 @@ func Run(ctx context.Context, s *store.Store, c client.Client, opts Options) err
 	failures := &deliveryFailures{messages: map[string]string{}}
 	deliveries := &deliveryReconciler{cache: s, works: s.WorkClient.WorkV1(), watchFeedback: opts.WatchFeedback, failures: failures}
 	clusters := &clusterReconciler{
-		cache: s, client: c, failures: failures, converged: opts.Converged, grace: answerGrace + opts.FeedbackAge, now: time.Now,
+		cache: s, client: c, failures: failures, converged: opts.Converged, feedbackAge: opts.FeedbackAge, now: time.Now,
 	}
 	clusters.refreshAll(ctx, s.Targets.GetStore().ListKeys())
 

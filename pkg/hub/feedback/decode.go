@@ -41,6 +41,8 @@ type Install struct {
 	Status v1alpha1.GitOpsInstallStatus
 	// Malformed is true if the cluster sent a status that could not be decoded.
 	Malformed bool
+	// Polled is true if the cluster's klusterlet cannot send feedback as it changes.
+	Polled bool
 }
 
 // Decode reads the status of a cluster's works. The GitOpsInstall's work may be nil.
@@ -58,7 +60,7 @@ func Decode(agentWorks []*workv1.ManifestWork, installWork *workv1.ManifestWork)
 	report.Applied = Applied(installWork)
 	report.noteFailure(installWork)
 	if manifest := availableManifest(&installWork.Status, InstallID); manifest != nil {
-		report.Install = &Install{Generation: ptr.Deref(value(manifest, nameGeneration).Integer, 0)}
+		report.Install = &Install{Generation: ptr.Deref(value(manifest, nameGeneration).Integer, 0), Polled: polled(manifest)}
 		if encoded := value(manifest, nameReport).String; encoded != nil {
 			status, err := statusreport.Decode(*encoded)
 			report.Install.Status, report.Install.Malformed = sanitize(&status), err != nil
@@ -105,6 +107,13 @@ func availableManifest(status *workv1.ManifestWorkStatus, id workv1.ResourceIden
 		}
 	}
 	return nil
+}
+
+// polled recognizes the work agents from before OCM 1.2. That release added both Watch feedback and an
+// observedGeneration on each manifest's Applied condition, and a klusterlet does not report its version.
+func polled(manifest *workv1.ManifestCondition) bool {
+	applied := meta.FindStatusCondition(manifest.Conditions, workv1.ManifestApplied)
+	return applied != nil && applied.ObservedGeneration == 0
 }
 
 // value returns an empty value for one that is missing.

@@ -69,6 +69,16 @@ func TestStatusSurvivesTheTrip(t *testing.T) {
 	assert.Equal(t, Report{Applied: true, Install: &Install{Generation: 3, Status: status}}, Decode(nil, work))
 }
 
+func TestAnOldKlusterletIsRecognized(t *testing.T) {
+	for generation, want := range map[int64]bool{0: true, 2: false} {
+		work := workFor(t, v1alpha1.GitOpsInstallStatus{})
+		manifest := &work.Status.ResourceStatus.Manifests[0]
+		manifest.Conditions = append(manifest.Conditions, metav1.Condition{Type: workv1.ManifestApplied, Status: metav1.ConditionTrue, ObservedGeneration: generation})
+		work.Status = Trim(&work.Status)
+		assert.Equal(t, want, Decode(nil, work).Install.Polled)
+	}
+}
+
 func TestAChannelKeepsOnlyItsHighestVersions(t *testing.T) {
 	series := func(format string, from, to int) string {
 		var words []string

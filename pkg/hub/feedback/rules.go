@@ -4,11 +4,25 @@
 package feedback
 
 import (
+	"time"
+
 	appsv1 "k8s.io/api/apps/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
+
+// PolledAge is how old polled feedback may be. The slowest klusterlet polls every 60 seconds, with up to 90% of jitter.
+const PolledAge = 2 * time.Minute
+
+// Age returns how old a cluster's report may be when it reaches a hub whose feedback is at least hubAge old.
+// The target may be nil.
+func Age(target *v1alpha1.GitOpsTarget, hubAge time.Duration) time.Duration {
+	if target != nil && target.Status.FeedbackPolled {
+		return max(hubAge, PolledAge)
+	}
+	return hubAge
+}
 
 // The names of the feedback values. All are scalars, since lists need a feature gate on each cluster.
 const (

@@ -32,9 +32,13 @@ func Trim(status *workv1.ManifestWorkStatus) workv1.ManifestWorkStatus {
 	}
 	for _, id := range []workv1.ResourceIdentifier{AgentID, InstallID} {
 		if manifest := availableManifest(status, id); manifest != nil {
+			conditions := []metav1.Condition{{Type: workv1.ManifestAvailable, Status: metav1.ConditionTrue}}
+			if polled(manifest) {
+				conditions = append(conditions, metav1.Condition{Type: workv1.ManifestApplied})
+			}
 			*kept = append(*kept, workv1.ManifestCondition{
 				ResourceMeta:    workv1.ManifestResourceMeta{Group: id.Group, Resource: id.Resource, Name: id.Name},
-				Conditions:      []metav1.Condition{{Type: workv1.ManifestAvailable, Status: metav1.ConditionTrue}},
+				Conditions:      conditions,
 				StatusFeedbacks: workv1.StatusFeedbackResult{Values: trimValues(manifest)},
 			})
 		}

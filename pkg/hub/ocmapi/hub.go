@@ -22,6 +22,8 @@ import (
 	"k8s.io/klog/v2"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 )
 
 // AddOnAPI is a version of OCM's add-on API, as in an object's apiVersion.
@@ -41,9 +43,6 @@ const (
 // AddOnResources are the resources of the add-on API that the manager uses.
 var AddOnResources = []string{clusterManagementAddOns, managedClusterAddOns, "addondeploymentconfigs"}
 
-// polledFeedbackAge covers the slowest klusterlet, which polls every 60 seconds with up to 90% of jitter.
-const polledFeedbackAge = 2 * time.Minute
-
 // Hub is what differs between the hubs of supported OCM releases.
 type Hub struct {
 	// AddOnAPI is the version of the add-on API to use.
@@ -57,7 +56,7 @@ func (h Hub) FeedbackAge() time.Duration {
 	if h.WatchFeedback {
 		return 0
 	}
-	return polledFeedbackAge
+	return feedback.PolledAge
 }
 
 // Discover asks a hub what it serves. Every authenticated user has the rights for that.

@@ -12,29 +12,41 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
-func TestAnOldReportIsNoSuccess(t *testing.T) {
-	f := settled(t, 2, 1, canaries)
-	canary := f.clusters[1]
-	f.feedbackAge = oldHubFeedbackAge
-	f.publish(2)
-	f.runUntil(func() bool {
-		return canary.installed == 2 && canary.target.Status.InstalledVersion == "1.0.2" && canary.target.Status.HealthySince != nil
-	})
+// slowFeedback has its two causes, as values of the fleet's oldKlusterlets.
+var slowFeedback = map[string]bool{"an old hub": false, "old klusterlets under a new hub": true}
 
-	// The hub hears of this only after minSuccessTime, by its own clock.
-	f.run(1)
-	canary.unhealthy = true
-	f.runUntilHalted()
-	assert.Empty(t, f.clusters[0].given().Operator.MaxVersion)
-	assert.NotContains(t, fmt.Sprint(f.state().PassedVersions), "1.0.2")
+func TestAnOldReportIsNoSuccess(t *testing.T) {
+	for name, oldKlusterlets := range slowFeedback {
+		t.Run(name, func(t *testing.T) {
+			f := settled(t, 2, 1, canaries)
+			canary := f.clusters[1]
+			f.feedbackAge, f.oldKlusterlets = oldHubFeedbackAge, oldKlusterlets
+			f.publish(2)
+			f.runUntil(func() bool {
+				return canary.installed == 2 && canary.target.Status.InstalledVersion == "1.0.2" && canary.target.Status.HealthySince != nil
+			})
+
+			// The hub hears of this only after minSuccessTime, by its own clock.
+			f.run(1)
+			canary.unhealthy = true
+			f.runUntilHalted()
+			assert.Empty(t, f.clusters[0].given().Operator.MaxVersion)
+			assert.NotContains(t, fmt.Sprint(f.state().PassedVersions), "1.0.2")
+		})
+	}
 }
 
 func TestAPromotionSoaksForTheAgeOfTheReportsToo(t *testing.T) {
-	dev, prod, _ := promoting(t)
-	dev.feedbackAge, prod.feedbackAge = oldHubFeedbackAge, oldHubFeedbackAge
-	prod.step()
-	prod.runUntil(func() bool { return len(prod.promoted()) > 0 })
-	assert.Equal(t, time.Hour+oldHubFeedbackAge, prod.now.Sub(dev.clusters[0].target.Status.HealthySince.Time))
+	for name, oldKlusterlets := range slowFeedback {
+		t.Run(name, func(t *testing.T) {
+			dev, prod, _ := promoting(t)
+			dev.feedbackAge, prod.feedbackAge = oldHubFeedbackAge, oldHubFeedbackAge
+			dev.oldKlusterlets, prod.oldKlusterlets = oldKlusterlets, oldKlusterlets
+			prod.step()
+			prod.runUntil(func() bool { return len(prod.promoted()) > 0 })
+			assert.Equal(t, time.Hour+oldHubFeedbackAge, prod.now.Sub(dev.clusters[0].target.Status.HealthySince.Time))
+		})
+	}
 }
 
 func TestNothingIsPromotedFromAStatusThatAwaitsAnAnswer(t *testing.T) {

@@ -49,6 +49,8 @@ type fleet struct {
 	agentImage string
 	// feedbackAge is how long a report takes to reach the hub.
 	feedbackAge time.Duration
+	// oldKlusterlets means that the hub is new, and only the clusters' reports show that they are slow.
+	oldKlusterlets bool
 	// incremental is checked against Decide in each pass, unless unchecked is set.
 	incremental *incremental
 	unchecked   bool
@@ -204,7 +206,7 @@ func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.G
 // send is the cluster's work agent.
 func (f *fleet) send(c *cluster) {
 	c.sent = append(c.sent, sentReport{f.now, feedback.Report{
-		Applied: true, Agent: &feedback.Agent{Ready: f.agentRuns(c)}, Install: &feedback.Install{Generation: 1, Status: c.report},
+		Applied: true, Agent: &feedback.Agent{Ready: f.agentRuns(c)}, Install: &feedback.Install{Generation: 1, Status: c.report, Polled: f.oldKlusterlets},
 	}})
 	if c.unreadable {
 		c.sent[len(c.sent)-1].Install = nil
@@ -245,6 +247,9 @@ func (f *fleet) observe(c *cluster) {
 func (f *fleet) input() *rollout.Input {
 	common := f.resolve(&f.policy.Spec, &cluster{})
 	in := &rollout.Input{Ref: f.ref(), Policy: f.policy, AgentImage: f.agentImage, FeedbackAge: f.feedbackAge, Now: f.now}
+	if f.oldKlusterlets {
+		in.FeedbackAge = 0
+	}
 	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, name string) *v1alpha1.GitOpsInstallSpec {
 		if f.readsHub {
 			return nil

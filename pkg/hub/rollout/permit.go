@@ -35,7 +35,7 @@ func (c *cluster) needsPermit() bool {
 // cluster that is admitted outside its window cannot begin a disruption when that opens.
 func (p *pass) permit(c *cluster) {
 	spec := *c.spec.Install
-	lasts := p.cache.schedule(&spec).Unchanged(p.Now, max(p.rules.Deadline(), minPermit)+p.feedbackAge)
+	lasts := p.cache.schedule(&spec).Unchanged(p.Now, max(p.rules.Deadline(), minPermit)+p.feedbackAge(c.Target))
 	until := metav1.NewTime(p.Now.Add(lasts).Truncate(time.Second))
 	spec.Permit = &v1alpha1.Permit{Until: &until, Revision: spec.Revision, Versions: p.permittedVersions(c)}
 	c.spec.Install = &spec

@@ -58,7 +58,7 @@ type shared struct {
 	promoted, reached versions
 	// agentImage is the manager's, and baselineAgent that of the last completed rollout.
 	agentImage, baselineAgent string
-	feedbackAge               time.Duration
+	hubFeedbackAge            time.Duration
 }
 
 // pass is one call of [Planner.Step].

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -23,14 +24,19 @@ func (p *pass) failed(c *cluster) bool {
 	return p.inOpenRollout(c) && c.spec.Admission.Result == v1alpha1.AdmissionFailed
 }
 
+// feedbackAge returns how old the reports in a target, which may be nil, may be.
+func (p *pass) feedbackAge(target *v1alpha1.GitOpsTarget) time.Duration {
+	return feedback.Age(target, p.hubFeedbackAge)
+}
+
 // deadlinePassed reports whether the progress deadline has passed since a time, and a report from then would have arrived.
 func (p *pass) deadlinePassed(c *cluster, since time.Time) bool {
-	return c.clock.reached(since.Add(p.rules.Deadline()).Add(p.feedbackAge))
+	return c.clock.reached(since.Add(p.rules.Deadline()).Add(p.feedbackAge(c.Target)))
 }
 
 // soakEnded reports whether a cluster's reports cover its minSuccessTime, counted from a time.
 func (p *pass) soakEnded(c *cluster, since time.Time) bool {
-	return c.clock.reached(since.Add(successTime(c.spec.Admission, p.rules.SuccessTime())).Add(p.feedbackAge))
+	return c.clock.reached(since.Add(successTime(c.spec.Admission, p.rules.SuccessTime())).Add(p.feedbackAge(c.Target)))
 }
 
 // startAdmission puts a cluster in progress.

@@ -40,7 +40,7 @@ func (s versionSet) list() []v1alpha1.TrackVersion {
 // policy has canaries, only they can. The cluster may have reached that version by itself, outside the rollout.
 func (p *pass) passesItsVersion(c *cluster) bool {
 	return (c.canary || p.rules.Canaries == nil) && c.reported() && !c.inProgress() && !p.failed(c) &&
-		c.clock.reached(c.Target.Status.HealthySince.Add(p.rules.SuccessTime()).Add(p.feedbackAge))
+		c.clock.reached(c.Target.Status.HealthySince.Add(p.rules.SuccessTime()).Add(p.feedbackAge(c.Target)))
 }
 
 // abandonedVersion returns the version that a cluster failed on, once the cluster has given it up, or zero. Until

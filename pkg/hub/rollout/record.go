@@ -68,7 +68,7 @@ func (p *pass) setCounted(c *cluster, counted bool) {
 
 // readPolicy reads the policy's rules, and what its status, its annotation and its targets record.
 func (p *pass) readPolicy() {
-	p.agentImage, p.feedbackAge = p.AgentImage, p.FeedbackAge
+	p.agentImage, p.hubFeedbackAge = p.AgentImage, p.FeedbackAge
 	if p.exists = p.Policy != nil; p.exists {
 		p.remediation, p.rules = p.Policy.Spec.RemediationAction, p.Policy.Spec.Rollout
 	}

@@ -44,7 +44,7 @@ type Input struct {
 	// AgentImage is the image that the manager wants the agents to run. If it is empty, no agent changes.
 	AgentImage string
 	// FeedbackAge is how old a cluster's report may be when it reaches the hub. It is zero on a hub
-	// whose clusters send feedback as it changes.
+	// that lets clusters send feedback as it changes. A target's status may show that its cluster is slower.
 	FeedbackAge time.Duration
 	Now         time.Time
 }

@@ -77,7 +77,7 @@ func (p *pass) evaluateSource(target *v1alpha1.GitOpsTarget) *sourceTarget {
 	status := &t.Status
 	if status.ObservedGeneration == t.Generation && status.HealthySince != nil && t.Spec.Install != nil && status.Revision == t.Spec.Install.Revision {
 		t.soaking = p.cache.settledOn(target).String()
-		t.soakEnds = status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)).Add(p.feedbackAge)
+		t.soakEnds = status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)).Add(p.feedbackAge(target))
 	}
 	return t
 }

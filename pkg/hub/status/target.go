@@ -40,6 +40,10 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 		UpgradeStatus:      old.UpgradeStatus,
 		Revision:           old.Revision,
 		Agent:              old.Agent,
+		FeedbackPolled:     old.FeedbackPolled,
+	}
+	if install := c.Report.Install; install != nil {
+		status.FeedbackPolled = install.Polled
 	}
 	if install := c.Report.Install; install != nil && install.Status.ObservedGeneration > 0 {
 		status.InstalledVersion = install.Status.InstalledVersion
