@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +29,8 @@ type Kubelet struct {
 	mu         sync.Mutex
 	faults     map[string]fault
 	containers map[types.UID]*container
+	// argoCDPulled is when the first pull of an Argo CD image ends. It is zero until a pod needs one.
+	argoCDPulled time.Time
 	// images maps an image to the directory of its programs, if they are not the checkout's.
 	images sync.Map
 	// server, if set, is the URL at which the add-on's programs reach the API server.
@@ -188,6 +192,8 @@ func (k *Kubelet) runContainer(ctx context.Context, pod *corev1.Pod, spec *corev
 			c.stop()
 		}
 		return k.faultyState(spec, last)
+	case !isProgram && k.pulling(spec.Image):
+		return state{waiting: reasonCreating}
 	case !isProgram:
 		return state{ready: true, restarts: last.RestartCount}
 	case c == nil || c.ended():
@@ -195,4 +201,18 @@ func (k *Kubelet) runContainer(ctx context.Context, pod *corev1.Pod, spec *corev
 		k.containers[pod.UID] = c
 	}
 	return c.currentState()
+}
+
+// pulling reports whether a pod has to wait for a cluster's first Argo CD image. The operator restarts Dex about a second after
+// it has created an instance. With no wait, the instance would be ready for a moment before that, as no real one is.
+func (k *Kubelet) pulling(image string) bool {
+	const pullTime = 4 * time.Second
+	if !strings.HasPrefix(image, "argocd:") {
+		return false
+	}
+	if k.argoCDPulled.IsZero() {
+		k.argoCDPulled = time.Now().Add(pullTime)
+		time.AfterFunc(pullTime, k.loop.Wake)
+	}
+	return time.Now().Before(k.argoCDPulled)
 }
