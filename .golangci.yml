@@ -19,7 +19,7 @@ linters:
       rules:
         planners:
           files:
-          - "**/pkg/hub/{attachment,gather,resolve,templates,rollout,status,feedback}/*.go"
+          - "**/pkg/hub/{approval,attachment,gather,history,resolve,templates,rollout,status,feedback}/*.go"
           - "**/pkg/cli/{approve,channels,plan,doctor}/*.go"
           - "!**/pkg/cli/*/{command,read,edit}.go"
           deny:

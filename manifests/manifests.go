@@ -26,10 +26,15 @@ var files embed.FS
 
 // The plural names of the CRDs.
 const (
-	Policies = "gitopspolicies"
-	Targets  = "gitopstargets"
-	Installs = "gitopsinstalls"
+	Policies  = "gitopspolicies"
+	Targets   = "gitopstargets"
+	Installs  = "gitopsinstalls"
+	Approvals = "gitopsapprovals"
+	Rollouts  = "gitopsrollouts"
 )
+
+// HubKinds are the plural names of the CRDs that a hub needs.
+var HubKinds = []string{Policies, Targets, Approvals, Rollouts}
 
 // CRD returns the whole CRD with that plural name.
 func CRD(plural string) *apiextensionsv1.CustomResourceDefinition {

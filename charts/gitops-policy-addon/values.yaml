@@ -56,6 +56,11 @@ optIn:
   # The existing cluster sets whose clusters may opt in. OCM's "global" holds every cluster.
   clusterSets: [global]
 
+approvals:
+  # The users who may create a GitOpsApproval in another's name, if it has Velero's label for a restored
+  # object. The manager records such an approval as unverified.
+  restoreUsers: [system:serviceaccount:open-cluster-management-backup:velero]
+
 # Placements only. For each environment, an inform Policy that shows its clusters' compliance in ACM's
 # Governance view. An environment may also set `name`, the Policy's, which is gitops-NAME by default.
 governance:
@@ -77,6 +82,8 @@ delivery:
   policies:
     enabled: false
     path: policies
+    # Whether the folder may also have GitOpsApprovals. Whoever can merge can then approve.
+    approvals: false
   # An ApplicationSet pushes each folder of `path` to each cluster.
   apps:
     enabled: false

@@ -64,6 +64,34 @@ spec:
           spec:
             description: Spec is the state that the cluster should be in.
             properties:
+              applications:
+                description: Applications is set while the hub's rollout waits to
+                  see whether a change breaks the cluster's Applications.
+                properties:
+                  maxBroken:
+                    description: |-
+                      MaxBroken is how many Applications that were healthy before a change may be unhealthy after it, on each
+                      cluster. Defaults to 0.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  since:
+                    description: |-
+                      Since is when the hub asked. It stays the same until the cluster has succeeded, so that a fix is compared
+                      with the time before the failure.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                type: object
+              approvedVersions:
+                description: |-
+                  ApprovedVersions, if present, are the only versions at which an upgrade may end. The hub sets them, with
+                  upgradeApproval: Automatic, for a policy whose upgrades wait for a GitOpsApproval.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               argoCD:
                 description: ArgoCD names the Argo CD instance that the policy is
                   about.
@@ -131,6 +159,39 @@ spec:
                   ExactMaxVersion excludes rebuilds of operator.maxVersion, which otherwise count as that version.
                   The hub's rollout sets it, so that a rebuild is staged like any other release.
                 type: boolean
+              freezes:
+                description: Freezes are the spans of time in which the agent begins
+                  no upgrade, restart or deletion.
+                items:
+                  description: ClusterFreeze is a freeze that applies to one cluster.
+                  properties:
+                    end:
+                      description: End is the first moment after it.
+                      format: date-time
+                      pattern: ^[-0-9]+T[:.0-9]+(Z|[-+][:0-9]+)$
+                      type: string
+                    exemption:
+                      description: Exemption means that the freeze is for only some
+                        of the policy's clusters.
+                      type: boolean
+                    name:
+                      description: Name is how messages and approvals refer to the
+                        freeze.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    start:
+                      description: Start is its first moment, such as 2026-12-18T00:00:00Z.
+                      format: date-time
+                      pattern: ^[-0-9]+T[:.0-9]+(Z|[-+][:0-9]+)$
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               hold:
                 description: |-
                   Hold stops the agent's approvals, whatever upgradeApproval says: Upgrades stops upgrades, and
@@ -3745,6 +3806,12 @@ spec:
                       it.
                     maxLength: 1024
                     type: string
+                  minVersion:
+                    description: |-
+                      MinVersion makes a cluster that runs a lower version NonCompliant, whatever holds back its upgrade. It approves
+                      nothing, and a change of it takes effect at once.
+                    maxLength: 1024
+                    type: string
                   namespace:
                     description: |-
                       Namespace is where a first install goes. Defaults to openshift-gitops-operator. An install
@@ -3820,8 +3887,8 @@ spec:
                     type: string
                   upgradeApproval:
                     description: |-
-                      UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
-                      versions and maxVersion allow. It does not affect the first install.
+                      UpgradeApproval is None (the default) to approve only the upgrades that a GitOpsApproval names, or Automatic to
+                      approve all that versions and maxVersion allow. It does not affect the first install.
                     enum:
                     - None
                     - Automatic
@@ -3882,7 +3949,7 @@ spec:
                 type: string
               revision:
                 description: |-
-                  Revision is the hub's digest of this spec, leaving out policy and permit. The agent verifies it,
+                  Revision is the hub's digest of this spec, leaving out the fields below. The agent verifies it,
                   and copies it to status.revision.
                 maxLength: 64
                 type: string
@@ -3915,10 +3982,79 @@ spec:
                       built from.
                     type: string
                 type: object
+              applicationBaseline:
+                description: ApplicationBaseline is what that answer compares with.
+                properties:
+                  newest:
+                    description: Newest is the creation time of the newest Application
+                      that existed. It is absent if there was none.
+                    format: date-time
+                    type: string
+                  since:
+                    description: Since is that of the check that it was taken for.
+                    format: date-time
+                    type: string
+                  unhealthy:
+                    description: Unhealthy has a checksum of four bytes for each Application
+                      that was not healthy.
+                    format: byte
+                    type: string
+                required:
+                - since
+                type: object
+              applications:
+                description: Applications answers spec.applications.
+                properties:
+                  broken:
+                    description: Broken is the number that are Degraded, Missing or
+                      Unknown, or that Argo CD cannot compare with Git.
+                    format: int32
+                    type: integer
+                  names:
+                    description: Names has up to 5 of them, as namespace/name, the
+                      broken ones first.
+                    items:
+                      type: string
+                    maxItems: 5
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  progressing:
+                    description: Progressing is the number that may yet become healthy
+                      by themselves.
+                    format: int32
+                    type: integer
+                  since:
+                    description: Since is that of the check that this report answers.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                type: object
               begunRevision:
                 description: BegunRevision is the last spec.permit.revision that the
                   agent was permitted to begin.
                 type: string
+              behind:
+                description: Behind says how far the installed version is behind the
+                  cluster's own catalog, in any channel.
+                properties:
+                  minors:
+                    description: Minors is the number of newer minor versions.
+                    format: int32
+                    type: integer
+                  newestVersion:
+                    description: NewestVersion is the highest version in the catalog.
+                    type: string
+                  patches:
+                    description: Patches is the number of newer releases of the same
+                      minor version.
+                    format: int32
+                    type: integer
+                required:
+                - minors
+                - newestVersion
+                - patches
+                type: object
               channel:
                 description: |-
                   Channel is the channel that the cluster follows or, in inform mode, would follow if the policy
@@ -4000,6 +4136,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deprecation:
+                description: Deprecation has the catalog's notices about the package,
+                  the channel and the installed version.
+                type: string
               destinationVersion:
                 description: |-
                   DestinationVersion is the version that enforcing the policy leads to: the highest in the channel

@@ -178,6 +178,52 @@ spec:
                     description: Rollout is the number of the rollout.
                     format: int64
                     type: integer
+                  run:
+                    description: Run is the name of the GitOpsRollout that last admitted
+                      the cluster.
+                    type: string
+                  signOff:
+                    description: SignOff is the sign-off of its stage that it was
+                      admitted under, if any.
+                    properties:
+                      approvedBy:
+                        description: ApprovedBy is the user that it names.
+                        type: string
+                      identity:
+                        description: Identity says whether the API server checked
+                          that name.
+                        enum:
+                        - Verified
+                        - Unverified
+                        type: string
+                      name:
+                        description: Name of the GitOpsApproval.
+                        type: string
+                      overrideFreezes:
+                        description: OverrideFreezes are the freezes that it overrides.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      reason:
+                        description: Reason is the one that it gives.
+                        type: string
+                      stage:
+                        description: Stage is the stage that it signs off, if any.
+                        type: string
+                      time:
+                        description: Time is when it was created.
+                        format: date-time
+                        type: string
+                      version:
+                        description: Version is the version that it approves, if any.
+                        type: string
+                    required:
+                    - approvedBy
+                    - identity
+                    - name
+                    - time
+                    type: object
                   since:
                     description: |-
                       Since is when the cluster was admitted, plus the time that it has spent waiting or had
@@ -230,6 +276,34 @@ spec:
                 description: Install is the spec of the cluster's GitOpsInstall. It
                   is absent until the cluster is given one.
                 properties:
+                  applications:
+                    description: Applications is set while the hub's rollout waits
+                      to see whether a change breaks the cluster's Applications.
+                    properties:
+                      maxBroken:
+                        description: |-
+                          MaxBroken is how many Applications that were healthy before a change may be unhealthy after it, on each
+                          cluster. Defaults to 0.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      since:
+                        description: |-
+                          Since is when the hub asked. It stays the same until the cluster has succeeded, so that a fix is compared
+                          with the time before the failure.
+                        format: date-time
+                        type: string
+                    required:
+                    - since
+                    type: object
+                  approvedVersions:
+                    description: |-
+                      ApprovedVersions, if present, are the only versions at which an upgrade may end. The hub sets them, with
+                      upgradeApproval: Automatic, for a policy whose upgrades wait for a GitOpsApproval.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   argoCD:
                     description: ArgoCD names the Argo CD instance that the policy
                       is about.
@@ -297,6 +371,39 @@ spec:
                       ExactMaxVersion excludes rebuilds of operator.maxVersion, which otherwise count as that version.
                       The hub's rollout sets it, so that a rebuild is staged like any other release.
                     type: boolean
+                  freezes:
+                    description: Freezes are the spans of time in which the agent
+                      begins no upgrade, restart or deletion.
+                    items:
+                      description: ClusterFreeze is a freeze that applies to one cluster.
+                      properties:
+                        end:
+                          description: End is the first moment after it.
+                          format: date-time
+                          pattern: ^[-0-9]+T[:.0-9]+(Z|[-+][:0-9]+)$
+                          type: string
+                        exemption:
+                          description: Exemption means that the freeze is for only
+                            some of the policy's clusters.
+                          type: boolean
+                        name:
+                          description: Name is how messages and approvals refer to
+                            the freeze.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        start:
+                          description: Start is its first moment, such as 2026-12-18T00:00:00Z.
+                          format: date-time
+                          pattern: ^[-0-9]+T[:.0-9]+(Z|[-+][:0-9]+)$
+                          type: string
+                      required:
+                      - end
+                      - name
+                      - start
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   hold:
                     description: |-
                       Hold stops the agent's approvals, whatever upgradeApproval says: Upgrades stops upgrades, and
@@ -3936,6 +4043,12 @@ spec:
                           it.
                         maxLength: 1024
                         type: string
+                      minVersion:
+                        description: |-
+                          MinVersion makes a cluster that runs a lower version NonCompliant, whatever holds back its upgrade. It approves
+                          nothing, and a change of it takes effect at once.
+                        maxLength: 1024
+                        type: string
                       namespace:
                         description: |-
                           Namespace is where a first install goes. Defaults to openshift-gitops-operator. An install
@@ -4011,8 +4124,8 @@ spec:
                         type: string
                       upgradeApproval:
                         description: |-
-                          UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
-                          versions and maxVersion allow. It does not affect the first install.
+                          UpgradeApproval is None (the default) to approve only the upgrades that a GitOpsApproval names, or Automatic to
+                          approve all that versions and maxVersion allow. It does not affect the first install.
                         enum:
                         - None
                         - Automatic
@@ -4073,7 +4186,7 @@ spec:
                     type: string
                   revision:
                     description: |-
-                      Revision is the hub's digest of this spec, leaving out policy and permit. The agent verifies it,
+                      Revision is the hub's digest of this spec, leaving out the fields below. The agent verifies it,
                       and copies it to status.revision.
                     maxLength: 64
                     type: string
@@ -4091,6 +4204,10 @@ spec:
                     - Critical
                     type: string
                 type: object
+              minVersion:
+                description: MinVersion is the policy's operator.minVersion for this
+                  cluster.
+                type: string
               policy:
                 description: Policy is the policy that the cluster follows.
                 properties:
@@ -4122,6 +4239,11 @@ spec:
                 - package
                 - version
                 type: object
+              wantedRevision:
+                description: |-
+                  WantedRevision is the revision that a policy with a rollout last resolved to for the cluster, before any ceiling. A
+                  change of it ends the sign-offs of the present run, even if only a template's input has changed.
+                type: string
             type: object
           status:
             description: Status is what the cluster answered.
@@ -4144,6 +4266,56 @@ spec:
                   same after a gap, the cluster stayed healthy, and healthySince goes on.
                 format: date-time
                 type: string
+              applications:
+                description: Applications is what the cluster last reported on the
+                  Applications that a change has broken.
+                properties:
+                  broken:
+                    description: Broken is the number that are Degraded, Missing or
+                      Unknown, or that Argo CD cannot compare with Git.
+                    format: int32
+                    type: integer
+                  names:
+                    description: Names has up to 5 of them, as namespace/name, the
+                      broken ones first.
+                    items:
+                      type: string
+                    maxItems: 5
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  progressing:
+                    description: Progressing is the number that may yet become healthy
+                      by themselves.
+                    format: int32
+                    type: integer
+                  since:
+                    description: Since is that of the check that this report answers.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                type: object
+              behind:
+                description: Behind says how far the installed version is behind the
+                  cluster's own catalog, in any channel.
+                properties:
+                  minors:
+                    description: Minors is the number of newer minor versions.
+                    format: int32
+                    type: integer
+                  newestVersion:
+                    description: NewestVersion is the highest version in the catalog.
+                    type: string
+                  patches:
+                    description: Patches is the number of newer releases of the same
+                      minor version.
+                    format: int32
+                    type: integer
+                required:
+                - minors
+                - newestVersion
+                - patches
+                type: object
               channel:
                 description: |-
                   Channel is the channel that the cluster follows or, in inform mode, would follow if the policy
@@ -4240,6 +4412,10 @@ spec:
                 - revision
                 - since
                 type: object
+              deprecation:
+                description: Deprecation has the catalog's notices about the package,
+                  the channel and the installed version.
+                type: string
               destinationVersion:
                 description: |-
                   DestinationVersion is the version that enforcing the policy leads to: the highest in the channel

@@ -108,6 +108,11 @@ func (r *reconciler) runConcerns(ctx context.Context, p *pass.State) (total acti
 		return total, r.withdrawRequests(ctx, p)
 	}
 	p.Schedule = schedule
+	if err := r.checkApplications(ctx, p); err != nil {
+		total.Report(v1alpha1.ConditionArgoCDReady,
+			action.NewFinding(action.Unknown, v1alpha1.ReasonObservationFailed, "nothing is changed until the Applications can be read: %v", err))
+		return total, err
+	}
 	for _, c := range r.concerns {
 		result, err := r.runConcern(ctx, p, c)
 		if errors.Is(err, pass.ErrStale) {

@@ -43,7 +43,10 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass.State, result *act
 	if after.Compliant == v1alpha1.Compliant {
 		after.HealthySince = argocd.HealthySince(before.HealthySince, p.LastPodChange, p.Now)
 	}
-	after.Agent = r.Identity
+	after.Agent, after.Applications = r.Identity, p.Applications
+	if p.Install.Spec.Applications == nil {
+		after.ApplicationBaseline = nil
+	}
 	after.Report = statusreport.Encode(after)
 	r.metrics.SetStatus(after)
 	if equality.Semantic.DeepEqual(before, after) {
@@ -52,7 +55,7 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass.State, result *act
 	obstacles := newObstacles(before, after, result.Findings)
 	var interval time.Duration
 	switch {
-	case len(obstacles) == 0 && stillPending(before, after):
+	case len(obstacles) == 0 && stillPending(before, after), onlyApplicationsChanged(before, after):
 		interval = progressInterval
 	case after.Compliant == v1alpha1.NonCompliant && onlyReworded(before, after):
 		interval = rewordInterval
@@ -63,20 +66,33 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass.State, result *act
 		result.Recheck(due)
 		return nil
 	}
-	switch err := r.client.Status().Update(ctx, updated); {
-	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-		return fmt.Errorf("%w: %w", pass.ErrStale, err)
-	case err != nil:
-		return fmt.Errorf("writing the status: %w", err)
+	if err := r.updateStatus(ctx, updated); err != nil {
+		return err
 	}
 	r.statusWritten = time.Now()
-	r.watches.AwaitWrite(ctx, updated, false)
-
 	for _, condition := range obstacles {
 		finding := result.Findings[condition]
 		r.event(updated, nil, corev1.EventTypeWarning, finding.Reason, condition, finding.Message)
 	}
 	return nil
+}
+
+func (r *reconciler) updateStatus(ctx context.Context, install *v1alpha1.GitOpsInstall) error {
+	switch err := r.client.Status().Update(ctx, install); {
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		return fmt.Errorf("%w: %w", pass.ErrStale, err)
+	case err != nil:
+		return fmt.Errorf("writing the status: %w", err)
+	}
+	r.watches.AwaitWrite(ctx, install, false)
+	return nil
+}
+
+// onlyApplicationsChanged reports whether two statuses differ in nothing but the counts and names of Applications.
+func onlyApplicationsChanged(before, after *v1alpha1.GitOpsInstallStatus) bool {
+	same := *before
+	same.Applications, same.Report = after.Applications, after.Report
+	return before.Applications != nil && equality.Semantic.DeepEqual(&same, after)
 }
 
 // stillPending reports whether both statuses are Pending for the same generation.

@@ -17,7 +17,6 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/knownkinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
 )
@@ -27,7 +26,7 @@ func TestADeletionThatAFinalizerDelaysHasSucceeded(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		requests = append(requests, request.Method+" "+request.URL.Path)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}`)
+		_, _ = io.WriteString(w, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject"}`)
 	}))
 	defer server.Close()
 	r := newTestReconciler(t, interceptor.Funcs{})
@@ -35,11 +34,11 @@ func TestADeletionThatAFinalizerDelaysHasSucceeded(t *testing.T) {
 	r.client, err = client.New(&rest.Config{Host: server.URL}, client.Options{Scheme: r.client.Scheme(), Mapper: knownkinds.Mapper{}})
 	require.NoError(t, err)
 
-	application := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}}
-	application.SetGroupVersionKind(olm.Operands[foreign.ApplicationCRD])
-	require.False(t, r.client.Scheme().Recognizes(application.GroupVersionKind()), "the test needs a kind that the scheme lacks")
-	require.NoError(t, r.write(t.Context(), action.Delete(application, "delete it")))
-	assert.Equal(t, []string{"DELETE /apis/argoproj.io/v1alpha1/namespaces/team/applications/shop"}, requests)
+	project := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}}
+	project.SetGroupVersionKind(olm.Operands["appprojects.argoproj.io"])
+	require.False(t, r.client.Scheme().Recognizes(project.GroupVersionKind()), "the test needs a kind that the scheme lacks")
+	require.NoError(t, r.write(t.Context(), action.Delete(project, "delete it")))
+	assert.Equal(t, []string{"DELETE /apis/argoproj.io/v1alpha1/namespaces/team/appprojects/shop"}, requests)
 }
 
 func TestAPatchOfAWorkloadKeepsWhatTheCacheDrops(t *testing.T) {

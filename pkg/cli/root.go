@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/buildinfo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/approve"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/audit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/doctor"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
@@ -32,6 +33,8 @@ var commands = []func(*env.Env) *cobra.Command{
 	approve.NewPauseCommand,
 	approve.NewResumeCommand,
 	status.NewWaitCommand,
+	status.NewReportCommand,
+	audit.NewCommand,
 	plan.NewCommand,
 	doctor.NewCommand,
 	importer.NewCommand,

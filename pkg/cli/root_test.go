@@ -23,7 +23,7 @@ func TestBadUsageIsNamedBeforeTheHubIsAsked(t *testing.T) {
 		"wait a/b --timeout 0":       "more than 0",
 		"wait a/b --version 1.14":    "not a full version",
 		"wait a/b --version=":        "must not be empty",
-		"approve a/b":                `"version" not set`,
+		"approve a/b":                "[version stage] is required",
 		"approve a/b --version 1.14": "not a full version",
 	} {
 		t.Run(args, func(t *testing.T) {

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/store"
@@ -25,7 +26,7 @@ func readFleet(s *store.Store) (metrics.Fleet, error) {
 			fleet.WithoutPolicy += len(addOns)
 			continue
 		}
-		entry := metrics.Policy{Ref: ref, Status: &policy.Object.Status}
+		entry := metrics.Policy{Ref: ref, Status: &policy.Object.Status, Now: time.Now()}
 		for _, addOn := range addOns {
 			if target := s.Target(addOn.Namespace); target != nil {
 				entry.Targets = append(entry.Targets, target)

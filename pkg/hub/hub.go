@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -34,7 +33,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 )
 
-// leaseName is the Lease that the chart's Role lets the manager hold.
+// leaseName is the Lease that the chart's Role lets the manager hold, and the source of its Events.
 const leaseName = "gitops-policy-manager"
 
 // upgradeInterval is how often the manager asks an older hub whether it has been upgraded.
@@ -94,7 +93,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// A replica that stands by is ready too, or a rolling update could never finish.
 		mgr.AddReadyzCheck("ping", healthz.Ping),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, config, mgr.GetClient(), served, opts) })),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, config, mgr, served, opts) })),
 		mgr.Add(awaitUpgrade),
 	)
 	if err != nil {
@@ -122,9 +121,9 @@ func check(ctx context.Context, config *rest.Config) (ocmapi.Hub, manager.Runnab
 
 // lead does the leader's work. The store is filled only now, so that a new leader starts from
 // everything that the last one wrote.
-func lead(ctx context.Context, config *rest.Config, c client.Client, served ocmapi.Hub, opts Options) error {
+func lead(ctx context.Context, config *rest.Config, mgr manager.Manager, served ocmapi.Hub, opts Options) error {
 	log.FromContext(ctx).Info("Leading", "addOnAPI", served.AddOnAPI, "watchFeedback", served.WatchFeedback)
-	s, err := store.New(config, c.Scheme())
+	s, err := store.New(config, mgr.GetScheme())
 	if err != nil {
 		return err
 	}
@@ -140,8 +139,8 @@ func lead(ctx context.Context, config *rest.Config, c client.Client, served ocma
 	if err := ctrlmetrics.Registry.Register(collector); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	return controller.Run(ctx, s, c, controller.Options{
+	return controller.Run(ctx, s, mgr.GetClient(), controller.Options{
 		Namespace: opts.Namespace, Objects: opts.Objects, AgentImage: opts.AgentImage, Redeploy: redeploy, Converged: collector.Converged,
-		WatchFeedback: served.WatchFeedback, FeedbackAge: served.FeedbackAge(),
+		WatchFeedback: served.WatchFeedback, FeedbackAge: served.FeedbackAge(), Events: mgr.GetEventRecorder(leaseName),
 	})
 }

@@ -14,6 +14,8 @@ type Rules struct {
 	upgrades bool
 	// permitted are the versions that the hub's permit names. An empty list sets no limit.
 	permitted []string
+	// approved are the versions at which an upgrade may end. An empty list sets no limit.
+	approved []string
 }
 
 // RulesOf reads a spec. It fails if a version in it cannot be read, and the rules then approve no upgrade.
@@ -24,11 +26,16 @@ func RulesOf(spec *v1alpha1.GitOpsInstallSpec) (Rules, error) {
 		return Rules{}, err
 	}
 	limits.ExactCeiling = spec.ExactMaxVersion
-	rules := Rules{Limits: limits, upgrades: Upgrades(spec)}
+	rules := Rules{Limits: limits, upgrades: Upgrades(spec), approved: spec.ApprovedVersions}
 	if spec.Permit != nil {
 		rules.permitted = spec.Permit.Versions
 	}
 	return rules, nil
+}
+
+// WithinLimits returns rules that have only some limits and approved versions.
+func WithinLimits(limits Limits, approved []string) Rules {
+	return Rules{Limits: limits, approved: approved}
 }
 
 // Upgrades reports whether a spec approves upgrades, or would if it enforced.
@@ -46,11 +53,21 @@ func (r Rules) Permitted(release Release) bool {
 	})
 }
 
-// PermittedDestination returns the highest release of a channel above a version that the limits and the permit
-// allow, whether or not upgrades are approved.
+// Approved reports whether an upgrade may end at a version, as far as GitOpsApprovals decide that.
+func (r Rules) Approved(version Version) bool {
+	return len(r.approved) == 0 || slices.ContainsFunc(r.approved, func(text string) bool {
+		approved, _ := Parse(text)
+		return version.Is(approved)
+	})
+}
+
+// PermittedDestination returns the highest release of a channel above a version that the limits, the permit and
+// the approved versions allow, whether or not the spec allows upgrades at all. A first install needs no approval.
 func (r Rules) PermittedDestination(from Version, c Channel) (Release, bool) {
-	if len(r.permitted) > 0 {
-		c = slices.DeleteFunc(slices.Clone(c), func(release Release) bool { return !r.Permitted(release) })
+	if len(r.permitted)+len(r.approved) > 0 {
+		c = slices.DeleteFunc(slices.Clone(c), func(release Release) bool {
+			return !r.Permitted(release) || !from.IsZero() && !r.Approved(release.Version)
+		})
 	}
 	return r.Destination(from, c)
 }

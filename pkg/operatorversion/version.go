@@ -86,6 +86,11 @@ func (v Version) Within(ceiling Version) bool {
 	return v.Compare(ceiling) <= 0
 }
 
+// Is reports whether v is another version, or a rebuild of it. If the other names a rebuild, v must be that one.
+func (v Version) Is(other Version) bool {
+	return !other.IsZero() && v.Compare(other) >= 0 && v.Within(other)
+}
+
 // String returns the version in the form that Parse reads, or "" for the zero value.
 func (v Version) String() string {
 	switch {

@@ -27,9 +27,10 @@ type report struct {
 	InstalledVersion   string              `json:"installedVersion,omitempty"`
 	OfferedVersion     string              `json:"offeredVersion,omitempty"`
 	v1alpha1.UpgradeStatus
-	HealthySince *metav1.Time       `json:"healthySince,omitempty"`
-	Agent        v1alpha1.AgentInfo `json:"agent,omitzero"`
-	Conditions   []condition        `json:"conditions,omitempty"`
+	HealthySince *metav1.Time                `json:"healthySince,omitempty"`
+	Agent        v1alpha1.AgentInfo          `json:"agent,omitzero"`
+	Applications *v1alpha1.ApplicationReport `json:"applications,omitempty"`
+	Conditions   []condition                 `json:"conditions,omitempty"`
 }
 
 // condition is a type, a status, a reason and a message.
@@ -40,7 +41,7 @@ func Encode(status *v1alpha1.GitOpsInstallStatus) string {
 	r := report{
 		ObservedGeneration: status.ObservedGeneration, Revision: status.Revision, Compliant: status.Compliant,
 		InstalledVersion: status.InstalledVersion, OfferedVersion: status.OfferedVersion, UpgradeStatus: status.UpgradeStatus,
-		HealthySince: status.HealthySince, Agent: status.Agent,
+		HealthySince: status.HealthySince, Agent: status.Agent, Applications: status.Applications,
 	}
 	for _, c := range status.Conditions {
 		r.Conditions = append(r.Conditions, condition{c.Type, string(c.Status), c.Reason, c.Message})
@@ -65,7 +66,7 @@ func Decode(encoded string) (v1alpha1.GitOpsInstallStatus, error) {
 	status := v1alpha1.GitOpsInstallStatus{
 		ObservedGeneration: r.ObservedGeneration, Revision: r.Revision, Compliant: r.Compliant,
 		InstalledVersion: r.InstalledVersion, OfferedVersion: r.OfferedVersion, UpgradeStatus: r.UpgradeStatus,
-		HealthySince: r.HealthySince, Agent: r.Agent,
+		HealthySince: r.HealthySince, Agent: r.Agent, Applications: r.Applications,
 	}
 	for _, c := range r.Conditions {
 		status.Conditions = append(status.Conditions, metav1.Condition{Type: c[0], Status: metav1.ConditionStatus(c[1]), Reason: c[2], Message: c[3]})

@@ -78,6 +78,7 @@ func operator(o *v1alpha1.OperatorSpec, path *field.Path) field.ErrorList {
 		optional(o.SourceNamespace, path.Child("sourceNamespace"), k8svalidation.IsDNS1123Label),
 		optional(o.StartingCSV, path.Child("startingCSV"), parses(operatorversion.FromCSV)),
 		optional(o.MaxVersion, path.Child("maxVersion"), parses(operatorversion.Parse)),
+		optional(o.MinVersion, path.Child("minVersion"), parses(operatorversion.Parse)),
 	)
 	for i, entry := range o.Versions {
 		errs = append(errs, required(entry, path.Child("versions").Index(i), parses(operatorversion.ParseEntry))...)

@@ -57,8 +57,10 @@ func Parse(specs []v1alpha1.MaintenanceWindow) (Schedule, error) {
 type State struct {
 	// Open means that a disruptive change may begin.
 	Open bool
-	// Opens is the start of the next window, while none is open.
+	// Opens is the start of the next window while none is open, or the end of the freeze.
 	Opens time.Time
+	// Freeze is the name of the freeze that is active, if any.
+	Freeze string
 	// NoPermit means that the hub's permit is missing or has expired. That also stops changes that need no window,
 	// such as a first install, a deletion or an undo.
 	NoPermit bool
@@ -72,7 +74,23 @@ func (s State) Under(permit *v1alpha1.Permit, now time.Time) State {
 	return s
 }
 
-// PermitOnly returns the state for a change that needs a permit and no window.
+// During returns the state in a freeze, which may be nil. A freeze beats any window.
+func (s State) During(freeze *v1alpha1.ClusterFreeze) State {
+	if freeze != nil {
+		s.Open, s.Opens, s.Freeze = false, freeze.End.Time, freeze.Name
+	}
+	return s
+}
+
+// ForDeletion returns the state for a deletion, which needs a permit and no freeze, but no window.
+func (s State) ForDeletion() State {
+	if s.Freeze != "" {
+		return s
+	}
+	return s.PermitOnly()
+}
+
+// PermitOnly returns the state for a change that needs only a permit, such as a first install or a repair.
 func (s State) PermitOnly() State { return State{Open: !s.NoPermit, NoPermit: s.NoPermit} }
 
 // At returns the state of the schedule. A window includes its start and excludes its end.
@@ -120,7 +138,10 @@ const WaitingForPermit = "waits for the hub to admit the cluster"
 // Reason returns why a disruptive change may not begin. If the window is closed and there is no permit either, it
 // names the window, since the hub gives no permit for such a change until the window opens.
 func (s State) Reason() string {
-	if s.NoPermit && s.Opens.IsZero() {
+	switch {
+	case s.Freeze != "":
+		return v1alpha1.ReasonFrozen
+	case s.NoPermit && s.Opens.IsZero():
 		return v1alpha1.ReasonWaitingForAdmission
 	}
 	return v1alpha1.ReasonWaitingForWindow
@@ -128,10 +149,14 @@ func (s State) Reason() string {
 
 // Waiting returns the end of a message about a disruptive change that may not begin.
 func (s State) Waiting() string {
-	if s.Reason() == v1alpha1.ReasonWaitingForAdmission {
+	opens := s.Opens.UTC().Format(time.RFC3339)
+	switch s.Reason() {
+	case v1alpha1.ReasonFrozen:
+		return "waits for freeze " + s.Freeze + " to end at " + opens
+	case v1alpha1.ReasonWaitingForAdmission:
 		return WaitingForPermit
 	}
-	return "waits for the maintenance window that opens at " + s.Opens.UTC().Format(time.RFC3339)
+	return "waits for the maintenance window that opens at " + opens
 }
 
 // startAfter returns the first start of the window after t. It evaluates the schedule in wall-clock time, because the

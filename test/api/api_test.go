@@ -38,6 +38,22 @@ var settings = []struct{ name, spec, refusal string }{
 	{"a window of days", `{maintenanceWindows: [{schedule: "0 22 * * 6", duration: 2d}]}`, "duration"},
 }
 
+// changeControl are specs that only a policy has.
+var changeControl = []struct{ spec, refusal string }{
+	{`{rollout: {stages: [{name: a, clusters: {}, maxConcurrency: 5%, maxFailures: 1, soakTime: 24h}, {name: b, approval: Manual}], applications: {}}}`, ""},
+	{`{rollout: {stages: [{name: a, clusters: {}}, {name: a}]}}`, "a name of its own"},
+	{`{rollout: {stages: [{name: a}, {name: b}]}}`, "only the last stage"},
+	{`{rollout: {stages: [{name: a, soakTime: 1d}]}}`, "soakTime"},
+	{`{rollout: {stages: [{name: a, maxConcurrency: 0}]}}`, "at least 1"},
+	{`{rollout: {stages: [{name: a, approval: manual}]}}`, `supported values: "Automatic", "Manual"`},
+	{`{rollout: {applications: {maxBroken: -1}}}`, "maxBroken"},
+	{`{freezes: [{name: a, start: "2026-12-18T00:00:00+01:00", end: "2027-01-04T00:00:00Z", clusters: {matchLabels: {a: b}}}]}`, ""},
+	{`{freezes: [{name: a, start: "2027-01-04T00:00:00Z", end: "2026-12-18T00:00:00Z"}]}`, "end must be after start"},
+	{`{freezes: [{name: a, start: "2026-12-18", end: "2027-01-04T00:00:00Z"}]}`, "freezes[0].start"},
+	{`{freezes: [{name: a, start: "2026-12-18T00:00:00Z"}]}`, "freezes[0].end"},
+	{`{historyLimit: 0}`, "historyLimit"},
+}
+
 func TestValidation(t *testing.T) {
 	etcd, err := kube.StartEtcd(t.Context(), t.TempDir())
 	require.NoError(t, err)
@@ -62,10 +78,7 @@ func TestValidation(t *testing.T) {
 		"slim GitOpsInstall": {slim, "%s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			encoded, err := json.Marshal(kind.crd)
-			require.NoError(t, err)
-			require.NoError(t, cluster.Apply(t.Context(), string(encoded)))
-
+			install(t, cluster, kind.crd)
 			check := func(t *testing.T, name, spec, refusal string) {
 				t.Helper()
 				objects, err := kube.Decode(fmt.Sprintf("apiVersion: %s/v1alpha1\nkind: %s\nmetadata: {name: %s, namespace: default}\nspec: %s",
@@ -105,8 +118,40 @@ func TestValidation(t *testing.T) {
 				check(t, "other", "{rollout: {minSuccessTime: '{{hub 1 hub}}'}}", "minSuccessTime")
 				check(t, "other", "{rollout: {promoteFrom: {name: dev}}}", "soakTime")
 				check(t, "other", "{clusterInfo: {clusterName: other}}", "unknown field")
+				for _, tt := range changeControl {
+					check(t, "other", tt.spec, tt.refusal)
+				}
 			}
 		})
 	}
+	t.Run("GitOpsApproval", func(t *testing.T) { checkApprovals(t, cluster) })
 	t.Run("the largest policy", func(t *testing.T) { checkLargestPolicyIsStored(t, cluster.Client) })
+}
+
+func install(t *testing.T, cluster *kube.Cluster, crd *apiextensionsv1.CustomResourceDefinition) {
+	encoded, err := json.Marshal(crd)
+	require.NoError(t, err)
+	require.NoError(t, cluster.Apply(t.Context(), string(encoded)))
+}
+
+func checkApprovals(t *testing.T, cluster *kube.Cluster) {
+	install(t, cluster, manifests.CRD(manifests.Approvals))
+	approval := func(fields string) client.Object {
+		objects, err := kube.Decode(`{apiVersion: gitops.open-cluster-management.io/v1alpha1, kind: GitOpsApproval,
+			metadata: {name: a, namespace: default}, spec: {policy: prod, approvedBy: alice, ` + fields + `}}`)
+		require.NoError(t, err)
+		return objects[0]
+	}
+	for fields, refusal := range map[string]string{
+		`reason: none`: "set either version",
+		`stage: rest`:  "set either version",
+		`version: 1.21.2, rollout: prod-1, stage: rest`: "set either version",
+		`version: "1.21"`: "a full version",
+	} {
+		assert.ErrorContains(t, cluster.Client.Create(t.Context(), approval(fields)), refusal, fields)
+	}
+	stored, edited := approval(`version: 1.21.2`), approval(`version: 1.21.3`)
+	require.NoError(t, cluster.Client.Create(t.Context(), stored))
+	edited.SetResourceVersion(stored.GetResourceVersion())
+	assert.ErrorContains(t, cluster.Client.Update(t.Context(), edited), "cannot be edited")
 }

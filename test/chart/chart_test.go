@@ -111,6 +111,14 @@ func one[T runtime.Object](t *testing.T, objects []runtime.Object) T {
 	return found[0]
 }
 
+func managerRole(t *testing.T, objects []runtime.Object) *rbacv1.ClusterRole {
+	t.Helper()
+	roles := all[*rbacv1.ClusterRole](objects)
+	i := slices.IndexFunc(roles, func(role *rbacv1.ClusterRole) bool { return role.Name == "gitops-policy-manager" })
+	require.GreaterOrEqual(t, i, 0, "the manager has no ClusterRole")
+	return roles[i]
+}
+
 func TestManual(t *testing.T) {
 	objects := render(t, "--set=agent.deploymentConfig.agentInstallNamespace=agents")
 	addOn := one[*addonv1beta1.ClusterManagementAddOn](t, objects)
@@ -227,7 +235,7 @@ func TestPerClusterExamples(t *testing.T) {
 
 func TestChartShipsTheHubCRDs(t *testing.T) {
 	var generated string
-	for _, plural := range []string{"gitopspolicies", "gitopstargets"} {
+	for _, plural := range []string{"gitopsapprovals", "gitopspolicies", "gitopsrollouts", "gitopstargets"} {
 		content, err := os.ReadFile("../../manifests/crds/" + v1alpha1.Group + "_" + plural + ".yaml")
 		require.NoError(t, err)
 		generated += string(content)

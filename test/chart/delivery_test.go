@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -48,6 +49,17 @@ func TestOnlyDevSyncsItself(t *testing.T) {
 		assert.Equal(t, want.apps, rendered.at(t, set, "spec", "template", "spec", "syncPolicy", "automated"))
 		assert.Equal(t, map[string]any{"preserveResourcesOnDeletion": true}, rendered.at(t, set, "spec", "syncPolicy"))
 		assert.Equal(t, "Prune=false,Delete=false", rendered.at(t, "Namespace//"+name+"-apps", "metadata", "annotations", "argocd.argoproj.io/sync-options"))
+	}
+}
+
+func TestGitMayApproveOnlyIfAsked(t *testing.T) {
+	const fromGit = "--set=delivery.repoURL=https://example.com/a.git,delivery.policies.enabled=true"
+	for args, allowed := range map[string]bool{fromGit: false, fromGit + ",delivery.policies.approvals=true": true} {
+		rendered := renderAny(t, placements, args)
+		kinds := rendered.at(t, "AppProject/openshift-gitops/gitops-policy-prod", "spec", "namespaceResourceWhitelist")
+		rules := rendered.at(t, "Role/prod-apps/gitops-policy-delivery-prod", "rules")
+		assert.Equal(t, allowed, strings.Contains(fmt.Sprint(kinds), "GitOpsApproval"), args)
+		assert.Equal(t, allowed, strings.Contains(fmt.Sprint(rules), "gitopsapprovals"), args)
 	}
 }
 

@@ -35,7 +35,7 @@ func TestMetricsAreServedByDefault(t *testing.T) {
 	}
 	assert.Contains(t, container().Args, "--metrics-bind-address=:8443")
 	assert.NotContains(t, container("--set=metrics.enabled=false").Args, "--metrics-bind-address=:8443")
-	assert.NotContains(t, one[*rbacv1.ClusterRole](t, render(t, "--set=metrics.enabled=false")).String(), "tokenreviews")
+	assert.NotContains(t, managerRole(t, render(t, "--set=metrics.enabled=false")).String(), "tokenreviews")
 }
 
 func TestServiceMonitorFindsTheManager(t *testing.T) {

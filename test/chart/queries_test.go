@@ -84,7 +84,7 @@ func served(t *testing.T, scraped string) map[string]labelSet {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(metrics.NewCollector(func() (metrics.Fleet, error) {
 		return metrics.Fleet{Policies: []metrics.Policy{{
-			Status:  &v1alpha1.GitOpsPolicyStatus{Rollout: &v1alpha1.RolloutStatus{}},
+			Status:  &v1alpha1.GitOpsPolicyStatus{Rollout: &v1alpha1.RolloutStatus{Stages: []v1alpha1.StageStatus{{Name: "rest"}}}},
 			Targets: []*v1alpha1.GitOpsTarget{{Status: v1alpha1.GitOpsTargetStatus{InstalledVersion: "1.14.0"}}},
 		}}}, nil
 	}))

@@ -21,7 +21,7 @@ func TestTheDocsListEachProgramsRights(t *testing.T) {
 	require.NoError(t, err)
 	manager, agent := render(t, "--set-json=manager.leaseReaders=[]"), manifests.Agent("agents")
 	for heading, granted := range map[string]sets.Set[string]{
-		"The manager": rights("", one[*rbacv1.ClusterRole](t, manager).Rules...).Union(rights("own", one[*rbacv1.Role](t, manager).Rules...)),
+		"The manager": rights("", managerRole(t, manager).Rules...).Union(rights("own", one[*rbacv1.Role](t, manager).Rules...)),
 		"The agent":   rights("", agent.ClusterRole.Rules...).Union(rights("own", agent.Role.Rules...)),
 	} {
 		t.Run(heading, func(t *testing.T) {

@@ -125,6 +125,104 @@ spec:
                     maxLength: 1024
                     type: string
                 type: object
+              freezes:
+                description: |-
+                  Freezes are spans of time in which clusters keep their spec, and begin nothing disruptive. A change of them
+                  reaches every cluster at once.
+                items:
+                  description: Freeze is a span of time in which clusters keep their
+                    spec, and begin nothing disruptive.
+                  properties:
+                    clusters:
+                      description: |-
+                        Clusters selects ManagedClusters by their labels. The freeze is then an exemption: the rollout goes on
+                        without them, and they catch up when it ends. When it is absent, the freeze is for all the policy's clusters.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    end:
+                      description: End is the first moment after it.
+                      format: date-time
+                      pattern: ^[-0-9]+T[:.0-9]+(Z|[-+][:0-9]+)$
+                      type: string
+                    name:
+                      description: Name is how messages and approvals refer to the
+                        freeze.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    reason:
+                      description: Reason is free text for messages, such as a ticket's
+                        number.
+                      maxLength: 256
+                      type: string
+                    start:
+                      description: Start is its first moment, such as 2026-12-18T00:00:00Z.
+                      format: date-time
+                      pattern: ^[-0-9]+T[:.0-9]+(Z|[-+][:0-9]+)$
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: end must be after start
+                    rule: self.end > self.start
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              historyLimit:
+                description: |-
+                  HistoryLimit is how many GitOpsRollouts the manager keeps for the policy, and how many changes of version, and of
+                  revision, it keeps for each cluster. Defaults to 20.
+                format: int32
+                maximum: 100
+                minimum: 1
+                type: integer
               maintenanceWindows:
                 description: |-
                   MaintenanceWindows are the times at which upgrades, reinstalls and restarts may begin. When
@@ -3730,6 +3828,12 @@ spec:
                       it.
                     maxLength: 1024
                     type: string
+                  minVersion:
+                    description: |-
+                      MinVersion makes a cluster that runs a lower version NonCompliant, whatever holds back its upgrade. It approves
+                      nothing, and a change of it takes effect at once.
+                    maxLength: 1024
+                    type: string
                   namespace:
                     description: |-
                       Namespace is where a first install goes. Defaults to openshift-gitops-operator. An install
@@ -3805,8 +3909,8 @@ spec:
                     type: string
                   upgradeApproval:
                     description: |-
-                      UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
-                      versions and maxVersion allow. It does not affect the first install.
+                      UpgradeApproval is None (the default) to approve only the upgrades that a GitOpsApproval names, or Automatic to
+                      approve all that versions and maxVersion allow. It does not affect the first install.
                     enum:
                     - None
                     - Automatic
@@ -3841,6 +3945,18 @@ spec:
                 description: Rollout stages each change. When it is absent, every
                   cluster takes a change at once.
                 properties:
+                  applications:
+                    description: Applications, if present, fails a cluster on which
+                      a change breaks Argo CD's Applications.
+                    properties:
+                      maxBroken:
+                        description: |-
+                          MaxBroken is how many Applications that were healthy before a change may be unhealthy after it, on each
+                          cluster. Defaults to 0.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
                   canaries:
                     description: |-
                       Canaries selects, by their labels, the ManagedClusters that take a change first. All of them
@@ -3915,7 +4031,7 @@ spec:
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
                   minSuccessTime:
                     description: MinSuccessTime is how long a cluster must stay Ready
-                      to succeed. Defaults to 1m.
+                      to succeed. Defaults to 1m, or to 5m with applications.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -3959,6 +4075,120 @@ spec:
                     - name
                     - soakTime
                     type: object
+                  stages:
+                    description: Stages follow the canaries, in order. Clusters that
+                      no stage selects go last.
+                    items:
+                      description: Stage is a ring of clusters that takes a change
+                        after the canaries and the stages before it.
+                      properties:
+                        approval:
+                          description: Approval is Automatic (the default), or Manual
+                            to wait for a GitOpsApproval of this stage in each run.
+                          enum:
+                          - Automatic
+                          - Manual
+                          type: string
+                        clusters:
+                          description: |-
+                            Clusters selects ManagedClusters by their labels. A cluster belongs to the first stage that selects it. When
+                            it is absent, the stage has all that are left, and must be the last.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxConcurrency:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            MaxConcurrency is how many of the stage's clusters may be in progress at once: a number, or a percentage
+                            of them, rounded up. Defaults to the rollout's.
+                          maxLength: 4
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a number of at least 1, or a percentage
+                              from 1% to 100%
+                            rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                        maxFailures:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            MaxFailures is how many of the stage's clusters may fail before the rollout halts: a number, or a percentage
+                            of them, rounded down. Defaults to the rollout's.
+                          maxLength: 4
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a number of at least 0, or a percentage
+                              from 0% to 100%
+                            rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                        name:
+                          description: Name is how the status and approvals refer
+                            to the stage.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        soakTime:
+                          description: SoakTime is how long the stage's clusters must
+                            have been Ready on a change before the next stage begins.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 24h
+                            rule: duration(self) >= duration('0s')
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: each stage needs a name of its own
+                      rule: self.all(a, self.exists_one(b, a.name == b.name))
+                    - message: only the last stage may leave out clusters
+                      rule: self.all(s, has(s.clusters) || s.name == self[size(self)
+                        - 1].name)
                 type: object
               severity:
                 description: Severity says how much it matters when a cluster does
@@ -3977,6 +4207,14 @@ spec:
           status:
             description: Status sums up the policy's clusters.
             properties:
+              approvedVersions:
+                description: |-
+                  ApprovedVersions has the highest patch of each minor version that a GitOpsApproval lets the clusters take. It is
+                  empty if upgradeApproval is Automatic.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: Clusters counts the clusters by state.
                 properties:
@@ -4255,8 +4493,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   promoted:
-                    description: Promoted holds the highest version that promoteFrom
-                      has allowed. It never goes down.
+                    description: Promoted holds, for each channel, the highest version
+                      that promoteFrom has allowed. It never goes down.
                     items:
                       description: TrackVersion is a version in a track.
                       properties:
@@ -4274,6 +4512,138 @@ spec:
                       - version
                       type: object
                     maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  run:
+                    description: Run is the last change that began to roll out.
+                    properties:
+                      complete:
+                        description: Complete means that the run has reached all the
+                          clusters that it waits for.
+                        type: boolean
+                      digest:
+                        description: Digest is that of the policy's settings, its
+                          approved versions and the agent image.
+                        type: string
+                      name:
+                        description: Name is that of the run's GitOpsRollout.
+                        type: string
+                      number:
+                        description: Number counts the policy's runs.
+                        format: int64
+                        type: integer
+                      passedStages:
+                        description: PassedStages have taken the change and soaked.
+                        items:
+                          description: PassedStage is a stage that has taken a run's
+                            change and soaked.
+                          properties:
+                            name:
+                              description: Name of the stage.
+                              type: string
+                            versions:
+                              description: Versions are the highest that its clusters
+                                soaked on.
+                              items:
+                                description: TrackVersion is a version in a track.
+                                properties:
+                                  channel:
+                                    description: Channel is empty if the policy names
+                                      none.
+                                    type: string
+                                  package:
+                                    description: Package is the OLM package.
+                                    type: string
+                                  version:
+                                    description: Version of the operator.
+                                    type: string
+                                required:
+                                - package
+                                - version
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      versions:
+                        description: Versions are the highest that the run upgrades
+                          clusters to.
+                        items:
+                          description: TrackVersion is a version in a track.
+                          properties:
+                            channel:
+                              description: Channel is empty if the policy names none.
+                              type: string
+                            package:
+                              description: Package is the OLM package.
+                              type: string
+                            version:
+                              description: Version of the operator.
+                              type: string
+                          required:
+                          - package
+                          - version
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - digest
+                    - name
+                    - number
+                    type: object
+                  stages:
+                    description: Stages has the state of each of the policy's stages.
+                    items:
+                      description: StageStatus is the state of one stage of a rollout.
+                      properties:
+                        done:
+                          description: Done is the number of all the others.
+                          format: int32
+                          type: integer
+                        failed:
+                          description: Failed is the number that have failed in this
+                            rollout.
+                          format: int32
+                          type: integer
+                        inProgress:
+                          description: 'InProgress is the number that hold a slot:
+                            they were admitted, and have neither succeeded nor failed.'
+                          format: int32
+                          type: integer
+                        name:
+                          description: Name of the stage.
+                          type: string
+                        signedOffBy:
+                          description: SignedOffBy is the user who has signed the
+                            stage off in the present run.
+                          type: string
+                        soakEnds:
+                          description: SoakEnds is when the next stage may begin.
+                            It is set while the state is Soaking.
+                          format: date-time
+                          type: string
+                        state:
+                          description: State is Waiting, WaitingForSignOff, Progressing,
+                            Soaking, Failed or Done.
+                          type: string
+                        waiting:
+                          description: Waiting is the number of clusters that wait
+                            for their turn or their maintenance window.
+                          format: int32
+                          type: integer
+                      required:
+                      - done
+                      - failed
+                      - inProgress
+                      - name
+                      - state
+                      - waiting
+                      type: object
                     type: array
                     x-kubernetes-list-type: atomic
                   state:

@@ -65,3 +65,33 @@
     description: >-
       {{ $value }} of the clusters with the add-on take no changes. In `kubectl get gitopstargets -A` they have the reason
       PolicyNotFound, NoPolicy or MultiplePolicies. Create the policy again, or name exactly one in the add-on's configs.
+
+- alert: GitOpsPolicySignOffWaiting
+  expr: max by (policy_namespace, policy, stage) (gitops_policy_rollout_stage_state{state="WaitingForSignOff"}) == 1
+  for: 1h
+  labels: {severity: info}
+  annotations:
+    summary: A stage of a rollout waits for a sign-off.
+    description: >-
+      Stage {{ $labels.stage }} of GitOpsPolicy {{ $labels.policy_namespace }}/{{ $labels.policy }} takes no change until someone runs
+      `kubectl gitops approve {{ $labels.policy_namespace }}/{{ $labels.policy }} --stage {{ $labels.stage }}`, which first shows what it would take.
+
+- alert: GitOpsPolicyBelowMinVersion
+  expr: max by (policy_namespace, policy) (gitops_policy_clusters_below_min_version) > 0
+  for: 1h
+  labels: {severity: warning}
+  annotations:
+    summary: Clusters run a version below the policy's minimum.
+    description: >-
+      {{ $value }} of the clusters of GitOpsPolicy {{ $labels.policy_namespace }}/{{ $labels.policy }} are below operator.minVersion.
+      `kubectl gitops report {{ $labels.policy_namespace }}/{{ $labels.policy }}` says what holds each of them. Approve a newer version, or change the channel.
+
+- alert: GitOpsPolicyDeprecated
+  expr: max by (policy_namespace, policy) (gitops_policy_clusters_deprecated) > 0
+  for: 1h
+  labels: {severity: info}
+  annotations:
+    summary: A catalog deprecates what clusters run.
+    description: >-
+      The catalog deprecates the package, channel or version of {{ $value }} of the clusters of GitOpsPolicy {{ $labels.policy_namespace }}/{{ $labels.policy }}.
+      `kubectl gitops report {{ $labels.policy_namespace }}/{{ $labels.policy }} -o wide` has the notices. Move them to a supported channel.

@@ -19,6 +19,10 @@ spec:
   namespaceResourceWhitelist:
     - group: gitops.open-cluster-management.io
       kind: GitOpsPolicy
+    {{- if .policies.approvals }}
+    - group: gitops.open-cluster-management.io
+      kind: GitOpsApproval
+    {{- end }}
     - group: ""
       kind: ConfigMap
 ---
@@ -53,7 +57,7 @@ metadata:
   namespace: {{ .namespace | quote }}
   labels:
     {{- include "gitops.labels" $ | nindent 4 }}
-# No delete, so a sync that is told to prune fails.
+# A sync that is told to prune can delete only approvals.
 rules:
   - apiGroups: [gitops.open-cluster-management.io]
     resources: [gitopspolicies]
@@ -62,6 +66,11 @@ rules:
     resources: [gitopspolicies]
     resourceNames: [{{ .name | quote }}]
     verbs: [update, patch]
+  {{- if .policies.approvals }}
+  - apiGroups: [gitops.open-cluster-management.io]
+    resources: [gitopsapprovals]
+    verbs: [get, list, watch, create, update, patch, delete]
+  {{- end }}
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, update, patch]

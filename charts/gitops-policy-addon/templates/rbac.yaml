@@ -18,11 +18,22 @@ rules:
     resources: [gitopspolicies]
     verbs: [list, watch, patch]
   - apiGroups: [gitops.open-cluster-management.io]
-    resources: [gitopstargets]
+    resources: [gitopstargets, gitopsrollouts]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [gitops.open-cluster-management.io]
-    resources: [gitopspolicies/status, gitopstargets/status]
+    resources: [gitopsapprovals]
+    verbs: [list, watch]
+  - apiGroups: [gitops.open-cluster-management.io]
+    resources: [gitopspolicies/status, gitopstargets/status, gitopsapprovals/status]
     verbs: [update]
+  # Whether the API server has checked who approved.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [gitops-policy-approver]
+    verbs: [get]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclusters, managedclustersets, managedclustersetbindings]
     verbs: [list, watch]
@@ -65,6 +76,8 @@ rules:
     resourceNames:
       - gitopspolicies.gitops.open-cluster-management.io
       - gitopstargets.gitops.open-cluster-management.io
+      - gitopsapprovals.gitops.open-cluster-management.io
+      - gitopsrollouts.gitops.open-cluster-management.io
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -30,6 +30,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		metav1.AddToGroupVersion(scheme, gv)
 	}
 	add("argoproj.io", "v1beta1", &ArgoCD{}, &ArgoCDList{})
+	add("argoproj.io", "v1alpha1", &Application{}, &ApplicationList{})
 	add("pipelines.openshift.io", "v1alpha1", &GitopsService{}, &GitopsServiceList{})
 	add("apiextensions.k8s.io", "v1", &CustomResourceDefinition{}, &CustomResourceDefinitionList{})
 	add("packages.operators.coreos.com", "v1", &PackageManifest{}, &PackageManifestList{})

@@ -37,8 +37,8 @@ func (d *Decision) Result() action.Result {
 		result.Do(v1alpha1.ConditionObjectsReady, act)
 	}
 	findings := slices.SortedStableFunc(slices.Values(d.Findings), func(a, b action.Finding) int {
-		// The hub gives a permit only if it sees one of these two reasons, so they come before any other wait.
-		order := []string{v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission}
+		// The hub gives a permit only if it sees one of these reasons, so they come before any other wait.
+		order := []string{v1alpha1.ReasonFrozen, v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission}
 		return cmp.Or(cmp.Compare(b.Outcome, a.Outcome), cmp.Compare(slices.Index(order, b.Reason), slices.Index(order, a.Reason)))
 	})
 	sum := d.defaultFinding

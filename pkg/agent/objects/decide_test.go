@@ -93,6 +93,10 @@ func TestDecide(t *testing.T) {
 			s.leftover(argo, "AppProject", "a", "a")
 			s.leftover(argo, "Application", "a", "a").Annotations = nil
 		}, v1alpha1.ReasonNotPruned, nil},
+		"a prune waits for the end of a freeze": {func(s *scene) {
+			s.Window.Open, s.Window.Freeze = false, "year-end"
+			s.leftover("v1", "ConfigMap", "a", "a")
+		}, v1alpha1.ReasonFrozen, nil},
 		"a prune needs a permit": {func(s *scene) {
 			s.Window.NoPermit = true
 			s.leftover("v1", "ConfigMap", "a", "a")

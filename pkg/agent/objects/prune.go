@@ -46,7 +46,7 @@ func (d *decider) prune() {
 		case d.spec.Enforced() && slices.ContainsFunc(leftovers, func(other *metav1.PartialObjectMetadata) bool { return finalizersMayNeed(IDOf(other), id) }):
 			// Another leftover needs this one, so that one is deleted first, and is the one reported.
 		default:
-			d.createOrDelete(action.Delete(obj, "prune %s", id), d.writeIfPermitted)
+			d.createOrDelete(action.Delete(obj, "prune %s", id), d.deleteIfPermitted)
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(byCause)) {

@@ -121,9 +121,15 @@ func (d *decider) writeUnlessRestart(obj action.Object, fields []string, act act
 }
 
 // writeIfPermitted adds a write that needs a permit but no window.
-func (d *decider) writeIfPermitted(act action.Action) {
-	if d.Window.NoPermit && d.spec.Enforced() {
-		d.report(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the step to %s %s", act.What, window.WaitingForPermit)
+func (d *decider) writeIfPermitted(act action.Action) { d.writeIfOpen(d.Window.PermitOnly(), act) }
+
+// deleteIfPermitted is like writeIfPermitted, and also waits for the end of a freeze.
+func (d *decider) deleteIfPermitted(act action.Action) { d.writeIfOpen(d.Window.ForDeletion(), act) }
+
+func (d *decider) writeIfOpen(state window.State, act action.Action) {
+	if !state.Open && d.spec.Enforced() {
+		d.report(action.Progressing, state.Reason(), "the step to %s %s", act.What, state.Waiting())
+		d.Recheck(state.Opens)
 		return
 	}
 	d.do(act)

@@ -132,6 +132,8 @@ func (s *decider) whyNotInstallable(r operatorversion.Release) *action.Finding {
 		return refuse(action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s, and waits for the policy's rollout on the hub", is)
 	case !s.approvesUpgrades():
 		return refuse(action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s and upgradeApproval is None; set it to Automatic%s", is, how)
+	case !s.leadsToProven(r) && !s.approved(r):
+		return refuse(action.Deferred, v1alpha1.ReasonUpgradeHeld, "%s, and only %s has been approved", is, text.List(s.spec.ApprovedVersions))
 	case !s.leadsToProven(r):
 		return refuse(action.Deferred, v1alpha1.ReasonVersionNotProven, "%s, and the policy's rollout has proven only %s", is, text.List(s.provenVersions()))
 	case len(s.csvs) > 0 && !s.installFinished():
@@ -187,7 +189,7 @@ func (s *decider) reportUnapproved(p *installPlan) {
 		return
 	case finding == nil:
 		finding = new(action.NewFinding(action.Deferred, v1alpha1.ReasonUpgradeHeld, notListed, p.ours.CSV, channelName(s.sub.Spec)))
-	case newest != nil && (finding.Reason == v1alpha1.ReasonUpgradeNotAllowed || finding.Reason == v1alpha1.ReasonVersionNotProven):
+	case newest != nil && (finding.Reason == v1alpha1.ReasonUpgradeNotAllowed || finding.Reason == v1alpha1.ReasonVersionNotProven || !s.approved(p.ours.Release)):
 		// OLM's offer skips over an allowed release, so report why that release is not being installed.
 		if lower, ok := s.highestAllowed(newest.Version); ok {
 			finding = cmp.Or(s.whyNotInstallable(lower), finding)

@@ -73,6 +73,7 @@ func TestStatusDescribesTheChannelEvenWhileItsCatalogRestarts(t *testing.T) {
 	s.sub.Spec.Channel, s.op.MaxVersion = "gitops-1.1", v2.base()
 	want := api.UpgradeStatus{
 		DestinationVersion: "1.1.1", Channel: "gitops-1.1", ChannelHead: "1.1.2", ChannelVersions: "1.1.0 1.1.1 1.1.2", NewestChannel: "gitops-1.2",
+		Behind: api.CatalogLag{NewestVersion: "1.2.0", Patches: 2, Minors: 1},
 	}
 	s.keepBooks()
 	require.Equal(t, want, s.decide().Summary.Upgrade)

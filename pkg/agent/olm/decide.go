@@ -246,7 +246,7 @@ func (s *decider) approvesUpgrades() bool {
 // takesEveryUpgrade reports whether the policy approves every upgrade at once, as OLM does for an Automatic
 // Subscription.
 func (s *decider) takesEveryUpgrade() bool {
-	return s.approvesUpgrades() && s.limits.Unlimited() && len(s.spec.MaintenanceWindows) == 0 && !s.limitedToProven()
+	return s.approvesUpgrades() && s.limits.Unlimited() && len(s.spec.MaintenanceWindows)+len(s.spec.ApprovedVersions) == 0 && !s.limitedToProven()
 }
 
 // windowOpen reports whether a disruptive change may begin. If not, it reports what is waiting.

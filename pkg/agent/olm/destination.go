@@ -2,6 +2,7 @@ package olm
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -92,7 +93,7 @@ func (s *decider) summariseUpgrade() {
 	status.ChannelHead, status.NewestChannel = channel.Head().Version.String(), newest
 	status.ChannelVersions = channel[max(len(channel)-v1alpha1.MaxChannelVersions, 0):].String()
 	if s.wantedSpec != nil {
-		status.Channel = s.wantedSpec.Channel
+		status.Channel, status.Behind = s.wantedSpec.Channel, s.lag(channel)
 	}
 	if running := s.running(); running != nil && slices.Contains(s.record.Hops, running.CSV) {
 		_, more := s.highestAllowed(running.Version)
@@ -100,6 +101,18 @@ func (s *decider) summariseUpgrade() {
 		cannotTell := len(channel) == 0 && s.sub != nil && s.validOffer() == nil && s.catalogOutage()
 		status.PassingThrough = more || !s.installFinished() || cannotTell
 	}
+}
+
+// lag says how far the operator is behind its catalog. It takes the answer of channelForReports.
+func (s *decider) lag(channel operatorversion.Channel) v1alpha1.CatalogLag {
+	running, p := s.running(), s.packageOf(s.wantedSpec)
+	switch {
+	case running != nil && p != nil:
+		return operatorversion.Lag(running.Version, operatorversion.NewChannel(slices.Concat(slices.Collect(maps.Values(p.Channels))...)))
+	case running != nil && len(channel) > 0:
+		return s.Reported.Behind
+	}
+	return v1alpha1.CatalogLag{}
 }
 
 // reportUpgrade reports whether the installed release is the newest in its channel, and if not, why. It runs after the

@@ -10,6 +10,8 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
 // summarise fills in the parts of the summary that do not depend on the rules.
@@ -50,8 +52,12 @@ func (s *decider) reportHealth() {
 		s.report(operatorReady, action.Failing, v1alpha1.ReasonVersionNotAllowed,
 			"installed %s, allowed %s; it is left alone, so add it to operator.versions or allow an upgrade into the list", newest.Version, s.limits)
 	}
-	if notices := s.deprecations(); len(notices) > 0 {
-		s.report(operatorReady, action.Warning, v1alpha1.ReasonDeprecated, "%s", strings.Join(notices, "; "))
+	if installed := s.decision.Summary.Installed; operatorversion.BelowMinimum(installed, s.op.MinVersion) {
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonBelowMinVersion, "installed %s, which is below operator.minVersion %s", installed, s.op.MinVersion)
+	}
+	if notices := strings.Join(s.deprecations(), "; "); notices != "" {
+		s.report(operatorReady, action.Warning, v1alpha1.ReasonDeprecated, "%s", notices)
+		s.decision.Summary.Upgrade.Deprecation = text.Clean(notices, v1alpha1.MaxMessageLength)
 	}
 	s.report(operatorReady, action.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
 

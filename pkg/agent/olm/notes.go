@@ -87,9 +87,9 @@ func (r *retries) exhausted() bool { return r.Count < 0 || r.Count >= len(retryD
 
 // causeDigest returns a digest of the spec, the channel's entries and any other inputs that an outcome may depend on.
 func (s *decider) causeDigest(more ...string) string {
-	// Renewing or withdrawing a permit does not change OLM's answers, so only the permit's versions are included.
-	spec := *s.spec
-	spec.Policy, spec.Permit = "", nil
+	// A freeze, or renewing or withdrawing a permit, does not change OLM's answers. Only the permit's versions do.
+	spec := s.spec.Unstamped()
+	spec.Revision = s.spec.Revision
 	return digest(append(slices.Concat(more, s.provenVersions()), encode(&spec), fmt.Sprint(s.notes.Channel.Edition))...)
 }
 

@@ -31,9 +31,16 @@ func (s *decider) provenVersions() []string {
 
 func (s *decider) limitedToProven() bool { return len(s.provenVersions()) > 0 }
 
-// proven reports whether the permit allows a release as a destination. A rebuild does not count as its base version
-// here.
-func (s *decider) proven(r operatorversion.Release) bool { return s.limits.Permitted(r) }
+// proven reports whether the permit and the approvals allow a release as a destination. For the permit, a rebuild does
+// not count as its base version.
+func (s *decider) proven(r operatorversion.Release) bool {
+	return s.limits.Permitted(r) && s.approved(r)
+}
+
+// approved reports whether a release has a GitOpsApproval, or needs none. A first install needs none.
+func (s *decider) approved(r operatorversion.Release) bool {
+	return s.neverInstalled() || s.neverRan() || s.limits.Approved(r.Version)
+}
 
 func (s *decider) mayEndAt(r operatorversion.Release) bool {
 	return s.limits.Allows(r) && s.proven(r)
@@ -63,7 +70,7 @@ func (s *decider) leadsToProven(r operatorversion.Release) bool {
 // first.
 func (s *decider) namedReleases() []operatorversion.Release {
 	named := s.limits.Exact(s.pkg)
-	for _, text := range s.provenVersions() {
+	for _, text := range slices.Concat(s.provenVersions(), s.spec.ApprovedVersions) {
 		version, _ := operatorversion.Parse(text)
 		if r := (operatorversion.Release{CSV: s.pkg + ".v" + version.String(), Version: version}); s.limits.Allows(r) {
 			named = append(named, r)

@@ -68,5 +68,5 @@ func (s *decider) mayBlockReinstall(n *operatorsv1alpha1.Subscription) bool {
 // policy still wants it. It needs no window: the operator is down until it is installed.
 func (s *decider) reinstalling(r operatorversion.Release) bool {
 	return len(s.csvs) == 0 && r.CSV != "" && r.CSV == s.record.Reinstall &&
-		s.approvesUpgrades() && s.limits.Allows(r) && (isNewer(r, s.record.release()) || s.record.isPendingUpgrade(r))
+		s.approvesUpgrades() && s.limits.Allows(r) && s.approved(r) && (isNewer(r, s.record.release()) || s.record.isPendingUpgrade(r))
 }

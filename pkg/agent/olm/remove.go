@@ -16,7 +16,6 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 const (
@@ -81,12 +80,14 @@ func (s *decider) remove() {
 		s.refreshRecord()
 		s.saveRecord()
 	}
+	deletion := s.Window.ForDeletion()
 	for _, t := range slices.Concat(stages...) {
 		switch since := t.object.GetDeletionTimestamp(); {
 		case since != nil:
 			s.reportWaiting(operatorReady, since.Time, v1alpha1.ReasonRemoving, "it still has the finalizers "+text.List(t.object.GetFinalizers()), "%s is being deleted", t)
-		case s.lacksPermit():
-			s.report(operatorReady, action.Progressing, v1alpha1.ReasonWaitingForAdmission, "the deletion of %s %s", t, window.WaitingForPermit)
+		case !deletion.Open && s.spec.Enforced():
+			s.report(operatorReady, action.Progressing, deletion.Reason(), "the deletion of %s %s", t, deletion.Waiting())
+			s.decision.Recheck(deletion.Opens)
 		default:
 			s.do(operatorReady, action.Delete(t.object, "delete %s", t))
 		}

@@ -14,7 +14,7 @@ func (p *State) Refresh(ctx context.Context, cached read.Reader) (err error) {
 	p.Now = time.Now()
 	p.Window = p.Schedule.At(p.Now)
 	if p.Spec != nil {
-		p.Window = p.Window.Under(p.Spec.Permit, p.Now)
+		p.Window = p.Window.During(p.Spec.FreezeAt(p.Now)).Under(p.Spec.Permit, p.Now)
 		if permit := p.Spec.Permit; permit != nil && !p.Window.NoPermit {
 			p.BegunRevision = permit.Revision
 		}

@@ -53,6 +53,8 @@ type State struct {
 	Operator Operator
 	// OtherProvider means that something else provides the operator, so that only the operator's concern runs.
 	OtherProvider bool
+	// Applications answers the spec's check of them, and is nil if there is none.
+	Applications *v1alpha1.ApplicationReport
 	// LastPodChange is the last change of a pod of the operator or of Argo CD. It is set by the health check.
 	LastPodChange time.Time
 }
@@ -100,7 +102,7 @@ func (p *State) RestartWindow() window.State {
 	if p.Spec.Enforced() {
 		return p.Window
 	}
-	return p.Schedule.At(p.Now)
+	return p.Schedule.At(p.Now).During(p.Spec.FreezeAt(p.Now))
 }
 
 // ExpectsDefaultInstance reports whether the operator creates the default Argo CD instance by itself.

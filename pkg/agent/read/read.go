@@ -24,6 +24,8 @@ type Query struct {
 	Labels string
 	// Node selects the pods of one node. It is only for live reads.
 	Node string
+	// PageSize, if set, makes an informer list in pages of that size. It is only for cached reads.
+	PageSize int64
 }
 
 // Reader lists objects, either from informers or live from the API server. The objects are shared, so copy

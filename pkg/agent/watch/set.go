@@ -172,8 +172,12 @@ func (s *Set) start(ctx context.Context, src source, prototype client.Object) (*
 		return nil, err
 	}
 	if _, err := inf.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { s.noteChange() },
-		UpdateFunc: func(_, _ any) { s.noteChange() },
+		AddFunc: func(any) { s.noteChange() },
+		UpdateFunc: func(before, after any) {
+			if object, ok := after.(interface{ Unchanged(before any) bool }); !ok || !object.Unchanged(before) {
+				s.noteChange()
+			}
+		},
 		DeleteFunc: func(any) { s.noteChange() },
 	}); err != nil {
 		return nil, err

@@ -78,6 +78,10 @@ func (s source) listWatch(c client.WithWatch) *cache.ListWatch {
 			if err != nil {
 				return nil, err
 			}
+			if s.PageSize > 0 {
+				// The API server may ignore the limit of a list that names a resourceVersion.
+				raw.Limit, raw.ResourceVersion, raw.ResourceVersionMatch = s.PageSize, "", ""
+			}
 			return list, c.List(ctx, list, s.options(raw))
 		},
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (apiwatch.Interface, error) {

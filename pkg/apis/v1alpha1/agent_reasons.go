@@ -13,15 +13,16 @@ const (
 	ReasonRevisionMismatch  = "RevisionMismatch"
 )
 
-// The reasons for a change that is waiting for a maintenance window or for a permit.
+// The reasons for a change that is waiting for a maintenance window, a permit or the end of a freeze.
 const (
 	ReasonWaitingForWindow    = "WaitingForWindow"
 	ReasonWaitingForAdmission = "WaitingForAdmission"
+	ReasonFrozen              = "Frozen"
 )
 
-// WaitsToBegin reports whether a reason means that a change is waiting for a window or a permit.
+// WaitsToBegin reports whether a reason means that a change is waiting for a window, a permit or the end of a freeze.
 func WaitsToBegin(reason string) bool {
-	return reason == ReasonWaitingForWindow || reason == ReasonWaitingForAdmission
+	return reason == ReasonWaitingForWindow || reason == ReasonWaitingForAdmission || reason == ReasonFrozen
 }
 
 // The reasons of OperatorReady and OperatorUpToDate.
@@ -49,6 +50,7 @@ const (
 	ReasonInstallStalled            = "InstallStalled"
 	ReasonOperatorFailed            = "OperatorFailed"
 	ReasonVersionNotAllowed         = "VersionNotAllowed"
+	ReasonBelowMinVersion           = "BelowMinVersion"
 	ReasonVersionNotProven          = "VersionNotProven"
 	ReasonUnreadableVersion         = "UnreadableVersion"
 	ReasonBlockedByNeighbour        = "BlockedByNeighbour"

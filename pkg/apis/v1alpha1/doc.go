@@ -1,6 +1,6 @@
 // Package v1alpha1 is the API of the add-on: the GitOpsPolicy that an admin writes on the hub, the
 // GitOpsTarget that records what one cluster was sent and what it reported, and the GitOpsInstall that
-// the agent acts on.
+// the agent acts on. A GitOpsApproval is a person's approval of a change, and a GitOpsRollout is its record.
 //
 // The CRDs set no defaults. A cluster's revision is a digest of its spec, so a default added by a
 // later release would look like an edit to the whole fleet. Accessors such as
@@ -34,6 +34,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&GitOpsPolicy{}, &GitOpsPolicyList{},
 		&GitOpsTarget{}, &GitOpsTargetList{},
 		&GitOpsInstall{}, &GitOpsInstallList{},
+		&GitOpsApproval{}, &GitOpsApprovalList{},
+		&GitOpsRollout{}, &GitOpsRolloutList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

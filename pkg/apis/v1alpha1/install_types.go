@@ -58,7 +58,13 @@ type GitOpsInstallSpec struct {
 	// +optional
 	ExactMaxVersion bool `json:"exactMaxVersion,omitempty"`
 
-	// Revision is the hub's digest of this spec, leaving out policy and permit. The agent verifies it,
+	// ApprovedVersions, if present, are the only versions at which an upgrade may end. The hub sets them, with
+	// upgradeApproval: Automatic, for a policy whose upgrades wait for a GitOpsApproval.
+	// +optional
+	// +listType=atomic
+	ApprovedVersions []string `json:"approvedVersions,omitempty"`
+
+	// Revision is the hub's digest of this spec, leaving out the fields below. The agent verifies it,
 	// and copies it to status.revision.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
@@ -72,6 +78,23 @@ type GitOpsInstallSpec struct {
 	// no permission is needed, and only the maintenance windows apply.
 	// +optional
 	Permit *Permit `json:"permit,omitempty"`
+
+	// Freezes are the spans of time in which the agent begins no upgrade, restart or deletion.
+	// +optional
+	// +listType=atomic
+	Freezes []ClusterFreeze `json:"freezes,omitempty"`
+
+	// Applications is set while the hub's rollout waits to see whether a change breaks the cluster's Applications.
+	// +optional
+	Applications *ApplicationCheck `json:"applications,omitempty"`
+}
+
+// Unstamped returns the spec without its revision, and without the fields that the revision leaves out. It shares
+// memory with the spec.
+func (s *GitOpsInstallSpec) Unstamped() GitOpsInstallSpec {
+	unstamped := *s
+	unstamped.Revision, unstamped.Policy, unstamped.Permit, unstamped.Freezes, unstamped.Applications = "", "", nil, nil, nil
+	return unstamped
 }
 
 // digestForm matches the values that [GitOpsInstallSpec.Digest] returns.
@@ -120,12 +143,9 @@ func (p *Permit) Withdrawn() *Permit {
 	return &Permit{Revision: p.Revision, Versions: p.Versions}
 }
 
-// Digest computes the revision of the spec, ignoring Revision, Policy and Permit. Unset fields do not
-// affect it, so a release that adds a field changes no revision.
+// Digest computes the revision of the spec. Unset fields do not affect it, so a release that adds a field changes no revision.
 func (s *GitOpsInstallSpec) Digest() (string, error) {
-	unstamped := *s
-	unstamped.Revision, unstamped.Policy, unstamped.Permit = "", "", nil
-	encoded, err := json.Marshal(&unstamped)
+	encoded, err := json.Marshal(new(s.Unstamped()))
 	if err != nil {
 		return "", fmt.Errorf("encoding the spec: %w", err)
 	}
@@ -175,6 +195,14 @@ type GitOpsInstallStatus struct {
 	// meanwhile.
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
+
+	// Applications answers spec.applications.
+	// +optional
+	Applications *ApplicationReport `json:"applications,omitempty"`
+
+	// ApplicationBaseline is what that answer compares with.
+	// +optional
+	ApplicationBaseline *ApplicationBaseline `json:"applicationBaseline,omitempty"`
 
 	// Agent is the agent that wrote this status.
 	// +optional
@@ -243,6 +271,26 @@ type UpgradeStatus struct {
 	// version, such as gitops-1.21, is preferred to one such as latest.
 	// +optional
 	NewestChannel string `json:"newestChannel,omitempty"`
+
+	// Behind says how far the installed version is behind the cluster's own catalog, in any channel.
+	// +optional
+	Behind CatalogLag `json:"behind,omitzero"`
+
+	// Deprecation has the catalog's notices about the package, the channel and the installed version.
+	// +optional
+	Deprecation string `json:"deprecation,omitempty"`
+}
+
+// CatalogLag says how far a version is behind a catalog. A rebuild counts as its base version.
+type CatalogLag struct {
+	// NewestVersion is the highest version in the catalog.
+	NewestVersion string `json:"newestVersion"`
+
+	// Patches is the number of newer releases of the same minor version.
+	Patches int32 `json:"patches"`
+
+	// Minors is the number of newer minor versions.
+	Minors int32 `json:"minors"`
 }
 
 // Compliance says whether a cluster, or all clusters of a policy, are as the policy asks.

@@ -57,8 +57,8 @@ type OperatorSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	SourceNamespace string `json:"sourceNamespace,omitempty"`
 
-	// UpgradeApproval is None (the default) to approve no upgrade, or Automatic to approve those that
-	// versions and maxVersion allow. It does not affect the first install.
+	// UpgradeApproval is None (the default) to approve only the upgrades that a GitOpsApproval names, or Automatic to
+	// approve all that versions and maxVersion allow. It does not affect the first install.
 	// +optional
 	UpgradeApproval UpgradeApproval `json:"upgradeApproval,omitempty"`
 
@@ -83,6 +83,12 @@ type OperatorSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	MaxVersion string `json:"maxVersion,omitempty"`
+
+	// MinVersion makes a cluster that runs a lower version NonCompliant, whatever holds back its upgrade. It approves
+	// nothing, and a change of it takes effect at once.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	MinVersion string `json:"minVersion,omitempty"`
 
 	// AllowReinstall lets the agent delete the installed ClusterServiceVersion and install a newer one
 	// directly, to get past a broken release or to reach an allowed version that has no upgrade path

@@ -40,6 +40,28 @@ type GitOpsPolicySpec struct {
 	// Rollout stages each change. When it is absent, every cluster takes a change at once.
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
+
+	// Freezes are spans of time in which clusters keep their spec, and begin nothing disruptive. A change of them
+	// reaches every cluster at once.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Freezes []Freeze `json:"freezes,omitempty"`
+
+	// HistoryLimit is how many GitOpsRollouts the manager keeps for the policy, and how many changes of version, and of
+	// revision, it keeps for each cluster. Defaults to 20.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	HistoryLimit *int32 `json:"historyLimit,omitempty"`
+}
+
+// Staged returns the part of the spec that a rollout stages. It shares memory with the spec.
+func (s *GitOpsPolicySpec) Staged() GitOpsPolicySpec {
+	staged := GitOpsPolicySpec{Settings: s.Settings, ClusterInfo: s.ClusterInfo}
+	staged.Operator.MinVersion = ""
+	return staged
 }
 
 // GitOpsPolicyStatus sums up a policy's clusters. Its size does not grow with the fleet.
@@ -65,6 +87,12 @@ type GitOpsPolicyStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
 	NeedsAttention []ClusterState `json:"needsAttention,omitempty"`
+
+	// ApprovedVersions has the highest patch of each minor version that a GitOpsApproval lets the clusters take. It is
+	// empty if upgradeApproval is Automatic.
+	// +optional
+	// +listType=atomic
+	ApprovedVersions []string `json:"approvedVersions,omitempty"`
 
 	// Rollout is present if the policy has one.
 	// +optional

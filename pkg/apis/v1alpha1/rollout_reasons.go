@@ -7,6 +7,8 @@ const ConditionPromoted = "Promoted"
 // The reasons of a rollout.
 const (
 	ReasonWaitingForRollout        = "WaitingForRollout"
+	ReasonHeldByFreeze             = "HeldByFreeze"
+	ReasonApplicationsBroken       = "ApplicationsBroken"
 	ReasonWaitingForPromotion      = "WaitingForPromotion"
 	ReasonRolloutHalted            = "RolloutHalted"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"

@@ -14,6 +14,9 @@ const (
 	// round to upgrading Argo CD.
 	DefaultMinSuccessTime   = time.Minute
 	DefaultProgressDeadline = 30 * time.Minute
+	// DefaultApplicationSuccessTime replaces DefaultMinSuccessTime if Applications are checked. Argo CD may take
+	// three minutes to look at each of them again.
+	DefaultApplicationSuccessTime = 5 * time.Minute
 )
 
 // Rollout stages every change to a policy's clusters, new releases and new agent images included.
@@ -22,6 +25,18 @@ type Rollout struct {
 	// must succeed before any other cluster begins.
 	// +optional
 	Canaries *metav1.LabelSelector `json:"canaries,omitempty"`
+
+	// Stages follow the canaries, in order. Clusters that no stage selects go last.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name))",message="each stage needs a name of its own"
+	// +kubebuilder:validation:XValidation:rule="self.all(s, has(s.clusters) || s.name == self[size(self) - 1].name)",message="only the last stage may leave out clusters"
+	Stages []Stage `json:"stages,omitempty"`
+
+	// Applications, if present, fails a cluster on which a change breaks Argo CD's Applications.
+	// +optional
+	Applications *ApplicationGate `json:"applications,omitempty"`
 
 	// MaxConcurrency is how many of the other clusters may be in progress at once: a number, or a
 	// percentage of the policy's clusters, rounded up. Defaults to 100%.
@@ -37,7 +52,7 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number of at least 0, or a percentage from 0% to 100%"
 	MaxFailures *intstr.IntOrString `json:"maxFailures,omitempty"`
 
-	// MinSuccessTime is how long a cluster must stay Ready to succeed. Defaults to 1m.
+	// MinSuccessTime is how long a cluster must stay Ready to succeed. Defaults to 1m, or to 5m with applications.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -63,6 +78,9 @@ type Rollout struct {
 
 // SuccessTime returns minSuccessTime, or its default.
 func (r *Rollout) SuccessTime() time.Duration {
+	if r.Applications != nil {
+		return durationOr(r.MinSuccessTime, DefaultApplicationSuccessTime)
+	}
 	return durationOr(r.MinSuccessTime, DefaultMinSuccessTime)
 }
 
@@ -118,7 +136,7 @@ const (
 	RolloutPaused      RolloutState = "Paused"
 	// RolloutHalted admits no more clusters until the cause is gone.
 	RolloutHalted RolloutState = "Halted"
-	// RolloutComplete leaves only clusters that are offline, or whose spec cannot be resolved.
+	// RolloutComplete leaves only clusters that are offline or exempt, or whose spec cannot be resolved.
 	RolloutComplete RolloutState = "Complete"
 )
 
@@ -141,14 +159,16 @@ type RolloutStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Waiting is the number of clusters that wait for their turn or their maintenance window.
-	Waiting int32 `json:"waiting"`
-	// InProgress is the number that hold a slot: they were admitted, and have neither succeeded nor failed.
-	InProgress int32 `json:"inProgress"`
-	// Failed is the number that have failed in this rollout.
-	Failed int32 `json:"failed"`
-	// Done is the number of all the others.
-	Done int32 `json:"done"`
+	Progress `json:",inline"`
+
+	// Run is the last change that began to roll out.
+	// +optional
+	Run *Run `json:"run,omitempty"`
+
+	// Stages has the state of each of the policy's stages.
+	// +optional
+	// +listType=atomic
+	Stages []StageStatus `json:"stages,omitempty"`
 
 	// Failures lists up to 10 of the failed clusters.
 	// +optional
@@ -156,7 +176,7 @@ type RolloutStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	Failures []ClusterState `json:"failures,omitempty"`
 
-	// Promoted holds the highest version that promoteFrom has allowed. It never goes down.
+	// Promoted holds, for each channel, the highest version that promoteFrom has allowed. It never goes down.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -179,6 +199,21 @@ type RolloutStatus struct {
 	// +optional
 	Completed *CompletedRollout `json:"completed,omitempty"`
 }
+
+// Progress counts clusters by their part in a rollout.
+type Progress struct {
+	// Waiting is the number of clusters that wait for their turn or their maintenance window.
+	Waiting int32 `json:"waiting"`
+	// InProgress is the number that hold a slot: they were admitted, and have neither succeeded nor failed.
+	InProgress int32 `json:"inProgress"`
+	// Failed is the number that have failed in this rollout.
+	Failed int32 `json:"failed"`
+	// Done is the number of all the others.
+	Done int32 `json:"done"`
+}
+
+// Total returns the number of clusters.
+func (p Progress) Total() int32 { return p.Waiting + p.InProgress + p.Failed + p.Done }
 
 // CompletedRollout is what a rollout brought to the clusters.
 type CompletedRollout struct {
@@ -232,6 +267,14 @@ type Ceiling struct {
 type Admission struct {
 	// Rollout is the number of the rollout.
 	Rollout int64 `json:"rollout"`
+
+	// Run is the name of the GitOpsRollout that last admitted the cluster.
+	// +optional
+	Run string `json:"run,omitempty"`
+
+	// SignOff is the sign-off of its stage that it was admitted under, if any.
+	// +optional
+	SignOff *ApprovalRecord `json:"signOff,omitempty"`
 
 	// Since is when the cluster was admitted, plus the time that it has spent waiting or had
 	// succeeded. The progress deadline runs from it.

@@ -61,6 +61,15 @@ type GitOpsTargetSpec struct {
 	// +optional
 	Hold *Hold `json:"hold,omitempty"`
 
+	// MinVersion is the policy's operator.minVersion for this cluster.
+	// +optional
+	MinVersion string `json:"minVersion,omitempty"`
+
+	// WantedRevision is the revision that a policy with a rollout last resolved to for the cluster, before any ceiling. A
+	// change of it ends the sign-offs of the present run, even if only a template's input has changed.
+	// +optional
+	WantedRevision string `json:"wantedRevision,omitempty"`
+
 	// Ceiling is the highest version that the policy's rollout has let the cluster take.
 	// +optional
 	Ceiling *Ceiling `json:"ceiling,omitempty"`
@@ -90,7 +99,13 @@ type Hold struct {
 
 // NeedsPerson reports whether the hold lasts until someone changes something.
 func (h *Hold) NeedsPerson() bool {
-	return !slices.Contains([]string{ReasonHeldByOCM, ReasonWaitingForOCM, ReasonWaitingToResolve, ReasonWaitingForConfigMaps, ReasonWaitingForRollout}, h.Reason)
+	return !WaitsForTurn(h.Reason) &&
+		!slices.Contains([]string{ReasonHeldByOCM, ReasonWaitingForOCM, ReasonWaitingToResolve, ReasonWaitingForConfigMaps}, h.Reason)
+}
+
+// WaitsForTurn reports whether the reason of a hold is only that the cluster waits for a rollout or for the end of a freeze.
+func WaitsForTurn(reason string) bool {
+	return reason == ReasonWaitingForRollout || reason == ReasonHeldByFreeze
 }
 
 // PolicyReference names a GitOpsPolicy.
@@ -123,6 +138,10 @@ type GitOpsTargetStatus struct {
 	// Agent is the agent that last reported.
 	// +optional
 	Agent AgentInfo `json:"agent,omitzero"`
+
+	// Applications is what the cluster last reported on the Applications that a change has broken.
+	// +optional
+	Applications *ApplicationReport `json:"applications,omitempty"`
 
 	// FeedbackPolled means that the cluster's klusterlet is from before ACM 2.16, so its reports may be two minutes old.
 	// +optional

@@ -38,7 +38,7 @@ func effectOn(upgrade *plan.ClusterUpgrade, version operatorversion.Version) app
 	}
 
 	unreachable := checkReachable(&upgrade.Wanted.Install.Operator, version)
-	// The approval replaces maxVersion, so it ends a stall that maxVersion caused.
+	// A stall that maxVersion caused is one that the checks below find again, unless the approval has ended it.
 	stalled := s.Stalled && s.Reason != v1alpha1.ReasonCeilingBelowChannel
 	switch {
 	case !f.Installed.Within(version):
@@ -71,12 +71,12 @@ func effectOn(upgrade *plan.ClusterUpgrade, version operatorversion.Version) app
 	case channels.ChannelUnknown:
 		return with(effectLater, "it has not reported on the policy's channel yet")
 	default:
-		return with(effectLater, "its catalog has no allowed upgrade yet")
+		return with(effectLater, "its catalog has no approved upgrade yet")
 	}
 }
 
 // upgradesOfTargets forecasts an approval for the spec in each target.
-func upgradesOfTargets(targets []v1alpha1.GitOpsTarget, version operatorversion.Version) []plan.ClusterUpgrade {
+func upgradesOfTargets(targets []v1alpha1.GitOpsTarget, policy *v1alpha1.GitOpsPolicy, review *approvalReview) []plan.ClusterUpgrade {
 	reports := make([]*v1alpha1.GitOpsTarget, len(targets))
 	for i := range targets {
 		reports[i] = &targets[i]
@@ -92,7 +92,12 @@ func upgradesOfTargets(targets []v1alpha1.GitOpsTarget, version operatorversion.
 		}
 		// The rollout's ceiling and permit are left out, as they are in plan's forecast.
 		u.Wanted.Install = &v1alpha1.GitOpsInstallSpec{Settings: target.Spec.Install.Settings}
-		approve(&u.Wanted.Install.Operator, version)
+		op := &u.Wanted.Install.Operator
+		if op.UpgradeApproval = v1alpha1.UpgradeAutomatic; review.Change != nil {
+			op.MaxVersion = review.Version
+		} else if u.Wanted.Install.ApprovedVersions = []string{review.Version}; !channels.IsTemplate(policy.Spec.Operator.MaxVersion) {
+			op.MaxVersion = policy.Spec.Operator.MaxVersion
+		}
 		u.Forecast = known.Forecast(target, u.Wanted.Install, operatorversion.Version{})
 	}
 	return upgrades

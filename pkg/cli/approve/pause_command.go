@@ -73,7 +73,7 @@ func decidePause(policy *v1alpha1.GitOpsPolicy, paused bool) (pauseReport, error
 	case rollout == nil && paused:
 		// Adding a paused rollout would stop nothing, since each cluster already has a spec that approves upgrades.
 		return report, exit.Errorf(exit.BadAnswer, "%s has no spec.rollout to pause, so its clusters take every change at once; "+
-			"to stop upgrades set operator.upgradeApproval to None, and to stop everything set remediationAction to inform", report.Policy)
+			"to stop upgrades add a freeze, and to stop everything set remediationAction to inform", report.Policy)
 	case rollout == nil:
 		report.Message = "it has no rollout, so nothing is paused"
 	case rollout.Paused && paused:

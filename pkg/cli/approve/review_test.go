@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,14 +18,11 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/plan"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // review approves a version on a hub whose clusters have these targets, and all follow the policy.
 // Cluster e is labelled as a canary.
-func review(t *testing.T, policy *v1alpha1.GitOpsPolicy, text string, targets ...v1alpha1.GitOpsTarget) (approvalReview, error) {
-	version, err := operatorversion.Parse(text)
-	require.NoError(t, err)
+func review(t *testing.T, policy *v1alpha1.GitOpsPolicy, text string, targets ...v1alpha1.GitOpsTarget) (*approvalReview, error) {
 	hub := &plan.Hub{
 		Manager:  manager.Flags{Namespace: policy.Namespace},
 		Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{attachment.Ref(policy): policy},
@@ -38,12 +36,41 @@ func review(t *testing.T, policy *v1alpha1.GitOpsPolicy, text string, targets ..
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"canary": fmt.Sprint(name == "e"), "version": "1.14.0"}},
 		}
 	}
-	proposal, err := propose(policy, version)
+	proposal, got, err := propose(policy, v1alpha1.GitOpsApprovalSpec{Policy: policy.Name, Version: text}, known{})
 	if err != nil {
-		return approvalReview{}, err
+		return nil, err
 	}
 	upgrades, failures := plan.Upgrades(hub, proposal, attachment.Ref(policy))
-	return reviewApproval(preview{upgrades: upgrades, failures: failures}, policy, version)
+	return got, got.addPreview(preview{upgrades: upgrades, failures: failures}, policy, time.Now())
+}
+
+// automaticPolicy is one on which an approval sets maxVersion.
+func automaticPolicy() *v1alpha1.GitOpsPolicy {
+	policy := clitest.ReadyPolicy()
+	policy.Spec.Operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
+	return policy
+}
+
+func TestAnApprovalLeavesANonePolicyAloneAndWidensNothing(t *testing.T) {
+	policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", "1.21.0", "1.21.4")
+	policy.Annotations, target.Status.ChannelVersions = map[string]string{"meta.helm.sh/release-name": "gitops"}, "1.21.0 1.21.2 1.21.4"
+	got, err := review(t, policy, "1.21.2", target)
+	require.NoError(t, err)
+	assert.Nil(t, got.Change)
+	assert.Empty(t, got.Warnings)
+	assert.Equal(t, []string{"prod-1-21-2", "1.21.2"}, []string{got.Approval.Name, got.Clusters[0].Destination})
+
+	got, err = review(t, policy, "1.21.3", target)
+	require.NoError(t, err)
+	assert.Equal(t, effectLater, got.Clusters[0].Effect, "no lower version stands in for one that the catalog lacks")
+
+	newer := approvalObject("apps", "newer", v1alpha1.GitOpsApprovalSpec{Version: "1.21.4"})
+	_, _, err = propose(policy, v1alpha1.GitOpsApprovalSpec{Version: "1.21.2"}, known{approvals: []*v1alpha1.GitOpsApproval{newer}})
+	assert.ErrorContains(t, err, "the newer 1.21.4 is approved")
+
+	policy.Spec.Operator.MaxVersion = "1.21.2"
+	_, err = review(t, policy, "1.21.4", target)
+	assert.ErrorContains(t, err, "operator.maxVersion is 1.21.2")
 }
 
 func TestAClusterThatHasNotAnsweredIsNotSaidToMove(t *testing.T) {
@@ -85,6 +112,7 @@ func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", "1.14.1", "1.14.3")
 			policy.Spec.Operator = tc.operator
+			policy.Spec.Operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
 			if _, err := review(t, policy, tc.version, target); tc.refusal == "" {
 				assert.NoError(t, err)
 			} else {
@@ -95,7 +123,7 @@ func TestApprovalsThatCouldNotWorkAreRefused(t *testing.T) {
 }
 
 func TestAPreviewHasTheCanariesFirstAndWhatWouldDelayThem(t *testing.T) {
-	policy := clitest.ReadyPolicy()
+	policy := automaticPolicy()
 	clitest.WithRolloutIn(policy, v1alpha1.RolloutPaused)
 	policy.Spec.Rollout.PromoteFrom = &v1alpha1.PromoteFrom{Name: "dev"}
 	policy.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "policies"}
@@ -120,7 +148,7 @@ func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
 		"under the head":        {"1.21.0", "1.21.4", all, "", "1.21.2", `1.21.0 +1.21.2 +1.21.4 +Moves +-\n$`},
 		"from the minor before": {"1.20.3", "1.21.0", all, "", "1.21.2", `1.20.3 +1.21.2 +1.21.0 +Moves +-\n$`},
 		"a version it lacks":    {"1.21.0", "1.21.4", all, "", "1.21.3", `1.21.2 +1.21.4 +Moves +its channel does not have 1.21.3\nwarning: no cluster runs 1.21.3`},
-		"nothing allowed yet":   {"1.21.2", "1.21.4", all, "", "1.21.3", `Later +its catalog has no allowed upgrade`},
+		"nothing allowed yet":   {"1.21.2", "1.21.4", all, "", "1.21.3", `Later +its catalog has no approved upgrade`},
 		"a rebuild":             {"1.21.2", "", "1.21.2 1.21.2-0.17.p", "", "1.21.2", `1.21.2-0.17.p +- +Moves +-\n$`},
 		"an unlisted hop":       {"1.20.3", "1.21.0", all, "1.21.4", "1.21.4", `no cluster could take it.*leads through 1.21.0`},
 		"a hop not on offer":    {"1.19.3", "1.21.0", "1.19.3 1.20.0 1.20.5 1.21.0", "1.19.3 1.20.5", "1.20.5", `leads through 1.20.0: add that to operator.versions`},
@@ -128,7 +156,7 @@ func TestAnApprovalNamesEachClustersDestination(t *testing.T) {
 		"under the channel":     {"1.20.3", "1.21.0", all, "", "1.20.3", `no cluster could take it.*begins at 1.21.0`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			policy, target := clitest.ReadyPolicy(), clitest.OfferedTarget("a", tc.installed, tc.offered)
+			policy, target := automaticPolicy(), clitest.OfferedTarget("a", tc.installed, tc.offered)
 			policy.Spec.Operator.Versions, target.Status.ChannelVersions = strings.Fields(tc.listed), tc.channel
 			var out strings.Builder
 			if got, err := review(t, policy, tc.version, target); err != nil {

@@ -58,7 +58,7 @@ func (ix Index) Forecast(target *v1alpha1.GitOpsTarget, spec *v1alpha1.GitOpsIns
 		return f
 	}
 	if f.Destination = f.Under(spec); !f.Destination.IsZero() && !promoted.IsZero() {
-		f.Destination = f.Promoted(f.Limits, promoted)
+		f.Destination = f.Promoted(rules, promoted)
 	}
 	f.Hop = f.forbiddenHop(f.Limits, f.Destination)
 	switch {

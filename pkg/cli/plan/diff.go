@@ -1,23 +1,13 @@
 package plan
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"path"
-	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/fielddiff"
 )
 
 // diffSpecs compares two resolved specs, of which the first may be nil.
-func diffSpecs(before, after *v1alpha1.GitOpsInstallSpec) ([]Change, error) {
-	return diff("spec", authored(before), authored(after))
+func diffSpecs(before, after *v1alpha1.GitOpsInstallSpec) ([]fielddiff.Change, error) {
+	return fielddiff.Compare("spec", authored(before), authored(after))
 }
 
 // authored returns a spec without the fields that the hub fills in, which differ for every cluster.
@@ -25,99 +15,5 @@ func authored(spec *v1alpha1.GitOpsInstallSpec) *v1alpha1.GitOpsInstallSpec {
 	if spec == nil {
 		return nil
 	}
-	return &v1alpha1.GitOpsInstallSpec{Settings: spec.Settings, ClusterInfo: v1alpha1.ResolvedClusterInfo{ClusterInfo: spec.ClusterInfo.ClusterInfo}}
-}
-
-// diff returns the fields in which the JSON forms of two values differ, sorted by path.
-func diff(root string, before, after any) ([]Change, error) {
-	from, err := fields(root, before)
-	if err != nil {
-		return nil, err
-	}
-	to, err := fields(root, after)
-	if err != nil {
-		return nil, err
-	}
-	all := maps.Clone(from)
-	maps.Copy(all, to)
-	var changes []Change
-	for _, field := range slices.Sorted(maps.Keys(all)) {
-		// An object that was or becomes empty is not listed, since the changes of its fields already show that.
-		implied := string(all[field]) == "{}" && (from[field] == nil && from.hasBelow(field) || to[field] == nil && to.hasBelow(field))
-		if !implied && !bytes.Equal(from[field], to[field]) {
-			changes = append(changes, Change{Path: field, From: from[field], To: to[field]})
-		}
-	}
-	return changes, nil
-}
-
-// leaves has the JSON of each field by its path.
-type leaves map[string]json.RawMessage
-
-func fields(root string, value any) (leaves, error) {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", root, err)
-	}
-	var decoded any
-	if err := utiljson.Unmarshal(encoded, &decoded); err != nil {
-		return nil, fmt.Errorf("decoding %s: %w", root, err)
-	}
-	l := leaves{}
-	return l, l.add(root, decoded)
-}
-
-func (l leaves) hasBelow(parent string) bool {
-	for field := range l {
-		if strings.HasPrefix(field, parent+".") || strings.HasPrefix(field, parent+"[") {
-			return true
-		}
-	}
-	return false
-}
-
-func (l leaves) add(at string, value any) error {
-	if children := childrenOf(at, value); len(children) > 0 {
-		for suffix, child := range children {
-			if err := l.add(at+suffix, child); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if value == nil {
-		return nil
-	}
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false) // Version ranges are full of < and >.
-	err := encoder.Encode(value)
-	l[at] = bytes.TrimSpace(encoded.Bytes())
-	return err
-}
-
-// childrenOf returns the parts of a value, keyed by what each adds to the path. Extra objects are keyed by their
-// names, so that a new one does not shift the rest. Any other list is one value.
-func childrenOf(at string, value any) map[string]any {
-	children := map[string]any{}
-	switch value := value.(type) {
-	case map[string]any:
-		for key, child := range value {
-			if strings.ContainsAny(key, ".[] ") {
-				children[fmt.Sprintf("[%q]", key)] = child
-			} else {
-				children["."+key] = child
-			}
-		}
-	case []any:
-		if at != "spec.objects.items" {
-			return nil
-		}
-		for _, item := range value {
-			content, _ := item.(map[string]any)
-			object := unstructured.Unstructured{Object: content}
-			children[fmt.Sprintf("[%s %s]", object.GroupVersionKind().GroupKind(), path.Join(object.GetNamespace(), object.GetName()))] = item
-		}
-	}
-	return children
+	return &v1alpha1.GitOpsInstallSpec{Settings: spec.Settings, ApprovedVersions: spec.ApprovedVersions, ClusterInfo: v1alpha1.ResolvedClusterInfo{ClusterInfo: spec.ClusterInfo.ClusterInfo}}
 }

@@ -26,6 +26,7 @@ type Hub struct {
 	// Attachments says which policy OCM gives to which cluster.
 	Attachments attachment.Attachments
 	Policies    map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy
+	Approvals   map[v1alpha1.PolicyReference][]*v1alpha1.GitOpsApproval
 	// Clusters, AddOns and Targets are keyed by the cluster's name.
 	Clusters map[string]*clusterv1.ManagedCluster
 	AddOns   map[string]*addonv1beta1.ManagedClusterAddOn
@@ -55,7 +56,7 @@ func (h *Hub) affected(proposal *Proposal) []v1alpha1.PolicyReference {
 	refs := slices.Collect(maps.Keys(proposal.Policies))
 	for ref, policy := range h.Policies {
 		beside := slices.ContainsFunc(proposal.ConfigMaps, func(c corev1.ConfigMap) bool { return c.Namespace == ref.Namespace })
-		if beside && proposal.Policies[ref] == nil && h.resolver(policy, &policy.Spec).ReadsHub() {
+		if proposal.Policies[ref] == nil && (len(proposal.Approvals[ref]) > 0 || beside && h.resolver(policy, &policy.Spec).ReadsHub()) {
 			refs = append(refs, ref)
 		}
 	}
@@ -127,6 +128,9 @@ type proposedHub struct {
 func (h proposedHub) Policy(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy {
 	return cmp.Or(h.proposal.Policies[ref], h.hub.Policies[ref])
 }
+
+// Rollouts returns none: a plan needs only the run in the policy's status.
+func (proposedHub) Rollouts(v1alpha1.PolicyReference) []*v1alpha1.GitOpsRollout { return nil }
 
 func (h proposedHub) Cluster(name string) *clusterv1.ManagedCluster { return h.hub.Clusters[name] }
 

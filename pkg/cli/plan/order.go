@@ -49,9 +49,11 @@ func simulate(in rollout.Input, known channels.Index) simulation {
 	planner, rules := rollout.NewPlanner(), in.Policy.Spec.Rollout
 	last := make(map[string]rollout.Decision, len(in.Members))
 	var outcome rollout.Outcome
+	in.Policy, in.Approvals = in.Policy.DeepCopy(), slices.Clone(in.Approvals)
 	// A cluster is admitted at most three times: to a new agent, to the change, and to the release that it
-	// then may take. Each time it may have to wait for its window, or for its new agent to soak.
-	for range 6*len(in.Members) + 2 {
+	// then may take. Each time it may have to wait for its window, or for its new agent to soak. A stage may
+	// wait for its soak and its sign-off, again for each release that comes to light.
+	for range 6*len(in.Members) + 2 + 8*len(cmp.Or(rules, &v1alpha1.Rollout{}).Stages) {
 		outcome = planner.Step(&in)
 		s.record(outcome.Decisions, rules)
 		in.Members, in.Departed, in.Source.Targets = nil, nil, nil
@@ -65,17 +67,20 @@ func simulate(in rollout.Input, known channels.Index) simulation {
 				in.Members = append(in.Members, member)
 			}
 		}
+		again := s.signOff(&in, outcome.Status)
 		if running {
 			// An admission's time is rounded up to the second.
 			in.Now = in.Now.Add(rules.SuccessTime() + time.Second)
-		} else if in.Now = outcome.NextWindow; in.Now.IsZero() {
-			break
+		} else if !again {
+			if in.Now = outcome.NextWindow; in.Now.IsZero() {
+				break
+			}
 		}
 	}
 
 	var waiting groups[string]
 	for _, name := range slices.Sorted(maps.Keys(last)) {
-		if d := last[name]; d.Spec.Hold != nil && d.Spec.Hold.Reason == v1alpha1.ReasonWaitingForRollout {
+		if d := last[name]; d.Spec.Hold != nil && v1alpha1.WaitsForTurn(d.Spec.Hold.Reason) {
 			s.waiting[name] = true
 			waiting.add(whyWaiting(&d, outcome.Status), name)
 		}
@@ -86,26 +91,58 @@ func simulate(in rollout.Input, known channels.Index) simulation {
 	return s
 }
 
+// signOff puts the rollout's run on record, as the manager would, and signs off a stage that waits for that. It
+// reports whether that has changed the input.
+func (s *simulation) signOff(in *rollout.Input, status *v1alpha1.RolloutStatus) bool {
+	if status == nil || len(status.Stages) == 0 {
+		return false
+	}
+	stored := cmp.Or(in.Policy.Status.Rollout, &v1alpha1.RolloutStatus{})
+	if !reflect.DeepEqual(stored.Run, status.Run) {
+		stored.Run, in.Policy.Status.Rollout = status.Run, stored
+		return true
+	}
+	for _, stage := range status.Stages {
+		if stage.State == v1alpha1.StageWaitingForSignOff && stage.SignedOffBy == "" {
+			in.Approvals = append(in.Approvals, &v1alpha1.GitOpsApproval{
+				Spec:   v1alpha1.GitOpsApprovalSpec{Rollout: status.Run.Name, Stage: stage.Name, ApprovedBy: "plan"},
+				Status: v1alpha1.GitOpsApprovalStatus{Identity: v1alpha1.IdentityUnverified},
+			})
+			s.steps = append(s.steps, Step{Stage: SignOff, RolloutStage: stage.Name, Clusters: []string{}})
+			return true
+		}
+	}
+	return false
+}
+
 // record adds the deliveries of one pass.
 func (s *simulation) record(decisions []rollout.Decision, rules *v1alpha1.Rollout) {
-	var stages groups[Stage]
+	type kind struct {
+		stage        Stage
+		rolloutStage string
+	}
+	var kinds groups[kind]
 	for i := range decisions {
 		if d := &decisions[i]; d.Delivers() {
 			s.given[d.Cluster] = d.Spec.Install
 			if t := (turn{d.Cluster, stageOf(d, rules)}); !s.shown[t] {
+				k := kind{stage: t.stage}
+				if t.stage == Batch {
+					k.rolloutStage = cmp.Or(rollout.StageOf(rules, d.Labels), &v1alpha1.Stage{}).Name
+				}
 				s.shown[t] = true
-				stages.add(t.stage, t.cluster)
+				kinds.add(k, t.cluster)
 			}
 		}
 	}
-	for _, stage := range []Stage{AtOnce, Canaries, Batch} {
-		step := Step{Stage: stage, Clusters: stages.clusters[stage]}
-		if stage == AtOnce && rules != nil {
+	order := []Stage{AtOnce, Canaries, Batch}
+	slices.SortStableFunc(kinds.keys, func(a, b kind) int { return cmp.Compare(slices.Index(order, a.stage), slices.Index(order, b.stage)) })
+	for _, k := range kinds.keys {
+		step := Step{Stage: k.stage, RolloutStage: k.rolloutStage, Clusters: kinds.clusters[k]}
+		if k.stage == AtOnce && rules != nil {
 			step.Reason = "taking permission away, or joining on the last completed spec, needs no turn"
 		}
-		if len(step.Clusters) > 0 {
-			s.steps = append(s.steps, step)
-		}
+		s.steps = append(s.steps, step)
 	}
 }
 
@@ -152,12 +189,17 @@ func answered(d *rollout.Decision, known channels.Index, now time.Time) *v1alpha
 			UpgradeStatus: v1alpha1.UpgradeStatus{ChannelVersions: target.Status.ChannelVersions},
 		}
 	}
+	if check := d.Spec.Install.Applications; check != nil && d.Spec.Admission.Running() {
+		target.Status.Applications = &v1alpha1.ApplicationReport{Since: check.Since}
+	}
 	target.Status.Agent.Image = d.Spec.AgentImage
 	return target
 }
 
 func whyWaiting(d *rollout.Decision, status *v1alpha1.RolloutStatus) string {
 	switch {
+	case d.Spec.Hold.Reason == v1alpha1.ReasonHeldByFreeze:
+		return d.Spec.Hold.Message
 	case status.State == v1alpha1.RolloutPaused:
 		return "the rollout is paused: " + status.Message
 	case status.State == v1alpha1.RolloutHalted:

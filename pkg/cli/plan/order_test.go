@@ -53,3 +53,29 @@ func TestANewAgentChangesNeitherThePolicyNorTheOrder(t *testing.T) {
 			summary(planOf(t, hub, staged+"severity: low")), image)
 	}
 }
+
+func TestTheOrderFollowsStagesAndFreezes(t *testing.T) {
+	const staged = "remediationAction: enforce, rollout: {canaries: {matchLabels: {canary: 'true'}}, stages: [" +
+		"{name: early, clusters: {matchLabels: {ring: early}}, soakTime: 24h}, {name: rest, maxConcurrency: 1, approval: Manual}]}, "
+	order := func(more string) []string {
+		hub := newHub(t, policy(staged))
+		hub.Clusters["d"].Labels = map[string]string{"ring": "early"}
+		return summary(planOf(t, hub, staged+"severity: low"+more))[2:]
+	}
+	assert.Equal(t, []string{"a: Canaries", "d: Batch", ": SignOff", "b: Batch", "c: Batch"}, order(""))
+	assert.Equal(t, []string{"a: Canaries", ": SignOff", "b: Batch", "c: Batch", "d: Held, the cluster keeps its spec during freeze audit, which ends at 2999-01-01T00"},
+		order(", freezes: [{name: audit, start: '2000-01-01T00:00:00Z', end: '2999-01-01T00:00:00Z', clusters: {matchLabels: {ring: early}}}]"))
+}
+
+func TestAnApprovalIsPlannedWithItsPolicy(t *testing.T) {
+	const approval = "{apiVersion: gitops.open-cluster-management.io/v1alpha1, kind: GitOpsApproval, metadata: {name: a}, spec: {policy: prod, approvedBy: git, version: %s}}"
+	proposal, err := propose(fmt.Sprintf(approval, "1.21.4"))
+	require.NoError(t, err)
+	report, err := plan.Make(newHub(t, policy("remediationAction: enforce")), proposal)
+	require.NoError(t, err)
+	require.Len(t, report.Policies, 1)
+	assert.Contains(t, summary(&report.Policies[0]), `abcd: spec.approvedVersions >["1.21.4"]`)
+
+	_, err = propose(fmt.Sprintf(approval, "'1.21'"))
+	assert.ErrorContains(t, err, "a full version")
+}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/fielddiff"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/gather"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
@@ -32,7 +34,7 @@ func Make(hub *Hub, proposal *Proposal) (*Report, error) {
 		if err != nil {
 			return nil, fmt.Errorf("planning GitOpsPolicy %s: %w", ref, err)
 		}
-		if proposal.Policies[ref] != nil || policy.Action != Unchanged {
+		if proposal.Policies[ref] != nil || len(proposal.Approvals[ref]) > 0 || policy.Action != Unchanged {
 			report.Policies = append(report.Policies, *policy)
 		}
 	}
@@ -58,10 +60,21 @@ func newPlanner(hub *Hub, proposal *Proposal, known channels.Index, ref v1alpha1
 		live.Status.DeepCopyInto(&next.Status)
 		next.Labels, next.Annotations = labels.Merge(live.Labels, next.Labels), labels.Merge(live.Annotations, next.Annotations)
 	}
-	return &planner{
+	p := &planner{
 		hub: hub, proposal: proposal, known: known, ref: ref, addOns: hub.followers(ref),
 		before: hub.resolvable(live, nil), after: hub.resolvable(next, proposal.ConfigMaps),
 	}
+	if p.before != nil {
+		p.before.Approve(approval.NewSet(hub.Approvals[ref]))
+	}
+	// The plan is for the time at which the manager has checked every approval.
+	var checked []*v1alpha1.GitOpsApproval
+	for _, a := range slices.Concat(hub.Approvals[ref], proposal.Approvals[ref]) {
+		a = a.DeepCopy()
+		a.Status.Identity, checked = cmp.Or(a.Status.Identity, v1alpha1.IdentityUnverified), append(checked, a)
+	}
+	p.after.Approve(approval.NewSet(checked))
+	return p
 }
 
 func (p *planner) plan() (*Policy, error) {
@@ -72,10 +85,10 @@ func (p *planner) plan() (*Policy, error) {
 		live = p.before.Object.Spec
 	}
 	var err error
-	if out.RolloutChanges, err = diff("spec.rollout", live.Rollout, in.Policy.Spec.Rollout); err != nil {
+	if out.RolloutChanges, err = fielddiff.Compare("spec", unstaged(&live), unstaged(&in.Policy.Spec)); err != nil {
 		return nil, err
 	}
-	edits, err := diff("spec", &live, &in.Policy.Spec)
+	edits, err := fielddiff.Compare("spec", &live, &in.Policy.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +112,13 @@ func (p *planner) plan() (*Policy, error) {
 	}
 	out.Notes = append(out.Notes, p.notes(in.Members, out)...)
 	return out, nil
+}
+
+// unstaged returns the settings that take effect at once, and are no part of a cluster's revision.
+func unstaged(spec *v1alpha1.GitOpsPolicySpec) *v1alpha1.GitOpsPolicySpec {
+	rest := &v1alpha1.GitOpsPolicySpec{Rollout: spec.Rollout, Freezes: spec.Freezes, HistoryLimit: spec.HistoryLimit}
+	rest.Operator.MinVersion = spec.Operator.MinVersion
+	return rest
 }
 
 // input is what the manager would gather once the proposal was applied.

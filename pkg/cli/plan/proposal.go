@@ -19,11 +19,14 @@ import (
 
 var (
 	policyKind    = v1alpha1.GroupVersion.WithKind("GitOpsPolicy")
+	approvalKind  = v1alpha1.GroupVersion.WithKind("GitOpsApproval")
 	configMapKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 )
 
 // Proposal is what the user means to apply.
 type Proposal struct {
+	// Approvals are added to those on the hub.
+	Approvals  map[v1alpha1.PolicyReference][]*v1alpha1.GitOpsApproval
 	Policies   map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy
 	ConfigMaps []corev1.ConfigMap
 	// Ignored names the documents of other kinds.
@@ -39,7 +42,7 @@ type Namespace struct {
 
 // NewProposal reads documents, and refuses those that the API server would.
 func NewProposal(documents []yamlfile.Document, namespace Namespace) (*Proposal, error) {
-	p := &Proposal{Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{}}
+	p := &Proposal{Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{}, Approvals: map[v1alpha1.PolicyReference][]*v1alpha1.GitOpsApproval{}}
 	var errs []error
 	for _, document := range documents {
 		errs = append(errs, p.add(document, namespace))
@@ -47,8 +50,8 @@ func NewProposal(documents []yamlfile.Document, namespace Namespace) (*Proposal,
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if len(p.Policies) == 0 && len(p.ConfigMaps) == 0 {
-		return nil, errors.New("the input has no GitOpsPolicy and no ConfigMap")
+	if len(p.Policies)+len(p.Approvals)+len(p.ConfigMaps) == 0 {
+		return nil, errors.New("the input has no GitOpsPolicy, GitOpsApproval or ConfigMap")
 	}
 	return p, nil
 }
@@ -57,6 +60,8 @@ func (p *Proposal) add(document yamlfile.Document, namespace Namespace) error {
 	switch kind := document.GroupVersionKind(); {
 	case kind == policyKind:
 		return p.addPolicy(document, namespace)
+	case kind == approvalKind:
+		return p.addApproval(document, namespace)
 	case kind == configMapKind:
 		return p.addConfigMap(document, namespace)
 	case kind.Kind == "" || kind.Version == "":
@@ -81,7 +86,7 @@ func (p *Proposal) addPolicy(document yamlfile.Document, namespace Namespace) er
 	if err := document.Decode(policy); err != nil {
 		return err
 	}
-	if err := errors.Join(place(&policy.ObjectMeta, namespace), checkSchema(document.Object()["spec"])); err != nil {
+	if err := errors.Join(place(&policy.ObjectMeta, namespace), checkSchema(loadPolicySchema, document.Object()["spec"])); err != nil {
 		return document.Errorf("GitOpsPolicy %q is invalid: %w", policy.Name, err)
 	}
 	ref := v1alpha1.PolicyReference{Namespace: policy.Namespace, Name: policy.Name}
@@ -89,6 +94,19 @@ func (p *Proposal) addPolicy(document yamlfile.Document, namespace Namespace) er
 		return document.Errorf("GitOpsPolicy %s is given twice", ref)
 	}
 	p.Policies[ref] = policy
+	return nil
+}
+
+func (p *Proposal) addApproval(document yamlfile.Document, namespace Namespace) error {
+	a := &v1alpha1.GitOpsApproval{}
+	if err := document.Decode(a); err != nil {
+		return err
+	}
+	if err := errors.Join(place(&a.ObjectMeta, namespace), checkSchema(loadApprovalSchema, document.Object()["spec"])); err != nil {
+		return document.Errorf("GitOpsApproval %q is invalid: %w", a.Name, err)
+	}
+	ref := v1alpha1.PolicyReference{Namespace: a.Namespace, Name: a.Spec.Policy}
+	p.Approvals[ref] = append(p.Approvals[ref], a)
 	return nil
 }
 

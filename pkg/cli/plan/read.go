@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
@@ -71,6 +72,11 @@ func Read(ctx context.Context, e *env.Env, c client.Reader, proposal *Proposal) 
 		Now:         e.Now(),
 	}
 	if hub.Manager, err = manager.FlagsAmong(managers.Items); err != nil {
+		return nil, nil, err
+	}
+	if hub.Approvals, err = read.Approvals(ctx, c, ""); apierrors.IsForbidden(err) {
+		notes = append(notes, "you may not list GitOpsApprovals, so the upgrades that they allow are left out")
+	} else if err != nil {
 		return nil, nil, err
 	}
 	if len(managers.Items) == 0 {

@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/fielddiff"
 )
 
 // Report is what applying a proposal would do.
@@ -42,7 +42,7 @@ type Policy struct {
 	// Clusters is how many follow the policy.
 	Clusters int `json:"clusters"`
 	// RolloutChanges are the changes to spec.rollout, which is not part of a resolved spec.
-	RolloutChanges []Change `json:"rolloutChanges,omitempty"`
+	RolloutChanges []fielddiff.Change `json:"rolloutChanges,omitempty"`
 	// Differences has an entry for each set of clusters whose resolved specs change alike.
 	Differences []Difference `json:"differences,omitempty"`
 	// Order is when the clusters take the change, provided that each one succeeds.
@@ -55,15 +55,8 @@ type Policy struct {
 
 // Difference is how the resolved spec of some clusters changes.
 type Difference struct {
-	Clusters []string `json:"clusters"`
-	Changes  []Change `json:"changes"`
-}
-
-// Change is one field that differs. From is absent if it is added, and To if it is removed.
-type Change struct {
-	Path string          `json:"path"`
-	From json.RawMessage `json:"from,omitempty"`
-	To   json.RawMessage `json:"to,omitempty"`
+	Clusters []string           `json:"clusters"`
+	Changes  []fielddiff.Change `json:"changes"`
 }
 
 // Stage is the kind of a step.
@@ -74,14 +67,18 @@ const (
 	AtOnce   Stage = "AtOnce"
 	Canaries Stage = "Canaries"
 	Batch    Stage = "Batch"
-	Held     Stage = "Held"
+	// SignOff is a wait for a person. The steps after it assume that it ends.
+	SignOff Stage = "SignOff"
+	Held    Stage = "Held"
 )
 
 // Step is the clusters that take a change together.
 type Step struct {
-	Stage    Stage    `json:"stage"`
-	Reason   string   `json:"reason,omitempty"`
-	Clusters []string `json:"clusters"`
+	Stage Stage `json:"stage"`
+	// RolloutStage is the name of the policy's stage that the clusters are in.
+	RolloutStage string   `json:"rolloutStage,omitempty"`
+	Reason       string   `json:"reason,omitempty"`
+	Clusters     []string `json:"clusters"`
 }
 
 // Verb is what an agent does to its cluster.

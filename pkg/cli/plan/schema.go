@@ -26,51 +26,56 @@ import (
 // A server-side dry run would do the work of this file, but needs the right to write policies, which
 // amounts to cluster-admin on the fleet. The job that checks a pull request should not have that.
 
-// policySchema is the GitOpsPolicy CRD's schema, in the forms that the API server's library needs.
-type policySchema struct {
+// crdSchema is a CRD's schema, in the forms that the API server's library needs.
+type crdSchema struct {
 	structural *schema.Structural
 	openAPI    validation.SchemaValidator
 	rules      *cel.Validator
 }
 
-var loadPolicySchema = sync.OnceValues(func() (*policySchema, error) {
+var (
+	loadPolicySchema   = sync.OnceValues(func() (*crdSchema, error) { return loadSchema(manifests.Policies) })
+	loadApprovalSchema = sync.OnceValues(func() (*crdSchema, error) { return loadSchema(manifests.Approvals) })
+)
+
+func loadSchema(plural string) (*crdSchema, error) {
 	var props apiextensions.JSONSchemaProps
 	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
-		manifests.CRD(manifests.Policies).Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil)
+		manifests.CRD(plural).Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil)
 	if err != nil {
 		return nil, err
 	}
-	s := &policySchema{}
+	s := &crdSchema{}
 	if s.structural, err = schema.NewStructural(&props); err != nil {
 		return nil, err
 	}
 	s.rules = cel.NewValidator(s.structural, true, celconfig.PerCallLimit)
 	s.openAPI, _, err = validation.NewSchemaValidator(&props)
 	return s, err
-})
+}
 
-// checkSchema checks a policy's spec, as it was written, as the API server does when the policy is
+// checkSchema checks a spec, as it was written, as the API server does when its object is
 // created: for unknown fields, and against the CRD's schema, list types and CEL rules.
-func checkSchema(spec any) error {
-	s, err := loadPolicySchema()
+func checkSchema(load func() (*crdSchema, error), spec any) error {
+	s, err := load()
 	if err != nil {
 		return fmt.Errorf("reading the CRD: %w", err)
 	}
-	var policy map[string]any
-	if err := convert(map[string]any{"spec": spec}, &policy); err != nil {
+	var object map[string]any
+	if err := convert(map[string]any{"spec": spec}, &object); err != nil {
 		return err
 	}
 	var errs field.ErrorList
-	for _, path := range pruning.PruneWithOptions(policy, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	for _, path := range pruning.PruneWithOptions(object, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		errs = append(errs, field.Forbidden(field.NewPath(path), "unknown field"))
 	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(policy, s.structural)
-	defaulting.Default(policy, s.structural)
-	errs = append(errs, validation.ValidateCustomResource(nil, policy, s.openAPI)...)
-	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structural, policy)...)
+	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structural)
+	defaulting.Default(object, s.structural)
+	errs = append(errs, validation.ValidateCustomResource(nil, object, s.openAPI)...)
+	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structural, object)...)
 	// The rules assume values of the right type and size.
 	if len(errs) == 0 {
-		errs, _ = s.rules.Validate(context.Background(), nil, s.structural, policy, nil, celconfig.RuntimeCELCostBudget)
+		errs, _ = s.rules.Validate(context.Background(), nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
 	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errs.ToAggregate()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/fielddiff"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
@@ -40,7 +41,7 @@ func (t planText) policy(p *Policy) {
 		t.changes(difference.Changes)
 	}
 	if len(p.RolloutChanges) > 0 {
-		t.heading("Rollout settings")
+		t.heading("Settings that apply at once")
 		t.changes(p.RolloutChanges)
 	}
 	t.order(p.Order)
@@ -77,7 +78,7 @@ func (t planText) effects(all []Effect, title string, reported bool) {
 	}
 }
 
-func (t planText) changes(changes []Change) {
+func (t planText) changes(changes []fielddiff.Change) {
 	for _, change := range changes {
 		switch {
 		case change.From == nil:
@@ -104,9 +105,15 @@ func (t planText) order(steps []Step) {
 		case Batch:
 			batch++
 			name = fmt.Sprintf("batch %d", batch)
+		case SignOff:
+			t.line(1, "stage %s waits for a sign-off", step.RolloutStage)
+			continue
+		}
+		if step.RolloutStage != "" {
+			name += " (stage " + step.RolloutStage + ")"
 		}
 		if step.Stage == Batch && batch > shownBatches && !t.wide {
-			if later = append(later, step.Clusters...); i+1 == len(steps) || steps[i+1].Stage != Batch {
+			if later = append(later, step.Clusters...); i+1 == len(steps) || steps[i+1].Stage != Batch || steps[i+1].RolloutStage != step.RolloutStage {
 				t.line(1, "up to %s, %s", name, t.clusters(later))
 				later = nil
 			}

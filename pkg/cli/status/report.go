@@ -213,6 +213,7 @@ func (r fleetReport) writeTables(w io.Writer, wide bool, limit uint) {
 		output.Printf(w, "No GitOpsPolicy was found.\n")
 	} else {
 		r.writePolicies(w, wide)
+		writeStages(w, r.Policies)
 	}
 	if len(r.Clusters) == 0 {
 		return
@@ -287,5 +288,5 @@ func (p policySummary) rolloutText() string {
 	if r == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s %d/%d", r.State, r.Done, r.Done+r.InProgress+r.Failed+r.Waiting)
+	return fmt.Sprintf("%s %d/%d", r.State, r.Done, r.Total())
 }

@@ -55,13 +55,13 @@ func TestStatusShowsDestinations(t *testing.T) {
 }
 
 func TestProgressBar(t *testing.T) {
-	for want, rollout := range map[string]v1alpha1.RolloutStatus{
+	for want, rollout := range map[string]v1alpha1.Progress{
 		"[                              ]": {},
 		"[##############################]": {Done: 3},
 		"[###############...............]": {Done: 5, Waiting: 5},
 		"[###########################>!!]": {Done: 9998, InProgress: 1, Failed: 1},
 	} {
-		assert.Equal(t, want, policySummary{Rollout: &rollout}.progressBar())
+		assert.Equal(t, want, policySummary{Rollout: &v1alpha1.RolloutStatus{Progress: rollout}}.progressBar())
 	}
 }
 

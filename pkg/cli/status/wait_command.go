@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -16,6 +17,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/manager"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/read"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
@@ -180,6 +183,14 @@ func (w *waiter) checkTargets(ctx context.Context, policy *v1alpha1.GitOpsPolicy
 				return waitState{obstacle: fmt.Sprintf("%s has dropped out of it (%s): %s", s.Name, s.Reason, s.Message), needsPerson: true}, nil
 			}
 		}
+	}
+	// An approval does not change the policy's generation. Someone who may not list approvals has not just created one.
+	approvals, err := read.Approvals(ctx, w.hub, policy.Namespace)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return waitState{}, err
+	}
+	if err == nil && !approval.NewSet(approvals[attachment.Ref(policy)]).SeenBy(policy) {
+		return waitState{obstacle: "the manager has not yet seen the last change of the policy's GitOpsApprovals"}, nil
 	}
 	return waitState{obstacle: targetObstacle(policy, followers, w.version)}, nil
 }

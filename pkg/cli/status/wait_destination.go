@@ -66,19 +66,20 @@ func finalDestination(policy *v1alpha1.GitOpsPolicy, target *v1alpha1.GitOpsTarg
 	}
 	limits, _ := operatorversion.NewLimits(op.Versions, op.StartingCSV, maxVersion) // The manager has checked them.
 	choices, _ := rollout.ChoicesOf(target, op)
-	destination := choices.Destination(limits)
+	rules := operatorversion.WithinLimits(limits, given.ApprovedVersions)
+	destination := choices.Destination(rules)
 	if !promotes {
 		return destination
 	}
 
 	// If nothing is soaking, the source may be pinned below the channel's head indefinitely. So a version
 	// above the promoted one counts only if a person has named one.
-	named := hidden || slices.ContainsFunc(limits.Exact(op.PackageName()), func(r operatorversion.Release) bool { return r.Version.Compare(promoted) > 0 })
+	named := hidden || len(given.ApprovedVersions) > 0 && destination.Compare(promoted) > 0 || slices.ContainsFunc(limits.Exact(op.PackageName()), func(r operatorversion.Release) bool { return r.Version.Compare(promoted) > 0 })
 	if !named && meta.IsStatusConditionTrue(policy.Status.Conditions, v1alpha1.ConditionPromoted) {
-		destination = choices.Promoted(limits, promoted)
+		destination = choices.Promoted(rules, promoted)
 	}
 	// The promoted version is due even if this cluster's catalog does not have it yet.
-	if limits.AllowsVersion(promoted) && promoted.Compare(destination) > 0 {
+	if rules.AllowsVersion(promoted) && rules.Approved(promoted) && promoted.Compare(destination) > 0 {
 		return promoted
 	}
 	return destination

@@ -95,7 +95,11 @@ func progressFrame(policies []policySummary) []string {
 	}
 	var lines []string
 	for _, p := range policies {
-		lines = append(lines, p.Policy+"  "+p.versionsText(), "  "+p.progressBar()+" "+p.progressText(), "  "+p.Message)
+		lines = append(lines, p.Policy+"  "+p.versionsText(), "  "+p.progressBar()+" "+p.progressText())
+		for _, stage := range p.stageTexts() {
+			lines = append(lines, "  "+stage)
+		}
+		lines = append(lines, "  "+p.Message)
 	}
 	return lines
 }
@@ -117,7 +121,7 @@ func changedLines(before, after []policySummary) []string {
 }
 
 func (p policySummary) line() string {
-	line := p.Policy + ": " + p.progressText()
+	line := p.Policy + ": " + strings.Join(append([]string{p.progressText()}, p.stageTexts()...), ", ")
 	if len(p.Versions) > 0 {
 		line += "; " + p.versionsText()
 	}

@@ -37,12 +37,12 @@ const (
 	stageObjects   chainStage = "Objects"
 )
 
-// The reasons that only why gives.
+// The reasons that only why and report give.
 const (
 	reasonNotEnabled       = "NotEnabled"
 	reasonNotSelected      = "NotSelected"
 	reasonPlacementMissing = "PlacementNotFound"
-	reasonRolloutPaused    = "RolloutPaused"
+	reasonEndOfChannel     = "EndOfChannel"
 )
 
 const (
@@ -52,9 +52,11 @@ const (
 
 // explanation is the answer of why. A cluster that is not blocked has a cause if an upgrade waits.
 type explanation struct {
-	Cluster   string `json:"cluster"`
-	Policy    string `json:"policy,omitempty"`
-	Installed string `json:"installedVersion,omitempty"`
+	Cluster string `json:"cluster"`
+	Policy  string `json:"policy,omitempty"`
+	// RolloutStage is the stage of the policy's rollout that the cluster is in.
+	RolloutStage string `json:"rolloutStage,omitempty"`
+	Installed    string `json:"installedVersion,omitempty"`
 	clusterRoute
 	Blocked bool `json:"blocked"`
 	chainCause
@@ -69,7 +71,7 @@ type chainCause struct {
 
 // explainCluster checks each stage in turn. The commands that it suggests begin with the plugin's name.
 func explainCluster(chain *clusterChain, plugin string) explanation {
-	answer := explanation{Cluster: chain.cluster.Name, Blocked: true}
+	answer := explanation{Cluster: chain.cluster.Name, RolloutStage: chain.stageName(), Blocked: true}
 	if chain.target != nil {
 		s := SummariseCluster(chain.target)
 		answer.Policy, answer.Installed, answer.clusterRoute = s.Policy, s.Installed, s.clusterRoute
@@ -77,6 +79,8 @@ func explainCluster(chain *clusterChain, plugin string) explanation {
 	cause := chain.hubCause(plugin)
 	switch {
 	case cause != nil:
+	case chain.brokeApplications():
+		cause = chain.causeOf(stageArgoCD, v1alpha1.ReasonApplicationsBroken, chain.target.Spec.Admission.Message)
 	case chain.target.Status.Compliant != v1alpha1.Compliant:
 		cause = chain.reportedCause(plugin)
 	default:
@@ -86,6 +90,13 @@ func explainCluster(chain *clusterChain, plugin string) explanation {
 		answer.chainCause = chainCause{cause.Stage, output.Clean(cause.Reason), output.Clean(cause.Message), output.Clean(cause.Fix)}
 	}
 	return answer
+}
+
+// brokeApplications reports whether a cluster that is otherwise healthy has failed its rollout because of its Applications.
+func (chain *clusterChain) brokeApplications() bool {
+	spec, status := &chain.target.Spec, &chain.target.Status
+	return spec.Admission != nil && spec.Admission.Result == v1alpha1.AdmissionFailed && status.HealthySince != nil &&
+		status.Applications != nil && status.Applications.Broken+status.Applications.Progressing > 0
 }
 
 // hubCause returns why the hub has no report on the policy's present spec, or nil.
@@ -166,7 +177,10 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 		}
 		return &chainCause{stageRollout, v1alpha1.ReasonRolloutHalted, "the rollout is halted: " + status.Message, fix}
 	case chain.policy.Spec.Rollout != nil && chain.policy.Spec.Rollout.Paused:
-		return &chainCause{stageRollout, reasonRolloutPaused, "the cluster waits for its turn, and the rollout is paused", fmt.Sprintf("%s resume %s", plugin, ref)}
+		return &chainCause{stageRollout, v1alpha1.ReasonRolloutPaused, "the cluster waits for its turn, and the rollout is paused", fmt.Sprintf("%s resume %s", plugin, ref)}
+	}
+	if cause := chain.signOffCause(plugin); cause != nil {
+		return cause
 	}
 	if opens := chain.windowOpens(); !opens.IsZero() {
 		return &chainCause{stageRollout, v1alpha1.ReasonWaitingForWindow,
@@ -175,7 +189,7 @@ func (chain *clusterChain) rolloutCause(plugin string) *chainCause {
 	}
 	message := "the cluster waits for its turn"
 	if status != nil && status.Message != "" {
-		message += ", and the rollout is " + status.Message
+		message += ", and the rollout says: " + status.Message
 	}
 	return &chainCause{stageRollout, v1alpha1.ReasonWaitingForRollout, message, fmt.Sprintf("wait, and follow it with: %s status %s --watch", plugin, ref)}
 }
@@ -223,6 +237,11 @@ func (chain *clusterChain) reportedCause(plugin string) *chainCause {
 		return chain.promotionCause("the version to install", plugin)
 	case v1alpha1.ReasonWaitingForAdmission:
 		return chain.admissionCause(s.Message, plugin)
+	case v1alpha1.ReasonBelowMinVersion:
+		if cause := chain.waitingUpgrade(plugin); cause != nil {
+			cause.Message = s.Message + "; " + cause.Message
+			return cause
+		}
 	case v1alpha1.ReasonWorkNotApplied:
 		// The target's message has the error, if there is one. The works show which of the two is meant.
 		if cause := chain.works.cause(chain.cluster.Name, chain.target.Spec.Install); cause != nil {
@@ -257,7 +276,7 @@ func (a explanation) write(w io.Writer) {
 		output.Printf(w, "%s is Compliant, and nothing blocks it.\n", a.Cluster)
 	}
 	for _, field := range [][2]string{
-		{"Policy", a.Policy}, {"Installed", a.Installed}, {"Destination", a.destinationText()}, {"Channel", a.channelText()},
+		{"Policy", a.Policy}, {"Stage", a.RolloutStage}, {"Installed", a.Installed}, {"Destination", a.destinationText()}, {"Channel", a.channelText()},
 		{"Reason", a.Reason}, {"Cause", a.Message}, {"Fix", a.Fix},
 	} {
 		if field[1] != "" {

@@ -27,7 +27,10 @@ var stageFixes = map[chainStage]string{
 	stageObjects: "correct the item of spec.objects that the message names, or what it needs on the cluster",
 }
 
-const fixUnderWay = "wait: the change is under way"
+const (
+	fixUnderWay = "wait: the change is under way"
+	fixFreeze   = "wait for the freeze to end; for an urgent fix, approve it with --override-freeze"
+)
 
 // knownReasons have a fix of their own, in which CLUSTER stands for the cluster's name. Those with
 // no stage can come from several.
@@ -41,6 +44,10 @@ var knownReasons = map[string]struct {
 	v1alpha1.ReasonKindNotAllowed:       {stagePolicy, "remove the item, or add its kind to the chart's objects.allowedKinds"},
 	v1alpha1.ReasonWaitingForOCM:        {stagePolicy, fixOCM},
 	v1alpha1.ReasonHeldByOCM:            {stageRollout, "wait for the rolloutStrategy in the ClusterManagementAddOn to attach the cluster's first policy, or change it"},
+	v1alpha1.ReasonHeldByFreeze:         {stageRollout, fixFreeze},
+	v1alpha1.ReasonFrozen:               {stageRollout, fixFreeze},
+	v1alpha1.ReasonBelowMinVersion:      {stagePolicy, "change operator.channel to one that has a newer version, or lower operator.minVersion"},
+	v1alpha1.ReasonApplicationsBroken:   {stageArgoCD, "repair or delete the Applications, revert the change, or raise rollout.applications.maxBroken"},
 	v1alpha1.ReasonAddOnRemoved:         {stageManager, fixManager},
 	v1alpha1.ReasonClusterOffline:       {stageCluster, "check the cluster, its klusterlet and their connection to the hub; it catches up when it returns"},
 	v1alpha1.ReasonWorkNotApplied:       {stageWork, "if this lasts, check the cluster's work agent, and the conditions of ManifestWorks " + read.AgentWorkName + " and " + delivery.WorkName + " in namespace CLUSTER"},

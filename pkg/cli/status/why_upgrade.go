@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/attachment"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
@@ -22,14 +23,15 @@ func (chain *clusterChain) waitingUpgrade(plugin string) *chainCause {
 		return chain.admissionCause(upToDate.Message, plugin)
 	}
 	choices, _ := rollout.ChoicesOf(chain.target, &given.Operator)
-	newest := choices.Destination(operatorversion.Limits{})
+	newest := choices.Destination(operatorversion.Rules{})
 	approvable := upToDate.Reason == v1alpha1.ReasonUpgradeHeld || upToDate.Reason == v1alpha1.ReasonUpgradeNotAllowed || upToDate.Reason == v1alpha1.ReasonCeilingBelowChannel
 	if newest.IsZero() || !approvable {
 		return chain.causeOf(stageOLM, upToDate.Reason, upToDate.Message)
 	}
 
-	// An approval replaces maxVersion, so only operator.versions limits it. The manager has checked that list.
-	listed, _ := operatorversion.NewLimits(given.Operator.Versions, given.Operator.StartingCSV, "")
+	// On an Automatic policy, approve replaces maxVersion. The manager has checked the list of versions.
+	limits, _ := operatorversion.NewLimits(given.Operator.Versions, given.Operator.StartingCSV, "")
+	listed := operatorversion.WithinLimits(limits, nil)
 	version := choices.Destination(listed)
 	if version.IsZero() {
 		return &chainCause{stageOLM, upToDate.Reason, upToDate.Message, fmt.Sprintf("to take %s, add it to the policy's operator.versions", newest)}
@@ -46,7 +48,11 @@ func (chain *clusterChain) waitingUpgrade(plugin string) *chainCause {
 			return chain.promotionCause(version.String(), plugin)
 		}
 	}
-	return &chainCause{stageOLM, upToDate.Reason, upToDate.Message, fmt.Sprintf("to take it: %s approve %s --version %s", plugin, attachment.Ref(chain.policy), version)}
+	fix := fmt.Sprintf("%s approve %s --version %s", plugin, attachment.Ref(chain.policy), version)
+	if op := &chain.policy.Spec.Operator; op.UpgradeApproval != v1alpha1.UpgradeAutomatic && approval.CheckVersion(op, version.String()) != nil {
+		fix = "raise the policy's operator.maxVersion, and then run " + fix
+	}
+	return &chainCause{stageOLM, upToDate.Reason, upToDate.Message, "to take it: " + fix}
 }
 
 // destinationText is empty for a cluster that has no upgrade to make.

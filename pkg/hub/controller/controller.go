@@ -1,8 +1,8 @@
-// Package controller holds the manager's three loops. Each gathers from the store, lets a pure
+// Package controller holds the manager's four loops. Each gathers from the store, lets a pure
 // package decide, and writes what changed.
 //
 // The policy loop runs for a policy and its clusters. It is the only writer of a GitOpsTarget's spec
-// and of a GitOpsPolicy's status and record. The delivery loop copies one cluster's target into its
+// and of a GitOpsPolicy's status and history. The approval loop writes the status of a GitOpsApproval. The delivery loop copies one cluster's target into its
 // ManifestWork. The cluster loop records what one cluster answered. It is the only writer of a
 // GitOpsTarget's status and of our conditions on the add-on.
 package controller
@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -48,6 +49,8 @@ type Options struct {
 	WatchFeedback bool
 	// Redeploy is called for each cluster whose agent's ManifestWork has to be rendered again.
 	Redeploy func(cluster string)
+	// Events records Events on policies.
+	Events events.EventRecorder
 	// Converged is called once for each cluster that becomes Ready on a new revision.
 	Converged func(policy v1alpha1.PolicyReference, took time.Duration)
 }
@@ -67,6 +70,9 @@ func Run(ctx context.Context, s *store.Store, c client.Client, opts Options) err
 		return run(ctx, "delivery", parallelWrites, deliveries, deliverySources(s, opts.Redeploy))
 	})
 	group.Go(func() error { return run(ctx, "cluster", parallelWrites, clusters, clusters.sources(s)) })
+	group.Go(func() error {
+		return run(ctx, "approval", 1, &approvalReconciler{cache: s, client: c, admission: s.Admission}, approvalSources(s))
+	})
 	return group.Wait()
 }
 

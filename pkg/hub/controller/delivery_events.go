@@ -86,7 +86,7 @@ func (o *deliveryOrder) priority(target *v1alpha1.GitOpsTarget, queueLength int,
 	}
 	o.queued[target.Spec.Policy]++
 	priority := withdrawalPriority/2 - o.queued[target.Spec.Policy]
-	if spec := target.Spec.Install; spec == nil || !spec.Enforced() || !spec.Permit.ValidAt(now) {
+	if spec := target.Spec.Install; spec == nil || !spec.Enforced() || !spec.Permit.ValidAt(now) || spec.FreezeAt(now) != nil {
 		priority += withdrawalPriority
 	}
 	return priority

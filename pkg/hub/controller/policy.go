@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
@@ -17,7 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/gather"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/history"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/status"
@@ -37,6 +40,8 @@ const (
 type policyStore interface {
 	targetStore
 	Policy(ref v1alpha1.PolicyReference) (*resolve.Policy, error)
+	ApprovalsOf(policy v1alpha1.PolicyReference) []*v1alpha1.GitOpsApproval
+	RolloutsOf(policy v1alpha1.PolicyReference) []*v1alpha1.GitOpsRollout
 	Promoters(source v1alpha1.PolicyReference) []v1alpha1.PolicyReference
 	FollowedPolicies() []v1alpha1.PolicyReference
 	BoundSets(namespace string) ([]*clusterv1beta2.ManagedClusterSet, error)
@@ -63,6 +68,7 @@ type policyReconciler struct {
 	hub        *hubView
 	configMaps configMapWatches
 	client     client.Client
+	events     events.EventRecorder
 	namespace  string
 	manager    gather.Manager
 
@@ -86,6 +92,10 @@ type policyState struct {
 	writes   *writeQueue
 	summary  *status.Summary
 	reporter policyReporter
+	// approved are the approved versions that the clusters were last read with.
+	approved []string
+	// written has the GitOpsRollouts whose last write the cache does not show yet.
+	written map[string]*v1alpha1.GitOpsRollout
 }
 
 // policyEdition is what makes a pass read all the clusters again if it changes. It is zero for a missing policy.
@@ -104,7 +114,7 @@ func runPolicies(ctx context.Context, s *store.Store, c client.Client, opts Opti
 
 func newPolicyReconciler(s policyStore, configMaps configMapWatches, c client.Client, opts Options) *policyReconciler {
 	return &policyReconciler{
-		hub: &hubView{store: s, targets: newTargetOverlay(s)}, configMaps: configMaps, client: c, namespace: opts.Namespace,
+		hub: &hubView{store: s, targets: newTargetOverlay(s)}, configMaps: configMaps, client: c, events: opts.Events, namespace: opts.Namespace,
 		manager:      gather.Manager{Rules: opts.Objects, AgentImage: opts.AgentImage, FeedbackAge: opts.FeedbackAge},
 		changes:      newChangeLog(),
 		resolveSlots: semaphore.NewWeighted(parallelResolves),
@@ -132,7 +142,10 @@ func (r *policyReconciler) Reconcile(ctx context.Context, ref v1alpha1.PolicyRef
 	writeAgain := r.writeSome(ctx, s)
 	var reportAgain time.Duration
 	if policy != nil {
+		// A new run's record compares the policy with the status that is about to be replaced. It must not hold that status up.
+		historyErr := r.writeHistory(ctx, s, policy, outcome)
 		reportAgain, err = r.report(ctx, s, policy.Object, outcome)
+		err = firstRealError([]error{historyErr, err})
 	} else if s.members.empty() && s.writes.empty() {
 		r.states.Delete(ref)
 	}
@@ -152,7 +165,7 @@ func (r *policyReconciler) state(ref v1alpha1.PolicyReference) *policyState {
 	if s, found := r.states.Load(ref); found {
 		return s.(*policyState)
 	}
-	s := &policyState{ref: ref, planner: rollout.NewPlanner(), writes: newWriteQueue(), summary: status.NewSummary()}
+	s := &policyState{ref: ref, planner: rollout.NewPlanner(), writes: newWriteQueue(), summary: status.NewSummary(), written: map[string]*v1alpha1.GitOpsRollout{}}
 	s.members = newMembers(ref, r.hub, &s.resolver)
 	r.states.Store(ref, s)
 	return s
@@ -185,6 +198,10 @@ func (r *policyReconciler) readPolicy(s *policyState) (*resolve.Policy, error) {
 			return nil, err
 		}
 		policy.Scope = resolve.NewScope(s.ref.Namespace, r.namespace, bound)
+		policy.Approve(approval.NewSet(r.hub.store.ApprovalsOf(s.ref)))
+		if !slices.Equal(s.approved, policy.ApprovedVersions) {
+			s.approved, s.members.allStale = policy.ApprovedVersions, true
+		}
 	}
 	changed, err := s.resolver.prepare(s.ref, policy, r.manager.Rules, r.configMaps)
 	s.members.allStale = s.members.allStale || changed
@@ -217,6 +234,9 @@ func (s *policyState) decide(in *rollout.Input) rollout.Outcome {
 	s.members.limitResolving(in)
 	in.Now = time.Now()
 	outcome := s.planner.Step(in)
+	if s.writes.history = (history.Clusters{}); in.Policy != nil {
+		s.writes.history = history.Clusters{Limit: in.Policy.Spec.History(), Approvals: in.Approvals}
+	}
 	for _, cluster := range s.members.takeLeavers() {
 		s.writes.remove(cluster)
 		s.summary.Remove(cluster)

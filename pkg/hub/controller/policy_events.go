@@ -98,6 +98,8 @@ func (r *policyReconciler) sources(s *store.Store) []source.TypedSource[v1alpha1
 			return nil
 		}),
 		watch(s.Policies, changeDelay, always, r.onPolicy),
+		watch(s.Approvals, changeDelay, always, besidePolicy),
+		watch(s.Rollouts, reportDelay, specChanged, besidePolicy),
 		watch(s.AddOns, changeDelay, attachmentChanged, r.onAddOn),
 		watch(s.Clusters, changeDelay, r.clusterChanged, r.onCluster),
 		watch(s.Targets, reportDelay, func(_, _ *v1alpha1.GitOpsTarget) bool { return true }, r.onTarget),
@@ -110,6 +112,10 @@ func (r *policyReconciler) sources(s *store.Store) []source.TypedSource[v1alpha1
 
 func (r *policyReconciler) onPolicy(policy client.Object) []v1alpha1.PolicyReference {
 	return r.withPromoters(v1alpha1.PolicyReference{Namespace: policy.GetNamespace(), Name: policy.GetName()})
+}
+
+func besidePolicy(object client.Object) []v1alpha1.PolicyReference {
+	return []v1alpha1.PolicyReference{store.PolicyOf(object)}
 }
 
 func (r *policyReconciler) onAddOn(addOn *addonv1beta1.ManagedClusterAddOn) []v1alpha1.PolicyReference {

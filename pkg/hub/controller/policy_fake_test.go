@@ -58,7 +58,12 @@ type fakePolicyHub struct {
 	// targets are the API server's, and cached the store's, up to cachedVersion.
 	targets, cached map[string]*v1alpha1.GitOpsTarget
 	cachedVersion   int
-	faults          policyFaults
+	approvals       []*v1alpha1.GitOpsApproval
+	// records are the API server's, and cachedRecords the store's.
+	records, cachedRecords map[string]*v1alpha1.GitOpsRollout
+	// events has the reason of each Event.
+	events []string
+	faults policyFaults
 	// sent has each target that the loop has tried to write, and reads each cluster that it has read.
 	sent  []*v1alpha1.GitOpsTarget
 	reads []string
@@ -89,7 +94,7 @@ func withPolicyLoop(t *testing.T, test func(t *testing.T, h *fakePolicyHub)) {
 		h := &fakePolicyHub{
 			t: t, policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{}, addOns: map[string]*addonv1beta1.ManagedClusterAddOn{},
 			clusters: map[string]*clusterv1.ManagedCluster{}, configMaps: map[string]*corev1.ConfigMap{},
-			targets: map[string]*v1alpha1.GitOpsTarget{}, cached: map[string]*v1alpha1.GitOpsTarget{},
+			targets: map[string]*v1alpha1.GitOpsTarget{}, cached: map[string]*v1alpha1.GitOpsTarget{}, records: map[string]*v1alpha1.GitOpsRollout{},
 			limiter: flowcontrol.NewTokenBucketRateLimiter(fakeQPS, 1), ownLimiter: flowcontrol.NewTokenBucketRateLimiter(fakeQPS, 1),
 		}
 		h.start()
@@ -102,7 +107,7 @@ func withPolicyLoop(t *testing.T, test func(t *testing.T, h *fakePolicyHub)) {
 func (h *fakePolicyHub) start() {
 	ctx, cancel := context.WithCancel(log.IntoContext(h.t.Context(), log.Log.WithSink(log.NullLogSink{})))
 	loop, queue := newPolicyReconciler(h, h, fakePolicyClient{hub: h}, fakeOptions), workqueue.NewTypedDelayingQueue[v1alpha1.PolicyReference]()
-	loop.changes.wake = queue.AddAfter
+	loop.changes.wake, loop.events = queue.AddAfter, h
 	h.locked(func() { h.loop, h.queue, h.watching = loop, queue, map[v1alpha1.PolicyReference]bool{} })
 	var workers sync.WaitGroup
 	for range 8 {
@@ -275,6 +280,12 @@ func (h *fakePolicyHub) syncCache() {
 			}
 		}
 		h.cached, h.cachedVersion = maps.Clone(h.targets), h.version
+		for name, record := range h.records {
+			if h.cachedRecords[name] != record {
+				h.queue.AddAfter(policyRef(record.Spec.Policy), reportDelay)
+			}
+		}
+		h.cachedRecords = maps.Clone(h.records)
 	})
 	for _, target := range changed {
 		h.wake(h.loop.onTarget(target))
@@ -471,10 +482,13 @@ type fakePolicyClient struct {
 }
 
 func (c fakePolicyClient) Create(ctx context.Context, object client.Object, _ ...client.CreateOption) error {
-	return c.hub.writeTarget(ctx, c.hub.limiter, object.(*v1alpha1.GitOpsTarget))
+	return c.Update(ctx, object)
 }
 
 func (c fakePolicyClient) Update(ctx context.Context, object client.Object, _ ...client.UpdateOption) error {
+	if record, ok := object.(*v1alpha1.GitOpsRollout); ok {
+		return c.hub.writeRecord(record)
+	}
 	return c.hub.writeTarget(ctx, c.hub.limiter, object.(*v1alpha1.GitOpsTarget))
 }
 

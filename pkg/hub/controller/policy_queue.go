@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/utils/third_party/forked/golang/btree"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/history"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
@@ -34,10 +36,17 @@ func kindOf(d *rollout.Decision, now time.Time) writeKind {
 	}
 	before, after := d.Target.Spec.Install, d.Spec.Install
 	upgradesHeld := before.Hold == "" && after.Hold != "" && equality.Semantic.DeepEqual(before.Permit, after.Permit)
-	if !after.Enforced() || !after.Permit.ValidAt(now) || upgradesHeld {
+	if !after.Enforced() || !after.Permit.ValidAt(now) || upgradesHeld || addsFreeze(before, after) {
 		return withdrawalWrite
 	}
 	return deliveryWrite
+}
+
+// addsFreeze reports whether a cluster is to get a freeze that it does not have.
+func addsFreeze(before, after *v1alpha1.GitOpsInstallSpec) bool {
+	return slices.ContainsFunc(after.Freezes, func(f v1alpha1.ClusterFreeze) bool {
+		return !slices.ContainsFunc(before.Freezes, func(had v1alpha1.ClusterFreeze) bool { return equality.Semantic.DeepEqual(had, f) })
+	})
 }
 
 func needsWrite(d *rollout.Decision) bool {
@@ -45,13 +54,14 @@ func needsWrite(d *rollout.Decision) bool {
 		// The hold soon passes, and is not worth a write of its own.
 		return d.Write && d.ChangesInstall()
 	}
-	return d.Write || d.Target != nil && d.Target.Labels[backupLabel] == ""
+	return d.Write || d.Target != nil && d.Target.Labels[backupLabel] == "" || history.Behind(d.Target)
 }
 
 // targetWrite is a decision that has to be written.
 type targetWrite struct {
 	rollout.Decision
-	kind writeKind
+	kind    writeKind
+	history history.Clusters
 }
 
 // writeResult is how a write ended.
@@ -76,6 +86,8 @@ type writeQueue struct {
 	// if the write keeps the cluster in one of the rollout's slots.
 	inFlight map[string]bool
 	failures map[string]writeFailure
+	// history is as of the last pass.
+	history history.Clusters
 	// withdrawalSlots bounds the withdrawals in flight. No other policy or kind of write can take one.
 	withdrawalSlots *semaphore.Weighted
 }
@@ -105,7 +117,7 @@ func (q *writeQueue) set(d *rollout.Decision, now time.Time) {
 		return
 	}
 	q.dequeue(d.Cluster)
-	write := &targetWrite{Decision: *d, kind: kindOf(d, now)}
+	write := &targetWrite{Decision: *d, kind: kindOf(d, now), history: q.history}
 	// The write may outlast the pass, and so shares nothing that the planner may change.
 	write.Spec.Admission = d.Spec.Admission.DeepCopy()
 	q.byCluster[d.Cluster] = write

@@ -40,7 +40,7 @@ type policyResolver struct {
 	configMaps *configMapView
 }
 
-// resolverInputs leaves out the rollout and its record, so that a pause or a failure runs no template again.
+// resolverInputs leaves out the rollout, its record and valid freezes, so that a pause, a failure or a freeze runs no template again.
 type resolverInputs struct {
 	metadata metav1.ObjectMeta
 	spec     v1alpha1.GitOpsPolicySpec
@@ -50,7 +50,10 @@ func inputsOf(policy *v1alpha1.GitOpsPolicy) resolverInputs {
 	inputs := resolverInputs{metadata: metav1.ObjectMeta{UID: policy.UID, Labels: policy.Labels, Annotations: map[string]string{}}, spec: policy.Spec}
 	maps.Copy(inputs.metadata.Annotations, policy.Annotations)
 	delete(inputs.metadata.Annotations, v1alpha1.RolloutRecordAnnotation)
-	inputs.spec.Rollout = nil
+	inputs.spec.Rollout, inputs.spec.HistoryLimit = nil, nil
+	if resolve.CheckFreezes(inputs.spec.Freezes) == nil {
+		inputs.spec.Freezes = nil
+	}
 	return inputs
 }
 

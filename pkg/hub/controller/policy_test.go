@@ -384,7 +384,8 @@ func TestAnEventReadsOnlyItsOwnCluster(t *testing.T) {
 		"a ConfigMap that one reads":    {event: func(h *fakePolicyHub) { h.setChannel("c007", "fast") }, reads: []string{"c007"}, writes: 1},
 		"a ConfigMap that nobody reads": {event: func(h *fakePolicyHub) { h.setChannel("other", "fast") }},
 		"a cluster that joins":          {event: func(h *fakePolicyHub) { h.attach("p", "new") }, reads: []string{"new"}, writes: 1},
-		"an answer":                     {event: func(h *fakePolicyHub) { h.editTarget("c007", answerHealthy) }, reads: []string{"c007"}},
+		"an answer with no new version": {event: func(h *fakePolicyHub) { h.editTarget("c007", answerWithoutVersion) }, reads: []string{"c007"}},
+		"a version for the history":     {event: func(h *fakePolicyHub) { h.editTarget("c007", answerHealthy) }, reads: []string{"c007"}, writes: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withPolicyLoop(t, func(t *testing.T, h *fakePolicyHub) {
@@ -467,6 +468,11 @@ func answerHealthy(target *v1alpha1.GitOpsTarget) *v1alpha1.GitOpsTarget {
 			Conditions: []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonCompliant}},
 		}
 	}
+	return target
+}
+
+func answerWithoutVersion(target *v1alpha1.GitOpsTarget) *v1alpha1.GitOpsTarget {
+	answerHealthy(target).Status.InstalledVersion = ""
 	return target
 }
 

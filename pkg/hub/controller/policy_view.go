@@ -28,6 +28,10 @@ func (h *hubView) Policy(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy {
 
 func (h *hubView) Cluster(name string) *clusterv1.ManagedCluster { return h.store.Cluster(name) }
 
+func (h *hubView) Rollouts(ref v1alpha1.PolicyReference) []*v1alpha1.GitOpsRollout {
+	return h.store.RolloutsOf(ref)
+}
+
 func (h *hubView) Followers(ref v1alpha1.PolicyReference) []*addonv1beta1.ManagedClusterAddOn {
 	// The only error is for an index that does not exist.
 	addOns, _ := h.store.Followers(ref)

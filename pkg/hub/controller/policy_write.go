@@ -133,6 +133,9 @@ func (w *targetWrite) object() *v1alpha1.GitOpsTarget {
 	} else {
 		w.Target.Spec.DeepCopyInto(&target.Spec)
 	}
+	if changes := w.history.Next(w.Target, &target.Spec, time.Now()); changes != "" {
+		metav1.SetMetaDataAnnotation(&target.ObjectMeta, v1alpha1.HistoryAnnotation, changes)
+	}
 	if target.Labels[backupLabel] == "" {
 		metav1.SetMetaDataLabel(&target.ObjectMeta, backupLabel, backupWithAddOns)
 	}

@@ -72,14 +72,17 @@ func Deliver(c Cluster) ([]Write, error) {
 }
 
 // Stop returns the writes for a cluster that cannot be given the spec in its target, such as one
-// that the hub refuses as too large. The cluster keeps the spec that it has, without a permit, and
-// stops enforcing if the target does.
+// that the hub refuses as too large. The cluster keeps the spec that it has, without a permit. It
+// gets the target's freezes, and stops enforcing if the target does.
 func Stop(c Cluster) ([]Write, error) {
 	spec := c.deliveredSpec()
 	if spec == nil || !spec.Enforced() {
 		return nil, nil
 	}
 	spec.Permit = spec.Permit.Withdrawn()
+	if wanted := c.targetSpec(); wanted != nil && wanted.MatchesRevision() {
+		spec.Freezes = wanted.Freezes
+	}
 	if wanted := c.targetSpec(); wanted != nil && !wanted.Enforced() && wanted.MatchesRevision() {
 		spec.RemediationAction = wanted.RemediationAction
 		var err error

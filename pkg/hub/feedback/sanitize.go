@@ -35,12 +35,13 @@ func sanitize(reported *v1alpha1.GitOpsInstallStatus) v1alpha1.GitOpsInstallStat
 			ChannelHead:     channel.Head().Version.String(),
 			ChannelVersions: channel.String(),
 			NewestChannel:   word(reported.NewestChannel),
+			Behind: v1alpha1.CatalogLag{
+				NewestVersion: word(reported.Behind.NewestVersion), Patches: max(reported.Behind.Patches, 0), Minors: max(reported.Behind.Minors, 0),
+			},
+			Deprecation: text.Clean(reported.Deprecation, v1alpha1.MaxMessageLength),
 		},
 	}
-	if since := reported.HealthySince; since != nil && since.Unix() > 0 && since.UTC().Year() <= 9999 {
-		// The API keeps whole seconds, and years of four digits.
-		status.HealthySince = new(metav1.Unix(since.Unix(), 0))
-	}
+	status.HealthySince, status.Applications = sanitizeTime(reported.HealthySince), sanitizeApplications(reported.Applications)
 	if slices.Contains([]v1alpha1.Compliance{v1alpha1.Compliant, v1alpha1.NonCompliant, v1alpha1.Pending}, reported.Compliant) {
 		status.Compliant = reported.Compliant
 	}
@@ -53,6 +54,25 @@ func sanitize(reported *v1alpha1.GitOpsInstallStatus) v1alpha1.GitOpsInstallStat
 }
 
 func word(s string) string { return text.Clean(s, maxWordLength) }
+
+// sanitizeTime returns a time as the API keeps it, in whole seconds and with a year of four digits, or nil.
+func sanitizeTime(t *metav1.Time) *metav1.Time {
+	if t == nil || t.Unix() <= 0 || t.UTC().Year() > 9999 {
+		return nil
+	}
+	return new(metav1.Unix(t.Unix(), 0))
+}
+
+func sanitizeApplications(reported *v1alpha1.ApplicationReport) *v1alpha1.ApplicationReport {
+	if reported == nil || sanitizeTime(&reported.Since) == nil || reported.Broken < 0 || reported.Progressing < 0 {
+		return nil
+	}
+	report := &v1alpha1.ApplicationReport{Since: *sanitizeTime(&reported.Since), Broken: reported.Broken, Progressing: reported.Progressing}
+	for _, name := range reported.Names[:min(len(reported.Names), v1alpha1.MaxApplicationNames)] {
+		report.Names = append(report.Names, text.Clean(name, 2*maxWordLength))
+	}
+	return report
+}
 
 func sanitizeCondition(c metav1.Condition) metav1.Condition {
 	c.Message = text.Clean(c.Message, v1alpha1.MaxMessageLength)

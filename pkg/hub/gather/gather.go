@@ -17,6 +17,8 @@ import (
 type Lookup interface {
 	// Policy returns a GitOpsPolicy.
 	Policy(ref v1alpha1.PolicyReference) *v1alpha1.GitOpsPolicy
+	// Rollouts returns the records of a policy's runs, oldest first.
+	Rollouts(ref v1alpha1.PolicyReference) []*v1alpha1.GitOpsRollout
 	// Cluster returns a ManagedCluster.
 	Cluster(name string) *clusterv1.ManagedCluster
 }
@@ -71,8 +73,11 @@ func Common(hub Lookup, manager Manager, ref v1alpha1.PolicyReference, policy *r
 	if policy == nil {
 		return in
 	}
-	in.Policy = policy.Object
-	earlier := resolve.Earlier(&in.Policy.ObjectMeta, manager.Rules)
+	in.Policy, in.Approvals = policy.Object, policy.Approvals
+	if records := hub.Rollouts(ref); len(records) > 0 {
+		in.LastRun = &records[len(records)-1].Spec.Run
+	}
+	earlier := resolve.Earlier(&in.Policy.ObjectMeta, manager.Rules, policy.ApprovedVersions)
 	in.Resolve = func(spec *v1alpha1.GitOpsPolicySpec, cluster string) *v1alpha1.GitOpsInstallSpec {
 		return earlier(spec, hub.Cluster(cluster))
 	}

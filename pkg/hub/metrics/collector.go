@@ -36,6 +36,8 @@ type Policy struct {
 	Ref     v1alpha1.PolicyReference
 	Status  *v1alpha1.GitOpsPolicyStatus
 	Targets []*v1alpha1.GitOpsTarget
+	// Now is the time of the scrape.
+	Now time.Time
 }
 
 // Collector has the manager's metrics. It is safe for concurrent use.

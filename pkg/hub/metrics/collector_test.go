@@ -37,7 +37,7 @@ func samples(t *testing.T, c prometheus.Collector) []string {
 		require.NoError(t, err)
 	}
 	const labels = `policy="prod",policy_namespace="apps"`
-	return strings.Split(strings.NewReplacer("gitops_policy_", "", labels+",", "", "{"+labels+"}", "").Replace(text.String()), "\n")
+	return strings.Split(strings.NewReplacer("gitops_policy_", "", labels+",", "", ","+labels, "", "{"+labels+"}", "").Replace(text.String()), "\n")
 }
 
 func running(version string) *v1alpha1.GitOpsTarget {
@@ -58,7 +58,7 @@ func TestAPolicy(t *testing.T) {
 		Ref: prod,
 		Status: &v1alpha1.GitOpsPolicyStatus{
 			Clusters: v1alpha1.ClusterCounts{Compliant: 4, NonCompliant: 3, Pending: 2, Unknown: 1},
-			Rollout:  &v1alpha1.RolloutStatus{State: v1alpha1.RolloutHalted, Waiting: 1, InProgress: 2, Failed: 3, Done: 4},
+			Rollout:  &v1alpha1.RolloutStatus{State: v1alpha1.RolloutHalted, Progress: v1alpha1.Progress{Waiting: 1, InProgress: 2, Failed: 3, Done: 4}},
 		},
 		Targets: []*v1alpha1.GitOpsTarget{stalled, running("1.14.1"), offered("UpgradeHeld"), offered("Upgrading"), offered("MadeUp")},
 	}}})
@@ -88,6 +88,22 @@ func TestClustersBehindTheirChannelsHead(t *testing.T) {
 	}
 	c := collectorOf(&metrics.Fleet{Policies: []metrics.Policy{{Ref: prod, Status: &v1alpha1.GitOpsPolicyStatus{}, Targets: append(targets, running("1.0.0"))}}})
 	assert.Contains(t, samples(t, c), `clusters_behind_channel_head 1`)
+}
+
+func TestChangeControl(t *testing.T) {
+	now, behind := time.Now(), running("1.20.4")
+	behind.Spec.MinVersion, behind.Status.Behind.Minors, behind.Status.Deprecation = "1.20.5", 2, "the channel is deprecated"
+	behind.Status.Applications = &v1alpha1.ApplicationReport{Broken: 3}
+	behind.Spec.Install = &v1alpha1.GitOpsInstallSpec{Freezes: []v1alpha1.ClusterFreeze{{FreezePeriod: v1alpha1.FreezePeriod{End: metav1.NewTime(now.Add(time.Hour))}}}}
+	status := &v1alpha1.GitOpsPolicyStatus{Rollout: &v1alpha1.RolloutStatus{Stages: []v1alpha1.StageStatus{
+		{Name: "rest", State: v1alpha1.StageWaitingForSignOff, Progress: v1alpha1.Progress{Waiting: 5}},
+	}}}
+	c := collectorOf(&metrics.Fleet{Policies: []metrics.Policy{{Ref: prod, Status: status, Targets: []*v1alpha1.GitOpsTarget{behind, running("1.20.5")}, Now: now}}})
+	assert.Subset(t, samples(t, c), []string{
+		`clusters_behind_catalog{behind="minor"} 1`, `clusters_behind_catalog{behind="patch"} 0`, `clusters_below_min_version 1`, `clusters_deprecated 1`,
+		`clusters_frozen 1`, `applications_broken 3`, `rollout_stage_clusters{progress="Waiting",stage="rest"} 5`,
+		`rollout_stage_state{stage="rest",state="WaitingForSignOff"} 1`, `rollout_stage_state{stage="rest",state="Done"} 0`,
+	})
 }
 
 func TestVersionsAreBounded(t *testing.T) {

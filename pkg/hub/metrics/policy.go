@@ -12,6 +12,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/metrics"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 const (
@@ -29,11 +30,23 @@ var (
 	stalled         = policyDesc("clusters_stalled", "A policy's clusters on which a person has to act.")
 	upgradeWaiting  = policyDesc("clusters_upgrade_waiting", "A policy's clusters that are offered an upgrade and are not taking it, by reason.", "reason")
 	behindHead      = policyDesc("clusters_behind_channel_head", "A policy's clusters whose channel has a newer version than the one that they run.")
+	behindCatalog   = policyDesc("clusters_behind_catalog", "A policy's clusters whose own catalog has a newer patch, or a newer minor version.", "behind")
+	belowMinimum    = policyDesc("clusters_below_min_version", "A policy's clusters that last reported a version below operator.minVersion.")
+	deprecated      = policyDesc("clusters_deprecated", "A policy's clusters whose catalog deprecates their package, channel or version.")
+	frozen          = policyDesc("clusters_frozen", "A policy's clusters that are in a freeze or an exemption.")
+	brokenApps      = policyDesc("applications_broken", "The Applications that a change has broken, on those of a policy's clusters that have yet to succeed.")
+	stageState      = policyDesc("rollout_stage_state", "1 for the state of a stage of a policy's rollout, and 0 for the others.", "stage", "state")
+	stageClusters   = policyDesc("rollout_stage_clusters", "A stage's clusters, by their progress in the rollout.", "stage", "progress")
 	rolloutState    = policyDesc("rollout_state", "1 for the state of a policy's rollout, and 0 for the others.", "state")
 	rolloutClusters = policyDesc("rollout_clusters", "A policy's clusters, by their progress in its rollout.", "progress")
 
 	rolloutStates = []v1alpha1.RolloutState{v1alpha1.RolloutProgressing, v1alpha1.RolloutPaused, v1alpha1.RolloutHalted, v1alpha1.RolloutComplete}
-	waitReasons   = []string{v1alpha1.ReasonUpgradeHeld, v1alpha1.ReasonUpgradeNotAllowed, v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission, other}
+	stageStates   = []v1alpha1.StageState{
+		v1alpha1.StageWaiting, v1alpha1.StageWaitingForSignOff, v1alpha1.StageProgressing, v1alpha1.StageSoaking, v1alpha1.StageFailed, v1alpha1.StageDone,
+	}
+	waitReasons = []string{
+		v1alpha1.ReasonUpgradeHeld, v1alpha1.ReasonUpgradeNotAllowed, v1alpha1.ReasonWaitingForWindow, v1alpha1.ReasonWaitingForAdmission, v1alpha1.ReasonFrozen, other,
+	}
 )
 
 func policyDesc(name, help string, labels ...string) *prometheus.Desc {
@@ -76,14 +89,50 @@ func (p Policy) collect(out chan<- prometheus.Metric) {
 		out <- metrics.Gauge(upgradeWaiting, waiting[reason], p.labels(reason)...)
 	}
 
-	if rollout := p.Status.Rollout; rollout != nil {
-		for _, state := range rolloutStates {
-			out <- metrics.Flag(rolloutState, rollout.State == state, p.labels(string(state))...)
+	p.collectLag(out)
+	if p.Status.Rollout != nil {
+		p.collectRollout(out, p.Status.Rollout)
+	}
+}
+
+// collectLag reports who is behind, and what may hold them.
+func (p Policy) collectLag(out chan<- prometheus.Metric) {
+	count := func(desc *prometheus.Desc, counts func(*v1alpha1.GitOpsTarget) bool, labels ...string) {
+		out <- metrics.Gauge(desc, len(sliceutil.Filter(p.Targets, counts)), p.labels(labels...)...)
+	}
+	count(behindCatalog, func(t *v1alpha1.GitOpsTarget) bool { return t.Status.Behind.Patches > 0 }, "patch")
+	count(behindCatalog, func(t *v1alpha1.GitOpsTarget) bool { return t.Status.Behind.Minors > 0 }, "minor")
+	count(belowMinimum, func(t *v1alpha1.GitOpsTarget) bool {
+		return operatorversion.BelowMinimum(t.Status.InstalledVersion, t.Spec.MinVersion)
+	})
+	count(deprecated, func(t *v1alpha1.GitOpsTarget) bool { return t.Status.Deprecation != "" })
+	count(frozen, func(t *v1alpha1.GitOpsTarget) bool {
+		return t.Spec.Install != nil && t.Spec.Install.FreezeAt(p.Now) != nil
+	})
+	var broken int
+	for _, t := range p.Targets {
+		if t.Status.Applications != nil {
+			broken += int(t.Status.Applications.Broken)
 		}
-		out <- metrics.Gauge(rolloutClusters, rollout.Waiting, p.labels("Waiting")...)
-		out <- metrics.Gauge(rolloutClusters, rollout.InProgress, p.labels("InProgress")...)
-		out <- metrics.Gauge(rolloutClusters, rollout.Failed, p.labels("Failed")...)
-		out <- metrics.Gauge(rolloutClusters, rollout.Done, p.labels("Done")...)
+	}
+	out <- metrics.Gauge(brokenApps, broken, p.labels()...)
+}
+
+func (p Policy) collectRollout(out chan<- prometheus.Metric, rollout *v1alpha1.RolloutStatus) {
+	progress := func(desc *prometheus.Desc, counts v1alpha1.Progress, labels ...string) {
+		for name, count := range map[string]int32{"Waiting": counts.Waiting, "InProgress": counts.InProgress, "Failed": counts.Failed, "Done": counts.Done} {
+			out <- metrics.Gauge(desc, count, append(p.labels(labels...), name)...)
+		}
+	}
+	for _, state := range rolloutStates {
+		out <- metrics.Flag(rolloutState, rollout.State == state, p.labels(string(state))...)
+	}
+	progress(rolloutClusters, rollout.Progress)
+	for _, stage := range rollout.Stages {
+		for _, state := range stageStates {
+			out <- metrics.Flag(stageState, stage.State == state, p.labels(stage.Name, string(state))...)
+		}
+		progress(stageClusters, stage.Progress, stage.Name)
 	}
 }
 

@@ -50,7 +50,11 @@ func Check(ctx context.Context, client apiextensionsclient.Interface) error {
 
 // CheckCRDs returns an error unless the hub has the add-on's CRDs, as of this release or a later one.
 func CheckCRDs(ctx context.Context, client apiextensionsclient.Interface) error {
-	return errors.Join(checkCRD(ctx, client, manifests.CRD(manifests.Policies)), checkCRD(ctx, client, manifests.CRD(manifests.Targets)))
+	var errs []error
+	for _, kind := range manifests.HubKinds {
+		errs = append(errs, checkCRD(ctx, client, manifests.CRD(kind)))
+	}
+	return errors.Join(errs...)
 }
 
 // Unmet is a requirement that the hub does not meet. Any other error means that it could not be asked.

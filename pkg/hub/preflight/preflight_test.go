@@ -41,7 +41,7 @@ func TestCheck(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			policies := manifests.CRD(manifests.Policies)
 			tt.change(policies)
-			client := fake.NewClientset(policies, manifests.CRD(manifests.Targets))
+			client := fake.NewClientset(policies, manifests.CRD(manifests.Targets), manifests.CRD(manifests.Approvals), manifests.CRD(manifests.Rollouts))
 			for _, api := range ocmAPIs(cmp.Or(tt.addOns, ocmapi.V1beta1)) {
 				list := &metav1.APIResourceList{GroupVersion: api.groupVersion}
 				for _, resource := range api.resources {

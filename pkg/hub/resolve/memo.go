@@ -27,6 +27,9 @@ type memo struct {
 type resolution struct {
 	spec *v1alpha1.GitOpsInstallSpec
 	err  error
+	// minVersion has been taken out of the spec. approved is the spec under the last approvals that were asked about, or nil.
+	minVersion string
+	approved   *v1alpha1.GitOpsInstallSpec
 
 	labels map[string]string
 	url    string

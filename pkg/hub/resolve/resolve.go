@@ -11,6 +11,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -35,15 +36,25 @@ type Policy struct {
 	Resolver *Resolver
 	// ConfigMaps are those of its namespace. They may be nil unless the Resolver reads the hub.
 	ConfigMaps templates.ConfigMaps
+	// Approvals are the policy's, and ApprovedVersions what they amount to. [Policy.Approve] sets both.
+	Approvals        approval.Set
+	ApprovedVersions []string
 	// KnownOnly keeps [Cluster] from running templates. A cluster whose result the Resolver does not
 	// know is then held with the reason WaitingToResolve.
 	KnownOnly bool
+}
+
+// Approve gives the policy its approvals.
+func (p *Policy) Approve(approvals approval.Set) {
+	p.Approvals, p.ApprovedVersions = approvals, approvals.Versions(&p.Object.Spec.Operator)
 }
 
 // Result is what a cluster should be given, and what stands in the way.
 type Result struct {
 	// Install is the resolved spec, or nil.
 	Install *v1alpha1.GitOpsInstallSpec
+	// MinVersion is the policy's operator.minVersion, which is not part of Install.
+	MinVersion string
 	// Hold says why Install is nil.
 	Hold *v1alpha1.Hold
 }
@@ -72,11 +83,11 @@ func Cluster(policy *Policy, addOn *addonv1beta1.ManagedClusterAddOn, cluster *c
 	case policy.KnownOnly && !policy.Resolver.Knows(cluster, policy.ConfigMaps):
 		return Result{Hold: hold(v1alpha1.ReasonWaitingToResolve, "waiting for the manager to resolve GitOpsPolicy %s for this cluster", ref)}
 	}
-	install, err := policy.Resolver.Resolve(cluster, policy.ConfigMaps)
+	result, err := policy.Resolver.result(cluster, policy.ConfigMaps, policy.ApprovedVersions)
 	if err != nil {
 		return Result{Hold: HoldFor(ref, err)}
 	}
-	return Result{Install: install}
+	return result
 }
 
 // HoldFor returns the hold that stands for an error of [Resolver.Resolve].

@@ -14,7 +14,7 @@ const (
 	MaxInstallSize = 499 << 10
 
 	// maxResolvedSize leaves room in MaxInstallSize for what is added to a resolved spec: its revision,
-	// the policy's name, and a rollout's ceiling and permit.
+	// the policy's name, the freezes, the approved versions, and a rollout's ceiling and permit.
 	maxResolvedSize = MaxInstallSize - 9<<10
 
 	// maxRecordedSize limits a spec that has a rollout, as it is written. The policy's status keeps a

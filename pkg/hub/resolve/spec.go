@@ -27,9 +27,9 @@ type Resolver struct {
 	// err is set if the spec can be resolved for no cluster.
 	err error
 
-	memo      memo
-	validator validation.Validator
-	digester  digester
+	memo                       memo
+	validator                  validation.Validator
+	digester, approvedDigester digester
 }
 
 // content is the part of a policy's spec that goes to its clusters.
@@ -51,7 +51,8 @@ func NewResolver(policy *metav1.ObjectMeta, spec *v1alpha1.GitOpsPolicySpec, rul
 // Earlier returns a function that resolves one earlier spec of a policy for any cluster. The function
 // returns nil if the spec cannot be resolved, or if it reads the hub: a ConfigMap's present value may be
 // the very change that halted the rollout.
-func Earlier(policy *metav1.ObjectMeta, rules ObjectRules) func(*v1alpha1.GitOpsPolicySpec, *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
+func Earlier(policy *metav1.ObjectMeta, rules ObjectRules, approved []string,
+) func(*v1alpha1.GitOpsPolicySpec, *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
 	var resolver *Resolver
 	return func(spec *v1alpha1.GitOpsPolicySpec, cluster *clusterv1.ManagedCluster) *v1alpha1.GitOpsInstallSpec {
 		if resolver == nil {
@@ -60,14 +61,14 @@ func Earlier(policy *metav1.ObjectMeta, rules ObjectRules) func(*v1alpha1.GitOps
 		if cluster == nil || resolver.ReadsHub() {
 			return nil
 		}
-		install, _ := resolver.Resolve(cluster, nil)
-		return install
+		result, _ := resolver.result(cluster, nil, approved)
+		return result.Install
 	}
 }
 
 // prepare does the work that is the same for every cluster.
 func (r *Resolver) prepare(spec *v1alpha1.GitOpsPolicySpec, rules ObjectRules) error {
-	if err := checkRecordedSize(spec); err != nil {
+	if err := cmp.Or(checkRecordedSize(spec), CheckFreezes(spec.Freezes)); err != nil {
 		return err
 	}
 	c := content{Settings: spec.Settings, ClusterInfo: spec.ClusterInfo}
@@ -83,8 +84,17 @@ func (r *Resolver) prepare(spec *v1alpha1.GitOpsPolicySpec, rules ObjectRules) e
 		return err
 	}
 	r.plain = &c
-	_, err = r.complete(r.plain, &clusterv1.ManagedCluster{}, r.validator.Spec)
-	return err
+	return r.complete(r.plain, &clusterv1.ManagedCluster{}, r.validator.Spec).err
+}
+
+// CheckFreezes makes the checks of a policy's freezes that its schema cannot.
+func CheckFreezes(freezes []v1alpha1.Freeze) error {
+	for i := range freezes {
+		if _, err := metav1.LabelSelectorAsSelector(freezes[i].Clusters); err != nil {
+			return fmt.Errorf("spec.freezes[%d].clusters: %w", i, err)
+		}
+	}
+	return nil
 }
 
 // Err returns what is wrong with the spec for every cluster. Errors that depend on a template's result are not included.
@@ -99,19 +109,29 @@ func (r *Resolver) ReadsHub() bool {
 // validated and stamped with its revision. The result is shared, and must be copied before it is
 // changed. The ConfigMaps are those of the policy's namespace, and may be nil unless ReadsHub.
 func (r *Resolver) Resolve(cluster *clusterv1.ManagedCluster, configMaps templates.ConfigMaps) (*v1alpha1.GitOpsInstallSpec, error) {
+	result, err := r.result(cluster, configMaps, nil)
+	return result.Install, err
+}
+
+// result is like Resolve, under some approved versions.
+func (r *Resolver) result(cluster *clusterv1.ManagedCluster, configMaps templates.ConfigMaps, approved []string) (Result, error) {
 	if r.err != nil {
-		return nil, r.err
+		return Result{}, r.err
 	}
 	in := templates.Inputs{Policy: r.policy, Cluster: cluster, ConfigMaps: configMaps}
-	if known := r.memo.get(in); known != nil {
-		return known.spec, known.err
+	known := r.memo.get(in)
+	if known == nil {
+		if err := r.memo.tooManyOverLimit(in); err != nil {
+			return Result{}, err
+		}
+		known = r.resolve(in)
+		r.memo.put(cluster, known)
 	}
-	if err := r.memo.tooManyOverLimit(in); err != nil {
-		return nil, err
+	if known.err != nil {
+		return Result{}, known.err
 	}
-	result := r.resolve(in)
-	r.memo.put(cluster, result)
-	return result.spec, result.err
+	spec, err := r.approved(known, approved)
+	return Result{Install: spec, MinVersion: known.minVersion}, err
 }
 
 // Knows reports whether [Resolver.Resolve] would return at once, without resolving the spec.
@@ -125,19 +145,19 @@ func (r *Resolver) Forget(cluster string) { r.memo.forget(cluster) }
 
 func (r *Resolver) resolve(in templates.Inputs) *resolution {
 	if r.templated == nil {
-		spec, err := r.complete(r.plain, in.Cluster, validation.Cluster)
-		return &resolution{spec: spec, err: err}
+		return r.complete(r.plain, in.Cluster, validation.Cluster)
 	}
 	c, reads, err := r.templated.render(in)
 	if err != nil {
 		return &resolution{err: err, reads: reads}
 	}
-	spec, err := r.complete(c, in.Cluster, r.validator.Spec)
-	return &resolution{spec: spec, err: err, reads: reads}
+	result := r.complete(c, in.Cluster, r.validator.Spec)
+	result.reads = reads
+	return result
 }
 
 // complete adds what the hub knows about a cluster, checks the spec and gives it its revision.
-func (r *Resolver) complete(c *content, cluster *clusterv1.ManagedCluster, validate func(*v1alpha1.GitOpsInstallSpec) error) (*v1alpha1.GitOpsInstallSpec, error) {
+func (r *Resolver) complete(c *content, cluster *clusterv1.ManagedCluster, validate func(*v1alpha1.GitOpsInstallSpec) error) *resolution {
 	spec := &v1alpha1.GitOpsInstallSpec{
 		Settings: c.Settings,
 		ClusterInfo: v1alpha1.ResolvedClusterInfo{
@@ -148,18 +168,21 @@ func (r *Resolver) complete(c *content, cluster *clusterv1.ManagedCluster, valid
 	}
 	spec.ClusterInfo.Environment = cmp.Or(spec.ClusterInfo.Environment, cluster.Labels[clusterv1beta2.ClusterSetLabel])
 
-	revision, size, err := r.digester.digest(spec)
+	// The hub applies minVersion by itself, so that a change of it waits for no rollout.
+	delivered := *spec
+	delivered.Operator.MinVersion = ""
+	revision, size, err := r.digester.digest(&delivered)
+	if err == nil {
+		err = checkResolvedSize(size)
+	}
+	if err == nil {
+		err = validate(spec)
+	}
 	if err != nil {
-		return nil, err
+		return &resolution{err: err}
 	}
-	if err := checkResolvedSize(size); err != nil {
-		return nil, err
-	}
-	if err := validate(spec); err != nil {
-		return nil, err
-	}
-	spec.Revision = revision
-	return spec, nil
+	delivered.Revision = revision
+	return &resolution{spec: &delivered, minVersion: spec.Operator.MinVersion}
 }
 
 func apiServerURL(cluster *clusterv1.ManagedCluster) string {

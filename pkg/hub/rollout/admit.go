@@ -2,9 +2,8 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
@@ -13,11 +12,12 @@ import (
 
 // rollOut admits the clusters whose turn has come, and stops those that may not go on.
 func (p *pass) rollOut() {
-	r := &round{pass: p, canaries: p.where(func(c *cluster) bool { return c.canary }), retryingClusters: p.where(p.retrying)}
+	r := &round{pass: p, canaries: p.where(func(c *cluster) bool { return c.canary }), retryingClusters: p.where(p.retrying), awaitingSignOff: map[int]bool{}}
+	p.nextRun = p.presentRun()
 	for version := range p.index.passed {
 		p.passedVersions[v1alpha1.TrackVersion{Track: version.Track, Version: p.cache.version(version.Version).String()}] = true
 	}
-	obstacle := r.canaryObstacle()
+	obstacle := r.obstacle()
 	state, message := v1alpha1.RolloutHalted, r.haltMessage()
 	switch {
 	case message != "":
@@ -37,14 +37,19 @@ func (p *pass) rollOut() {
 		}
 	}
 	r.applyGates()
+	r.concludeRun(state)
 	r.summarise(state, message)
 }
 
-// canaryObstacle returns why rollout.canaries makes a rollout impossible, or "".
-func (r *round) canaryObstacle() string {
+// obstacle returns why rollout.canaries or rollout.stages makes a rollout impossible, or "".
+func (r *round) obstacle() string {
 	switch {
+	case r.stageError != nil:
+		return r.stageError.Error()
 	case r.canaryError != nil:
 		return fmt.Sprintf("correct rollout.canaries: %v", r.canaryError)
+	case len(r.canaries) == 0 && r.index.sittingOut > 0:
+		return "every canary is exempt by a freeze, so none can try the change; label another cluster as a canary"
 	case r.rules.Canaries != nil && len(r.canaries) == 0:
 		return fmt.Sprintf("none of the policy's clusters has the labels of rollout.canaries (%s); label one, or remove the field", r.canarySelector)
 	}
@@ -52,23 +57,25 @@ func (r *round) canaryObstacle() string {
 }
 
 // unfinished reports whether the rollout has to wait for a cluster. It does not wait for one whose spec
-// cannot be resolved, nor for one that is offline unless that is a canary.
+// cannot be resolved, nor for one that is exempt, nor for one that is offline unless that is a canary.
 func (p *pass) unfinished(c *cluster) bool {
 	if hold := c.Wanted.Hold; c.spec.Admission.Running() || hold != nil && !hold.NeedsPerson() {
 		return true
 	}
 	waits := c.specPending() && !c.specWithheld() || p.agentPending(c) || c.inProgress() || c.wanted != nil && c.needsPermit() && !p.failed(c)
-	return waits && (c.Online || c.canary)
+	return waits && (c.Online && !c.exempt || c.canary)
 }
 
 // haltMessage returns why too much has failed to go on, or "".
 func (r *round) haltMessage() string {
 	failed := sliceutil.Filter(r.retryingClusters, r.failedWithNoFix)
-	what := fmt.Sprintf("%d of the clusters failed, and rollout.maxFailures allows %d", len(failed), r.maxFailures())
+	what := "a canary failed"
 	if canaries := sliceutil.Filter(failed, func(c *cluster) bool { return c.canary }); len(canaries) > 0 {
-		failed, what = canaries, "a canary failed"
-	} else if len(failed) <= r.maxFailures() {
+		failed = canaries
+	} else if stage, over := r.overBudget(failed); len(over) == 0 {
 		return ""
+	} else if failed, what = over, fmt.Sprintf("%d of the clusters failed, and rollout.maxFailures allows %d", len(over), r.maxFailuresOf(stage)); r.stageName(over[0]) != "" {
+		what = fmt.Sprintf("%d of the clusters of stage %s failed, and its maxFailures allows %d", len(over), r.stageName(over[0]), r.maxFailuresOf(stage))
 	}
 	first := failed[0].spec.Admission
 	return fmt.Sprintf("%s (%s); a fix, a revert or a newer release starts again; %s: %s", what, names(failed), failed[0].Cluster, first.Message)
@@ -79,30 +86,22 @@ func (p *pass) failedWithNoFix(c *cluster) bool {
 	return p.failed(c) && (!c.specPending() || c.specWithheld())
 }
 
-func (p *pass) maxFailures() int { return p.scale(p.rules.MaxFailures, 0, false) }
-
-// freeSlots returns how many more clusters may be in progress. Relapses can make that negative.
-func (p *pass) freeSlots() int {
-	return p.scale(p.rules.MaxConcurrency, p.index.size, true) - p.index.running.size()
-}
-
-// scale returns a number or a percentage of the clusters. The API server has checked its form.
-func (p *pass) scale(value *intstr.IntOrString, fallback int, roundUp bool) int {
-	if value == nil {
-		return fallback
-	}
-	scaled, _ := intstr.GetScaledValueFromIntOrPercent(value, p.members, roundUp)
-	return scaled
-}
-
 // admit admits in order: the clusters that are being reverted, the canaries, the clusters that failed, the rest.
 // It returns what the rollout then waits for.
 func (r *round) admit() string {
+	if a := r.approvals.Unchecked(); a != nil {
+		return "waiting for the manager to check who created GitOpsApproval " + a.Name
+	}
 	for _, name := range r.index.reverting.names() {
 		r.change(r.clusters[name], r.revert)
 	}
 	for _, c := range r.retryingClusters {
-		if r.failed(c) && c.specDue() && !c.specPending() && r.inWindow(c) {
+		if !r.failed(c) || !c.specDue() || c.specPending() || c.frozenBy != nil || !r.inWindow(c) {
+			continue
+		}
+		if r.lostSignOff(c) {
+			r.awaitingSignOff[c.stage] = true
+		} else {
 			r.change(c, r.permit)
 		}
 	}
@@ -121,11 +120,18 @@ func (r *round) admit() string {
 	for _, c := range sliceutil.Filter(waiting, (*cluster).specDue) {
 		opens = earlier(opens, r.windowOpens(c))
 	}
+	if i := slices.IndexFunc(waiting, func(c *cluster) bool { return c.frozenBy != nil && !c.spec.Admission.Running() }); i >= 0 {
+		r.waitsLong = true
+		return "waiting for the end of " + r.describeFreeze(&waiting[i].frozenBy.FreezePeriod)
+	}
 	return "waiting for canaries " + names(waiting) + windowNote(opens)
 }
 
 // admitCanary gives a canary what is due. othersQueued means that some other cluster waits for the canaries.
 func (r *round) admitCanary(c *cluster, othersQueued bool) {
+	if c.frozenBy != nil {
+		return
+	}
 	mayGoOn := !r.halted || r.specFixPending || r.retrying(c)
 	specDue := r.awaitsTurn(c)
 	if mayGoOn && specDue {
@@ -194,9 +200,12 @@ func (p *pass) admitToSpec(c *cluster) {
 	if wasAgentOnly {
 		before.Agent.WantedRevision = ""
 	}
+	p.updateApplicationCheck(c)
+	p.startApplicationCheck(c)
 	if c.inProgress() && !c.specPending() {
 		before.Joining = false
 		p.resume(c)
+		p.noteRun(c)
 		p.permit(c)
 		return
 	}
@@ -214,6 +223,7 @@ func (p *pass) admitToSpec(c *cluster) {
 	if unfinished {
 		a.FailedVersion, a.Agent = before.FailedVersion, before.Agent
 	}
+	p.noteRun(c)
 	p.give(c, c.wanted, c.ceiling, nil)
 	p.permit(c)
 }

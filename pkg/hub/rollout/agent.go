@@ -81,6 +81,7 @@ func (p *pass) changeAgent(c *cluster) {
 	a.Agent = cmp.Or(a.Agent, &v1alpha1.AgentChange{Previous: c.spec.AgentImage})
 	a.Agent.RunningSince, a.WaitingSince, a.Since = nil, nil, c.clock.stamp()
 	c.spec.AgentImage = p.agentImage
+	p.noteRun(c)
 	p.deadlinePassed(c, a.Since.Time)
 }
 
@@ -91,7 +92,11 @@ func (r *round) giveAgentToRetrying() {
 		return
 	}
 	for _, c := range r.retryingClusters {
-		if !c.canary && c.Online && r.agentPending(c) {
+		if !c.canary && c.Online && r.agentPending(c) && c.frozenBy == nil {
+			if r.awaitsSignOff(c) {
+				r.awaitingSignOff[c.stage] = true
+				continue
+			}
 			r.change(c, r.admitToAgent)
 		}
 	}

@@ -26,8 +26,13 @@ type cache struct {
 
 type limitsKey struct{ versions, startingCSV, maxVersion string }
 
+func limitsKeyOf(op *v1alpha1.OperatorSpec, maxVersion string) limitsKey {
+	return limitsKey{strings.Join(op.Versions, "\x00"), op.StartingCSV, maxVersion}
+}
+
 type rulesKey struct {
 	limitsKey
+	approved                  string
 	exactMaxVersion, upgrades bool
 }
 
@@ -87,17 +92,25 @@ func (c *cache) channel(status *v1alpha1.GitOpsTargetStatus) operatorversion.Cha
 
 // limits returns an operator's limits under a maxVersion, and reports whether they are valid.
 func (c *cache) limits(op *v1alpha1.OperatorSpec, maxVersion string) (operatorversion.Limits, bool) {
-	parsed := remember(c.limitSets, limitsKey{strings.Join(op.Versions, "\n"), op.StartingCSV, maxVersion}, func() parsedLimits {
-		limits, err := operatorversion.NewLimits(op.Versions, op.StartingCSV, maxVersion)
+	parsed := c.parsedLimits(limitsKeyOf(op, maxVersion))
+	return parsed.limits, parsed.valid
+}
+
+func (c *cache) parsedLimits(key limitsKey) parsedLimits {
+	return remember(c.limitSets, key, func() parsedLimits {
+		var versions []string
+		if key.versions != "" {
+			versions = strings.Split(key.versions, "\x00")
+		}
+		limits, err := operatorversion.NewLimits(versions, key.startingCSV, key.maxVersion)
 		return parsedLimits{limits, err == nil}
 	})
-	return parsed.limits, parsed.valid
 }
 
 // rules returns those of a spec, apart from its permit.
 func (c *cache) rules(spec *v1alpha1.GitOpsInstallSpec) operatorversion.Rules {
 	op := &spec.Operator
-	key := rulesKey{limitsKey{strings.Join(op.Versions, "\n"), op.StartingCSV, op.MaxVersion}, spec.ExactMaxVersion, Upgrades(spec)}
+	key := rulesKey{limitsKeyOf(op, op.MaxVersion), strings.Join(spec.ApprovedVersions, " "), spec.ExactMaxVersion, Upgrades(spec)}
 	return remember(c.ruleSets, key, func() operatorversion.Rules {
 		unlimited := *spec
 		unlimited.Permit = nil

@@ -27,6 +27,11 @@ func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition
 
 // causeOf returns the condition that best says why a target's cluster is not healthy.
 func (c *cache) causeOf(target *v1alpha1.GitOpsTarget) metav1.Condition {
+	if given := target.Spec.Install; given != nil && given.Enforced() && target.Status.HealthySince != nil {
+		if problem := judgeApplications(given.Applications, target.Status.Applications).problem; problem != "" {
+			return metav1.Condition{Reason: v1alpha1.ReasonApplicationsBroken, Message: problem}
+		}
+	}
 	// If the cluster is Ready, the cause can only be that it runs the wrong version.
 	if status := &target.Status; status.InstalledVersion != "" && (status.HealthySince != nil || status.Compliant == v1alpha1.Compliant) {
 		if status.ChannelVersions == "" && c.allowsOffer(target) {
@@ -37,10 +42,10 @@ func (c *cache) causeOf(target *v1alpha1.GitOpsTarget) metav1.Condition {
 	}
 	conditions := target.Status.Conditions
 	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
-	if hold := target.Spec.Hold; ready != nil && (hold == nil || hold.Reason != ready.Reason) {
+	if hold := target.Spec.Hold; ready != nil && ready.Reason != v1alpha1.ReasonBelowMinVersion && (hold == nil || hold.Reason != ready.Reason) {
 		return *ready
 	}
-	// A hold has taken the place of Ready. Of the agent's conditions, two may be false on a healthy cluster.
+	// A hold, or minVersion, has taken the place of Ready. Of the agent's conditions, two may be false on a healthy cluster.
 	advisory := []string{v1alpha1.ConditionReady, v1alpha1.ConditionOperatorUpToDate, v1alpha1.ConditionCatalogReady}
 	for _, conditionType := range v1alpha1.InstallConditions {
 		if meta.IsStatusConditionFalse(conditions, conditionType) && !slices.Contains(advisory, conditionType) {

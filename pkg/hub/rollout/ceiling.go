@@ -109,25 +109,25 @@ func (p *pass) allowedDestination(c *cluster, wanted *v1alpha1.GitOpsInstallSpec
 	if choices.known().Head().Version.Compare(choices.Installed) <= 0 {
 		return operatorversion.Version{}
 	}
-	limits := p.cache.rules(wanted).Limits
+	rules := p.cache.rules(wanted)
 	switch {
-	case op.AllowReinstall && !choices.Listed():
+	case op.AllowReinstall && !choices.Listed() && len(wanted.ApprovedVersions) == 0:
 		// The agent may find an allowed version below an offer that is not.
 		return choices.Offered
 	case p.rules.PromoteFrom != nil:
-		return choices.Promoted(limits, p.promoted[op.Track()])
+		return choices.Promoted(rules, p.promoted[op.Track()])
 	}
-	return choices.Destination(limits)
+	return choices.Destination(rules)
 }
 
-// allows reports whether the policy's own limits, and the promotion, let a spec take a version.
+// allows reports whether the policy's own limits, its approvals and the promotion let a spec take a version.
 func (p *pass) allows(spec *v1alpha1.GitOpsInstallSpec, version operatorversion.Version) bool {
 	op := &spec.Operator
 	limits, valid := p.cache.limits(op, op.MaxVersion)
 	if p.rules.PromoteFrom != nil && version.Compare(p.promoted[op.Track()]) > 0 {
 		return false
 	}
-	return valid && limits.AllowsVersion(version)
+	return valid && limits.AllowsVersion(version) && p.cache.rules(spec).Approved(version)
 }
 
 // limit returns a spec under a ceiling, which may be absent, and under the promotion. The policy's

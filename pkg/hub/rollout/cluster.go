@@ -34,7 +34,17 @@ type evaluation struct {
 	// wanted and ceiling are what the cluster gets when it is next admitted.
 	wanted  *v1alpha1.GitOpsInstallSpec
 	ceiling *v1alpha1.Ceiling
-	canary  bool
+	// canary is false for a canary that sits the rollout out, because it is exempt.
+	canary, sitsOut bool
+	// stage is an index of the pass's stages, or noStage. signOff is that stage's, if it allows what the cluster would get.
+	stage   int
+	signOff *v1alpha1.GitOpsApproval
+	// freezes and applications are for the cluster's spec.
+	freezes      []v1alpha1.ClusterFreeze
+	applications *v1alpha1.ApplicationCheck
+	// frozenBy is the freeze that holds the cluster now, or nil. exempt means that the rollout does not wait for its end.
+	frozenBy *v1alpha1.ClusterFreeze
+	exempt   bool
 	// repaired means that a hand edit of the target's spec has been replaced.
 	repaired bool
 }
@@ -55,13 +65,26 @@ func (p *pass) evaluate(c *cluster) {
 		p.holdIfCeilingUnreachable(c)
 		c.wanted, c.ceiling = p.nextSpec(c)
 		p.restoreFailure(c)
+		p.updateApplicationCheck(c)
 	}
-	if p.rules == nil || c.departed && !stillCounts(c.Target, &c.clock) {
+	counts := p.rules != nil && (!c.departed || stillCounts(c.Target, &c.clock))
+	if counts {
+		c.canary = p.canarySelector.Matches(labels.Set(c.Labels))
+		c.stage = p.stageOf(c)
+		p.judge(c)
+	}
+	if !c.departed {
+		p.applyFreezes(c)
+	}
+	if !counts {
 		p.index.remove(c)
 		return
 	}
-	c.canary = p.canarySelector.Matches(labels.Set(c.Labels))
-	p.judge(c)
+	// An exempt canary still counts for a change that it has begun.
+	if c.canary && c.exempt && !p.retrying(c) && !c.spec.Admission.Running() && (!p.inOpenRollout(c) || p.changes(c)) {
+		c.canary, c.sitsOut = false, true
+	}
+	c.signOff = p.signOffOf(c)
 	p.index.put(c, p.factsOf(c))
 }
 
@@ -92,8 +115,10 @@ func (p *pass) admitAll() {
 		if c.departed {
 			continue
 		}
-		if c.wanted != nil {
+		if c.wanted != nil && (c.frozenBy == nil || !c.specPending()) {
 			p.give(c, c.wanted, nil, nil)
+		}
+		if c.wanted != nil && c.frozenBy == nil {
 			c.spec.AgentImage = cmp.Or(p.agentImage, c.spec.AgentImage)
 		}
 		// A missing policy may be about to be restored with its rollout, so its clusters keep their admissions.
@@ -111,6 +136,8 @@ func (p *pass) decision(c *cluster) Decision {
 		p.give(c, c.spec.Install, c.ceiling, c.spec.Install.Permit)
 	case c.Wanted.Hold != nil:
 		c.spec.Hold = c.Wanted.Hold
+	case c.frozenBy != nil:
+		c.spec.Hold = p.freezeHold(c)
 	default:
 		// The message is the same throughout, or each step would rewrite every target.
 		c.spec.Hold = &v1alpha1.Hold{
@@ -119,6 +146,13 @@ func (p *pass) decision(c *cluster) Decision {
 		}
 	}
 	c.spec.Promoted = p.promotedAbove(c)
+	p.recordWanted(c)
+	p.updateApplicationCheck(c)
+	if given := c.spec.Install; given != nil && (!equal(&given.Freezes, &c.freezes) || !equal(given.Applications, c.applications)) {
+		stamped := *given
+		stamped.Freezes, stamped.Applications = c.freezes, c.applications
+		c.spec.Install = &stamped
+	}
 	d := Decision{Member: c.Member, Spec: c.spec}
 	d.Write = c.Target == nil || c.repaired || !sameSpec(c.Target.Spec, c.spec)
 	if hold := c.spec.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWaitingForOCM {
@@ -150,7 +184,7 @@ func sameSpec(a, b v1alpha1.GitOpsTargetSpec) bool {
 
 // sameInstall compares revisions in place of the settings, which are by far the largest part.
 func sameInstall(a, b *v1alpha1.GitOpsInstallSpec) bool {
-	return a == b || sameRevision(a, b) && a.Policy == b.Policy && equal(a.Permit, b.Permit)
+	return a == b || sameRevision(a, b) && a.Policy == b.Policy && equal(a.Permit, b.Permit) && equal(&a.Freezes, &b.Freezes) && equal(a.Applications, b.Applications)
 }
 
 // equal is semantic equality. Most values are copies of each other, which the plain comparison sees much sooner.

@@ -82,18 +82,18 @@ func (c Choices) known() operatorversion.Channel {
 	return operatorversion.NewChannel([]operatorversion.Release{{Version: c.Offered}})
 }
 
-// Destination returns the highest upgrade that limits allow, or zero.
-func (c Choices) Destination(limits operatorversion.Limits) operatorversion.Version {
-	highest, _ := limits.Destination(c.Installed, c.known())
+// Destination returns the highest upgrade that rules allow, whether or not they approve upgrades at all, or zero.
+func (c Choices) Destination(rules operatorversion.Rules) operatorversion.Version {
+	highest, _ := rules.PermittedDestination(c.Installed, c.known())
 	return highest.Version
 }
 
-// Promoted is like Destination, under a promotion. Only a person's limits send a cluster to a lower
+// Promoted is like Destination, under a promotion. Only a person's limits and approvals send a cluster to a lower
 // version than the promoted one. A catalog that lacks it does not: what it has instead may be a hop,
 // or a broken release that the source skipped.
-func (c Choices) Promoted(limits operatorversion.Limits, promoted operatorversion.Version) operatorversion.Version {
-	highest, _ := limits.Destination(c.Installed, c.known().UpTo(promoted))
-	if c.Listed() && limits.AllowsVersion(promoted) && highest.Version.Compare(promoted) != 0 {
+func (c Choices) Promoted(rules operatorversion.Rules, promoted operatorversion.Version) operatorversion.Version {
+	highest, _ := rules.PermittedDestination(c.Installed, c.known().UpTo(promoted))
+	if c.Listed() && rules.AllowsVersion(promoted) && rules.Approved(promoted) && highest.Version.Compare(promoted) != 0 {
 		return operatorversion.Version{}
 	}
 	return highest.Version
@@ -151,7 +151,8 @@ func (p *pass) unreachedDestination(c *cluster) operatorversion.Version {
 			continue
 		}
 		version := p.cache.version(text)
-		if Upgrades(&spec) && p.cache.rules(&spec).AllowsVersion(version) && version.Compare(p.cache.version(status.InstalledVersion)) > 0 {
+		if Upgrades(&spec) && p.cache.rules(&spec).AllowsVersion(version) && p.cache.rules(&spec).Approved(version) &&
+			version.Compare(p.cache.version(status.InstalledVersion)) > 0 {
 			return version
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
@@ -45,6 +46,13 @@ type fleet struct {
 	broken map[string]bool
 	// flapping holds the versions with which a cluster is Ready for flapUp, and then not for flapDown.
 	flapping map[string]bool
+	// breaksApplications has the number of Applications that are unhealthy with each version.
+	breaksApplications map[string]int32
+	// approvals and records are the policy's. approved counts all the approvals that there have been.
+	approvals  approval.Set
+	approved   int
+	records    []*v1alpha1.GitOpsRollout
+	minVersion string
 	// agentImage is the manager's.
 	agentImage string
 	// feedbackAge is how long a report takes to reach the hub.
@@ -72,7 +80,7 @@ type fleet struct {
 }
 
 type cluster struct {
-	name                   string
+	name, ring             string
 	canary                 bool
 	offline, departed      bool
 	unhealthy, catalogDown bool
@@ -97,6 +105,10 @@ type cluster struct {
 	// value stands for a template's input, and hold for anything that keeps the policy from it.
 	value string
 	hold  *v1alpha1.Hold
+
+	// brokenApplications are so for reasons of their own. brokenInBaseline were at baselineSince.
+	brokenApplications, progressingApplications, brokenInBaseline int32
+	baselineSince                                                 metav1.Time
 
 	// head is the newest release that the cluster's own copy of the catalog has.
 	head, installed int
@@ -197,6 +209,7 @@ func (f *fleet) resolve(spec *v1alpha1.GitOpsPolicySpec, c *cluster) *v1alpha1.G
 	if c.windows != nil {
 		install.MaintenanceWindows = c.windows
 	}
+	install = resolve.WithApprovals(install, f.approvals.Versions(&f.policy.Spec.Operator))
 	var err error
 	install.Revision, err = install.Digest()
 	require.NoError(f.t, err)
@@ -247,6 +260,9 @@ func (f *fleet) observe(c *cluster) {
 func (f *fleet) input() *rollout.Input {
 	common := f.resolve(&f.policy.Spec, &cluster{})
 	in := &rollout.Input{Ref: f.ref(), Policy: f.policy, AgentImage: f.agentImage, FeedbackAge: f.feedbackAge, Now: f.now}
+	if in.Approvals = f.approvals; len(f.records) > 0 {
+		in.LastRun = &f.lastRecord().Run
+	}
 	if f.oldKlusterlets {
 		in.FeedbackAge = 0
 	}
@@ -257,10 +273,11 @@ func (f *fleet) input() *rollout.Input {
 		return f.resolve(spec, f.cluster(name))
 	}
 	for _, c := range f.clusters {
-		m := rollout.Member{Cluster: c.name, Labels: map[string]string{"canary": strconv.FormatBool(c.canary)}, Online: !c.away(), Target: c.target}
+		m := rollout.Member{Cluster: c.name, Online: !c.away(), Target: c.target}
+		m.Labels = map[string]string{"canary": strconv.FormatBool(c.canary), "ring": c.ring, "name": c.name}
 		m.Edited = c.given() != nil && c.handEdited && !c.given().MatchesRevision()
 		if !c.departed {
-			m.AddOnUID, m.Wanted = c.uid(), resolve.Result{Hold: c.hold}
+			m.AddOnUID, m.Wanted = c.uid(), resolve.Result{Hold: c.hold, MinVersion: f.minVersion}
 			switch {
 			case c.hold != nil:
 			case c.value == "" && c.windows == nil:
@@ -310,6 +327,7 @@ func (f *fleet) step() {
 	outcome := f.decide(f.input())
 	f.write(outcome)
 	if f.happens() {
+		f.keepRecords(outcome)
 		f.policy.Annotations = map[string]string{v1alpha1.RolloutRecordAnnotation: outcome.Record}
 		before, err := json.Marshal(f.policy.Status)
 		require.NoError(f.t, err)

@@ -16,9 +16,11 @@ type gates struct {
 	specFixPending, agentFixPending bool
 	// canaryUnhealthy means that a canary has failed, or has stopped being healthy.
 	canaryUnhealthy bool
-	// overBudget means that more than maxFailures clusters are retrying, so that no other may be admitted.
-	overBudget bool
-	// blocked means that the queue does not move, for any of these reasons or because the canaries are not done.
+	// tooManyRetrying means that more than maxFailures of a stage's clusters are retrying, so that no other may be admitted.
+	tooManyRetrying bool
+	// waitsLong means that the rollout waits for a sign-off, a stage's soak or the end of a freeze.
+	waitsLong bool
+	// blocked means that the queue does not move, for any of these reasons or because the canaries or a stage are not done.
 	blocked bool
 }
 
@@ -27,6 +29,9 @@ type round struct {
 	*pass
 	gates
 	canaries, retryingClusters []*cluster
+	frontier                   frontier
+	// awaitingSignOff has the stages in which only a sign-off keeps some cluster from being admitted.
+	awaitingSignOff map[int]bool
 }
 
 func (r *round) setGates(state v1alpha1.RolloutState, obstacle string) {
@@ -41,8 +46,9 @@ func (r *round) setGates(state v1alpha1.RolloutState, obstacle string) {
 		a := c.spec.Admission
 		return r.retrying(c) || c.inProgress() && (a.MinSuccessTime != nil || agentOnly(a) && c.reported() && c.upgradingOrDown())
 	})
-	r.overBudget = len(r.retryingClusters) > r.maxFailures()
-	r.blocked = !r.open || r.halted || r.overBudget
+	_, over := r.overBudget(r.retryingClusters)
+	r.tooManyRetrying = len(over) > 0
+	r.blocked = !r.open || r.halted || r.tooManyRetrying
 }
 
 // applyGates withdraws the permits of the clusters that must stop, and serves the joiners.
@@ -57,18 +63,22 @@ func (r *round) applyGates() {
 	r.serveJoiners()
 }
 
-// mustStop reports whether a pause or a failure keeps a cluster from beginning anything more. Short of a pause, a
-// cluster that has failed goes on trying, since that is how it recovers, and so does one that is being reverted.
+// mustStop reports whether a cluster may begin nothing more. A freeze does not stop a first install. A failure
+// does not stop a cluster that has failed, since trying is how it recovers, nor one that is being reverted.
 func (r *round) mustStop(c *cluster) bool {
-	switch {
+	switch a := c.spec.Admission; {
 	case !c.inProgress() && !r.failed(c), r.installsBaseline(c):
 		return false
-	case !r.open:
+	case !r.open, c.frozenBy != nil && (a.Previous != "" || a.Destination != ""):
 		return true
-	case r.retrying(c), c.spec.Install != nil && c.spec.Admission.Previous == c.spec.Install.Revision:
+	case c.spec.Install != nil && a.Previous == c.spec.Install.Revision:
+		return false
+	case r.lostSignOff(c):
+		return true
+	case r.retrying(c):
 		return false
 	case c.canary:
 		return r.halted && !r.specFixPending
 	}
-	return r.halted || r.canaryUnhealthy || r.overBudget
+	return r.halted || r.canaryUnhealthy || r.tooManyRetrying
 }

@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"time"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
@@ -21,6 +23,16 @@ const (
 type facts struct {
 	progress                                                             progress
 	unfinished, inOpenRollout, provesChange, reverts, mayInstallBaseline bool
+	// changing, catchingUp and wantedChanged decide whether a run starts or opens again. upgrade is the cluster's part of it.
+	changing, catchingUp, wantedChanged bool
+	upgrade                             v1alpha1.TrackVersion
+	stage                               int
+	// member is false for a cluster that has departed.
+	member, exempt, sitsOut, relapsed bool
+	// soakEnds is when the cluster will have proved the change for its stage's soakTime.
+	soakEnds time.Time
+	// upgrader is set if the policy takes the cluster to new releases.
+	upgrader upgrader
 	// gated means that the cluster's decision depends on the rollout's gates.
 	gated bool
 	// queued means that the cluster waits in the queue, at place.
@@ -33,9 +45,15 @@ type facts struct {
 	passed, settled, proved v1alpha1.TrackVersion
 }
 
+// upgrader is the track and the limits of a cluster that takes new releases.
+type upgrader struct {
+	track  v1alpha1.Track
+	limits limitsKey
+}
+
 // factsOf sums up an evaluated cluster.
 func (p *pass) factsOf(c *cluster) *facts {
-	f := &facts{progress: p.progressOf(c), unfinished: p.unfinished(c), inOpenRollout: p.inOpenRollout(c)}
+	f := &facts{progress: p.progressOf(c), unfinished: p.unfinished(c), inOpenRollout: p.inOpenRollout(c), stage: c.stage}
 	if c.Target != nil && c.Target.Status.InstalledVersion != "" && c.spec.Install != nil {
 		f.settled.Track = c.spec.Install.Operator.Track()
 		if !p.cache.settledOn(c.Target).IsZero() {
@@ -45,7 +63,19 @@ func (p *pass) factsOf(c *cluster) *facts {
 	if c.departed {
 		return f
 	}
-	f.provesChange, f.reverts = p.provesChange(c), p.revertsSpec(c) || p.revertsAgent(c)
+	f.provesChange, f.reverts = p.provesChange(c), c.frozenBy == nil && (p.revertsSpec(c) || p.revertsAgent(c))
+	f.changing, f.wantedChanged, f.upgrade = p.changes(c), c.wantedChanged(), p.upgradeOf(c)
+	f.catchingUp = f.unfinished && (c.specPending() || p.agentPending(c)) && !c.inProgress() && !p.joins(c)
+	f.member, f.exempt, f.sitsOut = true, c.exempt, c.sitsOut
+	if p.stageName(c) != "" {
+		f.relapsed = c.spec.Admission.Running() && c.spec.Admission.MinSuccessTime != nil
+		if wanted := c.Wanted.Install; wanted != nil && wanted.Enforced() && Upgrades(wanted) && !c.exempt {
+			f.upgrader = upgrader{wanted.Operator.Track(), limitsKeyOf(&wanted.Operator, wanted.Operator.MaxVersion)}
+		}
+		if f.provesChange {
+			f.soakEnds = p.soakEndOf(c)
+		}
+	}
 	f.gated = c.inProgress() || p.awaitsBaseline(c)
 	f.mayInstallBaseline = p.mayInstallBaseline(c)
 	f.place, f.queued = p.placeOf(c)
@@ -65,19 +95,40 @@ func (p *pass) factsOf(c *cluster) *facts {
 
 // index adds up the facts of the clusters that count in the rollout.
 type index struct {
-	size, unfinished, proving int
-	progress                  counter[progress]
-	tracks                    counter[v1alpha1.Track]
-	passed, settled, proved   counter[v1alpha1.TrackVersion]
+	size, unfinished, proving                       int
+	changing, catchingUp, wantedChanged, sittingOut int
+	upgrades                                        counter[v1alpha1.TrackVersion]
+	stages                                          map[int]*stageIndex
+	progress                                        counter[progress]
+	tracks                                          counter[v1alpha1.Track]
+	passed, settled, proved                         counter[v1alpha1.TrackVersion]
 
 	running, inOpenRollout, reverting, gated, mayInstallBaseline nameSet
 	queue                                                        queue
+}
+
+// stageIndex adds up the facts of one stage's clusters.
+type stageIndex struct {
+	members, exempt, unfinished, relapsed int
+	progress                              counter[progress]
+	proved                                counter[v1alpha1.TrackVersion]
+	upgraders                             counter[upgrader]
+	soakEnds                              set[time.Time]
+}
+
+func (x *index) stage(stage int) *stageIndex {
+	return remember(x.stages, stage, func() *stageIndex {
+		return &stageIndex{
+			progress: counter[progress]{}, proved: counter[v1alpha1.TrackVersion]{}, upgraders: counter[upgrader]{}, soakEnds: newSet(time.Time.Compare),
+		}
+	})
 }
 
 func newIndex() index {
 	type versionCounter = counter[v1alpha1.TrackVersion]
 	return index{
 		progress: counter[progress]{}, tracks: counter[v1alpha1.Track]{}, passed: versionCounter{}, settled: versionCounter{}, proved: versionCounter{},
+		upgrades: versionCounter{}, stages: map[int]*stageIndex{},
 		running: newNameSet(), inOpenRollout: newNameSet(), reverting: newNameSet(), gated: newNameSet(), mayInstallBaseline: newNameSet(), queue: queue{},
 	}
 }
@@ -101,12 +152,29 @@ func (x *index) remove(c *cluster) {
 // add counts a cluster's facts if n is 1, and undoes that if n is -1.
 func (x *index) add(name string, f *facts, n int) {
 	x.size += n
-	if f.unfinished {
-		x.unfinished += n
+	stage := x.stage(f.stage)
+	count := func(total *int, condition bool) {
+		if condition {
+			*total += n
+		}
 	}
-	if f.provesChange {
-		x.proving += n
+	count(&x.unfinished, f.unfinished)
+	count(&x.proving, f.provesChange)
+	count(&x.changing, f.changing)
+	count(&x.catchingUp, f.catchingUp)
+	count(&x.wantedChanged, f.wantedChanged)
+	count(&x.sittingOut, f.sitsOut)
+	count(&stage.members, f.member)
+	count(&stage.exempt, f.exempt)
+	count(&stage.unfinished, f.unfinished)
+	count(&stage.relapsed, f.relapsed)
+	stage.progress.add(f.progress, n)
+	stage.proved.addUnlessZero(f.proved, n)
+	stage.upgraders.addUnlessZero(f.upgrader, n)
+	if !f.soakEnds.IsZero() {
+		stage.soakEnds.add(f.soakEnds, name, n)
 	}
+	x.upgrades.addUnlessZero(f.upgrade, n)
 	x.progress.add(f.progress, n)
 	x.tracks.addUnlessZero(f.track, n)
 	x.passed.addUnlessZero(f.passed, n)

@@ -7,7 +7,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
-// A cluster that joins takes its turn like any other. But a pause, a halt or a canary's window may
+// A cluster that joins takes its turn like any other. But a pause, a halt, a freeze, a soak, a sign-off or a canary's window may
 // block the rollout for days, and a new cluster should not be without GitOps for so long. So it is
 // given the baseline, which is the last spec and agent that completed, to report on. If it turns out to have no operator, it has
 // nothing to lose, and may install that spec.
@@ -22,8 +22,9 @@ func (r *round) serveJoiners() {
 		a := c.spec.Admission
 		return r.retrying(c) && !c.canary && a.Previous == "" && a.Destination == "" && !agentOnly(a)
 	})
-	if len(failedInstalls) <= r.maxFailures() {
-		for _, name := range r.index.mayInstallBaseline.firstNames(r.freeSlots()) {
+	if len(failedInstalls) <= scale(r.rules.MaxFailures, r.members, 0, false) {
+		slots := scale(r.rules.MaxConcurrency, r.members, r.index.size, true) - r.index.running.size()
+		for _, name := range r.index.mayInstallBaseline.firstNames(slots) {
 			r.change(r.clusters[name], func(c *cluster) {
 				r.startAdmission(c).Joining = true
 				r.permit(c)
@@ -32,7 +33,7 @@ func (r *round) serveJoiners() {
 	}
 	for _, c := range r.where(r.awaitsBaseline) {
 		// While a newer spec is on its way, the cluster waits for that instead of installing what is no longer asked for.
-		if spec, ceiling := r.baselineFor(c, r.open && !r.halted); spec != nil {
+		if spec, ceiling := r.baselineFor(c, r.open && !r.halted && !r.waitsLong); spec != nil {
 			r.change(c, func(c *cluster) {
 				c.spec.AgentImage = r.baselineAgent
 				r.give(c, spec, ceiling, notYetPermitted(spec))
@@ -43,7 +44,7 @@ func (r *round) serveJoiners() {
 
 // awaitsBaseline reports whether a cluster has joined, and could be given the baseline.
 func (p *pass) awaitsBaseline(c *cluster) bool {
-	return c.specPending() && c.spec.Admission == nil && p.joins(c)
+	return c.specPending() && c.spec.Admission == nil && c.frozenBy == nil && p.joins(c)
 }
 
 // joins reports whether a cluster has not been given a spec of this policy.

@@ -45,6 +45,10 @@ type failure struct {
 	MinSuccessTime *metav1.Duration `json:"minSuccessTime,omitempty"`
 	// Agent is the position of the cluster's image in AgentImages, counted from 1.
 	Agent int `json:"agent,omitempty"`
+	// Stage is the cluster's, if it has one.
+	Stage string `json:"stage,omitempty"`
+	// ApplicationsSince is that of the cluster's check of its Applications, if it has one.
+	ApplicationsSince *metav1.Time `json:"applicationsSince,omitempty"`
 	// AgentOnly means that the cluster was admitted to nothing but that image.
 	AgentOnly bool `json:"agentOnly,omitempty"`
 }
@@ -77,7 +81,7 @@ func (p *pass) readMemory() {
 	}
 	for _, f := range missing {
 		c := &cluster{Member: Member{Cluster: f.Cluster}, departed: true, counted: true}
-		c.spec.Admission = p.failedAdmission(f)
+		c.spec.Admission, c.stage = p.failedAdmission(f), p.stageNamed(f.Stage)
 		p.missing = append(p.missing, c)
 	}
 }
@@ -118,6 +122,9 @@ func (p *pass) restoreFailure(c *cluster) {
 	}
 	c.spec.Admission = p.failedAdmission(f)
 	c.spec.Admission.Rollout = p.number
+	if f.ApplicationsSince != nil {
+		c.applications = &v1alpha1.ApplicationCheck{Since: *f.ApplicationsSince}
+	}
 	if c.wanted != nil && c.specPending() && c.Wanted.Install.Revision == f.Revision {
 		c.spec.Admission.Since, c.spec.AgentImage = c.clock.stamp(), cmp.Or(c.spec.AgentImage, p.memory.agentOf(f))
 		if f.AgentOnly {
@@ -138,6 +145,9 @@ func (p *pass) writeMemory(status *v1alpha1.RolloutStatus, failed []*cluster) st
 		image := p.memory.agentOf(f)
 		if a := c.spec.Admission; c.wanted != nil && c.spec.Install != nil {
 			f, image = failure{Reason: a.Reason, MinSuccessTime: a.MinSuccessTime, AgentOnly: c.specWithheld()}, c.spec.AgentImage
+			if f.Stage = p.stageName(c); c.applications != nil {
+				f.ApplicationsSince = &c.applications.Since
+			}
 			if p.failedWithNoFix(c) {
 				f.Revision = c.Wanted.Install.Revision
 			}

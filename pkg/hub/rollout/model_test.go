@@ -91,6 +91,8 @@ type route struct {
 	// highest is the highest release under the ceiling, and permitted the highest of those that the permit
 	// names. Either is zero if there is none.
 	highest, permitted, offered, destination int
+	// approved is like permitted, and also needs an approval if the spec has any.
+	approved int
 }
 
 // listed reports whether a list of versions, such as 1.0.3 or 1.19.x, has a version. An empty list has all.
@@ -109,7 +111,9 @@ func (f *fleet) route(c *cluster) route {
 		if n <= ceiling {
 			r.highest = n
 			if listed(spec.Operator.Versions, n) && (spec.Permit == nil || listed(spec.Permit.Versions, n)) {
-				r.permitted = n
+				if r.permitted = n; listed(spec.ApprovedVersions, n) {
+					r.approved = n
+				}
 			}
 		}
 	}
@@ -122,8 +126,8 @@ func (f *fleet) route(c *cluster) route {
 	switch {
 	case spec.Hold != "" || spec.Operator.UpgradeApproval != v1alpha1.UpgradeAutomatic:
 	case !c.unlisted:
-		r.destination = max(c.installed, r.permitted)
-	case r.offered <= ceiling && listed(spec.Operator.Versions, r.offered):
+		r.destination = max(c.installed, r.approved)
+	case r.offered <= ceiling && listed(spec.Operator.Versions, r.offered) && listed(spec.ApprovedVersions, r.offered):
 		r.destination = max(c.installed, r.offered)
 	}
 	return r
@@ -137,7 +141,7 @@ func (f *fleet) gate(c *cluster) window.State {
 	if c.windowShut {
 		state = window.State{Opens: f.now.Add(time.Hour)}
 	}
-	if state = state.Under(c.spec.Permit, f.now); !state.NoPermit && c.spec.Permit != nil {
+	if state = state.During(c.spec.FreezeAt(f.now)).Under(c.spec.Permit, f.now); !state.NoPermit && c.spec.Permit != nil {
 		c.begun = c.spec.Permit.Revision
 	}
 	return state
@@ -180,6 +184,7 @@ func (f *fleet) agentRuns(c *cluster) bool {
 func (f *fleet) act(c *cluster) {
 	spec, r := c.spec, f.route(c)
 	gate := f.gate(c)
+	f.noteApplications(c)
 	install := func(n int) {
 		if f.begins != nil && n > 0 {
 			f.begins(c, n)
@@ -243,7 +248,7 @@ func (f *fleet) act(c *cluster) {
 	r = f.route(c)
 	c.report = v1alpha1.GitOpsInstallStatus{
 		Compliant: compliant, InstalledVersion: version(c.installed), OfferedVersion: version(r.offered), Revision: spec.Revision, ObservedGeneration: 1,
-		HealthySince: healthySince, Agent: v1alpha1.AgentInfo{Image: c.agent},
+		HealthySince: healthySince, Agent: v1alpha1.AgentInfo{Image: c.agent}, Applications: f.reportApplications(c),
 		Conditions: []metav1.Condition{ready, concern, {Type: v1alpha1.ConditionOperatorUpToDate, Status: metav1.ConditionFalse, Reason: own}},
 	}
 	if c.catalogDown {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,12 +32,12 @@ func (c *cluster) needsPermit() bool {
 	return c.waitsToBegin() && (c.spec.Install.Permit == nil || !c.permitted())
 }
 
-// permit lets an admitted cluster begin. The permit ends where its window opens or closes, so a
+// permit lets an admitted cluster begin. The permit ends where its window opens or closes, or a freeze starts, so a
 // cluster that is admitted outside its window cannot begin a disruption when that opens.
 func (p *pass) permit(c *cluster) {
 	spec := *c.spec.Install
 	lasts := p.cache.schedule(&spec).Unchanged(p.Now, max(p.rules.Deadline(), minPermit)+p.feedbackAge(c.Target))
-	until := metav1.NewTime(p.Now.Add(lasts).Truncate(time.Second))
+	until := metav1.NewTime(p.Now.Add(p.untilNextFreeze(c, lasts)).Truncate(time.Second))
 	spec.Permit = &v1alpha1.Permit{Until: &until, Revision: spec.Revision, Versions: p.permittedVersions(c)}
 	c.spec.Install = &spec
 	c.clock.reached(until.Time)
@@ -79,7 +80,7 @@ func (p *pass) allowsAll(wanted, current *v1alpha1.GitOpsInstallSpec) bool {
 	if ceiling := current.Operator.MaxVersion; p.capped(ceiling, wanted.Operator.MaxVersion) == ceiling {
 		settings.Operator.MaxVersion = wanted.Operator.MaxVersion
 	}
-	return equal(&settings, &wanted.Settings)
+	return equal(&settings, &wanted.Settings) && slices.Equal(current.ApprovedVersions, wanted.ApprovedVersions)
 }
 
 // restrict stops what an agent does without a permit, which is to repair drift, where the policy has

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
@@ -59,6 +60,9 @@ type shared struct {
 	// agentImage is the manager's, and baselineAgent that of the last completed rollout.
 	agentImage, baselineAgent string
 	hubFeedbackAge            time.Duration
+	freezes                   []v1alpha1.Freeze
+	approvals                 approval.Set
+	run                       storedRun
 }
 
 // pass is one call of [Planner.Step].
@@ -72,6 +76,13 @@ type pass struct {
 	// canarySelector matches no cluster if rollout.canaries is absent, or if canaryError is set.
 	canarySelector labels.Selector
 	canaryError    error
+	// stages are the policy's, and one more for the clusters that are left. stageError is set if one cannot be read.
+	stages          []stage
+	stageError      error
+	freezeSelectors []labels.Selector
+	// lastRun is the one on record and nextRun the one to record, or nil. digest is that of a run that starts now.
+	lastRun, nextRun *v1alpha1.Run
+	digest           string
 	// stored is the policy's status.rollout, and memory its annotation.
 	stored v1alpha1.RolloutStatus
 	memory memory
@@ -155,7 +166,8 @@ func (p *pass) remove(name string) {
 func (p *pass) evaluateStale() {
 	// The copy keeps a caller that edits the policy in place from changing what the next pass compares with.
 	present := p.shared
-	present.rules = p.rules.DeepCopy()
+	present.rules, present.approvals = p.rules.DeepCopy(), slices.Clone(p.approvals)
+	present.freezes = (&v1alpha1.GitOpsPolicySpec{Freezes: p.freezes}).DeepCopy().Freezes
 	changed := p.lastShared == nil || !reflect.DeepEqual(p.lastShared, &present)
 	p.source.update(p, changed)
 	switch {

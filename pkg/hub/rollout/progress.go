@@ -73,7 +73,7 @@ func (p *pass) judge(c *cluster) {
 	case v1alpha1.AdmissionSucceeded:
 		p.judgeSuccess(c, a)
 	case v1alpha1.AdmissionFailed:
-		if p.soaked(c) {
+		if p.soaked(c) && c.applicationsVerdict().problem == "" {
 			p.succeed(c)
 		}
 	default:
@@ -101,7 +101,7 @@ func (p *pass) judgeSuccess(c *cluster, a *v1alpha1.Admission) {
 func (p *pass) relapse(c *cluster, a *v1alpha1.Admission) {
 	now := c.clock.stamp()
 	if a.ReadySince == nil {
-		*a = v1alpha1.Admission{Rollout: p.number, Since: now, Destination: a.Destination, Agent: a.Agent}
+		*a = v1alpha1.Admission{Rollout: p.number, Run: a.Run, SignOff: a.SignOff, Since: now, Destination: a.Destination, Agent: a.Agent}
 		return
 	}
 	ready := now.Sub(a.ReadySince.Time)
@@ -129,10 +129,13 @@ func (p *pass) judgeProgress(c *cluster, a *v1alpha1.Admission) {
 		// It was Ready when it was last seen, and its soak may be longer than the deadline.
 		since = c.unseenSince()
 	}
+	soaked, applications := p.soaked(c), c.applicationsVerdict()
 	switch {
-	case p.soaked(c):
+	case soaked && applications.problem == "":
 		p.succeed(c)
-	case (!p.healthy(c) || c.waitsToBegin()) && p.deadlinePassed(c, since):
+	case soaked && applications.broken:
+		p.fail(c, v1alpha1.ReasonApplicationsBroken, applications.problem)
+	case (soaked || !p.healthy(c) || c.waitsToBegin()) && p.deadlinePassed(c, since):
 		p.timeOut(c)
 	}
 }
@@ -157,7 +160,8 @@ func (p *pass) fail(c *cluster, reason, message string) {
 	// The version is not to blame if the cluster is offline, is healthy, or was not permitted to begin. With a new
 	// agent, it is to blame only if that agent has upgraded the cluster to it.
 	agentToBlame := agentOnly(a) || a.Agent != nil && status.InstalledVersion != a.Destination
-	if a.Destination != "" && c.reported() && status.HealthySince == nil && !c.waitsToBegin() && !agentToBlame {
+	unwell := status.HealthySince == nil || c.applicationsVerdict().broken
+	if a.Destination != "" && c.reported() && unwell && !c.waitsToBegin() && !agentToBlame {
 		a.FailedVersion = &v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: a.Destination}
 	}
 }

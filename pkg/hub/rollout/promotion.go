@@ -80,11 +80,23 @@ func (p *pass) promote() versions {
 		return promoted
 	}
 
+	// What has soaked on any channel is kept, since this policy may move there after its source has moved on.
+	for track, soaking := range p.source.tracks {
+		if p.source.firstUnhealthy(track) == nil && p.source.firstAwaitingChange(track) == nil {
+			if version, due := p.soakOf(soaking); version.Compare(promoted[track]) > 0 && p.clock.reached(due) {
+				promoted.raise(track, version)
+			}
+		}
+	}
 	for _, track := range p.tracks() {
 		soaking, unhealthy := p.source.tracks[track], p.source.firstUnhealthy(track)
 		if soaking == nil && unhealthy == nil {
-			report(v1alpha1.ReasonSourceMismatch, "no cluster of GitOpsPolicy %s follows package %s in channel %s; give both policies the same",
-				source, track.Package, cmp.Or(track.Channel, "(unset)"))
+			var kept string
+			if version := promoted[track]; !version.IsZero() {
+				kept = fmt.Sprintf("%s stays promoted, and nothing newer is: ", version)
+			}
+			report(v1alpha1.ReasonSourceMismatch, "%sno cluster of GitOpsPolicy %s follows package %s in channel %s; give both policies the same",
+				kept, source, track.Package, cmp.Or(track.Channel, "(unset)"))
 			continue
 		}
 		if unhealthy != nil {
@@ -99,10 +111,9 @@ func (p *pass) promote() versions {
 		case behind != nil:
 			report(v1alpha1.ReasonSourceNotHealthy, "nothing more is promoted while cluster %s of GitOpsPolicy %s is on another channel, and waits for a change (%s): %s",
 				behind.Namespace, source, behind.Spec.Hold.Reason, behind.Spec.Hold.Message)
-		case version.Compare(promoted[track]) > 0 && !p.clock.reached(due):
+		case version.Compare(promoted[track]) > 0:
 			report(v1alpha1.ReasonSoaking, "%s is soaking on the clusters of GitOpsPolicy %s until %s", version, source, due.UTC().Format(time.RFC3339))
 		default:
-			promoted.raise(track, version)
 			report(v1alpha1.ReasonPromoted, "%s has been promoted from GitOpsPolicy %s", promoted[track], source)
 		}
 	}

@@ -111,6 +111,8 @@ func (r *round) unproven(step versionStep, cluster string) string {
 		// A cluster that cannot list its channel is exempt: it is admitted hop by hop, and no canary stays on a hop.
 		return fmt.Sprintf("%s would go to %s, which no canary has run; bring its catalog up to date, or label a cluster that can take %[2]s as a canary",
 			cluster, version)
+	case r.skippedByStages(step):
+		return fmt.Sprintf("%s would go to %s, which no earlier stage has run; bring its catalog up to date", cluster, version)
 	}
 	return ""
 }

@@ -71,6 +71,8 @@ func (p *pass) readPolicy() {
 	p.agentImage, p.hubFeedbackAge = p.AgentImage, p.FeedbackAge
 	if p.exists = p.Policy != nil; p.exists {
 		p.remediation, p.rules = p.Policy.Spec.RemediationAction, p.Policy.Spec.Rollout
+		p.approvals, p.out.ApprovedVersions = p.Approvals, p.Approvals.Versions(&p.Policy.Spec.Operator)
+		p.readFreezes()
 	}
 	if p.rules == nil {
 		return
@@ -78,10 +80,12 @@ func (p *pass) readPolicy() {
 	if p.canarySelector, p.canaryError = metav1.LabelSelectorAsSelector(p.rules.Canaries); p.canaryError != nil {
 		p.canarySelector = labels.Nothing()
 	}
+	p.stages, p.stageError = parseStages(p.rules)
 	p.readMemory()
 	if stored := p.Policy.Status.Rollout; stored != nil {
 		p.stored = *stored
 	}
+	p.readRun()
 	highest, _ := p.records.numbers.last()
 	p.number = max(p.completedNumber()+1, highest)
 	if completed := p.stored.Completed; completed != nil {
@@ -114,7 +118,9 @@ func (p *pass) carryOver(c *cluster) {
 	}
 	if p.Ref == (v1alpha1.PolicyReference{}) {
 		// The target goes on naming its last policy, in case the add-on goes back to that.
-		c.spec = current
+		if c.spec = current; current.Install != nil {
+			c.applications = current.Install.Applications
+		}
 		return
 	}
 	c.spec = v1alpha1.GitOpsTargetSpec{Policy: p.Ref, AddOnUID: c.AddOnUID}
@@ -122,8 +128,14 @@ func (p *pass) carryOver(c *cluster) {
 	if current.Install != nil && (current.AddOnUID == c.AddOnUID || current.Policy == p.Ref && !c.outOfScope()) {
 		c.spec.Install, c.spec.AgentImage = current.Install, current.AgentImage
 	}
+	if current.Policy == p.Ref {
+		c.spec.MinVersion, c.spec.WantedRevision = current.MinVersion, current.WantedRevision
+	}
+	if c.Wanted.Install != nil {
+		c.spec.MinVersion = c.Wanted.MinVersion
+	}
 	if current.Policy == p.Ref && c.spec.Install != nil {
-		c.spec.Ceiling, c.spec.Admission = current.Ceiling, current.Admission.DeepCopy()
+		c.spec.Ceiling, c.spec.Admission, c.applications = current.Ceiling, current.Admission.DeepCopy(), current.Install.Applications
 	}
 }
 

@@ -29,7 +29,8 @@ func (c *cluster) reportsReason(reason string) bool {
 
 // waitsToBegin reports whether the agent has a change to make that it may not begin.
 func (c *cluster) waitsToBegin() bool {
-	return (c.reportsReason(v1alpha1.ReasonWaitingForWindow) || c.reportsReason(v1alpha1.ReasonWaitingForAdmission)) && !c.onlyReports()
+	return c.reported() && !c.onlyReports() &&
+		slices.ContainsFunc(c.Target.Status.Conditions, func(cond metav1.Condition) bool { return v1alpha1.WaitsToBegin(cond.Reason) })
 }
 
 // upgradingOrDown reports whether an operator that is installed, or its Argo CD, is upgrading or in trouble.

@@ -6,9 +6,9 @@
 // A pass has four stages:
 //
 //  1. Each cluster is evaluated by itself (cluster.go): what it has (record.go, memory.go), what it should
-//     have (ceiling.go, destination.go, hold.go), and how its admission is going (report.go, progress.go).
-//     The result goes into an index of the fleet (index.go, queue.go).
-//  2. Clusters are admitted (admit.go, agent.go, proven.go, windows.go, join.go).
+//     have (ceiling.go, destination.go, hold.go), how its admission is going (report.go, progress.go, applications.go),
+//     and what holds it (freeze.go, run.go). The result goes into an index of the fleet (index.go, queue.go).
+//  2. Clusters are admitted (admit.go, stages.go, agent.go, proven.go, windows.go, join.go).
 //  3. Permits that the rollout or the policy no longer allows are withdrawn (gates.go, permit.go).
 //  4. The status is summed up from the index (summary.go, promotion.go, source.go).
 package rollout
@@ -21,6 +21,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/approval"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
@@ -36,6 +37,10 @@ type Input struct {
 	Departed []Member
 	// Removed names the clusters that are now neither. Only [Planner.Step] needs it.
 	Removed []string
+	// Approvals are the policy's. The members' wanted specs already have the versions that they approve.
+	Approvals approval.Set
+	// LastRun is the run in the policy's latest GitOpsRollout, or nil.
+	LastRun *v1alpha1.Run
 	// Source is the policy that it promotes from, if any.
 	Source Source
 	// Resolve resolves an earlier spec of the policy for a member. It returns nil if it cannot, or
@@ -90,7 +95,7 @@ func (d *Decision) Delivers() bool {
 	return d.Write && d.Spec.Install != nil && (d.Target == nil || !sameRevision(d.Target.Spec.Install, d.Spec.Install))
 }
 
-// ChangesInstall is like Delivers, and is also true if only the cluster's permit changes.
+// ChangesInstall is like Delivers, and is also true if only the cluster's permit, freezes or check of Applications change.
 func (d *Decision) ChangesInstall() bool {
 	return d.Spec.Install != nil && (d.Target == nil || !sameInstall(d.Target.Spec.Install, d.Spec.Install))
 }
@@ -104,9 +109,11 @@ type Outcome struct {
 	Status *v1alpha1.RolloutStatus
 	// Record is the value of the policy's [v1alpha1.RolloutRecordAnnotation], or "" for none.
 	Record string
+	// ApprovedVersions are those that the decisions were made under.
+	ApprovedVersions []string
 	// Promotion is the Promoted condition, or nil.
 	Promotion *metav1.Condition
-	// NextWindow is when the first maintenance window opens that a cluster with a change waits for.
+	// NextWindow is when the first maintenance window opens, or stage's soak ends, that a cluster with a change waits for.
 	NextWindow time.Time
 	// RecheckAt is when the answer may change although no object does. Zero means never.
 	RecheckAt time.Time

@@ -30,6 +30,8 @@ type standing struct {
 	paused, halted bool
 	// retries means that the cluster had failed, and joins that it was admitted to the last completed spec.
 	retries, joins bool
+	// reverts means that it was given back the spec that it had been Ready on.
+	reverts bool
 	// crashed has the versions on which a canary had succeeded in this rollout, and was then seen to be unhealthy.
 	crashed []string
 }
@@ -55,6 +57,7 @@ func watchBeginnings(f *fleet) *beginOracle {
 		if c.target != nil && c.target.Spec.Admission != nil {
 			a := c.target.Spec.Admission
 			s.retries, s.joins = a.Retry || a.Result == v1alpha1.AdmissionFailed, a.Joining
+			s.reverts = c.given() != nil && a.Previous == c.given().Revision
 		}
 		o.decided[c] = s
 	}

@@ -250,7 +250,7 @@ func (s *simulation) land() {
 		current := seen.Revision == c.given().Revision && seen.Compliant != v1alpha1.ComplianceUnknown
 		soaked := seen.HealthySince != nil && s.now.Sub(seen.HealthySince.Time) >= minSuccess && s.now.Sub(f.admitted) >= minSuccess
 		f.proven = f.proven || current && (soaked && f.arrived(c) || !c.given().Enforced())
-		f.parked = f.parked || current && slices.ContainsFunc(seen.Conditions, func(c metav1.Condition) bool { return v1alpha1.WaitsToBegin(c.Reason) })
+		f.parked = f.parked || current && slices.ContainsFunc(seen.Conditions, waitsToBegin)
 		s.rested[seen.InstalledVersion] = s.rested[seen.InstalledVersion] || !seen.PassingThrough
 		f.spent = f.spent || s.now.Sub(f.admitted) >= deadline || current && (strings.HasPrefix(editOf(c.given()), "stall") || strings.HasPrefix(seen.Agent.Image, stalling))
 	}
@@ -260,6 +260,8 @@ func (s *simulation) land() {
 		}
 	}
 }
+
+func waitsToBegin(c metav1.Condition) bool { return v1alpha1.WaitsToBegin(c.Reason) }
 
 // arrived reports whether the hub has seen a cluster at its destination, or has taken that away.
 func (f *flight) arrived(c *cluster) bool {
@@ -381,6 +383,7 @@ func TestSimulation(t *testing.T) {
 		for seed := range uint64(*seeds) {
 			t.Run(fmt.Sprint(graph, ", seed=", seed), func(t *testing.T) { simulate(t, graph, seed, 12, 300) })
 			t.Run(fmt.Sprint(graph, ", promotion, seed=", seed), func(t *testing.T) { simulatePromotion(t, graph, seed) })
+			t.Run(fmt.Sprint(graph, ", change control, seed=", seed), func(t *testing.T) { simulateChangeControl(t, graph, seed) })
 		}
 		t.Run(fmt.Sprint(graph, ", 1000 clusters"), func(t *testing.T) { simulate(t, graph, uint64(i), 1000, 200) })
 	}

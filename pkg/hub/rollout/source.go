@@ -14,7 +14,7 @@ type sourceIndex struct {
 	// withoutSpec are those that have not been given a spec, and so may turn out to be on any track.
 	withoutSpec nameSet
 	tracks      map[v1alpha1.Track]*sourceTrack
-	// timers has the clusters that have left the source, by when they stop counting.
+	// timers has the clusters by when they stop or start counting, because they have left the source or have an exemption.
 	timers set[time.Time]
 }
 
@@ -72,10 +72,17 @@ func (p *pass) evaluateSource(target *v1alpha1.GitOpsTarget) *sourceTarget {
 		return t
 	}
 	t.counts = stillCounts(target, &at)
+	given := t.Spec.Install
+	if a := t.Spec.Admission; given != nil && (a == nil || a.Result == v1alpha1.AdmissionSucceeded || a.WaitingSince != nil) {
+		// An exempt cluster holds up no promotion, unless it is on a change that has not gone well.
+		_, exempt := activeFreeze(given.Freezes, &at)
+		t.counts = t.counts && !exempt
+	}
 	t.timer = at.next
 	// A status of an earlier generation stays as it is until the cluster answers, and so proves nothing.
 	status := &t.Status
-	if status.ObservedGeneration == t.Generation && status.HealthySince != nil && t.Spec.Install != nil && status.Revision == t.Spec.Install.Revision {
+	if status.ObservedGeneration == t.Generation && status.HealthySince != nil && given != nil && status.Revision == given.Revision &&
+		(!given.Enforced() || judgeApplications(given.Applications, status.Applications).problem == "") {
 		t.soaking = p.cache.settledOn(target).String()
 		t.soakEnds = status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)).Add(p.feedbackAge(target))
 	}
@@ -91,14 +98,14 @@ func (x *sourceIndex) remove(name string) {
 
 // add counts a target if n is 1, and undoes that if n is -1.
 func (x *sourceIndex) add(t *sourceTarget, n int) {
-	if !t.counts {
-		return
-	}
 	name := t.Namespace
-	x.size += n
 	if !t.timer.IsZero() {
 		x.timers.add(t.timer, name, n)
 	}
+	if !t.counts {
+		return
+	}
+	x.size += n
 	if x.withoutSpec.addIf(t.Spec.Install == nil, name, n); t.Spec.Install == nil {
 		return
 	}

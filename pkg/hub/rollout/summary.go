@@ -14,10 +14,9 @@ import (
 )
 
 func (r *round) summarise(state v1alpha1.RolloutState, message string) {
-	count := func(of progress) int32 { return int32(min(r.index.progress[of], math.MaxInt32)) } //nolint:gosec // It is capped.
 	status := &v1alpha1.RolloutStatus{
 		State: state, Message: text.Clean(message, v1alpha1.MaxMessageLength), Completed: r.lastCompletedRollout(),
-		Waiting: count(waiting), InProgress: count(running), Failed: count(failed), Done: count(done),
+		Progress: countProgress(r.index.progress), Run: r.nextRun, Stages: r.stageStatuses(),
 	}
 	if state == v1alpha1.RolloutComplete {
 		status.Completed = r.complete()
@@ -33,6 +32,11 @@ func (r *round) summarise(state v1alpha1.RolloutState, message string) {
 	}
 	status.PassedVersions, status.FailedVersions = r.passedVersions.list(), r.failedVersions.list()
 	r.out.Status, r.out.Record = status, r.writeMemory(status, retrying)
+}
+
+func countProgress(counts counter[progress]) v1alpha1.Progress {
+	count := func(of progress) int32 { return int32(min(counts[of], math.MaxInt32)) } //nolint:gosec // It is capped.
+	return v1alpha1.Progress{Waiting: count(waiting), InProgress: count(running), Failed: count(failed), Done: count(done)}
 }
 
 func (p *pass) progressOf(c *cluster) progress {
@@ -79,8 +83,7 @@ func (r *round) complete() *v1alpha1.CompletedRollout {
 		completed.Number = r.number
 	}
 
-	spec := r.Policy.Spec
-	spec.Rollout = nil
+	spec := r.Policy.Spec.Staged()
 	// The API server orders keys its own way, so an unchanged spec keeps the stored encoding.
 	if r.baseline == nil || !equal(r.baseline, &spec) {
 		encoded, err := json.Marshal(&spec)

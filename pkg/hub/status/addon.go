@@ -44,13 +44,13 @@ func AddOn(c Cluster, keepVerdict bool, now time.Time) addonv1beta1.ManagedClust
 func (c Cluster) Settling() bool {
 	c = c.ignoringRollout()
 	return c.AwaitsAnswer() ||
-		c.given() && c.Target.Spec.Hold == nil && c.distrust() == nil && c.Report.Install.Status.Compliant == v1alpha1.Pending
+		c.given() && c.Target.Spec.Hold == nil && c.distrust() == nil && c.Report.Install.Status.Compliant == v1alpha1.Pending && !c.belowMinVersion()
 }
 
 // ignoringRollout returns the cluster as if it did not wait for its turn. The add-on tells of the spec
 // that the cluster was given, so that an edit of a policy does not rewrite every add-on.
 func (c Cluster) ignoringRollout() Cluster {
-	if hold := c.Target.Spec.Hold; hold != nil && hold.Reason == v1alpha1.ReasonWaitingForRollout && c.given() {
+	if hold := c.Target.Spec.Hold; hold != nil && v1alpha1.WaitsForTurn(hold.Reason) && c.given() {
 		target := *c.Target
 		target.Spec.Hold = nil
 		c.Target = &target

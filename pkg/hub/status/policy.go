@@ -71,6 +71,7 @@ func (t *totals) status(policy *v1alpha1.GitOpsPolicy, outcome rollout.Outcome, 
 	})
 	status := v1alpha1.GitOpsPolicyStatus{
 		ObservedGeneration: policy.Generation, Clusters: t.clusterCounts(), Versions: t.versionCounts(), Rollout: outcome.Status,
+		ApprovedVersions: outcome.ApprovedVersions,
 	}
 	for _, row := range t.notCompliant[:min(len(t.notCompliant), v1alpha1.MaxNeedsAttention)] {
 		status.NeedsAttention = append(status.NeedsAttention, row.ClusterState)
@@ -120,7 +121,7 @@ func rowOf(d *rollout.Decision) *clusterRow {
 		return row
 	}
 	row.Compliant = reported.Compliant
-	if hold == nil || reported.Compliant == v1alpha1.ComplianceUnknown && !row.stalled {
+	if hold == nil || (reported.Compliant == v1alpha1.ComplianceUnknown || ready.Reason == v1alpha1.ReasonBelowMinVersion) && !row.stalled {
 		row.Reason, row.Message = ready.Reason, ready.Message
 		row.stalled = meta.IsStatusConditionTrue(reported.Conditions, v1alpha1.ConditionStalled)
 	}

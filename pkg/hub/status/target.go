@@ -11,6 +11,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 )
 
 // Retention is how long a target outlives its add-on, since clusters flicker out of Placements.
@@ -51,6 +52,7 @@ func Target(c Cluster, now time.Time) v1alpha1.GitOpsTargetStatus {
 		status.UpgradeStatus = install.Status.UpgradeStatus
 		status.Revision = install.Status.Revision
 		status.Agent = install.Status.Agent
+		status.Applications = install.Status.Applications
 	}
 	compliant, conditions := c.judge()
 	status.Compliant = compliant
@@ -124,11 +126,26 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 				compliant = v1alpha1.Pending
 			}
 		}
+		// These two leave the cluster's health as it is, or no rollout could bring it the fix.
+		if problem := rollout.FailedApplications(&c.Target.Spec, c.Report.Install.Status.Applications); problem != "" && compliant == v1alpha1.Compliant {
+			compliant = v1alpha1.NonCompliant
+			replace(&conditions, condition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonApplicationsBroken, "%s", problem))
+		}
+		if compliant != v1alpha1.NonCompliant && c.belowMinVersion() {
+			compliant = v1alpha1.NonCompliant
+			replace(&conditions, condition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonBelowMinVersion,
+				"the cluster runs %s, which is below operator.minVersion %s", c.Report.Install.Status.InstalledVersion, c.Target.Spec.MinVersion))
+		}
 	}
 	if hold != nil && hold.NeedsPerson() {
 		replace(&conditions, restate(delivered, v1alpha1.ConditionStalled, metav1.ConditionTrue))
 	}
 	return compliant, conditions
+}
+
+// belowMinVersion needs a report that can be trusted.
+func (c Cluster) belowMinVersion() bool {
+	return !c.Target.Spec.Install.Operator.Unwanted() && operatorversion.BelowMinimum(c.Report.Install.Status.InstalledVersion, c.Target.Spec.MinVersion)
 }
 
 // healthy reports whether the cluster can be trusted to be Ready on the spec that it was given. A

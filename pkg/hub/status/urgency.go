@@ -10,7 +10,7 @@ import (
 // The policy's status and the plugin both use it.
 func Urgency(state v1alpha1.Compliance, reason string) int {
 	urgency := 2 * slices.Index([]v1alpha1.Compliance{v1alpha1.Compliant, v1alpha1.Pending, v1alpha1.ComplianceUnknown, v1alpha1.NonCompliant}, state)
-	if reason == v1alpha1.ReasonWaitingForRollout {
+	if v1alpha1.WaitsForTurn(reason) {
 		urgency-- // It only waits for its turn.
 	}
 	return urgency

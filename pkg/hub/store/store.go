@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/kubernetes"
+	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"open-cluster-management.io/addon-framework/pkg/index"
@@ -23,6 +24,7 @@ import (
 	workinformers "open-cluster-management.io/api/client/work/informers/externalversions"
 	workv1informers "open-cluster-management.io/api/client/work/informers/externalversions/work/v1"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
@@ -39,6 +41,9 @@ const (
 type Store struct {
 	// The informers that controllers may take events from.
 	Policies, Targets, AddOns, InstallWorks, AgentWorks, Clusters, ClusterSets, Bindings, DeploymentConfigs cache.SharedIndexInformer
+	Approvals, Rollouts                                                                                     cache.SharedIndexInformer
+	// Admission reads the policy that checks who approves. That is needed once for each approval, so it is not watched.
+	Admission admissionclient.AdmissionregistrationV1Interface
 	// ConfigMaps are watched only where templates need them.
 	ConfigMaps *ConfigMapWatches
 
@@ -67,6 +72,9 @@ func New(config *rest.Config, scheme *runtime.Scheme) (*Store, error) {
 		Targets:  targetInformer(targets),
 		InstallWorks: workv1informers.NewFilteredManifestWorkInformer(works, metav1.NamespaceAll, noResync, cache.Indexers{},
 			func(o *metav1.ListOptions) { o.FieldSelector = nameIs(delivery.WorkName).String() }),
+		Approvals:    besidePolicyInformer(targets, manifests.Approvals, &v1alpha1.GitOpsApproval{}),
+		Rollouts:     besidePolicyInformer(targets, manifests.Rollouts, &v1alpha1.GitOpsRollout{}),
+		Admission:    kube.AdmissionregistrationV1(),
 		ConfigMaps:   newConfigMapWatches(kube),
 		targetClient: targets,
 		Shared: Shared{
@@ -131,6 +139,7 @@ func indexByPolicy(obj any) ([]string, error) {
 func (s *Store) informers() []cache.SharedIndexInformer {
 	return []cache.SharedIndexInformer{
 		s.Policies, s.policyNames, s.Targets, s.AddOns, s.InstallWorks, s.AgentWorks, s.Clusters, s.ClusterSets, s.Bindings, s.DeploymentConfigs,
+		s.Approvals, s.Rollouts,
 	}
 }
 
@@ -139,6 +148,8 @@ func (s *Store) informers() []cache.SharedIndexInformer {
 func (s *Store) Start(ctx context.Context) error {
 	go s.Policies.RunWithContext(ctx)
 	go s.Targets.RunWithContext(ctx)
+	go s.Approvals.RunWithContext(ctx)
+	go s.Rollouts.RunWithContext(ctx)
 	go s.InstallWorks.RunWithContext(ctx)
 	s.AddOnFactory.Start(ctx.Done())
 	s.ClusterFactory.Start(ctx.Done())

@@ -25,13 +25,17 @@ func targetClient(config *rest.Config, scheme *runtime.Scheme) (rest.Interface, 
 	return rest.RESTClientFor(config)
 }
 
+// listFresh refuses an API server's stale cache, which may lack the last leader's admissions, or still have a deleted approval.
+func listFresh(o *metav1.ListOptions) {
+	if o.ResourceVersion == "0" {
+		o.ResourceVersion = ""
+	}
+}
+
 func targetInformer(client rest.Interface) cache.SharedIndexInformer {
 	source := cache.NewFilteredListWatchFromClient(client, manifests.Targets, metav1.NamespaceAll, func(o *metav1.ListOptions) {
 		o.FieldSelector = nameIs(v1alpha1.TargetName).String()
-		// "0" would accept an API server's stale cache, which may lack the last leader's admissions.
-		if o.ResourceVersion == "0" {
-			o.ResourceVersion = ""
-		}
+		listFresh(o)
 	})
 	return cache.NewSharedIndexInformer(source, &v1alpha1.GitOpsTarget{}, noResync, cache.Indexers{byPolicy: func(obj any) ([]string, error) {
 		target, ok := obj.(*v1alpha1.GitOpsTarget)

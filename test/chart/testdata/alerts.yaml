@@ -50,3 +50,21 @@ tests:
     - {labels: '{alertname="GitOpsPolicyClustersStalled",policy="prod"}', value: 1}
     - {labels: '{alertname="GitOpsPolicyClustersUnknown",policy="prod"}', value: 1}
     - {labels: '{alertname="GitOpsPolicyMissing"}', value: 1}
+
+- name: what waits for a person fires after an hour
+  interval: 1m
+  input_series:
+  - {series: gitops_policy_manager_active, values: 1+0x70}
+  - {series: 'gitops_policy_rollout_stage_state{policy_namespace="apps",policy="prod",stage="rest",state="WaitingForSignOff"}', values: 1+0x70}
+  - {series: 'gitops_policy_rollout_stage_state{policy_namespace="apps",policy="dev",stage="rest",state="Soaking"}', values: 1+0x70}
+  - {series: 'gitops_policy_clusters_below_min_version{policy_namespace="apps",policy="prod"}', values: 2+0x70}
+  - {series: 'gitops_policy_clusters_below_min_version{policy_namespace="apps",policy="dev"}', values: 0+0x70}
+  - {series: 'gitops_policy_clusters_deprecated{policy_namespace="apps",policy="prod"}', values: 1+0x70}
+  promql_expr_test:
+  - {expr: 'ALERTS{alertstate="firing"}', eval_time: 55m, exp_samples: []}
+  - expr: count by (alertname, policy) (ALERTS{alertstate="firing"})
+    eval_time: 65m
+    exp_samples:
+    - {labels: '{alertname="GitOpsPolicySignOffWaiting",policy="prod"}', value: 1}
+    - {labels: '{alertname="GitOpsPolicyBelowMinVersion",policy="prod"}', value: 1}
+    - {labels: '{alertname="GitOpsPolicyDeprecated",policy="prod"}', value: 1}

@@ -13,6 +13,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
@@ -108,14 +109,22 @@ func TestAnUpgradeIsApprovedPausedResumedAndAwaited(t *testing.T) {
 	patchPolicy(t, prodPolicy, `{"remediationAction":"enforce","operator":{"maxVersion":"`+fleet.PinnedFirstVersion+`"},"rollout":{"minSuccessTime":"2s"}}`)
 	assert.Contains(t, run(t, "wait", prod).exits(t, exit.OK).stdout, fleet.PinnedFirstVersion+" (1)")
 	awaitTarget(t, prodCluster, fleet.Is(v1alpha1.Compliant), fleet.Offered(fleet.PinnedVersion))
+	assert.Contains(t, run(t, approve...).exits(t, exit.BadAnswer).stderr, "maxVersion is "+fleet.PinnedFirstVersion)
+	patchPolicy(t, prodPolicy, `{"operator":{"upgradeApproval":"Automatic"}}`)
+	run(t, "wait", prod).exits(t, exit.OK)
 	assert.Contains(t, run(t, "why", prodCluster).exits(t, exit.OK).stdout, strings.Join(approve, " "))
+	t.Cleanup(func() {
+		assert.NoError(t, shared.Hub.Client.DeleteAllOf(testContext(t), &v1alpha1.GitOpsApproval{}, client.InNamespace(prodPolicy.Namespace)))
+	})
 
 	t.Log("neither a dry run nor a no writes anything")
 	before := awaitPolicy(t, prodPolicy).Generation
 	dry := run(t, append(approve, "--dry-run")...).exits(t, exit.OK)
 	assert.Contains(t, dry.stderr, "1 of 1 clusters would move")
+	patch, approval, _ := strings.Cut(dry.stdout, "---\n")
+	assert.Contains(t, approval, "recordOnly: true")
 	assert.YAMLEq(t, `{apiVersion: gitops.open-cluster-management.io/v1alpha1, kind: GitOpsPolicy, metadata: {name: prod, namespace: prod-apps},
-		spec: {operator: {upgradeApproval: Automatic, maxVersion: `+fleet.PinnedVersion+`}}}`, dry.stdout)
+		spec: {operator: {upgradeApproval: Automatic, maxVersion: `+fleet.PinnedVersion+`}}}`, patch)
 	answer := func(reply string, meanwhile func()) int {
 		cmd := command(t, plugin, approve...)
 		terminal := onTerminal(t, cmd)

@@ -1,0 +1,81 @@
+// Package applications finds the Argo CD Applications that were healthy before a change, and are not after it.
+// It only reports: the hub's rollout decides what that means.
+package applications
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+)
+
+type health int
+
+const (
+	healthy health = iota
+	// suspended is something that a person has asked for, such as a paused Deployment.
+	suspended
+	progressing
+	broken
+)
+
+func healthOf(app *foreign.Application) health {
+	// Argo CD keeps the last health of an Application whose manifests it can no longer render.
+	if app.Status.Sync.Status == "Unknown" {
+		return broken
+	}
+	switch app.Status.Health.Status {
+	case "Healthy":
+		return healthy
+	case "Suspended":
+		return suspended
+	case "Progressing":
+		return progressing
+	}
+	return broken
+}
+
+func nameOf(app *foreign.Application) string { return app.Namespace + "/" + app.Name }
+
+func checksumOf(app *foreign.Application) uint32 { return crc32.ChecksumIEEE([]byte(nameOf(app))) }
+
+// Baseline notes which Applications are healthy. It lists the others, which are usually few.
+func Baseline(since metav1.Time, apps []*foreign.Application) *v1alpha1.ApplicationBaseline {
+	baseline := &v1alpha1.ApplicationBaseline{Since: since}
+	for _, app := range apps {
+		if baseline.Newest == nil || baseline.Newest.Before(&app.CreationTimestamp) {
+			baseline.Newest = app.CreationTimestamp.DeepCopy()
+		}
+		if healthOf(app) != healthy {
+			baseline.Unhealthy = binary.BigEndian.AppendUint32(baseline.Unhealthy, checksumOf(app))
+		}
+	}
+	return baseline
+}
+
+// Compare counts the Applications that were healthy in a baseline, and are not now. Those that have been
+// created or deleted since do not count. The Applications are sorted.
+func Compare(baseline *v1alpha1.ApplicationBaseline, apps []*foreign.Application) *v1alpha1.ApplicationReport {
+	unhealthy := map[uint32]bool{}
+	for checksum := range slices.Chunk(baseline.Unhealthy, crc32.Size) {
+		if len(checksum) == crc32.Size {
+			unhealthy[binary.BigEndian.Uint32(checksum)] = true
+		}
+	}
+	names := map[health][]string{}
+	for _, app := range apps {
+		existed := baseline.Newest != nil && !baseline.Newest.Before(&app.CreationTimestamp)
+		if now := healthOf(app); now >= progressing && existed && app.DeletionTimestamp == nil && !unhealthy[checksumOf(app)] {
+			names[now] = append(names[now], nameOf(app))
+		}
+	}
+	all := slices.Concat(names[broken], names[progressing])
+	return &v1alpha1.ApplicationReport{
+		Since: baseline.Since, Broken: int32(len(names[broken])), Progressing: int32(len(names[progressing])),
+		Names: all[:min(len(all), v1alpha1.MaxApplicationNames)],
+	}
+}
