@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,6 +17,18 @@ func RolloutIs(state v1alpha1.RolloutState) Check[v1alpha1.GitOpsPolicy] {
 			return errors.New("it has no rollout")
 		}
 		return Expect("the rollout's state", p.Status.Rollout.State, state)
+	}
+}
+
+// StageIs checks the state of a stage of a policy's rollout.
+func StageIs(name string, state v1alpha1.StageState) Check[v1alpha1.GitOpsPolicy] {
+	return func(p *v1alpha1.GitOpsPolicy) error {
+		for _, stage := range cmp.Or(p.Status.Rollout, &v1alpha1.RolloutStatus{}).Stages {
+			if stage.Name == name {
+				return Expect("the state of stage "+name, stage.State, state)
+			}
+		}
+		return errors.New("it has no stage " + name)
 	}
 }
 
