@@ -2,20 +2,23 @@ package main
 
 import (
 	"context"
+	"errors"
+	"os/exec"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
 
 func (d *demo) stageRollouts(ctx context.Context) error {
-	d.heading("Dev gets a canary, and soaks " + fleet.NextLatestVersion + " for prod")
+	d.heading("Dev gets a canary and a sign-off, and soaks " + fleet.NextLatestVersion + " for prod")
 	if err := d.kubectl(ctx, d.fleet.Hub, "label", "managedcluster", devClusters[0], "canary=true"); err != nil {
 		return err
 	}
 	if err := d.patchPolicy(ctx, devPolicy,
-		`{"spec":{"rollout":{"canaries":{"matchLabels":{"canary":"true"}},"minSuccessTime":"5s","progressDeadline":"1m"}}}`); err != nil {
+		`{"spec":{"rollout":{"canaries":{"matchLabels":{"canary":"true"}},"stages":[{"name":"rest","approval":"Manual"}],"minSuccessTime":"5s","progressDeadline":"1m"}}}`); err != nil {
 		return err
 	}
 	if _, err := d.fleet.AwaitPolicy(ctx, devPolicy, fleet.RolloutIs(v1alpha1.RolloutComplete)); err != nil {
@@ -78,15 +81,40 @@ func (d *demo) publishBroken(ctx context.Context) error {
 }
 
 func (d *demo) publishFixed(ctx context.Context) error {
-	d.heading("The next release skips it, and reaches prod")
+	d.heading("The next release skips it, waits for a sign-off, and reaches prod")
 	d.say("The catalog gains " + fleet.FixedVersion + ".")
 	if err := d.fleet.PublishFixed(ctx); err != nil {
+		return err
+	}
+	if _, err := d.fleet.AwaitPolicy(ctx, devPolicy, fleet.StageIs("rest", v1alpha1.StageWaitingForSignOff)); err != nil {
+		return err
+	}
+	if err := d.plugin(ctx, "approve", devPolicy.String(), "--stage", "rest", "--reason", "CHG-1042"); err != nil {
 		return err
 	}
 	if err := d.awaitDev(ctx, fleet.FixedVersion); err != nil {
 		return err
 	}
 	return d.awaitProd(ctx, fleet.FixedVersion)
+}
+
+func (d *demo) showRecord(ctx context.Context) error {
+	d.heading("The record: what changed, who approved it, and who is behind")
+	return errors.Join(d.plugin(ctx, "history", devPolicy.String()), d.plugin(ctx, "history", "--cluster", devClusters[1]), d.plugin(ctx, "report"))
+}
+
+// plugin runs kubectl gitops on the hub, and shows it with its output.
+func (d *demo) plugin(ctx context.Context, args ...string) error {
+	program, err := tools.Program(ctx, "kubectl-gitops")
+	if err != nil {
+		return err
+	}
+	d.command(d.fleet.Hub.Name, "kubectl gitops", args...)
+	ctx, cancel := context.WithTimeout(ctx, fleet.Timeout)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, program, append(args, "--kubeconfig", d.fleet.Hub.Kubeconfig)...).CombinedOutput()
+	d.say(string(out))
+	return err
 }
 
 func (d *demo) awaitProd(ctx context.Context, version string) error {

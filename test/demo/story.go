@@ -51,7 +51,7 @@ func (d *demo) tell(ctx context.Context, dir string) error {
 	}
 	for _, scene := range []func(context.Context) error{
 		d.explainProd, d.enforceProd, d.publishRelease, d.moveToInfra,
-		d.stageRollouts, d.publishBroken, d.promoteToProd, d.publishFixed,
+		d.stageRollouts, d.publishBroken, d.promoteToProd, d.publishFixed, d.showRecord,
 	} {
 		if err := scene(ctx); err != nil {
 			return err
