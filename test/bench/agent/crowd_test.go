@@ -45,7 +45,7 @@ func BenchmarkCrowdedCluster(b *testing.B) {
 		require.NoError(b, c.Client.Create(c.ctx, install))
 		c.await("the policy to be Compliant", agent.compliant)
 
-		newBefore, running := agent.restarts()
+		newBefore, running := agent.restarts("pods")
 		sameBefore := []memory{c.memory(running)}
 		growing := time.Now()
 		c.crowd()
@@ -57,7 +57,7 @@ func BenchmarkCrowdedCluster(b *testing.B) {
 		b.ReportMetric(atRest, "requests/at-rest")
 		require.True(b, running.Running(), running.LogTail(15))
 		require.NoError(b, agent.compliant(c.ctx))
-		newAfter, _ := agent.restarts()
+		newAfter, _ := agent.restarts("pods")
 
 		reportGrowth(b, "same-process", sameBefore, sameAfter)
 		reportGrowth(b, "new-process", newBefore, newAfter)
@@ -76,15 +76,15 @@ func reportGrowth(b *testing.B, name string, empty, crowded []memory) {
 	report(name+"-anonymous-MiB", func(m memory) float64 { return m.anonymous })
 }
 
-// restarts returns the memory of new processes once they are at rest, and the last of them.
-func (o *ours) restarts() (samples []memory, last *process.Process) {
+// restarts returns the memory of new processes once they have read a resource and are at rest, and the last of them.
+func (o *ours) restarts(resource string) (samples []memory, last *process.Process) {
 	samples = make([]memory, *rounds)
 	for i := range samples {
 		o.stop()
 		started := time.Now()
 		last = o.start()
-		o.await("the agent to watch pods", func(context.Context) error {
-			if !slices.ContainsFunc(o.requests(o.user(), started), func(r kube.AuditEvent) bool { return r.Resource == "pods" }) {
+		o.await("the agent to watch "+resource, func(context.Context) error {
+			if !slices.ContainsFunc(o.requests(o.user(), started), func(r kube.AuditEvent) bool { return r.Resource == resource }) {
 				return errors.New("it has not asked for them")
 			}
 			return nil
