@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -19,7 +20,13 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 )
 
+// gcPercent trades a little CPU for memory. The heap is mostly the caches of the fleet, which Go's default would double.
+const gcPercent = 50
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	err := run()
 	klog.Flush()
 	if err != nil {

@@ -29,8 +29,9 @@ import (
 )
 
 const (
-	// parallelWrites bounds the requests that each loop has in flight.
-	parallelWrites = 16
+	// parallelWrites bounds the requests that each loop has in flight. At 30 ms a write, it is enough for the
+	// default rate limit. More would only queue in a busy API server, ahead of any withdrawal.
+	parallelWrites = 6
 	minRetryDelay  = 100 * time.Millisecond
 	maxRetryDelay  = time.Minute
 )
