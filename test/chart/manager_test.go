@@ -72,6 +72,8 @@ func TestManagerWithTheChartsRights(t *testing.T) {
 	twoWrites := map[string]int{"gitopstargets/gitops-policy": fleetSize, "manifestworks/" + hubdelivery.WorkName: fleetSize}
 	assert.Equal(t, twoWrites, edit(`{"severity":"critical"}`, `"severity":"critical"`))
 	assert.Equal(t, twoWrites, edit(`{"operator":{"channel":"next"}}`, `"channel":"next"`))
+	assert.Equal(t, map[string]int{"gitopstargets/gitops-policy": fleetSize}, edit(`{"rollout":{"maxConcurrency":4}}`, `"channel":"next"`),
+		"a new rollout notes each cluster's wantedRevision, and sends the clusters nothing")
 	assert.Empty(t, edit(`{"rollout":{"maxConcurrency":5}}`, `"channel":"next"`))
 	assert.Empty(t, edit(`{"rollout":{"paused":true}}`, `"channel":"next"`), "no cluster is in progress")
 

@@ -23,6 +23,7 @@ import (
 // review approves a version on a hub whose clusters have these targets, and all follow the policy.
 // Cluster e is labelled as a canary.
 func review(t *testing.T, policy *v1alpha1.GitOpsPolicy, text string, targets ...v1alpha1.GitOpsTarget) (*approvalReview, error) {
+	t.Helper()
 	hub := &plan.Hub{
 		Manager:  manager.Flags{Namespace: policy.Namespace},
 		Policies: map[v1alpha1.PolicyReference]*v1alpha1.GitOpsPolicy{attachment.Ref(policy): policy},

@@ -66,6 +66,7 @@ func TestAVersionBelowTheHeadIsReachedInPlace(t *testing.T) {
 	c.AwaitCompliant("1.21.2")
 	assert.Equal(t, v1alpha1.UpgradeStatus{
 		DestinationVersion: "1.21.2", Channel: "gitops-1.21", ChannelHead: "1.21.4", ChannelVersions: "1.21.0 1.21.1 1.21.2 1.21.4", NewestChannel: "gitops-1.21",
+		Behind: v1alpha1.CatalogLag{NewestVersion: "1.21.4", Patches: 1},
 	}, c.AwaitReason(upToDate, v1alpha1.ReasonUpgradeNotAllowed, "offered 1.21.4, allowed up to 1.21.2").UpgradeStatus)
 	c.endsHavingInstalled(csv("1.21.0"), csv("1.21.2"))
 	c.awaitOnly(home, pkg)
