@@ -18,10 +18,14 @@ func (d *demo) stageRollouts(ctx context.Context) error {
 		return err
 	}
 	if err := d.patchPolicy(ctx, devPolicy,
-		`{"spec":{"rollout":{"canaries":{"matchLabels":{"canary":"true"}},"stages":[{"name":"rest","approval":"Manual"}],"minSuccessTime":"5s","progressDeadline":"1m"}}}`); err != nil {
+		`{"spec":{"rollout":{"canaries":{"matchLabels":{"canary":"true"}},"minSuccessTime":"5s","progressDeadline":"1m"}}}`); err != nil {
 		return err
 	}
 	if _, err := d.fleet.AwaitPolicy(ctx, devPolicy, fleet.RolloutIs(v1alpha1.RolloutComplete)); err != nil {
+		return err
+	}
+	d.say("From now on, a change goes beyond the canary only after a sign-off.")
+	if err := d.patchPolicy(ctx, devPolicy, `{"spec":{"rollout":{"stages":[{"name":"rest","approval":"Manual"}]}}}`); err != nil {
 		return err
 	}
 	d.say("Prod joins dev's channel. It approves no upgrade yet, so it stays on " + fleet.PinnedVersion + ".")
