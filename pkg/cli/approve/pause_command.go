@@ -71,7 +71,6 @@ func decidePause(policy *v1alpha1.GitOpsPolicy, paused bool) (pauseReport, error
 	report := pauseReport{Policy: attachment.Ref(policy).String(), Paused: paused}
 	switch rollout := policy.Spec.Rollout; {
 	case rollout == nil && paused:
-		// Adding a paused rollout would stop nothing, since each cluster already has a spec that approves upgrades.
 		return report, exit.Errorf(exit.BadAnswer, "%s has no spec.rollout to pause, so its clusters take every change at once; "+
 			"to stop upgrades add a freeze, and to stop everything set remediationAction to inform", report.Policy)
 	case rollout == nil:

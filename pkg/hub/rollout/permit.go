@@ -67,9 +67,14 @@ func (p *pass) withdrawOutdated(c *cluster) {
 	switch {
 	case c.wanted == nil,
 		c.specPending() && c.permitted() && !p.allowsAll(c.Wanted.Install, c.spec.Install) && !p.installsBaseline(c),
-		p.rules != nil && c.needsPermit():
+		p.rules != nil && (c.needsPermit() || c.specPending() && c.upgradesFreely()):
 		withdraw(c)
 	}
+}
+
+// upgradesFreely reports whether a cluster takes each new release by itself, on a spec from before its policy had a rollout.
+func (c *cluster) upgradesFreely() bool {
+	return c.spec.Install != nil && c.spec.Install.Permit == nil && Upgrades(c.spec.Install)
 }
 
 // allowsAll reports whether the wanted spec allows all that the current one could begin. Any difference counts

@@ -246,3 +246,15 @@ func TestAFixForAManualStageWaitsForItsSignOff(t *testing.T) {
 	f.runUntilSignOff()
 	assert.Equal(t, "b a a a c", f.edits())
 }
+
+func TestAManualStageHoldsAsSoonAsAPolicyGetsItsRollout(t *testing.T) {
+	f := ringed(t, canaries, manual)
+	rules := f.policy.Spec.Rollout
+	f.policy.Spec.Rollout = nil
+	f.run(5)
+	f.policy.Spec.Rollout = rules
+	f.runUntilSignOff()
+	f.publish(2)
+	f.run(60)
+	assert.Equal(t, "1 1 1 1 2", f.versions())
+}
