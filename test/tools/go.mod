@@ -7,6 +7,7 @@ tool (
 	github.com/operator-framework/operator-lifecycle-manager/cmd/olm
 	go.etcd.io/etcd/server/v3
 	open-cluster-management.io/config-policy-controller
+	open-cluster-management.io/governance-policy-framework-addon
 	open-cluster-management.io/governance-policy-propagator
 	sigs.k8s.io/controller-tools/cmd/controller-gen
 )
@@ -129,6 +130,7 @@ require (
 	github.com/modern-go/reflect2 v1.0.3-0.20250322232337-35a7c28c31ee // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/onsi/gomega v1.42.1 // indirect
+	github.com/open-policy-agent/frameworks/constraint v0.0.0-20240524210416-5368a3b697f2 // indirect
 	github.com/opencontainers/go-digest v1.0.0 // indirect
 	github.com/opencontainers/image-spec v1.1.1 // indirect
 	github.com/opencontainers/runtime-spec v1.3.0 // indirect
@@ -223,6 +225,7 @@ require (
 	open-cluster-management.io/addon-framework v1.3.0 // indirect
 	open-cluster-management.io/api v1.3.0 // indirect
 	open-cluster-management.io/config-policy-controller v0.19.0 // indirect
+	open-cluster-management.io/governance-policy-framework-addon v0.19.0 // indirect
 	open-cluster-management.io/governance-policy-propagator v0.19.0 // indirect
 	open-cluster-management.io/multicloud-operators-subscription v0.16.0 // indirect
 	sigs.k8s.io/apiserver-network-proxy/konnectivity-client v0.34.0 // indirect

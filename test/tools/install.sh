@@ -12,7 +12,8 @@ readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12
 readonly crd_ref_docs_version=0.3.0
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
-  etcd olm catalog packageserver catalogserver gitopsoperator governance-policy-propagator config-policy-controller)
+  etcd olm catalog packageserver catalogserver gitopsoperator
+  governance-policy-propagator governance-policy-framework-addon config-policy-controller)
 
 bin=${SANDBOX_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gitops-policy-addon/bin}
 mkdir -p "$bin/.state"
@@ -36,7 +37,7 @@ go_package() {
     catalogserver | packageserver) echo "./$1" ;;
     gitopsoperator) echo ./ ;;
     controller-gen) echo sigs.k8s.io/controller-tools/cmd/controller-gen ;;
-    config-policy-controller | governance-policy-propagator) echo "open-cluster-management.io/$1" ;;
+    config-policy-controller | governance-policy-*) echo "open-cluster-management.io/$1" ;;
   esac
 }
 
