@@ -43,7 +43,7 @@ rules:
   resources: [clusterserviceversions]
   verbs: [list, watch, delete]
 - apiGroups: [operators.coreos.com, packages.operators.coreos.com, policy.open-cluster-management.io, olm.operatorframework.io]
-  resources: [catalogsources, packagemanifests, operatorpolicies, clusterextensions]
+  resources: [catalogsources, packagemanifests, operatorpolicies, configurationpolicies, clusterextensions]
   verbs: [list, watch]
 # A removal deletes the instance, and those CRDs that it can see to be unused.
 - apiGroups: [argoproj.io, pipelines.openshift.io]

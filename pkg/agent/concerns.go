@@ -62,9 +62,27 @@ func (r *reconciler) runObjects(items *objects.Concern) runFunc {
 		if err != nil {
 			return action.Result{}, err
 		}
+		dropAddonObjects(ctx, reader, p, decision)
 		r.dropBackedOff(ctx, p, decision)
 		return decision.Result(), nil
 	}
+}
+
+// dropAddonObjects replaces with a finding each action on an object that ACM's gitops-addon owns.
+func dropAddonObjects(ctx context.Context, reader read.Reader, p *pass.State, d *objects.Decision) {
+	if len(d.Actions) == 0 {
+		return
+	}
+	// The read fails if the operator's webhook is down, and an item may be what repairs that. ArgoCDReady reports the
+	// failure.
+	addon, _ := argocd.ReadAddonInstances(ctx, reader.Cached(), p)
+	d.Actions = slices.DeleteFunc(d.Actions, func(act action.Action) bool {
+		refusal := addon.Refuse(act)
+		if refusal != nil {
+			d.Findings = append(d.Findings, *refusal)
+		}
+		return refusal != nil
+	})
 }
 
 // dropBackedOff replaces with a finding each action that the agent is backing off from.

@@ -51,11 +51,13 @@ func DecideApplicationSet(s *Snapshot) action.Result {
 	for _, former := range s.FormerInstances {
 		s.undo(&result, former)
 	}
-	switch {
+	switch refusal := s.Addon.refuse("the ApplicationSet policy", instanceKind, s.Spec.InstanceNamespace(), s.Spec.InstanceName()); {
 	case s.Spec.ApplicationSet.Policy == "":
 		if s.Instance != nil && envKey.On(s.Instance) {
 			s.undo(&result, s.Instance)
 		}
+	case refusal != nil:
+		result.Report(appSetReady, *refusal)
 	case s.Instance != nil:
 		s.enforce(&result, s.Instance)
 	case !s.OperatorReady || s.operatorCreatesInstance():

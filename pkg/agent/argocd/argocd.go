@@ -34,10 +34,11 @@ var EnvNames = []string{
 // Snapshot is the input of [DecideApplicationSet] and [DecideHealth].
 type Snapshot struct {
 	Spec v1alpha1.ArgoCDSpec
-	// Instance is the one that Spec names, or nil.
+	// Instance is the one that Spec names, or nil. For [DecideHealth], one of Addon may replace the default instance.
 	Instance *Instance
 	// FormerInstances are the other instances that still have a [Record].
 	FormerInstances []*Instance
+	Addon           AddonInstances
 
 	// Operator are the Deployments of the installed CSV, and OperatorPods their pods. [DecideHealth] needs the
 	// Deployments, and [LastPodChange] both.
@@ -102,6 +103,11 @@ func (i *Instance) componentOf(w workload.Workload) (longest string) {
 // instanceName names the policy's instance for a message, whether or not it exists.
 func (s *Snapshot) instanceName() string {
 	return "ArgoCD " + s.Spec.InstanceNamespace() + "/" + s.Spec.InstanceName()
+}
+
+// names reports whether an ArgoCD is the policy's instance.
+func (s *Snapshot) names(obj *foreign.ArgoCD) bool {
+	return obj.Namespace == s.Spec.InstanceNamespace() && obj.Name == s.Spec.InstanceName()
 }
 
 // operatorCreatesInstance reports whether the policy's instance is the one that the operator creates by default.

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"context"
-	"slices"
 
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	appsv1 "k8s.io/api/apps/v1"
@@ -28,12 +27,15 @@ func RunApplicationSet(ctx context.Context, reader read.Reader, p *pass.State) (
 	if err != nil {
 		return result, err
 	}
+	if s.Instance != nil && !s.names(s.Instance.ArgoCD) {
+		s.Instance = nil // The add-on's instance replaces the default one only in the health check.
+	}
 	recorded, err := ReadInstances(ctx, reader, p, read.Query{Labels: Record})
 	if err != nil {
 		return result, err
 	}
 	for _, obj := range recorded {
-		if obj.Namespace == s.Spec.InstanceNamespace() && obj.Name == s.Spec.InstanceName() {
+		if s.names(obj) {
 			continue
 		}
 		former, err := readInstance(ctx, reader, obj)
@@ -117,12 +119,19 @@ func gather(ctx context.Context, reader read.Reader, p *pass.State) (*Snapshot, 
 	if c := meta.FindStatusCondition(p.Install.Status.Conditions, v1alpha1.ConditionArgoCDReady); c != nil && c.Status == metav1.ConditionFalse {
 		s.UnhealthySince = c.LastTransitionTime.Time
 	}
-	instances, err := ReadInstances(ctx, reader, p, read.Query{Namespace: s.Spec.InstanceNamespace()})
+	instances, err := ReadInstances(ctx, reader, p, read.Query{Namespace: s.Spec.InstanceNamespace(), Name: s.Spec.InstanceName()})
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(instances, func(obj *foreign.ArgoCD) bool { return obj.Name == s.Spec.InstanceName() }); i >= 0 {
-		s.Instance, err = readInstance(ctx, reader, instances[i])
+	if s.Addon, err = ReadAddonInstances(ctx, reader, p); err != nil {
+		return nil, err
+	}
+	var named *foreign.ArgoCD
+	if len(instances) > 0 {
+		named = instances[0]
+	}
+	if obj := s.Addon.judged(s.Spec, named); obj != nil {
+		s.Instance, err = readInstance(ctx, reader, obj)
 	}
 	return s, err
 }
@@ -144,6 +153,11 @@ func ReadService(ctx context.Context, reader read.Reader, p *pass.State) (*forei
 		return nil, nil
 	}
 	return read.Get[foreign.GitopsService](ctx, reader, "", foreign.GitopsServiceName)
+}
+
+// ReadAddonInstances returns the instances of ACM's gitops-addon.
+func ReadAddonInstances(ctx context.Context, reader read.Reader, p *pass.State) (AddonInstances, error) {
+	return ReadInstances(ctx, reader, p, read.Query{Labels: foreign.GitOpsAddonSelector})
 }
 
 // ReadInstances returns the ArgoCD objects that match a query. A cluster without the CRD has none.

@@ -50,9 +50,14 @@ func DecideHealth(s *Snapshot) HealthDecision {
 			finding.Message += fmt.Sprintf("; it has been unhealthy for over %s: %s", s.Patience, advice)
 		}
 	}
+	if s.judgesAddon() {
+		finding.Message += "; the instance belongs to " + foreign.GitOpsAddon
+	}
 	v.Report(v1alpha1.ConditionArgoCDReady, finding)
 	return v
 }
+
+func (s *Snapshot) judgesAddon() bool { return s.Instance != nil && foreign.OfGitOpsAddon(s.Instance) }
 
 // deadline is when an instance that stays unhealthy becomes a failure.
 func (s *Snapshot) deadline() time.Time { return cmp.Or(s.UnhealthySince, s.Now).Add(s.Patience) }
@@ -62,7 +67,7 @@ func (s *Snapshot) deadline() time.Time { return cmp.Or(s.UnhealthySince, s.Now)
 func (s *Snapshot) health(v *HealthDecision) (finding action.Finding, advice string) {
 	notFound := action.NewFinding(action.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.instanceName())
 	switch {
-	case s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled:
+	case s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled && !s.judgesAddon():
 		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled"), ""
 	case s.Instance == nil && !s.ServiceAPI:
 		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.instanceName()), ""

@@ -2,17 +2,27 @@ package foreign
 
 import (
 	"encoding/json"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Application is the health of an Argo CD Application. A cluster may have thousands, each of which lists all its
-// resources, so the rest is dropped as it is decoded.
+// Application is the health of an Argo CD Application, and its Subscriptions. A cluster may have thousands, each of
+// which lists all its resources, so the rest is dropped as it is decoded.
 // +kubebuilder:object:root=true
 type Application struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 	Status            ApplicationStatus `json:"status,omitzero"`
+	// Subscriptions are those among its resources. Destination is kept only if there is one.
+	Subscriptions []SubscriptionRef      `json:"-"`
+	Destination   ApplicationDestination `json:"-"`
+}
+
+// ApplicationDestination is the cluster that an Application deploys to, by URL or by name.
+type ApplicationDestination struct {
+	Server string `json:"server,omitempty"`
+	Name   string `json:"name,omitempty"`
 }
 
 // ApplicationStatus has an Application's two verdicts.
@@ -26,32 +36,32 @@ type ApplicationVerdict struct {
 	Status string `json:"status,omitempty"`
 }
 
-// UnmarshalJSON keeps only the metadata that an informer and the health check need.
+// UnmarshalJSON keeps only what an informer, the health check and the search for rivals need.
 func (a *Application) UnmarshalJSON(data []byte) error {
 	var kept struct {
 		metav1.TypeMeta
-		Metadata struct {
-			Namespace         string       `json:"namespace"`
-			Name              string       `json:"name"`
-			ResourceVersion   string       `json:"resourceVersion"`
-			CreationTimestamp metav1.Time  `json:"creationTimestamp"`
-			DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
-			Annotations       struct {
-				// InitialEventsEnd marks the end of a list that is streamed through a watch.
-				InitialEventsEnd string `json:"k8s.io/initial-events-end"`
-			} `json:"annotations"`
-		} `json:"metadata"`
-		Status ApplicationStatus `json:"status"`
+		Metadata watchedMeta `json:"metadata"`
+		Spec     struct {
+			Destination ApplicationDestination `json:"destination"`
+		} `json:"spec"`
+		Status struct {
+			ApplicationStatus
+			Resources []struct {
+				Group     string `json:"group"`
+				Kind      string `json:"kind"`
+				Namespace string `json:"namespace"`
+				Name      string `json:"name"`
+			} `json:"resources"`
+		} `json:"status"`
 	}
 	if err := json.Unmarshal(data, &kept); err != nil {
 		return err
 	}
-	m := &kept.Metadata
-	*a = Application{TypeMeta: kept.TypeMeta, Status: kept.Status, ObjectMeta: metav1.ObjectMeta{
-		Namespace: m.Namespace, Name: m.Name, ResourceVersion: m.ResourceVersion, CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp,
-	}}
-	if end := m.Annotations.InitialEventsEnd; end != "" {
-		a.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: end}
+	*a = Application{TypeMeta: kept.TypeMeta, ObjectMeta: kept.Metadata.objectMeta(), Status: kept.Status.ApplicationStatus}
+	for _, r := range kept.Status.Resources {
+		if isSubscription(r.Group, r.Kind) {
+			a.Subscriptions, a.Destination = append(a.Subscriptions, SubscriptionRef{Namespace: r.Namespace, Name: r.Name}), kept.Spec.Destination
+		}
 	}
 	return nil
 }
@@ -60,7 +70,8 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 // Application every few minutes.
 func (a *Application) Unchanged(before any) bool {
 	old, ok := before.(*Application)
-	return ok && old.Status == a.Status && old.CreationTimestamp.Equal(&a.CreationTimestamp) && old.DeletionTimestamp.Equal(a.DeletionTimestamp)
+	return ok && old.Status == a.Status && old.CreationTimestamp.Equal(&a.CreationTimestamp) && old.DeletionTimestamp.Equal(a.DeletionTimestamp) &&
+		old.Destination == a.Destination && slices.Equal(old.Subscriptions, a.Subscriptions)
 }
 
 // ApplicationList is a list of Applications.

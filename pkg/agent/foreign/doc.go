@@ -14,12 +14,13 @@ import (
 
 // The CRDs whose presence tells that a cluster has an API.
 const (
-	SubscriptionCRD     = "subscriptions.operators.coreos.com"
-	ApplicationCRD      = "applications.argoproj.io"
-	ArgoCDCRD           = "argocds.argoproj.io"
-	GitopsServiceCRD    = "gitopsservices.pipelines.openshift.io"
-	OperatorPolicyCRD   = "operatorpolicies.policy.open-cluster-management.io"
-	ClusterExtensionCRD = "clusterextensions.olm.operatorframework.io"
+	SubscriptionCRD        = "subscriptions.operators.coreos.com"
+	ApplicationCRD         = "applications.argoproj.io"
+	ArgoCDCRD              = "argocds.argoproj.io"
+	GitopsServiceCRD       = "gitopsservices.pipelines.openshift.io"
+	OperatorPolicyCRD      = "operatorpolicies.policy.open-cluster-management.io"
+	ConfigurationPolicyCRD = "configurationpolicies.policy.open-cluster-management.io"
+	ClusterExtensionCRD    = "clusterextensions.olm.operatorframework.io"
 )
 
 // AddToScheme registers the kinds of this package.
@@ -35,6 +36,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	add("apiextensions.k8s.io", "v1", &CustomResourceDefinition{}, &CustomResourceDefinitionList{})
 	add("packages.operators.coreos.com", "v1", &PackageManifest{}, &PackageManifestList{})
 	add("policy.open-cluster-management.io", "v1beta1", &OperatorPolicy{}, &OperatorPolicyList{})
+	add("policy.open-cluster-management.io", "v1", &ConfigurationPolicy{}, &ConfigurationPolicyList{})
 	add("olm.operatorframework.io", "v1", &ClusterExtension{}, &ClusterExtensionList{})
 	return nil
 }

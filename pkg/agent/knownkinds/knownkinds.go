@@ -50,6 +50,7 @@ var table = func() map[schema.GroupKind]Kind {
 	add(api("argoproj.io", "v1alpha1"), namespace, custom, "Application", "ApplicationSet", "AppProject")
 	add(api("pipelines.openshift.io", "v1alpha1"), cluster, custom, "GitopsService")
 	add(api("policy.open-cluster-management.io", "v1beta1"), namespace, custom, "OperatorPolicy")
+	add(api("policy.open-cluster-management.io", "v1"), namespace, custom, "ConfigurationPolicy")
 	add(api("olm.operatorframework.io", "v1"), cluster, custom, "ClusterExtension")
 	add(api("config.openshift.io", "v1"), cluster, custom, "Scheduler")
 	add(api("autoscaling.openshift.io", "v1"), cluster, custom, "ClusterAutoscaler")

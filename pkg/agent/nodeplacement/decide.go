@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
@@ -38,6 +39,8 @@ type Snapshot struct {
 	// ServiceExpected is true if the operator should have created a GitopsService for its default instance.
 	ServiceExpected bool
 	OperatorReady   bool
+	// Addon is read only if the policy has a placement.
+	Addon argocd.AddonInstances
 
 	Now      time.Time
 	Window   window.State
@@ -55,6 +58,11 @@ type NamespaceSnapshot struct {
 // Decide returns the next step towards the policy's placement. Every other namespace with a record is moved back.
 func Decide(s *Snapshot) action.Result {
 	var result action.Result
+	if refusal := s.Addon.RefusePlacement(s.ArgoCD.InstanceNamespace()); s.Placement != nil && refusal != nil {
+		// An earlier placement stays until the policy has none, so that the add-on's arrival restarts nothing.
+		result.Report(condition, *refusal)
+		return result
+	}
 	awaited := s.Placement != nil
 	for _, ns := range s.Namespaces {
 		if ns.Namespace.DeletionTimestamp != nil {

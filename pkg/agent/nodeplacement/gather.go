@@ -39,6 +39,11 @@ func (c *Concern) Run(ctx context.Context, reader read.Reader, p *pass.State) (r
 	if s.Service, err = argocd.ReadService(ctx, reader, p); err != nil {
 		return result, err
 	}
+	if s.Placement != nil {
+		if s.Addon, err = argocd.ReadAddonInstances(ctx, reader, p); err != nil {
+			return result, err
+		}
+	}
 	namespaces, err := placedNamespaces(ctx, reader, s)
 	if err != nil {
 		return result, err

@@ -25,9 +25,10 @@ type Concern struct {
 	// ArgoCD checks the instances whose health a decision depends on.
 	ArgoCD *argocd.HealthCheck
 
-	index       indexCache
-	deployments deploymentSearch
-	nodes       fit.Gatherer
+	index        indexCache
+	deployments  deploymentSearch
+	applications applicationSearch
+	nodes        fit.Gatherer
 	// unused is the snapshot that FindOtherProvider gathered, until Run takes it.
 	unused *Snapshot
 }
@@ -69,6 +70,9 @@ func (c *Concern) Run(ctx context.Context, reader read.Reader, p *pass.State) (a
 	if err := gatherRelated(ctx, reader, p, snapshot); err != nil {
 		return action.Result{}, err
 	}
+	if err := c.gatherRivals(ctx, reader.Cached(), p, snapshot); err != nil {
+		return action.Result{}, err
+	}
 	if !p.Spec.Operator.Unwanted() {
 		snapshot.Index = c.index.read(ctx, reader, p, snapshot)
 	}
@@ -101,8 +105,8 @@ func (c *Concern) gatherInstall(ctx context.Context, reader read.Reader, p *pass
 	return s, c.gatherProviders(ctx, reader, p, s)
 }
 
-// decide calls [Decide]. The nodes, the ArgoCD CRD and the health of instances are costly to read, so it reads each
-// only when a decision needs it, and then decides again.
+// decide calls [Decide]. The nodes, the ArgoCD CRD, the Applications and the health of instances are costly to read, so
+// it reads each only when a decision needs it, and then decides again.
 func (c *Concern) decide(ctx context.Context, reader read.Reader, p *pass.State, s *Snapshot) (result action.Result, err error) {
 	var decision Decision
 	decide := func(nodes *fit.Cluster) action.Result {
@@ -129,6 +133,8 @@ func (c *Concern) decide(ctx context.Context, reader read.Reader, p *pass.State,
 		case decision.NeedsCRD && !crdRead:
 			crdRead = true
 			s.ArgoCDCRD, err = read.Get[foreign.CustomResourceDefinition](ctx, reader, "", foreign.ArgoCDCRD)
+		case c.applications.due(p, s, result.Actions):
+			err = c.applications.search(ctx, reader.Cached(), p, s)
 		default:
 			return result, nil
 		}
@@ -203,13 +209,8 @@ func gatherOLM(ctx context.Context, reader read.Reader, p *pass.State, s *Snapsh
 	return nil
 }
 
-// gatherRelated reads the objects that may show a rival, and those that a change to the operator could harm.
+// gatherRelated reads the objects that a change to the operator could harm.
 func gatherRelated(ctx context.Context, reader read.Reader, p *pass.State, s *Snapshot) (err error) {
-	if p.HasCRD(foreign.OperatorPolicyCRD) {
-		if s.OperatorPolicies, err = read.List[foreign.OperatorPolicy](ctx, reader.Cached(), read.Query{}); err != nil {
-			return err
-		}
-	}
 	if !p.Spec.Operator.Unwanted() {
 		reader = reader.Cached()
 	}

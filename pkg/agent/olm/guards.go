@@ -2,60 +2,14 @@ package olm
 
 import (
 	"slices"
-	"strings"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
-
-// gitopsAddonLabel is on the objects that ACM's own GitOps add-on manages.
-const gitopsAddonLabel = "apps.open-cluster-management.io/gitopsaddon"
-
-func (s *decider) rivals() []string {
-	var rivals []string
-	for _, policy := range s.OperatorPolicies {
-		about := policy.Spec.Subscription.Name == s.pkg || strings.HasPrefix(policy.Status.ResolvedSubscriptionLabel, s.pkg+".")
-		if about && strings.EqualFold(policy.Spec.RemediationAction, string(v1alpha1.Enforce)) {
-			rivals = append(rivals, "OperatorPolicy "+name(policy)+" (set it to inform, or delete it)")
-		}
-	}
-	labelled := func(kind string, object metav1.Object) {
-		if object.GetLabels()[gitopsAddonLabel] == "true" {
-			rivals = append(rivals, "ACM's gitops-addon (disable it, then remove label "+gitopsAddonLabel+" from "+kind+" "+name(object)+")")
-		}
-	}
-	for _, sub := range s.subs {
-		labelled("Subscription", sub)
-	}
-	for _, instance := range s.ArgoCDs {
-		labelled("ArgoCD", instance)
-	}
-	// Under mustnothave a second operator is not a rival, since removing ours is one way to resolve the conflict.
-	if providers := s.providers(); len(providers) > 0 && !s.op.Unwanted() {
-		rivals = append(rivals, describeProviders(providers)+" (a second operator for the same CRDs: uninstall one of the two, and keep the CRDs)")
-	}
-	return rivals
-}
-
-// stopForRivals leaves the operator alone while something else manages it. In inform mode it only warns, since running
-// beside the old owner is how a migration is checked.
-func (s *decider) stopForRivals() bool {
-	rivals := s.rivals()
-	switch {
-	case len(rivals) == 0:
-		return proceed
-	case !s.spec.Enforced():
-		s.report(operatorReady, action.Warning, v1alpha1.ReasonRivalOwner, "enforce would leave the operator alone while it is managed by %s", text.List(rivals))
-		return proceed
-	}
-	s.report(operatorReady, action.Blocked, v1alpha1.ReasonRivalOwner, "the agent leaves the operator alone while it is managed by %s", text.List(rivals))
-	return stop
-}
 
 func (s *decider) refuseMultipleInstalls() bool {
 	elsewhere := slices.ContainsFunc(s.csvs, func(i *installedCSV) bool { return i.object.Namespace != s.OperatorNamespace })

@@ -24,7 +24,7 @@ func (s *decider) summarise() {
 	if offer := s.offer(); offer != nil {
 		summary.Offered = offer.ours.Version.String()
 	}
-	summary.DefaultInstanceDisabled = s.defaultInstanceDisabled()
+	summary.DefaultInstanceDisabled = s.defaultInstanceDisabled() || len(s.addonInstances()) > 0 && !s.hasDefaultInstance()
 	summary.SharedNamespace = s.sharedNamespace()
 }
 
@@ -59,6 +59,8 @@ func (s *decider) reportHealth() {
 		s.report(operatorReady, action.Warning, v1alpha1.ReasonDeprecated, "%s", notices)
 		s.decision.Summary.Upgrade.Deprecation = text.Clean(notices, v1alpha1.MaxMessageLength)
 	}
+	s.reportAbsentTracker()
+	s.reportAddon()
 	s.report(operatorReady, action.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
 
 	if s.sub != nil {

@@ -58,8 +58,14 @@ type Snapshot struct {
 	Owner    metav1.OwnerReference
 	Reported v1alpha1.UpgradeStatus
 
-	OperatorPolicies []*foreign.OperatorPolicy
-	Extensions       []*foreign.ClusterExtension
+	OperatorPolicies      []*foreign.OperatorPolicy
+	ConfigurationPolicies []*foreign.ConfigurationPolicy
+	// Applications are only those that may manage the Subscription.
+	Applications []*foreign.Application
+	// AddonDeployments have the label of ACM's gitops-addon. They are read only if one of the ArgoCDs has it too.
+	AddonDeployments []*metav1.PartialObjectMetadata
+
+	Extensions []*foreign.ClusterExtension
 	// Deployments may run the operator without OLM. They are read only if [NeedsDeployments] says so.
 	Deployments []*metav1.PartialObjectMetadata
 	// ArgoCDs are those of every namespace, and ArgoCDsErr is why they could not be listed. That error must not stop a

@@ -65,7 +65,7 @@ func TestAWholeRecordIsMovedOffTheNamespaceAndLosesNothing(t *testing.T) {
 		"with no OperatorGroup": func(s *scene) { s.Groups = nil },
 		"inform":                func(s *scene) { s.spec.RemediationAction = api.Inform },
 		"beside a rival": func(s *scene) {
-			s.ArgoCDs = []*foreign.ArgoCD{{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"apps.open-cluster-management.io/gitopsaddon": "true"}}}}
+			s.ConfigurationPolicies = []*foreign.ConfigurationPolicy{{Subscriptions: []foreign.SubscriptionRef{{Package: gitops}}}}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,7 +76,7 @@ func TestAWholeRecordIsMovedOffTheNamespaceAndLosesNothing(t *testing.T) {
 			s.settle(t)
 			assert.NotContains(t, asJSON(t, s.Recorded), password)
 
-			s.spec.RemediationAction, s.ArgoCDs = api.Enforce, nil
+			s.spec.RemediationAction, s.ConfigurationPolicies = api.Enforce, nil
 			s.settle(t)
 			assert.Equal(t, "mine", s.sub.Name)
 			assert.Equal(t, map[string]string{"team": "a"}, s.sub.Labels)

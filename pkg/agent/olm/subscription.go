@@ -29,7 +29,7 @@ func isManual(sub *operatorsv1alpha1.Subscription) bool {
 func (s *decider) ensureSubscription() bool {
 	base := s.sub
 	if base == nil {
-		base = s.newSubscription()
+		base = s.newSubscriptionFrom(s.record.Subscription)
 	}
 	if s.wouldBlockNeighbours(base) {
 		return stop
@@ -87,9 +87,9 @@ func (s *decider) informSuffix() string {
 	return ", and reach " + destination.String()
 }
 
-// newSubscription returns the recorded Subscription if there is one, and otherwise an empty one.
-func (s *decider) newSubscription() *operatorsv1alpha1.Subscription {
-	if was := s.record.Subscription; was != nil {
+// newSubscriptionFrom returns the recorded Subscription if there is one, and otherwise an empty one.
+func (s *decider) newSubscriptionFrom(was *recordedSubscription) *operatorsv1alpha1.Subscription {
+	if was != nil {
 		sub := &operatorsv1alpha1.Subscription{
 			ObjectMeta: metav1.ObjectMeta{Namespace: s.OperatorNamespace, Name: was.Name, Labels: maps.Clone(was.Labels), Annotations: maps.Clone(was.Annotations)},
 			Spec:       was.Spec.DeepCopy(),

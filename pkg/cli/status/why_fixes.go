@@ -58,7 +58,7 @@ var knownReasons = map[string]struct {
 
 	v1alpha1.ReasonNotEnforced:      {fix: "set the policy's remediationAction to enforce, or make the policy match the cluster"},
 	v1alpha1.ReasonWaitingForWindow: {fix: "wait for the maintenance window, or add one"},
-	v1alpha1.ReasonRivalOwner:       {fix: "retire the other writer; any edit of the policy then ends the back-off"},
+	v1alpha1.ReasonRivalOwner:       {fix: "retire the other owner, or take what it owns out of the policy; any edit of the policy ends a back-off"},
 	v1alpha1.ReasonApplying:         {fix: fixUnderWay},
 	v1alpha1.ReasonResolving:        {fix: fixUnderWay},
 	v1alpha1.ReasonInstalling:       {fix: fixUnderWay},
