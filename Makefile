@@ -63,7 +63,7 @@ test-unit: ## Run the tests that need no cluster, with the race detector.
 .PHONY: test-sandbox
 test-sandbox: tools sandbox-programs ## Run the tests on real API servers and real OLM.
 	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go -C test test -vet=off -count=1 -p 3 -timeout 55m \
-		./e2e/operator ./e2e/faults ./e2e/fleet ./e2e/guides ./e2e/argocd ./e2e/upgrade ./...
+		./e2e/operator ./e2e/faults ./e2e/fleet ./e2e/guides ./e2e/argocd ./e2e/governance ./e2e/upgrade ./...
 
 .PHONY: test-alerts
 test-alerts: ## Check the chart's queries, and that its alerts fire, with promtool.
@@ -101,7 +101,7 @@ lint: ## Run the linters, and check that the generated files are current.
 .PHONY: generate
 generate: ## Regenerate the CRDs, the deep-copy functions and the API reference.
 	@test/tools/install.sh controller-gen crd-ref-docs
-	$(SANDBOX_TOOLS_DIR)/controller-gen object paths=./pkg/apis/... paths=./pkg/agent/foreign
+	$(SANDBOX_TOOLS_DIR)/controller-gen object paths=./pkg/apis/... paths=./pkg/agent/foreign paths=./pkg/agent/compliance
 	$(SANDBOX_TOOLS_DIR)/controller-gen crd paths=./pkg/apis/... output:crd:dir=manifests/crds
 	cp $(foreach kind,policies targets approvals rollouts,manifests/crds/*_gitops$(kind).yaml) $(CHART)/crds/
 	$(SANDBOX_TOOLS_DIR)/crd-ref-docs --log-level=ERROR --source-path=pkg/apis --config=hack/api-docs/config.yaml \

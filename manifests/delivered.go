@@ -17,10 +17,36 @@ import (
 func DeliveredCRD() *unstructured.Unstructured { return deliveredCRD() }
 
 var deliveredCRD = sync.OnceValue(func() *unstructured.Unstructured {
-	crd := CRD(Installs)
+	return forDelivery(Installs, func(schema *apiextensionsv1.JSONSchemaProps) { slim(schema, false) })
+})
+
+// ComplianceCRD is like [DeliveredCRD], for GitOpsCompliance. Its spec is strict, since people write it, and its status
+// has no schema, since only the agent does.
+//
+// It lacks the Policy framework's label, which the agent adds once the framework has its rights. It stays when the
+// add-on is removed: its objects would go with it, and so would the templates of every Policy that depends on one.
+func ComplianceCRD() *unstructured.Unstructured { return complianceCRD() }
+
+var complianceCRD = sync.OnceValue(func() *unstructured.Unstructured {
+	crd := forDelivery(Compliances, func(schema *apiextensionsv1.JSONSchemaProps) {
+		schema.Properties["status"] = apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+		slim(schema, false)
+		spec := schema.Properties["spec"]
+		spec.XPreserveUnknownFields = nil
+		schema.Properties["spec"] = spec
+	})
+	crd.SetAnnotations(map[string]string{orphanAnnotation: ""})
+	return crd
+})
+
+// orphanAnnotation makes addon-framework leave an object on the cluster when the add-on is removed.
+const orphanAnnotation = "addon.open-cluster-management.io/deletion-orphan"
+
+func forDelivery(plural string, shrink func(*apiextensionsv1.JSONSchemaProps)) *unstructured.Unstructured {
+	crd := CRD(plural)
 	crd.Annotations = nil
 	for _, version := range crd.Spec.Versions {
-		slim(version.Schema.OpenAPIV3Schema, false)
+		shrink(version.Schema.OpenAPIV3Schema)
 	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
 	if err != nil {
@@ -30,7 +56,7 @@ var deliveredCRD = sync.OnceValue(func() *unstructured.Unstructured {
 	// would see a difference, and patch every work again on each restart.
 	delete(content, "status")
 	return &unstructured.Unstructured{Object: content}
-})
+}
 
 func slim(schema *apiextensionsv1.JSONSchemaProps, inSpec bool) {
 	schema.Description = ""

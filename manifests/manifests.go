@@ -26,11 +26,12 @@ var files embed.FS
 
 // The plural names of the CRDs.
 const (
-	Policies  = "gitopspolicies"
-	Targets   = "gitopstargets"
-	Installs  = "gitopsinstalls"
-	Approvals = "gitopsapprovals"
-	Rollouts  = "gitopsrollouts"
+	Policies    = "gitopspolicies"
+	Targets     = "gitopstargets"
+	Installs    = "gitopsinstalls"
+	Approvals   = "gitopsapprovals"
+	Rollouts    = "gitopsrollouts"
+	Compliances = "gitopscompliances"
 )
 
 // HubKinds are the plural names of the CRDs that a hub needs.
@@ -43,7 +44,7 @@ func CRD(plural string) *apiextensionsv1.CustomResourceDefinition {
 	return crd
 }
 
-// AgentObjects is what a managed cluster needs to run the agent, besides [DeliveredCRD].
+// AgentObjects is what a managed cluster needs to run the agent, besides [DeliveredCRD] and [ComplianceCRD].
 type AgentObjects struct {
 	ServiceAccount     *corev1.ServiceAccount
 	ClusterRole        *rbacv1.ClusterRole
@@ -51,13 +52,17 @@ type AgentObjects struct {
 	Role               *rbacv1.Role
 	RoleBinding        *rbacv1.RoleBinding
 	// WorkRole lets OCM's work agent write the GitOpsInstall.
-	WorkRole   *rbacv1.ClusterRole
-	Deployment *appsv1.Deployment
+	WorkRole *rbacv1.ClusterRole
+	// FrameworkRole and FrameworkBinding let OCM's Policy framework write GitOpsCompliances.
+	FrameworkRole    *rbacv1.ClusterRole
+	FrameworkBinding *rbacv1.ClusterRoleBinding
+	Deployment       *appsv1.Deployment
 }
 
 var agent = sync.OnceValue(func() *AgentObjects {
 	a := &AgentObjects{}
 	decode("agent/rbac.yaml", &a.ServiceAccount, &a.ClusterRole, &a.ClusterRoleBinding, &a.Role, &a.RoleBinding, &a.WorkRole)
+	decode("agent/framework.yaml", &a.FrameworkRole, &a.FrameworkBinding)
 	decode("agent/deployment.yaml", &a.Deployment)
 	return a
 })
@@ -72,6 +77,8 @@ func Agent(namespace string) *AgentObjects {
 		Role:               base.Role.DeepCopy(),
 		RoleBinding:        base.RoleBinding.DeepCopy(),
 		WorkRole:           base.WorkRole.DeepCopy(),
+		FrameworkRole:      base.FrameworkRole.DeepCopy(),
+		FrameworkBinding:   base.FrameworkBinding.DeepCopy(),
 		Deployment:         base.Deployment.DeepCopy(),
 	}
 	a.ServiceAccount.Namespace = namespace
@@ -80,12 +87,17 @@ func Agent(namespace string) *AgentObjects {
 	a.RoleBinding.Namespace = namespace
 	a.RoleBinding.Subjects[0].Namespace = namespace
 	a.Deployment.Namespace = namespace
+	if framework := a.FrameworkBinding.Subjects[0]; framework.Namespace != namespace {
+		// A cluster that runs this agent in a namespace of its own choice often runs the framework there too.
+		framework.Namespace = namespace
+		a.FrameworkBinding.Subjects = append(a.FrameworkBinding.Subjects, framework)
+	}
 	return a
 }
 
 // List returns the objects in an order in which they can be applied.
 func (a *AgentObjects) List() []runtime.Object {
-	return []runtime.Object{a.ServiceAccount, a.ClusterRole, a.ClusterRoleBinding, a.Role, a.RoleBinding, a.WorkRole, a.Deployment}
+	return []runtime.Object{a.ServiceAccount, a.ClusterRole, a.ClusterRoleBinding, a.Role, a.RoleBinding, a.WorkRole, a.FrameworkRole, a.FrameworkBinding, a.Deployment}
 }
 
 // decode fills one target from each document of an embedded file. It panics, since a file that

@@ -10,15 +10,19 @@ metadata:
   name: gitops-policy-agent
 rules:
 - apiGroups: [gitops.open-cluster-management.io]
-  resources: [gitopsinstalls]
+  resources: [gitopsinstalls, gitopscompliances]
   verbs: [get, list, watch]
 - apiGroups: [gitops.open-cluster-management.io]
-  resources: [gitopsinstalls/status]
+  resources: [gitopsinstalls/status, gitopscompliances/status]
   verbs: [update]
+# The Policy of a GitOpsCompliance shows whether the framework has the agent's last message.
+- apiGroups: [policy.open-cluster-management.io]
+  resources: [policies]
+  verbs: [list, watch]
 - apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
-# Checks on whoever asks for /metrics.
+# Checks on whoever asks for /metrics, and on the Policy framework's rights.
 - apiGroups: [authentication.k8s.io, authorization.k8s.io]
   resources: [tokenreviews, subjectaccessreviews]
   verbs: [create]
@@ -63,10 +67,11 @@ rules:
   - gitopsservices.pipelines.openshift.io
   - notificationsconfigurations.argoproj.io
   verbs: [delete]
-# With no operator to serve it, this CRD's conversion webhook keeps OLM from installing one.
+# With no operator to serve it, the first CRD's conversion webhook keeps OLM from installing one.
+# The second CRD gets the Policy framework's label.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [argocds.argoproj.io]
+  resourceNames: [argocds.argoproj.io, gitopscompliances.gitops.open-cluster-management.io]
   verbs: [patch]
 # RBAC cannot limit create by name.
 - apiGroups: [""]

@@ -14,6 +14,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/compliance"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/knownkinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/metrics"
@@ -66,10 +68,12 @@ func NewScheme() (*runtime.Scheme, error) {
 	return scheme, errors.Join(
 		corev1.AddToScheme(scheme),
 		appsv1.AddToScheme(scheme),
+		authorizationv1.AddToScheme(scheme),
 		coordinationv1.AddToScheme(scheme),
 		operatorsv1.AddToScheme(scheme),
 		operatorsv1alpha1.AddToScheme(scheme),
 		foreign.AddToScheme(scheme),
+		compliance.AddToScheme(scheme),
 		v1alpha1.AddToScheme(scheme),
 	)
 }
@@ -92,6 +96,8 @@ type reconciler struct {
 	stale int
 	// staleCounted is when stale was last incremented.
 	staleCounted time.Time
+	// nextOffer is when to check the Policy framework's rights again.
+	nextOffer time.Time
 }
 
 // Setup adds the agent's controller to a manager whose scheme is from [NewScheme].
@@ -112,6 +118,9 @@ func Setup(mgr manager.Manager, opts Options) error {
 		return fmt.Errorf("creating a discovery client: %w", err)
 	}
 	r.concerns = r.newConcerns(server)
+	if err := mgr.Add(manager.RunnableFunc(r.reportStop)); err != nil {
+		return err
+	}
 	ctrl, err := controller.New("gitopsinstall", mgr, controller.Options{
 		Reconciler:            r,
 		ReconciliationTimeout: passTimeout,

@@ -9,6 +9,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/argocd"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/clusterinfo"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/nodeplacement"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/objects"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/olm"
@@ -78,10 +79,16 @@ func dropAddonObjects(ctx context.Context, reader read.Reader, p *pass.State, d 
 	addon, _ := argocd.ReadAddonInstances(ctx, reader.Cached(), p)
 	d.Actions = slices.DeleteFunc(d.Actions, func(act action.Action) bool {
 		refusal := addon.Refuse(act)
-		if refusal != nil {
-			d.Findings = append(d.Findings, *refusal)
+		switch {
+		case refusal == nil:
+			return false
+		case act.Bookkeeping:
+		case act.Verb == action.VerbDelete:
+			d.Drop(act, action.NewFinding(action.Warning, v1alpha1.ReasonNotPruned, "%s is not pruned, since %s uses it", objects.IDOf(act.Object), foreign.GitOpsAddon))
+		default:
+			d.Drop(act, *refusal)
 		}
-		return refusal != nil
+		return true
 	})
 }
 
@@ -89,13 +96,13 @@ func dropAddonObjects(ctx context.Context, reader read.Reader, p *pass.State, d 
 func (r *reconciler) dropBackedOff(ctx context.Context, p *pass.State, d *objects.Decision) {
 	d.Actions = slices.DeleteFunc(d.Actions, func(act action.Action) bool {
 		if fight := r.fights.backingOff(act, p.Now); fight != nil {
-			d.Findings = append(d.Findings, r.rivalFinding(ctx, fight, act))
+			d.Drop(act, r.rivalFinding(ctx, fight, act))
 			d.Recheck(fight.resume())
 			return true
 		}
 		failure, waiting := r.fights.failed.backingOff(act, p.Now)
 		if waiting {
-			d.Findings = append(d.Findings, failure.finding)
+			d.Drop(act, failure.finding)
 			d.Recheck(failure.retry)
 		}
 		return waiting

@@ -69,11 +69,22 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 			return recheck, err
 		}
 	}
+	total, failure := r.reconcileInstall(ctx, p)
+	if errors.Is(failure, pass.ErrStale) {
+		return recheck, failure
+	}
+	failure = errors.Join(failure, r.reportCompliance(ctx, p, &total))
+	r.watches.Sweep()
+	return total.RecheckAt, failure
+}
+
+// reconcileInstall runs the concerns and writes the status. It leaves p.Install as it is then stored, or nil.
+func (r *reconciler) reconcileInstall(ctx context.Context, p *pass.State) (action.Result, error) {
 	if p.Install == nil || p.Install.DeletionTimestamp != nil {
 		// A missing GitOpsInstall does not mean that anything should be uninstalled.
+		p.Install = nil
 		r.metrics.SetStatus(nil)
-		r.watches.Sweep()
-		return recheck, nil
+		return action.Result{}, nil
 	}
 	p.Spec = &p.Install.Spec
 	r.fights.resetOnChange(p.Install)
@@ -82,16 +93,18 @@ func (r *reconciler) reconcile(ctx context.Context) (recheck time.Time, err erro
 	total, failure := r.runConcerns(ctx, p)
 	r.flushEvent(p)
 	if errors.Is(failure, pass.ErrStale) {
-		return recheck, failure
+		return total, failure
 	}
-	r.watches.Sweep()
 	if err := r.writeStatus(ctx, p, &total); err != nil {
-		return recheck, err
+		// The stored status is known to be wrong, so no GitOpsCompliance may repeat it.
+		p.Install = p.Install.DeepCopy()
+		p.Install.Status.ObservedGeneration = 0
+		return total, err
 	}
-	return total.RecheckAt, failure
+	return total, failure
 }
 
-// runConcerns runs every concern and merges their findings. It goes on after one fails, so that the others are still
+// runConcerns runs every concern and merges their findings, and the writes that they have left undone. It goes on after one fails, so that the others are still
 // enforced and reported.
 func (r *reconciler) runConcerns(ctx context.Context, p *pass.State) (total action.Result, failure error) {
 	p.Operator.Installed, p.Operator.Upgrade = p.Install.Status.InstalledVersion, p.Install.Status.UpgradeStatus
@@ -123,6 +136,7 @@ func (r *reconciler) runConcerns(ctx context.Context, p *pass.State) (total acti
 			total.Report(condition, finding)
 		}
 		total.Recheck(result.RecheckAt)
+		total.Actions, total.Objects = append(total.Actions, result.Actions...), append(total.Objects, result.Objects...)
 	}
 	if !p.HasBegun() && summary(total.Findings).Outcome == action.Met {
 		// The cluster already matches the spec, so it needs no permit. From now on the agent may repair drift from it.

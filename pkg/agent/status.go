@@ -69,7 +69,7 @@ func (r *reconciler) writeStatus(ctx context.Context, p *pass.State, result *act
 	if err := r.updateStatus(ctx, updated); err != nil {
 		return err
 	}
-	r.statusWritten = time.Now()
+	r.statusWritten, p.Install = time.Now(), updated
 	for _, condition := range obstacles {
 		finding := result.Findings[condition]
 		r.event(updated, nil, corev1.EventTypeWarning, finding.Reason, condition, finding.Message)
@@ -135,14 +135,7 @@ func setStatus(install *v1alpha1.GitOpsInstall, findings map[string]action.Findi
 	status := &install.Status
 	status.Revision, status.ObservedGeneration = install.Spec.Revision, install.Generation
 	ready := summary(findings)
-	switch ready.Outcome {
-	case action.Met:
-		status.Compliant = v1alpha1.Compliant
-	case action.Progressing:
-		status.Compliant = v1alpha1.Pending
-	default:
-		status.Compliant = v1alpha1.NonCompliant
-	}
+	status.Compliant = ready.Outcome.Compliance()
 
 	for _, condition := range v1alpha1.InstallConditions {
 		finding, applies := findings[condition]

@@ -3,6 +3,10 @@ package action
 import (
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 // Outcome is the severity of a finding. Later values are worse.
@@ -26,6 +30,17 @@ const (
 	Blocked
 )
 
+// Compliance returns the state of a cluster, or of an object, whose worst finding has this outcome.
+func (o Outcome) Compliance() v1alpha1.Compliance {
+	switch {
+	case o <= Deferred:
+		return v1alpha1.Compliant
+	case o == Progressing:
+		return v1alpha1.Pending
+	}
+	return v1alpha1.NonCompliant
+}
+
 // Finding is the content of one condition.
 type Finding struct {
 	Outcome Outcome
@@ -45,8 +60,27 @@ type Result struct {
 	Actions []Action
 	// Findings are keyed by condition type. A concern that does not apply has none.
 	Findings map[string]Finding
+	// Objects are the states of single objects, for the related objects of a GitOpsCompliance.
+	Objects []ObjectState
 	// RecheckAt is when the decision may change even if no object does. Zero means never.
 	RecheckAt time.Time
+}
+
+// ObjectState is the worst finding about one object, without its message.
+type ObjectState struct {
+	Reference v1alpha1.RelatedReference
+	Outcome   Outcome
+	Reason    string
+}
+
+// Reference names an object.
+func Reference(kind schema.GroupVersionKind, namespace, name string) v1alpha1.RelatedReference {
+	return v1alpha1.RelatedReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Metadata: v1alpha1.RelatedName{Namespace: namespace, Name: name}}
+}
+
+// ReferenceTo names an object that knows its kind.
+func ReferenceTo(object Object) v1alpha1.RelatedReference {
+	return Reference(object.GetObjectKind().GroupVersionKind(), object.GetNamespace(), object.GetName())
 }
 
 // Do adds an action, which the condition reports for as long as it is not done.

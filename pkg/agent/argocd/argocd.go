@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -19,6 +20,8 @@ const (
 	// longName is the length above which the operator may truncate an instance's name in the names of its workloads.
 	longName = 37
 )
+
+var kind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"}
 
 // components are what the operator appends to an instance's name to name its workloads.
 var components = []string{

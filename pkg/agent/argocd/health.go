@@ -54,6 +54,13 @@ func DecideHealth(s *Snapshot) HealthDecision {
 		finding.Message += "; the instance belongs to " + foreign.GitOpsAddon
 	}
 	v.Report(v1alpha1.ConditionArgoCDReady, finding)
+	if finding.Reason != v1alpha1.ReasonNoInstanceExpected {
+		instance := action.Reference(kind, s.Spec.InstanceNamespace(), s.Spec.InstanceName())
+		if s.Instance != nil {
+			instance = action.Reference(kind, s.Instance.Namespace, s.Instance.Name)
+		}
+		v.Objects = []action.ObjectState{{Reference: instance, Outcome: finding.Outcome, Reason: finding.Reason}}
+	}
 	return v
 }
 

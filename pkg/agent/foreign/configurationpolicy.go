@@ -107,15 +107,17 @@ func (o *policyObject) ref() SubscriptionRef {
 func (w *wholePolicy) subscriptions() (written []SubscriptionRef) {
 	templates, conditional := w.templates()
 	writers := slices.DeleteFunc(slices.Clone(templates), objectTemplate.onlyChecks)
-	// A conditional template may be in a branch that this cluster does not take, which the status shows once it is current.
-	if current := w.Status.LastEvaluatedGeneration == w.Metadata.Generation; !conditional || !current {
-		for _, t := range writers {
-			ref := t.Object.ref()
-			if t.Object.Spec != nil && !strings.EqualFold(t.ComplianceType, "mustnothave") {
-				ref.Package = t.Object.Spec.Package
-			}
-			written = append(written, ref)
+	current := w.Status.LastEvaluatedGeneration == w.Metadata.Generation
+	for _, t := range writers {
+		ref := t.Object.ref()
+		// A branch or a namespaceSelector may leave this cluster's Subscription out, which the status shows once it is current.
+		if ref.Unconfirmed = conditional || ref.Namespace == ""; ref.Unconfirmed && current {
+			continue
 		}
+		if t.Object.Spec != nil && !strings.EqualFold(t.ComplianceType, "mustnothave") {
+			ref.Package = t.Object.Spec.Package
+		}
+		written = append(written, ref)
 	}
 	for _, related := range w.Status.RelatedObjects {
 		ref := related.Object.ref()

@@ -42,22 +42,23 @@ func TestTheSubscriptionsThatAPolicyWrites(t *testing.T) {
 		spec, status      string
 		named, subscribes bool
 	}{
-		"musthave":                     {list(writer), "", true, true},
-		"mustonlyhave":                 {list(template("MustOnlyHave", meta)), "", true, false},
-		"mustnothave":                  {list(template("mustnothave", full)), "", true, false},
-		"a namespace selector":         {list(template("musthave", "metadata: {name: sub}, spec: {channel: a}")), "", true, false},
-		"a check of the status":        {list(check), related, false, false},
-		"a check of all":               {list(template("musthave", "spec: {name: pkg}")), related, false, false},
-		"a check beside another's":     {list(check, template("musthave", "metadata: {name: other}, spec: {name: other}")), related, false, false},
-		"an object selector":           {list("{complianceType: musthave, objectSelector: {}, objectDefinition: {" + kind + ", spec: {channel: a}}}"), related, true, false},
-		"a templated name":             {list(template("musthave", `metadata: {name: "{{ .ObjectName }}"}, spec: {channel: a}`)), related, true, false},
-		"ACM's kind of that name":      {list(strings.Replace(writer, "operators.coreos.com", "apps.open-cluster-management.io", 1)), "", false, false},
-		"after a malformed template":   {list("{objectDefinition: {metadata: 1, spec: []}}", writer), "", true, true},
-		"raw":                          {raw("- " + writer), evaluated, true, true},
-		"a branch, not evaluated yet":  {branch, "lastEvaluatedGeneration: 1", true, true},
-		"a branch that is taken":       {branch, related, true, false},
-		"a branch that is not":         {branch, evaluated, false, false},
-		"raw that only its status has": {raw("Subscription: ]{{ . }}"), related, true, false},
+		"musthave":                      {list(writer), "", true, true},
+		"mustonlyhave":                  {list(template("MustOnlyHave", meta)), "", true, false},
+		"mustnothave":                   {list(template("mustnothave", full)), "", true, false},
+		"a namespace selector":          {list(template("musthave", "metadata: {name: sub}, spec: {channel: a}")), "", true, false},
+		"a selector that leaves it out": {list(template("mustnothave", "metadata: {name: sub}")), evaluated, false, false},
+		"a check of the status":         {list(check), related, false, false},
+		"a check of all":                {list(template("musthave", "spec: {name: pkg}")), related, false, false},
+		"a check beside another's":      {list(check, template("musthave", "metadata: {name: other}, spec: {name: other}")), related, false, false},
+		"an object selector":            {list("{complianceType: musthave, objectSelector: {}, objectDefinition: {" + kind + ", spec: {channel: a}}}"), related, true, false},
+		"a templated name":              {list(template("musthave", `metadata: {name: "{{ .ObjectName }}"}, spec: {channel: a}`)), related, true, false},
+		"ACM's kind of that name":       {list(strings.Replace(writer, "operators.coreos.com", "apps.open-cluster-management.io", 1)), "", false, false},
+		"after a malformed template":    {list("{objectDefinition: {metadata: 1, spec: []}}", writer), "", true, true},
+		"raw":                           {raw("- " + writer), evaluated, true, true},
+		"a branch, not evaluated yet":   {branch, "lastEvaluatedGeneration: 1", true, true},
+		"a branch that is taken":        {branch, related, true, false},
+		"a branch that is not":          {branch, evaluated, false, false},
+		"raw that only its status has":  {raw("Subscription: ]{{ . }}"), related, true, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const document = "{metadata: {name: p, generation: 2}, spec: {remediationAction: %s, %s}, status: {%s}}"
@@ -70,7 +71,7 @@ func TestTheSubscriptionsThatAPolicyWrites(t *testing.T) {
 }
 
 func TestAPolicyKeepsNoTemplateAndIgnoresItsEvaluations(t *testing.T) {
-	const document = `{metadata: {name: p, resourceVersion: "%d", annotations: {copy: hunter2}}, spec: {remediationAction: %s, object-templates: [
+	const document = `{metadata: {name: p, generation: 1, resourceVersion: "%d", annotations: {copy: hunter2}}, spec: {remediationAction: %s, object-templates: [
   {complianceType: musthave, objectDefinition: {apiVersion: v1, kind: Secret, stringData: {password: hunter2}}},
   {complianceType: mustnothave, objectDefinition: {apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: sub}}}]}}`
 	version := func(n int, action string) *ConfigurationPolicy {

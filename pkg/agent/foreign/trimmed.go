@@ -11,6 +11,8 @@ type SubscriptionRef struct {
 	Name      string
 	// Package is set if that controller is known to subscribe to it.
 	Package string
+	// Unconfirmed means that the controller has yet to work out whether this applies to the cluster.
+	Unconfirmed bool
 }
 
 // Names reports whether the reference is to the Subscription of that name.

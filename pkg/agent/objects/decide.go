@@ -26,13 +26,15 @@ type Decision struct {
 	// NeedsInstances are the namespaces that must be added to [Snapshot.Instances] before a write can be decided.
 	NeedsInstances []string
 
+	// states has an entry for each item.
+	states []action.ObjectState
 	// defaultFinding is reported when there is no other finding. It is empty if the policy has no items.
 	defaultFinding action.Finding
 }
 
 // Result merges the findings into one, which has the reason of the worst and the messages of all.
 func (d *Decision) Result() action.Result {
-	result := action.Result{RecheckAt: d.RecheckAt}
+	result := action.Result{RecheckAt: d.RecheckAt, Objects: d.states}
 	for _, act := range d.Actions {
 		result.Do(v1alpha1.ConditionObjectsReady, act)
 	}
@@ -87,7 +89,7 @@ func (d *decider) allowsUpdates() bool {
 func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 	d := newDecider(spec, s)
 	for i := range s.Items {
-		item := &s.Items[i]
+		item, findings, actions := &s.Items[i], len(d.Findings), len(d.Actions)
 		if cause := d.refusalCause(item); cause != "" {
 			d.refused = true
 			d.report(action.Blocked, v1alpha1.ReasonObjectRefused, "items[%d], %s, is refused: %s", i, IDOf(item.Manifest), cause)
@@ -95,6 +97,7 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 			// Under mustnothave no item is applied, or it could recreate something that the removal deletes.
 			d.reconcileItem(item)
 		}
+		d.noteState(item, d.Findings[findings:], d.Actions[actions:])
 	}
 	applies := len(d.Actions)
 	d.prune()
@@ -111,6 +114,29 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 		d.defaultFinding.Message = strings.Join(slices.Insert(d.remarks, 0, d.defaultFinding.Message), "; ")
 	}
 	return &d.Decision
+}
+
+// noteState records an item's state, from the findings and the actions that were added for it.
+func (d *decider) noteState(item *Item, findings []action.Finding, actions []action.Action) {
+	state := action.ObjectState{Reference: action.ReferenceTo(item.Manifest), Reason: v1alpha1.ReasonObjectsApplied}
+	if d.spec.Operator.Unwanted() {
+		state.Reason = v1alpha1.ReasonObjectsSuspended
+	}
+	if slices.ContainsFunc(actions, func(a action.Action) bool { return !a.Bookkeeping }) {
+		state.Outcome, state.Reason = action.Progressing, v1alpha1.ReasonApplying
+	}
+	for _, finding := range findings {
+		if finding.Outcome > state.Outcome {
+			state.Outcome, state.Reason = finding.Outcome, finding.Reason
+		}
+	}
+	d.states = append(d.states, state)
+}
+
+// Drop replaces an action that will not be made with the finding that says why.
+func (d *Decision) Drop(act action.Action, why action.Finding) {
+	d.Findings = append(d.Findings, why)
+	d.states = append(d.states, action.ObjectState{Reference: action.ReferenceTo(act.Object), Outcome: why.Outcome, Reason: why.Reason})
 }
 
 func (d *decider) report(outcome action.Outcome, reason, message string, args ...any) {

@@ -138,7 +138,7 @@ func (s *decider) reconcileInstall() {
 
 func newDecider(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*decider, *action.Finding) {
 	s := &decider{Snapshot: *snapshot, spec: spec, op: &spec.Operator, pkg: spec.Operator.PackageName()}
-	s.requests, s.Subscriptions = sliceutil.Filter(s.Subscriptions, isRequest), slices.DeleteFunc(slices.Clone(s.Subscriptions), isRequest)
+	s.requests, s.Subscriptions = sliceutil.Filter(s.Subscriptions, IsRequest), slices.DeleteFunc(slices.Clone(s.Subscriptions), IsRequest)
 	if s.subs = subscriptionsOf(s.pkg, s.Subscriptions); len(s.subs) > 0 {
 		s.sub = s.subs[0]
 	}

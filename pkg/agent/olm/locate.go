@@ -39,6 +39,6 @@ func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscr
 
 func subscriptionsOf(pkg string, all []*operatorsv1alpha1.Subscription) []*operatorsv1alpha1.Subscription {
 	return sliceutil.Filter(all, func(sub *operatorsv1alpha1.Subscription) bool {
-		return sub.Spec != nil && sub.Spec.Package == pkg && !isRequest(sub)
+		return sub.Spec != nil && sub.Spec.Package == pkg && !IsRequest(sub)
 	})
 }

@@ -82,14 +82,14 @@ func named[T action.Object](list []T, name string) (found T) {
 
 func (s *store) subscription(pkg string) *ops.Subscription {
 	for _, sub := range s.subs {
-		if sub.Spec.Package == pkg && !isRequest(sub) {
+		if sub.Spec.Package == pkg && !IsRequest(sub) {
 			return sub
 		}
 	}
 	return nil
 }
 
-func isRequest(sub *ops.Subscription) bool { return len(sub.OwnerReferences) > 0 }
+func IsRequest(sub *ops.Subscription) bool { return len(sub.OwnerReferences) > 0 }
 
 // write applies a verb with the API server's preconditions, and reports whether it was accepted.
 func write[T action.Object](w *world, list *[]T, verb action.Verb, object T) bool {

@@ -136,7 +136,7 @@ func (w *world) runPlans() bool {
 func (w *world) relabelling() bool {
 	own := w.subscription(gitops)
 	return own != nil && planOf(&own.Status) != "" && slices.ContainsFunc(w.subs, func(sub *ops.Subscription) bool {
-		return isRequest(sub) && planOf(&sub.Status) != "" && planOf(&sub.Status) != planOf(&own.Status)
+		return IsRequest(sub) && planOf(&sub.Status) != "" && planOf(&sub.Status) != planOf(&own.Status)
 	})
 }
 

@@ -94,7 +94,7 @@ func (w *world) judgeWrite(act action.Action, was *store, knew *oracle) {
 		w.require(r.pkg == gitops && p.reinstall && p.automatic && !p.shut(), "CSV %s was touched without leave", o.Name)
 		w.oracle.reinstalling = true
 	case *ops.Subscription:
-		if isRequest(o) {
+		if IsRequest(o) {
 			w.require(act.Verb == action.VerbDelete || act.Verb == action.VerbCreate && o.Spec.InstallPlanApproval == ops.ApprovalManual,
 				"a request could let OLM upgrade: %s", act.What)
 			return
@@ -209,7 +209,7 @@ func (w *world) judgeRest() {
 	}
 	// A request stays while its plan waits for a person, who would otherwise be approving the head.
 	awaitsPerson := ready.Reason == v1alpha1.ReasonBlockedByNeighbour || upToDate.Reason == v1alpha1.ReasonBlockedByNeighbour
-	w.require(!slices.ContainsFunc(w.subs, isRequest) || awaitsPerson, "a request is left behind")
+	w.require(!slices.ContainsFunc(w.subs, IsRequest) || awaitsPerson, "a request is left behind")
 	w.require(!w.relabelling(), "OLM is left relabelling its plans")
 	sub := w.subscription(gitops)
 	if upToDate.Reason == v1alpha1.ReasonHopNotAllowed || upToDate.Reason == v1alpha1.ReasonNoUpgradePath {

@@ -24,7 +24,8 @@ const (
 	requestPrefix = "gitops-policy-request-"
 )
 
-func isRequest(sub *operatorsv1alpha1.Subscription) bool {
+// IsRequest reports whether a Subscription is one of the agent's temporary ones.
+func IsRequest(sub *operatorsv1alpha1.Subscription) bool {
 	return sub.Labels[requestLabel] == "true" && strings.HasPrefix(sub.Name, requestPrefix)
 }
 
@@ -128,7 +129,7 @@ func (s *decider) withdrawRequests() {
 // Withdraw returns the actions that delete every request among the Subscriptions.
 func Withdraw(subscriptions []*operatorsv1alpha1.Subscription) []action.Action {
 	var result action.Result
-	for _, request := range sliceutil.Filter(subscriptions, isRequest) {
+	for _, request := range sliceutil.Filter(subscriptions, IsRequest) {
 		act := action.Delete(request, "delete the agent's own Subscription %s", name(request)).AsBookkeeping()
 		act.Cleanup, act.Unconditional = true, true
 		result.Do(upToDate, act)

@@ -26,7 +26,7 @@ type claim struct {
 func (s *decider) rivals() []string {
 	var rivals []string
 	for _, c := range slices.Concat(s.policyClaims(), s.applicationClaims(), s.addonClaims()) {
-		if slices.ContainsFunc(c.subscriptions, s.isOurs) {
+		if slices.ContainsFunc(c.subscriptions, func(ref foreign.SubscriptionRef) bool { return !ref.Unconfirmed && s.isOurs(ref) }) {
 			rivals = append(rivals, c.owner+" ("+c.fix+")")
 		}
 	}
@@ -54,13 +54,26 @@ func (s *decider) stopForRivals() bool {
 	rivals := s.rivals()
 	switch {
 	case len(rivals) == 0:
-		return proceed
+		return s.awaitUnconfirmedClaims()
 	case !s.spec.Enforced():
 		s.report(operatorReady, action.Warning, v1alpha1.ReasonRivalOwner, "enforce would leave the operator alone while it is managed by %s", text.List(rivals))
 		return proceed
 	}
 	s.report(operatorReady, action.Blocked, v1alpha1.ReasonRivalOwner, "the agent leaves the operator alone while it is managed by %s", text.List(rivals))
 	return stop
+}
+
+// awaitUnconfirmedClaims holds the agent's writes while a policy that was just edited may turn out to be a rival. That
+// is no failure, since most such policies are not.
+func (s *decider) awaitUnconfirmedClaims() bool {
+	for _, c := range s.policyClaims() {
+		if s.spec.Enforced() && slices.ContainsFunc(c.subscriptions, s.isOurs) {
+			s.report(operatorReady, action.Progressing, v1alpha1.ReasonRivalOwner,
+				"the agent waits until %s has been evaluated, since it may manage the Subscription", c.owner)
+			return stop
+		}
+	}
+	return proceed
 }
 
 // policyClaims returns the claims of the enforcing policies that are for this cluster.

@@ -102,3 +102,12 @@ func TestBesideTheAddonTheOperatorIsUpgradedAndStatusNamesTheOwners(t *testing.T
 	assert.Equal(t, action.Met, finding.Outcome)
 	assert.Contains(t, finding.Message, "gitops-addon owns ArgoCD openshift-gitops/acm-openshift-gitops")
 }
+
+func TestAPolicyThatMayBeARivalOnlyDelaysWrites(t *testing.T) {
+	s := newUntouchedScene()
+	s.empty()
+	s.addPolicy("", foreign.SubscriptionRef{Name: gitops, Unconfirmed: true})
+	decision := olm.Decide(&s.spec, &s.Snapshot)
+	assert.Empty(t, decision.Actions)
+	assert.Equal(t, action.Progressing, decision.Findings[api.ConditionOperatorReady].Outcome)
+}

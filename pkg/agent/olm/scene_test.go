@@ -187,7 +187,7 @@ func (s *scene) write(act action.Action) {
 	case *ops.InstallPlan:
 		s.Plans = rewritten(s.Plans, act.Verb, object)
 	case *ops.Subscription:
-		if s.Subscriptions = rewritten(s.Subscriptions, act.Verb, object); !isRequest(object) {
+		if s.Subscriptions = rewritten(s.Subscriptions, act.Verb, object); !IsRequest(object) {
 			s.sub = object
 		}
 	}

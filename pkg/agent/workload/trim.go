@@ -30,7 +30,7 @@ func TrimTemplate(template *corev1.PodTemplateSpec, keepEnv ...string) {
 	}
 	*spec = corev1.PodSpec{
 		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, Affinity: spec.Affinity,
-		Containers: containers, InitContainers: inits, Resources: spec.Resources,
+		Containers: containers, InitContainers: inits, Resources: spec.Resources, ServiceAccountName: spec.ServiceAccountName,
 	}
 }
 

@@ -1,6 +1,7 @@
 // Package v1alpha1 is the API of the add-on: the GitOpsPolicy that an admin writes on the hub, the
 // GitOpsTarget that records what one cluster was sent and what it reported, and the GitOpsInstall that
 // the agent acts on. A GitOpsApproval is a person's approval of a change, and a GitOpsRollout is its record.
+// A GitOpsCompliance reports a cluster's state to OCM's Policy framework.
 //
 // The CRDs set no defaults. A cluster's revision is a digest of its spec, so a default added by a
 // later release would look like an edit to the whole fleet. Accessors such as
@@ -36,6 +37,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&GitOpsInstall{}, &GitOpsInstallList{},
 		&GitOpsApproval{}, &GitOpsApprovalList{},
 		&GitOpsRollout{}, &GitOpsRolloutList{},
+		&GitOpsCompliance{}, &GitOpsComplianceList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

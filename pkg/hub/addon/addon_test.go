@@ -90,7 +90,7 @@ func TestTheAgentDependsOnlyOnTheTargetsImage(t *testing.T) {
 }
 
 // Without that role the cluster could never finish deleting the GitOpsInstall's work.
-func TestTheWorkAgentKeepsItsRightsWhenTheAddOnGoes(t *testing.T) {
+func TestWhatOthersNeedStaysWhenTheAddOnGoes(t *testing.T) {
 	objects, err := newHub(t).manifests(t)
 	require.NoError(t, err)
 	var kept []string
@@ -99,7 +99,9 @@ func TestTheWorkAgentKeepsItsRightsWhenTheAddOnGoes(t *testing.T) {
 			kept = append(kept, object.GetName())
 		}
 	}
-	assert.Equal(t, []string{"open-cluster-management-agent-addon", "gitops-policy-work"}, kept)
+	assert.Equal(t, []string{
+		"open-cluster-management-agent-addon", "gitopscompliances." + v1alpha1.Group, "gitops-policy-work", "gitops-policy-framework", "gitops-policy-framework",
+	}, kept)
 }
 
 // The hub drops nulls from a patched work, which then never equals what is rendered.

@@ -43,6 +43,9 @@ func render(config *addonv1beta1.AddOnDeploymentConfigSpec, image, mirrored stri
 	}
 	// The cluster deletes the add-on's two works in any order, and needs this role to finish with the other one.
 	metav1.SetMetaDataAnnotation(&agent.WorkRole.ObjectMeta, addonv1beta1.DeletionOrphanAnnotationKey, "")
+	// The CRD of GitOpsCompliance stays, and each of the cluster's Policies fails if the framework may not list that kind.
+	metav1.SetMetaDataAnnotation(&agent.FrameworkRole.ObjectMeta, addonv1beta1.DeletionOrphanAnnotationKey, "")
+	metav1.SetMetaDataAnnotation(&agent.FrameworkBinding.ObjectMeta, addonv1beta1.DeletionOrphanAnnotationKey, "")
 	return append([]runtime.Object{&corev1.Namespace{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
 		ObjectMeta: metav1.ObjectMeta{
@@ -51,7 +54,7 @@ func render(config *addonv1beta1.AddOnDeploymentConfigSpec, image, mirrored stri
 			// Other add-ons may live in it.
 			Annotations: map[string]string{addonv1beta1.DeletionOrphanAnnotationKey: ""},
 		},
-	}, manifests.DeliveredCRD()}, agent.List()...), nil
+	}, manifests.DeliveredCRD(), manifests.ComplianceCRD()}, agent.List()...), nil
 }
 
 func configure(deployment *appsv1.Deployment, config *addonv1beta1.AddOnDeploymentConfigSpec) error {

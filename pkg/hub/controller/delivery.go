@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 )
 
 // clusterCache is what the loops that work on one cluster read. A method returns nil for an object
@@ -83,6 +84,10 @@ func (r *deliveryReconciler) write(ctx context.Context, write delivery.Write) er
 	// A merge patch would drop the nulls from a policy's objects, and so change their digest.
 	updated := &workv1.ManifestWork{ObjectMeta: *write.Existing.ObjectMeta.DeepCopy(), Spec: work.Spec}
 	updated.OwnerReferences = work.OwnerReferences
+	delete(updated.Annotations, feedback.SpecGenerationAnnotation)
+	for key, value := range work.Annotations {
+		metav1.SetMetaDataAnnotation(&updated.ObjectMeta, key, value)
+	}
 	clearManagedFields(&updated.ObjectMeta)
 	_, err := works.Update(ctx, updated, metav1.UpdateOptions{})
 	return err

@@ -40,7 +40,12 @@ func deliverySources(s *store.Store, redeploy func(cluster string)) []source.Typ
 				redeploy(e.Object.Namespace)
 			},
 			UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*v1alpha1.GitOpsTarget], q clusterQueue) {
-				if specChanged(e.ObjectOld, e.ObjectNew) {
+				switch before, after := &e.ObjectOld.Spec, &e.ObjectNew.Spec; {
+				case !specChanged(e.ObjectOld, e.ObjectNew):
+				case before.AddOnUID == after.AddOnUID && equality.Semantic.DeepEqual(before.Install, after.Install):
+					// At most the hub's notice has changed, which can wait for every other write.
+					q.Add(e.ObjectNew.Namespace)
+				default:
 					enqueue(q, e.ObjectNew)
 				}
 				if agentChanged(&e.ObjectOld.Spec, &e.ObjectNew.Spec) {

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hubnotice"
 )
 
 const (
@@ -64,7 +66,7 @@ type Write struct {
 func Deliver(c Cluster) ([]Write, error) {
 	switch spec := c.targetSpec(); {
 	case spec != nil && spec.MatchesRevision():
-		return c.writes(spec)
+		return c.writes(spec, hubnotice.Of(&c.Target.Spec))
 	case spec != nil && spec.Enforced() && (spec.Permit == nil || spec.Permit.Until != nil):
 		return nil, nil
 	}
@@ -76,21 +78,30 @@ func Deliver(c Cluster) ([]Write, error) {
 // gets the target's freezes, and stops enforcing if the target does.
 func Stop(c Cluster) ([]Write, error) {
 	spec := c.deliveredSpec()
-	if spec == nil || !spec.Enforced() {
+	if spec == nil {
 		return nil, nil
 	}
+	notice := hubnotice.Notice{Hold: v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForOCM, Message: "the hub has no spec for the cluster at present"}}
+	wanted := c.targetSpec()
+	trusted := wanted != nil && wanted.MatchesRevision()
+	if trusted {
+		notice.Hold = v1alpha1.Hold{Reason: v1alpha1.ReasonWorkNotApplied, Message: "the hub could not write the ManifestWork; see the cluster's GitOpsTarget"}
+	}
+	if !spec.Enforced() {
+		return c.writes(spec, notice)
+	}
 	spec.Permit = spec.Permit.Withdrawn()
-	if wanted := c.targetSpec(); wanted != nil && wanted.MatchesRevision() {
+	if trusted {
 		spec.Freezes = wanted.Freezes
 	}
-	if wanted := c.targetSpec(); wanted != nil && !wanted.Enforced() && wanted.MatchesRevision() {
+	if trusted && !wanted.Enforced() {
 		spec.RemediationAction = wanted.RemediationAction
 		var err error
 		if spec.Revision, err = spec.Digest(); err != nil {
 			return nil, err
 		}
 	}
-	return c.writes(spec)
+	return c.writes(spec, notice)
 }
 
 func (c Cluster) targetSpec() *v1alpha1.GitOpsInstallSpec {
@@ -122,10 +133,10 @@ func InstallIn(work *workv1.ManifestWork) *v1alpha1.GitOpsInstall {
 	return nil
 }
 
-func (c Cluster) writes(spec *v1alpha1.GitOpsInstallSpec) ([]Write, error) {
+func (c Cluster) writes(spec *v1alpha1.GitOpsInstallSpec, notice hubnotice.Notice) ([]Write, error) {
 	install := &v1alpha1.GitOpsInstall{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: installKind},
-		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName, Labels: map[string]string{excludeFromBackupLabel: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstallName, Labels: map[string]string{excludeFromBackupLabel: "true"}, Annotations: notice.Annotations()},
 		Spec:       *spec,
 	}
 	writes, ready, err := c.handOver(install)
@@ -146,7 +157,22 @@ func (c Cluster) writes(spec *v1alpha1.GitOpsInstallSpec) ([]Write, error) {
 			ManifestConfigs: feedback.InstallRules(c.WatchFeedback),
 		},
 	}
+	if c.onlyNoticeDiffers(install) {
+		// The cluster's report stays true, so the hub need not distrust it until the cluster has applied this write.
+		work.Annotations = map[string]string{feedback.SpecGenerationAnnotation: strconv.FormatInt(feedback.SpecGeneration(c.InstallWork), 10)}
+	}
 	return append(writes, Write{Work: work, Existing: c.InstallWork}), nil
+}
+
+func (c Cluster) onlyNoticeDiffers(install *v1alpha1.GitOpsInstall) bool {
+	if c.InstallWork == nil {
+		return false
+	}
+	same, delivered := *install, InstallIn(c.InstallWork)
+	if delivered != nil {
+		same.Annotations = delivered.Annotations
+	}
+	return c.upToDate(&same)
 }
 
 // upToDate reports whether the GitOpsInstall's work holds that object and nothing else.

@@ -15,6 +15,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/delivery"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hubnotice"
 )
 
 type cluster struct {
@@ -72,7 +73,8 @@ func TestTheWorkIsASmallCopyOfTheTarget(t *testing.T) {
 	assert.Equal(t, install, c.step(delivery.Deliver))
 	delivered := delivery.InstallIn(c.InstallWork)
 	assert.Equal(t, *c.Target.Spec.Install, delivered.Spec)
-	assert.Equal(t, metav1.ObjectMeta{Name: "cluster", Labels: map[string]string{"velero.io/exclude-from-backup": "true"}}, delivered.ObjectMeta)
+	assert.Equal(t, metav1.ObjectMeta{Name: "cluster", Labels: map[string]string{"velero.io/exclude-from-backup": "true"},
+		Annotations: map[string]string{hubnotice.Annotation: "{}"}}, delivered.ObjectMeta)
 	assert.True(t, metav1.IsControlledBy(c.InstallWork, c.AddOn))
 	assert.NotContains(t, c.InstallWork.Labels, addonv1beta1.AddonLabelKey)
 	encoded, err := json.Marshal(c.InstallWork)
@@ -80,8 +82,50 @@ func TestTheWorkIsASmallCopyOfTheTarget(t *testing.T) {
 	assert.Less(t, len(encoded), 1500)
 
 	assert.Empty(t, c.step(delivery.Deliver))
-	c.Target.Spec.AgentImage, c.Target.Spec.Hold = "addon:2", &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForRollout}
+	c.Target.Spec.AgentImage = "addon:2"
 	assert.Empty(t, c.step(delivery.Deliver))
+}
+
+func (c *cluster) notice() hubnotice.Notice {
+	notice, err := hubnotice.Read(delivery.InstallIn(c.InstallWork))
+	require.NoError(c.t, err)
+	return notice
+}
+
+func TestAHoldReachesTheClusterAndMakesNoReportStale(t *testing.T) {
+	c := newCluster(t)
+	c.step(delivery.Deliver)
+	applied := func() bool { return feedback.Decode(nil, c.InstallWork).Applied }
+	c.Target.Spec.MinVersion = "1.21.0"
+	assert.Equal(t, install, c.step(delivery.Deliver))
+	assert.False(t, applied(), "the cluster has yet to apply the spec")
+	answer(c.InstallWork, metav1.ConditionTrue)
+
+	c.Target.Spec.Hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonWaitingForRollout, Message: "third in line"}
+	assert.Equal(t, install, c.step(delivery.Deliver))
+	c.Target.Spec.Hold.Message = "second in line"
+	assert.Empty(t, c.step(delivery.Deliver))
+	c.Target.Spec.Hold = &v1alpha1.Hold{Reason: v1alpha1.ReasonTemplateFailed, Message: "no such key"}
+	assert.Equal(t, install, c.step(delivery.Deliver))
+	assert.Equal(t, hubnotice.Notice{Hold: *c.Target.Spec.Hold, MinVersion: "1.21.0"}, c.notice())
+	assert.True(t, applied())
+
+	c.Target.Spec.Install.Permit = &v1alpha1.Permit{}
+	assert.Equal(t, install, c.step(delivery.Deliver))
+	assert.False(t, applied())
+}
+
+func TestAStoppedClusterIsHeld(t *testing.T) {
+	for _, action := range []v1alpha1.RemediationAction{v1alpha1.Enforce, v1alpha1.Inform} {
+		c := newCluster(t)
+		c.give(action, "stable")
+		c.step(delivery.Deliver)
+		c.give(action, "refused")
+		c.step(delivery.Stop)
+		assert.Equal(t, v1alpha1.ReasonWorkNotApplied, c.notice().Hold.Reason)
+		c.step(delivery.Deliver)
+		assert.Zero(t, c.notice())
+	}
 }
 
 func TestAnEditedWorkIsPutRight(t *testing.T) {

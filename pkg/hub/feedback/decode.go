@@ -3,6 +3,7 @@ package feedback
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +18,7 @@ import (
 // Report is what a cluster says. Every string in it is bounded and printable, and every condition
 // is one that an API server accepts. It may still be stale, or untrue.
 type Report struct {
-	// Applied is true if the cluster has applied the present generation of the GitOpsInstall's work.
+	// Applied is true if the cluster has applied the GitOpsInstall's present spec.
 	Applied bool
 	// ApplyError says which manifest of either work could not be applied, and why.
 	ApplyError string
@@ -57,7 +58,7 @@ func Decode(agentWorks []*workv1.ManifestWork, installWork *workv1.ManifestWork)
 	if installWork == nil {
 		return report
 	}
-	report.Applied = Applied(installWork)
+	report.Applied = appliedSince(installWork, SpecGeneration(installWork))
 	report.noteFailure(installWork)
 	if manifest := availableManifest(&installWork.Status, InstallID); manifest != nil {
 		report.Install = &Install{Generation: ptr.Deref(value(manifest, nameGeneration).Integer, 0), Polled: polled(manifest)}
@@ -70,8 +71,23 @@ func Decode(agentWorks []*workv1.ManifestWork, installWork *workv1.ManifestWork)
 }
 
 // Applied reports whether the cluster has applied all of a work's present generation.
-func Applied(work *workv1.ManifestWork) bool {
-	return Attempted(work) && meta.IsStatusConditionTrue(work.Status.Conditions, workv1.WorkApplied)
+func Applied(work *workv1.ManifestWork) bool { return appliedSince(work, work.Generation) }
+
+func appliedSince(work *workv1.ManifestWork, generation int64) bool {
+	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
+	return applied != nil && applied.Status == metav1.ConditionTrue && work.DeletionTimestamp == nil &&
+		generation <= applied.ObservedGeneration && applied.ObservedGeneration <= work.Generation
+}
+
+// SpecGenerationAnnotation is on a GitOpsInstall's work whose latest writes have changed only the hub's notice.
+const SpecGenerationAnnotation = v1alpha1.Group + "/spec-generation"
+
+// SpecGeneration returns the generation at which a work got its GitOpsInstall's present spec.
+func SpecGeneration(work *workv1.ManifestWork) int64 {
+	if generation, err := strconv.ParseInt(work.Annotations[SpecGenerationAnnotation], 10, 64); err == nil {
+		return min(generation, work.Generation)
+	}
+	return work.Generation
 }
 
 // Attempted is like [Applied], and is also true if some manifests failed.

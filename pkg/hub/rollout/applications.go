@@ -1,10 +1,8 @@
 package rollout
 
 import (
-	"fmt"
-
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/applicationcheck"
 )
 
 // The check of a cluster's Applications lasts from its admission until it has succeeded. It does not go on after that,
@@ -29,42 +27,9 @@ func (p *pass) updateApplicationCheck(c *cluster) {
 	}
 }
 
-// applicationsVerdict is the result of a check.
-type applicationsVerdict struct {
-	// problem is empty if the check is met.
-	problem string
-	// broken means that waiting is unlikely to help.
-	broken bool
-}
-
-// judgeApplications compares a cluster's report with a check, either of which may be nil.
-func judgeApplications(check *v1alpha1.ApplicationCheck, report *v1alpha1.ApplicationReport) applicationsVerdict {
-	switch {
-	case check == nil:
-		return applicationsVerdict{}
-	case report == nil || !report.Since.Equal(&check.Since):
-		return applicationsVerdict{problem: "the agent has not reported on its Applications"}
-	}
-	count := int(report.Broken) + int(report.Progressing)
-	if count <= int(check.MaxBroken) {
-		return applicationsVerdict{}
-	}
-	return applicationsVerdict{broken: report.Broken > check.MaxBroken, problem: fmt.Sprintf(
-		"%d of the Applications that were healthy before the change are not now (%s), and rollout.applications.maxBroken allows %d",
-		count, text.ListOf(report.Names, count), check.MaxBroken)}
-}
-
-// FailedApplications says which Applications a cluster has failed its rollout for, and still has broken, or returns "".
-func FailedApplications(spec *v1alpha1.GitOpsTargetSpec, report *v1alpha1.ApplicationReport) string {
-	if spec.Admission == nil || spec.Admission.Result != v1alpha1.AdmissionFailed || !spec.Install.Enforced() {
-		return ""
-	}
-	return judgeApplications(spec.Install.Applications, report).problem
-}
-
-func (c *cluster) applicationsVerdict() applicationsVerdict {
+func (c *cluster) applicationsVerdict() applicationcheck.Verdict {
 	if c.onlyReports() {
-		return applicationsVerdict{}
+		return applicationcheck.Verdict{}
 	}
-	return judgeApplications(c.applications, c.Target.Status.Applications)
+	return applicationcheck.Judge(c.applications, c.Target.Status.Applications)
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/applicationcheck"
 )
 
 // shortOf describes a cluster that is Ready, but not at its destination.
@@ -28,7 +29,7 @@ func shortOf(target *v1alpha1.GitOpsTarget, destination string) metav1.Condition
 // causeOf returns the condition that best says why a target's cluster is not healthy.
 func (c *cache) causeOf(target *v1alpha1.GitOpsTarget) metav1.Condition {
 	if given := target.Spec.Install; given != nil && given.Enforced() && target.Status.HealthySince != nil {
-		if problem := judgeApplications(given.Applications, target.Status.Applications).problem; problem != "" {
+		if problem := applicationcheck.Judge(given.Applications, target.Status.Applications).Problem; problem != "" {
 			return metav1.Condition{Reason: v1alpha1.ReasonApplicationsBroken, Message: problem}
 		}
 	}

@@ -73,7 +73,7 @@ func (p *pass) judge(c *cluster) {
 	case v1alpha1.AdmissionSucceeded:
 		p.judgeSuccess(c, a)
 	case v1alpha1.AdmissionFailed:
-		if p.soaked(c) && c.applicationsVerdict().problem == "" {
+		if p.soaked(c) && c.applicationsVerdict().Problem == "" {
 			p.succeed(c)
 		}
 	default:
@@ -131,10 +131,10 @@ func (p *pass) judgeProgress(c *cluster, a *v1alpha1.Admission) {
 	}
 	soaked, applications := p.soaked(c), c.applicationsVerdict()
 	switch {
-	case soaked && applications.problem == "":
+	case soaked && applications.Problem == "":
 		p.succeed(c)
-	case soaked && applications.broken:
-		p.fail(c, v1alpha1.ReasonApplicationsBroken, applications.problem)
+	case soaked && applications.Broken:
+		p.fail(c, v1alpha1.ReasonApplicationsBroken, applications.Problem)
 	case (soaked || !p.healthy(c) || c.waitsToBegin()) && p.deadlinePassed(c, since):
 		p.timeOut(c)
 	}
@@ -160,7 +160,7 @@ func (p *pass) fail(c *cluster, reason, message string) {
 	// The version is not to blame if the cluster is offline, is healthy, or was not permitted to begin. With a new
 	// agent, it is to blame only if that agent has upgraded the cluster to it.
 	agentToBlame := agentOnly(a) || a.Agent != nil && status.InstalledVersion != a.Destination
-	unwell := status.HealthySince == nil || c.applicationsVerdict().broken
+	unwell := status.HealthySince == nil || c.applicationsVerdict().Broken
 	if a.Destination != "" && c.reported() && unwell && !c.waitsToBegin() && !agentToBlame {
 		a.FailedVersion = &v1alpha1.TrackVersion{Track: c.spec.Install.Operator.Track(), Version: a.Destination}
 	}

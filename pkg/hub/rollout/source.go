@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/applicationcheck"
 )
 
 // sourceIndex adds up the targets of the policy that another promotes from.
@@ -82,7 +83,7 @@ func (p *pass) evaluateSource(target *v1alpha1.GitOpsTarget) *sourceTarget {
 	// A status of an earlier generation stays as it is until the cluster answers, and so proves nothing.
 	status := &t.Status
 	if status.ObservedGeneration == t.Generation && status.HealthySince != nil && given != nil && status.Revision == given.Revision &&
-		(!given.Enforced() || judgeApplications(given.Applications, status.Applications).problem == "") {
+		(!given.Enforced() || applicationcheck.Judge(given.Applications, status.Applications).Problem == "") {
 		t.soaking = p.cache.settledOn(target).String()
 		t.soakEnds = status.HealthySince.Add(successTime(t.Spec.Admission, p.rules.PromoteFrom.SoakTime.Duration)).Add(p.feedbackAge(target))
 	}

@@ -43,8 +43,14 @@ func AddOn(c Cluster, keepVerdict bool, now time.Time) addonv1beta1.ManagedClust
 // states pass within seconds.
 func (c Cluster) Settling() bool {
 	c = c.ignoringRollout()
-	return c.AwaitsAnswer() ||
-		c.given() && c.Target.Spec.Hold == nil && c.distrust() == nil && c.Report.Install.Status.Compliant == v1alpha1.Pending && !c.belowMinVersion()
+	if c.AwaitsAnswer() {
+		return true
+	}
+	if !c.given() || c.Target.Spec.Hold != nil || c.distrust() != nil {
+		return false
+	}
+	reason, _ := c.violation()
+	return c.Report.Install.Status.Compliant == v1alpha1.Pending && reason == ""
 }
 
 // ignoringRollout returns the cluster as if it did not wait for its turn. The add-on tells of the spec

@@ -11,7 +11,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/feedback"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hubnotice"
 )
 
 // Retention is how long a target outlives its add-on, since clusters flicker out of Placements.
@@ -126,15 +126,9 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 				compliant = v1alpha1.Pending
 			}
 		}
-		// These two leave the cluster's health as it is, or no rollout could bring it the fix.
-		if problem := rollout.FailedApplications(&c.Target.Spec, c.Report.Install.Status.Applications); problem != "" && compliant == v1alpha1.Compliant {
+		if reason, message := c.violation(); reason != "" {
 			compliant = v1alpha1.NonCompliant
-			replace(&conditions, condition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonApplicationsBroken, "%s", problem))
-		}
-		if compliant != v1alpha1.NonCompliant && c.belowMinVersion() {
-			compliant = v1alpha1.NonCompliant
-			replace(&conditions, condition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonBelowMinVersion,
-				"the cluster runs %s, which is below operator.minVersion %s", c.Report.Install.Status.InstalledVersion, c.Target.Spec.MinVersion))
+			replace(&conditions, condition(v1alpha1.ConditionReady, metav1.ConditionFalse, reason, "%s", message))
 		}
 	}
 	if hold != nil && hold.NeedsPerson() {
@@ -143,9 +137,9 @@ func (c Cluster) judge() (v1alpha1.Compliance, []metav1.Condition) {
 	return compliant, conditions
 }
 
-// belowMinVersion needs a report that can be trusted.
-func (c Cluster) belowMinVersion() bool {
-	return !c.Target.Spec.Install.Operator.Unwanted() && operatorversion.BelowMinimum(c.Report.Install.Status.InstalledVersion, c.Target.Spec.MinVersion)
+// violation needs a report that can be trusted.
+func (c Cluster) violation() (reason, message string) {
+	return hubnotice.Of(&c.Target.Spec).Violation(c.Target.Spec.Install, &c.Report.Install.Status)
 }
 
 // healthy reports whether the cluster can be trusted to be Ready on the spec that it was given. A
