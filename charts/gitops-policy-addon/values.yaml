@@ -61,11 +61,12 @@ approvals:
   # object. The manager records such an approval as unverified.
   restoreUsers: [system:serviceaccount:open-cluster-management-backup:velero]
 
-# Placements only. For each environment, an inform Policy that shows its clusters' compliance in ACM's
-# Governance view. An environment may also set `name`, the Policy's, which is gitops-NAME by default.
+# Placements only. For each environment, each of `placements` and the opt-in, a Policy that shows its
+# clusters' compliance in ACM's Governance view. Each of those may have a `governance` of its own, which
+# may also set `name`, the Policy's.
 governance:
   enabled: false
-  # Empty: the severity in the environment's `policy`, else medium.
+  # Empty: the severity in the environment's `policy`, or in `defaultPolicy` for the opt-in, else medium.
   severity: ""
   standards: [NIST SP 800-53]
   categories: [CM Configuration Management]

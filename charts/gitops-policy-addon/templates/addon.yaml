@@ -15,6 +15,9 @@ spec:
     displayName: GitOps policy
     description: Installs the OpenShift GitOps operator and keeps it as a GitOpsPolicy asks.
   {{- if eq .Values.installStrategy "Manual" }}
+  {{- if .Values.placements }}
+  {{- fail "placements would attach nothing with installStrategy=Manual: set installStrategy=Placements, or remove placements" }}
+  {{- end }}
   {{- if eq (base $addOnAPI) "v1alpha1" }}
   supportedConfigs:
     {{- range include "gitops.configs" $default | fromYamlArray }}
