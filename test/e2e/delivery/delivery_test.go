@@ -43,7 +43,7 @@ func (s *story) installRealCRDs(t *testing.T) {
 
 func (s *story) installDelivery(t *testing.T, args ...string) {
 	t.Helper()
-	require.NoError(t, s.InstallChart(t.Context(), append([]string{governanceValues, deliveryValues,
+	require.NoError(t, s.InstallChart(t.Context(), append([]string{deliveryValues,
 		"--set=delivery.apps.applicationsSync=create-delete", "--set=hubArgoCD.managedServiceAccount=argocd"}, args...)...))
 }
 

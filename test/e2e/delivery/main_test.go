@@ -1,4 +1,4 @@
-// Package delivery_test tests the chart's governance mirror and its delivery from Git, on a hub that manages itself.
+// Package delivery_test tests the chart's delivery from Git, on a hub that manages itself.
 //
 // The steps build on one another, so select the whole test with -run. Argo CD does not run: where it
 // would act, the test does, with the rights of its ServiceAccount.
@@ -7,23 +7,21 @@ package delivery_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
-	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/governance"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
 )
 
 const (
-	cluster          = ocm.LocalCluster
-	examples         = "../../../examples"
-	governanceValues = "--values=" + examples + "/governance/values.yaml"
-	deliveryValues   = "--values=" + examples + "/delivery/values.yaml"
+	cluster        = ocm.LocalCluster
+	examples       = "../../../examples"
+	deliveryValues = "--values=" + examples + "/delivery/values.yaml"
 )
 
 // hubLabel is what ACM puts on the hub's own ManagedCluster.
@@ -31,52 +29,35 @@ var hubLabel = map[string]string{"local-cluster": "true"}
 
 type story struct {
 	*fleet.Fleet
-	local     *fleet.Cluster
-	framework *governance.Framework
+	local *fleet.Cluster
 }
 
-func TestGovernanceAndDelivery(t *testing.T) {
+func TestDelivery(t *testing.T) {
 	s := start(t)
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
 	}{
-		{"a cluster that the add-on has not reached is NonCompliant", s.notReached},
-		{"a violation starts a PolicyAutomation", s.automation},
-		{"the mirror turns Compliant with the install", s.installed},
-		{"the mirror gives the agent's reason", s.informed},
 		{"the real CRDs accept the chart and the apps", s.deliver},
 		{"the hub gets apps only if asked", s.hubsApps},
 		{"each ApplicationSet finds its own clusters", s.decisions},
 		{"Argo CD may deliver the policy but not prune it", s.policyFromGit},
 		{"the health check joins the ArgoCD object's settings", s.healthCheck},
-		{"a stale status is NonCompliant", s.stale},
-		{"the mirror cannot create a missing install", s.cannotEnforce},
 		{"uninstalling leaves the operator and Argo CD", s.uninstall},
 	} {
 		if !t.Run(step.name, step.run) {
-			t.Log(s.Hub.Dump(t.Context(), "gitopsinstalls", "gitopstargets", "configurationpolicies"))
+			t.Log(s.Hub.Dump(t.Context(), "gitopsinstalls", "gitopstargets"))
 			t.FailNow()
 		}
 	}
 }
 
 func start(t *testing.T) *story {
-	dir, err := os.MkdirTemp("", "gitops-delivery-")
+	f := fleet.StartForTest(t, fleet.Options{Clusters: []fleet.ClusterSpec{{Name: cluster, Set: "dev", Labels: hubLabel}}})
+	require.NoError(t, f.InstallChart(t.Context(), "--set=installStrategy=Placements"))
+	_, err := f.AwaitTarget(t.Context(), cluster, fleet.Is(v1alpha1.Compliant))
 	require.NoError(t, err)
-	t.Log("The logs are in", dir, "until the test has passed.")
-	t.Cleanup(func() {
-		if !t.Failed() {
-			require.NoError(t, os.RemoveAll(dir))
-		}
-	})
-	f, err := fleet.Start(t.Context(), fleet.Options{Dir: dir, Clusters: []fleet.ClusterSpec{{Name: cluster, Set: "dev", Labels: hubLabel}}})
-	require.NoError(t, err)
-	t.Cleanup(f.Stop)
-	framework, err := governance.Start(t.Context(), f.Hub.Cluster, cluster)
-	require.NoError(t, err)
-	t.Cleanup(framework.Stop)
-	return &story{Fleet: f, local: f.Cluster(cluster), framework: framework}
+	return &story{Fleet: f, local: f.Cluster(cluster)}
 }
 
 func (s *story) kubectl(t *testing.T, args ...string) string {

@@ -1,61 +1,86 @@
-// Package governance runs OCM's policy framework on a hub that manages itself.
-//
-// The propagator and config-policy-controller are the real programs. The framework's add-on, which
-// carries policies and their status between the two, is simulated.
+// Package governance runs OCM's real Policy framework: the propagator on a hub, and the framework's add-on and
+// config-policy-controller on a managed cluster, which may be the hub itself.
 package governance
 
 import (
 	"context"
+	_ "embed" // for frameworkManifests
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/process"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
 
 const (
+	// APIVersion is that of Policy and ConfigurationPolicy.
+	APIVersion = "policy.open-cluster-management.io/v1"
+	// account is the ServiceAccount of the framework's add-on, in [ocm.AddOnNamespace].
+	account = "governance-policy-framework-sa"
+
 	propagator = "governance-policy-propagator"
+	addOn      = "governance-policy-framework-addon"
 	controller = "config-policy-controller"
 
 	startTimeout = 2 * time.Minute
 )
 
-// Framework is the running policy framework.
+//go:embed framework.yaml
+var frameworkManifests string
+
+// Framework is the running Policy framework.
 type Framework struct {
-	hub       *kube.Cluster
-	cluster   string
 	processes []*process.Process
 }
 
-// Start installs the framework's CRDs and runs its programs. The hub is the ManagedCluster named cluster.
+// Start installs the framework's CRDs and runs its programs, for a cluster that has joined the hub under a name.
 // They run until Stop; ctx bounds only their start.
-func Start(ctx context.Context, hub *kube.Cluster, cluster string) (*Framework, error) {
-	f := &Framework{hub: hub, cluster: cluster}
-	if err := f.start(ctx); err != nil {
+func Start(ctx context.Context, hub, managed *kube.Cluster, name string) (*Framework, error) {
+	f := &Framework{}
+	if err := f.start(ctx, hub, managed, name); err != nil {
 		f.Stop()
-		return nil, fmt.Errorf("starting the policy framework: %w", err)
+		return nil, fmt.Errorf("starting the Policy framework: %w", err)
 	}
 	return f, nil
 }
 
-func (f *Framework) start(ctx context.Context) error {
-	p, err := StartPropagator(ctx, f.hub, f.hub.Kubeconfig)
+func (f *Framework) start(ctx context.Context, hub, managed *kube.Cluster, name string) error {
+	if err := f.keep(StartPropagator(ctx, hub, hub.Kubeconfig)); err != nil {
+		return err
+	}
+	if managed != hub {
+		if err := installCRDs(ctx, managed, propagator, "policy.open-cluster-management.io_policies.yaml"); err != nil {
+			return err
+		}
+	}
+	if err := installCRDs(ctx, managed, controller, "policy.open-cluster-management.io_configurationpolicies.yaml"); err != nil {
+		return err
+	}
+	if err := managed.Apply(ctx, strings.ReplaceAll(frameworkManifests, "CLUSTER", name)); err != nil {
+		return err
+	}
+	kubeconfig, err := managed.ServiceAccountKubeconfig(ctx, ocm.AddOnNamespace, account)
 	if err != nil {
 		return err
 	}
-	f.processes = append(f.processes, p)
-	if err := installCRDs(ctx, f.hub, controller, "policy.open-cluster-management.io_configurationpolicies.yaml"); err != nil {
+	if err := f.keep(run(ctx, managed, addOn, nil, "--hub-cluster-configfile="+hub.Kubeconfig, "--managed-cluster-configfile="+kubeconfig,
+		"--cluster-namespace="+name, "--disable-gatekeeper-sync", fmt.Sprint("--on-multicluster-hub=", managed == hub))); err != nil {
 		return err
 	}
-	env := []string{"KUBECONFIG=" + f.hub.Kubeconfig, "WATCH_NAMESPACE=" + f.cluster}
-	if p, err = run(ctx, f.hub, controller, env, "controller", "--cluster-name="+f.cluster, "--evaluation-backoff=1"); err != nil {
-		return err
+	env := []string{"KUBECONFIG=" + managed.Kubeconfig, "WATCH_NAMESPACE=" + name}
+	return f.keep(run(ctx, managed, controller, env, "controller", "--cluster-name="+name, "--evaluation-backoff=1"))
+}
+
+func (f *Framework) keep(p *process.Process, err error) error {
+	if err == nil {
+		f.processes = append(f.processes, p)
 	}
-	f.processes = append(f.processes, p)
-	return nil
+	return err
 }
 
 // StartPropagator installs the hub's policy CRDs, and runs the propagator alone with its default limits.
