@@ -192,7 +192,7 @@ func (k *Kubelet) runContainer(ctx context.Context, pod *corev1.Pod, spec *corev
 			c.stop()
 		}
 		return k.faultyState(spec, last)
-	case !isProgram && k.pulling(spec.Image):
+	case !isProgram && k.pulling(pod, spec.Image):
 		return state{waiting: reasonCreating}
 	case !isProgram:
 		return state{ready: true, restarts: last.RestartCount}
@@ -203,16 +203,15 @@ func (k *Kubelet) runContainer(ctx context.Context, pod *corev1.Pod, spec *corev
 	return c.currentState()
 }
 
-// pulling reports whether a pod has to wait for a cluster's first Argo CD image. The operator restarts Dex about a second after
-// it has created an instance. With no wait, the instance would be ready for a moment before that, as no real one is.
-func (k *Kubelet) pulling(image string) bool {
-	const pullTime = 4 * time.Second
-	if !strings.HasPrefix(image, "argocd:") {
-		return false
+// pulling reports whether a pod has to wait for a cluster's first Argo CD image. The pull lasts until no pod has been created
+// for some seconds. The operator restarts Dex several times after it has created an instance, for longer on a busy
+// machine. With no wait, the instance would be ready for a moment between two restarts, as no real one is.
+func (k *Kubelet) pulling(pod *corev1.Pod, image string) bool {
+	const pullTime = 5 * time.Second
+	needsIt, end := strings.HasPrefix(image, "argocd:"), pod.CreationTimestamp.Add(pullTime)
+	if (needsIt && k.argoCDPulled.IsZero() || time.Now().Before(k.argoCDPulled)) && end.After(k.argoCDPulled) {
+		k.argoCDPulled = end
+		time.AfterFunc(time.Until(end), k.loop.Wake)
 	}
-	if k.argoCDPulled.IsZero() {
-		k.argoCDPulled = time.Now().Add(pullTime)
-		time.AfterFunc(pullTime, k.loop.Wake)
-	}
-	return time.Now().Before(k.argoCDPulled)
+	return needsIt && time.Now().Before(k.argoCDPulled)
 }
