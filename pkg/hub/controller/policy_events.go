@@ -176,5 +176,6 @@ func attachmentChanged(before, after *addonv1beta1.ManagedClusterAddOn) bool {
 
 func identityChanged(before, after *clusterv1.ManagedCluster) bool {
 	return !maps.Equal(before.Labels, after.Labels) || resolve.Online(before) != resolve.Online(after) ||
+		!slices.Equal(before.Status.ClusterClaims, after.Status.ClusterClaims) ||
 		!equality.Semantic.DeepEqual(before.Spec.ManagedClusterClientConfigs, after.Spec.ManagedClusterClientConfigs)
 }

@@ -23,7 +23,7 @@ var sprigFunctions = sprig.GenericFuncMap()
 var linear = sets.New(strings.Fields(`
 	and or not eq ne lt le gt ge len index print println html js urlquery
 
-	fromConfigMap copyConfigMapData lookup base64enc base64dec autoindent toInt toBool toLiteral
+	fromConfigMap copyConfigMapData lookup fromClusterClaim lookupClusterClaim base64enc base64dec autoindent toInt toBool toLiteral
 	toJSON mustToJSON toRawJSON mustToRawJSON
 
 	hello fail duration urlParse urlJoin regexQuoteMeta
@@ -40,7 +40,7 @@ var linear = sets.New(strings.Fields(`
 	initial mustInitial reverse mustReverse slice mustSlice concat chunk mustChunk`)...)
 
 var (
-	// hubReaders read a ConfigMap or the ManagedCluster.
+	// hubReaders read a ConfigMap, or any part of the ManagedCluster.
 	hubReaders = []string{"fromConfigMap", "_fromConfigMapOrZero", "copyConfigMapData", "lookup"}
 	// mapWriters change a map in place.
 	mapWriters = []string{"set", "unset", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"}
@@ -55,7 +55,7 @@ var refusals = map[string]string{
 	"it is random, so the spec would keep changing": `randAlpha randAlphaNum randAscii randNumeric randBytes randInt shuffle
 		uuidv4 bcrypt htpasswd encryptAES genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey
 		genSignedCert genSignedCertWithKey`,
-	onlyInputs: `env expandenv getHostByName fromClusterClaim lookupClusterClaim getNodesWithExactRoles hasNodesWithExactRoles`,
+	onlyInputs: `env expandenv getHostByName getNodesWithExactRoles hasNodesWithExactRoles`,
 }
 
 // refused has the reason for each function in refusals.
@@ -96,6 +96,7 @@ func (r *run) functions(names sets.Set[string]) template.FuncMap {
 		"_begin": r.begin, "_print": r.print, "_printTyped": r.printTyped, "_meter": r.meter, "_require": r.require,
 		"fromConfigMap": r.fromConfigMap, "_fromConfigMapOrZero": r.fromConfigMapOrZero,
 		"copyConfigMapData": r.copyConfigMapData, "lookup": r.lookup, "_label": r.label,
+		"fromClusterClaim": r.fromClusterClaim, "lookupClusterClaim _fromClusterClaimOrZero": r.lookupClusterClaim,
 		"fromYaml fromYAML":                           r.cache.parser("fromYaml", fromYAML),
 		"fromJson fromJSON mustFromJson mustFromJSON": r.cache.parser("fromJson", fromJSON),
 	})

@@ -57,8 +57,8 @@ type Reads struct {
 
 // subject identifies something that can be read.
 type subject struct {
-	name, key                  string
-	keyed, list, sync, cluster bool
+	name, key                         string
+	keyed, list, sync, cluster, claim bool
 }
 
 // add keeps the first read of a subject, so that a change in the middle of a run is noticed later.

@@ -209,7 +209,7 @@ func (w *rewriter) operand(node parse.Node, mode leniency) string {
 
 func (w *rewriter) function(name string, mode leniency) string {
 	w.refuse(checkFunction(name))
-	if name == "fromConfigMap" && mode != required || (name == "toInt" || name == "toBool") && mode == defaulted {
+	if (name == "fromConfigMap" || name == "fromClusterClaim") && mode != required || (name == "toInt" || name == "toBool") && mode == defaulted {
 		name = "_" + name + "OrZero"
 	}
 	w.functions.Insert(name)
