@@ -123,7 +123,8 @@ hubArgoCD:
 # What a policy's spec.objects may do.
 objects:
   # Each is Kind[.group][=resource]; give the resource where it is not the usual plural. The agent gets
-  # rights for these kinds alone, and any other is refused. An empty list allows nothing.
+  # rights for these kinds alone, and any other is refused. An empty list allows nothing. With a role or a
+  # binding in the list, the agent may also grant any right to anyone.
   allowedKinds:
     - ConfigMap
     - Namespace

@@ -2,6 +2,7 @@ package addon_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -240,4 +241,17 @@ func TestAllowedKinds(t *testing.T) {
 		{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: verbs},
 		{APIGroups: []string{"apps"}, Resources: []string{"deployments", "statefulsets"}, Verbs: verbs},
 	}, rendered[*rbacv1.ClusterRole](t, h).Rules[len(base.ClusterRole.Rules):])
+}
+
+func TestAnRBACKindBringsOnlyTheVerbThatItNeeds(t *testing.T) {
+	for kind, want := range map[string]string{
+		"ClusterRole": "[escalate] [clusterroles]", "Role": "[escalate] [roles]",
+		"ClusterRoleBinding": "[bind] [clusterroles]", "RoleBinding": "[bind] [clusterroles roles]",
+	} {
+		h := newHub(t)
+		require.NoError(t, h.kinds.Set(kind+"."+rbacv1.GroupName))
+		added := rendered[*rbacv1.ClusterRole](t, h).Rules[len(manifests.Agent("any").ClusterRole.Rules):]
+		require.Len(t, added, 2)
+		assert.Equal(t, want, fmt.Sprint(added[1].Verbs, added[1].Resources))
+	}
 }
