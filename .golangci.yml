@@ -48,7 +48,9 @@ linters:
           deny:
           - pkg: open-cluster-management.io
             desc: the agent works with no hub
-          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub
+          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub$
+            desc: the agent works with no hub
+          - pkg: github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/
             desc: the agent works with no hub
         servers:
           files: ["**/pkg/**", "**/cmd/**", "**/manifests/*.go", "!**/pkg/cli/**", "!$test"]
