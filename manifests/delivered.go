@@ -12,16 +12,16 @@ import (
 // DeliveredCRD returns the GitOpsInstall CRD as the hub delivers it. Callers share the result, and
 // must copy it before they change it.
 //
-// It has no descriptions, because every agent's ManifestWork repeats it. It keeps the fields of a
-// spec that it does not know, because a spec may reach a cluster before the CRD of its release does.
+// Every agent's ManifestWork repeats it, so it has no descriptions, and no schema for the status, which
+// only the agent writes. It keeps the fields of a spec that it does not know, because a spec may reach a
+// cluster before the CRD of its release does.
 func DeliveredCRD() *unstructured.Unstructured { return deliveredCRD() }
 
 var deliveredCRD = sync.OnceValue(func() *unstructured.Unstructured {
 	return forDelivery(Installs, func(schema *apiextensionsv1.JSONSchemaProps) { slim(schema, false) })
 })
 
-// ComplianceCRD is like [DeliveredCRD], for GitOpsCompliance. Its spec is strict, since people write it, and its status
-// has no schema, since only the agent does.
+// ComplianceCRD is like [DeliveredCRD], for GitOpsCompliance. Its spec is strict, since people write it.
 //
 // It lacks the Policy framework's label, which the agent adds once the framework has its rights. It stays when the
 // add-on is removed: its objects would go with it, and so would the templates of every Policy that depends on one.
@@ -29,7 +29,6 @@ func ComplianceCRD() *unstructured.Unstructured { return complianceCRD() }
 
 var complianceCRD = sync.OnceValue(func() *unstructured.Unstructured {
 	crd := forDelivery(Compliances, func(schema *apiextensionsv1.JSONSchemaProps) {
-		schema.Properties["status"] = apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
 		slim(schema, false)
 		spec := schema.Properties["spec"]
 		spec.XPreserveUnknownFields = nil
@@ -46,7 +45,9 @@ func forDelivery(plural string, shrink func(*apiextensionsv1.JSONSchemaProps)) *
 	crd := CRD(plural)
 	crd.Annotations = nil
 	for _, version := range crd.Spec.Versions {
-		shrink(version.Schema.OpenAPIV3Schema)
+		schema := version.Schema.OpenAPIV3Schema
+		schema.Properties["status"] = apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+		shrink(schema)
 	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
 	if err != nil {

@@ -64,6 +64,120 @@ spec:
           spec:
             description: Spec is the state that the cluster should be in.
             properties:
+              additionalArgoCDs:
+                description: |-
+                  AdditionalArgoCDs are more instances that must be healthy. Each may have a node placement and an
+                  ApplicationSet policy of its own, and takes neither from the fields above. An ArgoCD among the
+                  objects must be healthy too, whether or not it is listed here.
+                items:
+                  description: ArgoCDInstance is an Argo CD instance and its settings.
+                  properties:
+                    applicationSet:
+                      description: |-
+                        ApplicationSet limits what the instance's ApplicationSet controller does to Applications. When
+                        it is removed, the controller's previous settings are restored.
+                      properties:
+                        enablePolicyOverride:
+                          description: |-
+                            EnablePolicyOverride lets each ApplicationSet choose its own policy, even a wider one. It needs
+                            policy, and is off by default.
+                          type: boolean
+                        policy:
+                          description: |-
+                            Policy is sync, create-only, create-update or create-delete. When it is unset, the controller
+                            is left as it is.
+                          enum:
+                          - sync
+                          - create-only
+                          - create-update
+                          - create-delete
+                          type: string
+                      type: object
+                    name:
+                      description: Name of the ArgoCD object.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace of the ArgoCD object.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    nodePlacement:
+                      description: |-
+                        NodePlacement puts the pods of the instance's namespace on certain nodes, so instances that share
+                        a namespace need the same one. When it is removed, the previous placement is restored.
+                      properties:
+                        mode:
+                          description: |-
+                            Mode sets the cluster's state when too few nodes fit: NonCompliant with Required (the default),
+                            and Compliant with Preferred. In both cases Argo CD is not moved. Preferred also moves Argo CD
+                            back if it goes down because the selected nodes no longer exist.
+                          enum:
+                          - Required
+                          - Preferred
+                          type: string
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: NodeSelector lists the labels that a node must
+                            have, in addition to that of runOnInfra.
+                          maxProperties: 32
+                          type: object
+                        runOnInfra:
+                          description: RunOnInfra selects the nodes labelled node-role.kubernetes.io/infra.
+                          type: boolean
+                        tolerations:
+                          description: Tolerations are added to those that the Argo
+                            CD pods already have.
+                          items:
+                            description: |-
+                              The pod this Toleration is attached to tolerates any taint that matches
+                              the triple <key,value,effect> using the matching operator <operator>.
+                            properties:
+                              effect:
+                                description: |-
+                                  Effect indicates the taint effect to match. Empty means match all taint effects.
+                                  When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                                type: string
+                              key:
+                                description: |-
+                                  Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                  If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                                type: string
+                              operator:
+                                description: |-
+                                  Operator represents a key's relationship to the value.
+                                  Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                  Exists is equivalent to wildcard for value, so that a pod can
+                                  tolerate all taints of a particular category.
+                                  Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                                type: string
+                              tolerationSeconds:
+                                description: |-
+                                  TolerationSeconds represents the period of time the toleration (which must be
+                                  of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                  it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                  negative values will be treated as 0 (evict immediately) by the system.
+                                format: int64
+                                type: integer
+                              value:
+                                description: |-
+                                  Value is the taint value the toleration matches to.
+                                  If the operator is Exists, the value should be empty, otherwise just a regular string.
+                                type: string
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                  required:
+                  - name
+                  - namespace
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               applications:
                 description: Applications is set while the hub's rollout waits to
                   see whether a change breaks the cluster's Applications.
@@ -93,8 +207,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               argoCD:
-                description: ArgoCD names the Argo CD instance that the policy is
-                  about.
+                description: ArgoCD names the policy's main Argo CD instance.
                 properties:
                   applicationSet:
                     description: |-

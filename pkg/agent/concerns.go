@@ -36,7 +36,7 @@ func (r *reconciler) newConcerns(server discovery.ServerResourcesInterface) []co
 	return []concern{
 		{v1alpha1.ConditionOperatorReady, operator.FindOtherProvider},
 		// The objects come before the operator, whose install may need one, such as a mirror's CatalogSource.
-		{v1alpha1.ConditionObjectsReady, unlessOtherProvider(r.runObjects(items))},
+		{v1alpha1.ConditionObjectsReady, unlessOtherProvider(r.runObjects(items, health))},
 		{v1alpha1.ConditionOperatorReady, operator.Run},
 		{v1alpha1.ConditionClusterInfoReady, unlessOtherProvider(clusterinfo.Run)},
 		{v1alpha1.ConditionNodePlacementReady, unlessOtherProvider(placement.Run)},
@@ -56,13 +56,14 @@ func unlessOtherProvider(run runFunc) runFunc {
 }
 
 // runObjects runs the objects' concern. Its actions are independent, so one that the agent is backing off from does
-// not stop the others.
-func (r *reconciler) runObjects(items *objects.Concern) runFunc {
+// not stop the others. It tells the health check which items are Argo CD instances.
+func (r *reconciler) runObjects(items *objects.Concern, health *argocd.HealthCheck) runFunc {
 	return func(ctx context.Context, reader read.Reader, p *pass.State) (action.Result, error) {
 		decision, err := items.Run(ctx, reader, p)
 		if err != nil {
 			return action.Result{}, err
 		}
+		health.Items = decision.ArgoCDs
 		dropAddonObjects(ctx, reader, p, decision)
 		r.dropBackedOff(ctx, p, decision)
 		return decision.Result(), nil

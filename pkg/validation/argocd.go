@@ -1,9 +1,12 @@
 package validation
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -59,8 +62,54 @@ func argoCD(a *v1alpha1.ArgoCDSpec, path *field.Path) field.ErrorList {
 		optional(a.Name, path.Child("name"), k8svalidation.IsDNS1123Subdomain),
 		optional(a.Namespace, path.Child("namespace"), k8svalidation.IsDNS1123Label),
 	)
-	if a.ApplicationSet.EnablePolicyOverride && a.ApplicationSet.Policy == "" {
-		errs = append(errs, field.Required(path.Child("applicationSet", "policy"), "enablePolicyOverride needs a policy to override"))
+	return append(errs, applicationSet(a.ApplicationSet, path.Child("applicationSet"))...)
+}
+
+func applicationSet(a v1alpha1.ApplicationSetSpec, path *field.Path) field.ErrorList {
+	if a.EnablePolicyOverride && a.Policy == "" {
+		return field.ErrorList{field.Required(path.Child("policy"), "enablePolicyOverride needs a policy to override")}
+	}
+	return nil
+}
+
+// additionalArgoCDs checks each entry by itself, and against the main instance and the entries before it.
+func additionalArgoCDs(s *v1alpha1.Settings, list *field.Path) (errs field.ErrorList) {
+	instances := s.Instances()
+	fieldOf := func(at int) string {
+		if at == 0 {
+			return "spec.argoCD"
+		}
+		return list.Index(at - 1).String()
+	}
+	for i, a := range s.AdditionalArgoCDs {
+		path, earlier := list.Index(i), instances[:i+1]
+		errs = slices.Concat(errs,
+			required(a.Name, path.Child("name"), k8svalidation.IsDNS1123Subdomain),
+			required(a.Namespace, path.Child("namespace"), k8svalidation.IsDNS1123Label),
+			nodePlacement(a.NodePlacement, path.Child("nodePlacement")),
+			applicationSet(a.ApplicationSet, path.Child("applicationSet")),
+		)
+		same := slices.IndexFunc(earlier, func(b v1alpha1.ArgoCDInstance) bool { return b.Key() == a.Key() })
+		neighbour := slices.IndexFunc(earlier, func(b v1alpha1.ArgoCDInstance) bool { return b.Namespace == a.Namespace })
+		switch {
+		case same >= 0:
+			duplicate := field.Duplicate(path, a.Key().String())
+			duplicate.Detail = "it is the same instance as " + fieldOf(same)
+			errs = append(errs, duplicate)
+		case neighbour >= 0 && !samePlacement(a.NodePlacement, earlier[neighbour].NodePlacement):
+			errs = append(errs, field.Invalid(path.Child("nodePlacement"), field.OmitValueType{}, fmt.Sprintf(
+				"a placement moves every pod of a namespace, and the instance of %s is in namespace %s too; give both the same nodePlacement, or neither",
+				fieldOf(neighbour), a.Namespace)))
+		}
 	}
 	return errs
+}
+
+func samePlacement(a, b *v1alpha1.NodePlacement) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	x, y := *a, *b
+	x.Mode, y.Mode = cmp.Or(x.Mode, v1alpha1.PlacementRequired), cmp.Or(y.Mode, v1alpha1.PlacementRequired)
+	return equality.Semantic.DeepEqual(x, y)
 }

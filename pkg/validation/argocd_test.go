@@ -25,6 +25,19 @@ func TestPlacementAndArgoCD(t *testing.T) {
 		`nodePlacement: {tolerations: [{key: a, tolerationSeconds: 5}]}`:                      "tolerations[0].tolerationSeconds",
 		`argoCD: {namespace: A}`:                                                              "argoCD.namespace",
 		`argoCD: {applicationSet: {enablePolicyOverride: true}}`:                              "applicationSet.policy",
+
+		`nodePlacement: {runOnInfra: true}
+additionalArgoCDs: [{name: a, namespace: a}, {name: b, namespace: openshift-gitops, nodePlacement: {runOnInfra: true, mode: Required}}]`: "",
+
+		`additionalArgoCDs: [{namespace: a}]`:                                                            "additionalArgoCDs[0].name",
+		`additionalArgoCDs: [{name: a}]`:                                                                 "additionalArgoCDs[0].namespace",
+		`additionalArgoCDs: [{name: a, namespace: a, nodePlacement: {tolerations: [{}]}}]`:               "additionalArgoCDs[0].nodePlacement.tolerations",
+		`additionalArgoCDs: [{name: a, namespace: a, applicationSet: {enablePolicyOverride: true}}]`:     "additionalArgoCDs[0].applicationSet.policy",
+		`additionalArgoCDs: [{name: a, namespace: a}, {name: a, namespace: a}]`:                          "same instance as spec.additionalArgoCDs[0]",
+		`additionalArgoCDs: [{name: openshift-gitops, namespace: openshift-gitops}]`:                     "same instance as spec.argoCD",
+		`additionalArgoCDs: [{name: a, namespace: openshift-gitops, nodePlacement: {runOnInfra: true}}]`: "spec.argoCD is in namespace openshift-gitops too",
+
+		`additionalArgoCDs: [{name: a, namespace: a, nodePlacement: {runOnInfra: true}}, {name: b, namespace: a, nodePlacement: {}}]`: "the same nodePlacement",
 	} {
 		var spec v1alpha1.GitOpsInstallSpec
 		require.NoError(t, yaml.UnmarshalStrict([]byte(document), &spec))

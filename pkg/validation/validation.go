@@ -40,6 +40,7 @@ func (v *Validator) Spec(spec *v1alpha1.GitOpsInstallSpec) error {
 		dataKeys(spec.ClusterInfo.Data, path.Child("clusterInfo", "data")),
 		nodePlacement(spec.NodePlacement, path.Child("nodePlacement")),
 		argoCD(&spec.ArgoCD, path.Child("argoCD")),
+		additionalArgoCDs(&spec.Settings, path.Child("additionalArgoCDs")),
 		v.objects(spec, path.Child("objects")),
 		windows(spec.MaintenanceWindows, path.Child("maintenanceWindows")),
 	))

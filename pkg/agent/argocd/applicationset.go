@@ -64,7 +64,7 @@ func DecideApplicationSet(s *Snapshot) action.Result {
 		result.Report(appSetReady, action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for %s", s.instanceName()))
 	default:
 		result.Report(appSetReady, action.NewFinding(action.Failing, v1alpha1.ReasonArgoCDNotFound,
-			"there is no %s to give the ApplicationSet policy; create it, or correct argoCD.name and argoCD.namespace", s.instanceName()))
+			"there is no %s to give the ApplicationSet policy; %s", s.instanceName(), s.notFoundAdvice()))
 	}
 	return result
 }

@@ -1,5 +1,5 @@
-// Package argocd manages the Argo CD instance itself: it sets the policy of the ApplicationSet controller, and checks
-// the instance's health.
+// Package argocd manages the Argo CD instances themselves: it sets the policy of each one's ApplicationSet controller,
+// and checks their health.
 package argocd
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/workload"
@@ -34,12 +35,15 @@ var EnvNames = []string{
 	PolicyEnv, OverrideEnv, argoCDImage, repoServerImage, applicationSetImage, redisImage, redisHAImage, redisProxyImage, dexImage,
 }
 
-// Snapshot is the input of [DecideApplicationSet] and [DecideHealth].
+// Snapshot is the input of [DecideApplicationSet] and [DecideHealth], which decide for one instance.
 type Snapshot struct {
 	Spec v1alpha1.ArgoCDSpec
+	// Additional is true for an entry of additionalArgoCDs, and Item for an instance among the policy's objects. Unlike
+	// the one that argoCD names, such an instance is expected whatever the operator creates by default.
+	Additional, Item bool
 	// Instance is the one that Spec names, or nil. For [DecideHealth], one of Addon may replace the default instance.
 	Instance *Instance
-	// FormerInstances are the other instances that still have a [Record].
+	// FormerInstances still have a [Record], and are not listed in the policy.
 	FormerInstances []*Instance
 	Addon           AddonInstances
 
@@ -54,7 +58,7 @@ type Snapshot struct {
 	// ServiceAPI is true if the cluster has the GitopsService API, and ServiceFound if it has the object.
 	ServiceAPI, ServiceFound bool
 	DefaultInstanceDisabled  bool
-	// UnhealthySince is when ArgoCDReady became false, or zero if it is not.
+	// UnhealthySince is when the instance became unhealthy, or zero if it was healthy until now.
 	UnhealthySince time.Time
 
 	Now      time.Time
@@ -106,6 +110,18 @@ func (i *Instance) componentOf(w workload.Workload) (longest string) {
 // instanceName names the policy's instance for a message, whether or not it exists.
 func (s *Snapshot) instanceName() string {
 	return "ArgoCD " + s.Spec.InstanceNamespace() + "/" + s.Spec.InstanceName()
+}
+
+// notFoundAdvice is the fix for an instance that does not exist, and that the operator does not create.
+func (s *Snapshot) notFoundAdvice() string {
+	if s.Additional {
+		return "create it, or correct additionalArgoCDs"
+	}
+	return "create it, or correct argoCD.name and argoCD.namespace"
+}
+
+func (s *Snapshot) key() types.NamespacedName {
+	return types.NamespacedName{Namespace: s.Spec.InstanceNamespace(), Name: s.Spec.InstanceName()}
 }
 
 // names reports whether an ArgoCD is the policy's instance.

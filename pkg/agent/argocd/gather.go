@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"context"
+	"slices"
 
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/lib/ownerutil"
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,72 +19,89 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// RunApplicationSet reads the policy's instance and those that have a [Record], and calls [DecideApplicationSet].
+// RunApplicationSet reads the policy's instances and those that have a [Record], and calls [DecideApplicationSet].
 func RunApplicationSet(ctx context.Context, reader read.Reader, p *pass.State) (result action.Result, err error) {
 	if p.Spec.Operator.Unwanted() {
 		return result, nil
 	}
-	s, err := gather(ctx, reader, p)
-	if err != nil {
+	all := snapshotsFor(&p.Spec.Settings, nil)
+	if err := gather(ctx, reader, p, all); err != nil {
 		return result, err
-	}
-	if s.Instance != nil && !s.names(s.Instance.ArgoCD) {
-		s.Instance = nil // The add-on's instance replaces the default one only in the health check.
 	}
 	recorded, err := ReadInstances(ctx, reader, p, read.Query{Labels: Record})
 	if err != nil {
 		return result, err
 	}
 	for _, obj := range recorded {
-		if s.names(obj) {
+		if slices.ContainsFunc(all, func(s *Snapshot) bool { return s.names(obj) }) {
 			continue
 		}
 		former, err := readInstance(ctx, reader, obj)
 		if err != nil {
 			return result, err
 		}
-		s.FormerInstances = append(s.FormerInstances, former)
+		all[0].FormerInstances = append(all[0].FormerInstances, former)
 	}
-	return DecideApplicationSet(s), nil
+	var results []action.Result
+	for _, s := range all {
+		if s.Instance != nil && !s.names(s.Instance.ArgoCD) {
+			s.Instance = nil // The add-on's instance replaces the default one only in the health check.
+		}
+		results = append(results, DecideApplicationSet(s))
+	}
+	return Merge(appSetReady, results), nil
 }
 
 // HealthCheck is the concern that reports ArgoCDReady. The zero value is ready to use.
 type HealthCheck struct {
-	// unpullable carries the pull failures from one decision to the next.
-	unpullable []PullFailure
+	// Items are the instances among the policy's objects. One that does not exist is left out, since ObjectsReady
+	// reports why, and since Argo CD is not down for that.
+	Items []types.NamespacedName
+
+	troubles troubles
 }
 
-// Run reads the policy's instance and the operator's Deployments, and calls [DecideHealth].
+// Run reads the policy's instances and the operator's Deployments, and calls [DecideHealth] for each instance.
 func (h *HealthCheck) Run(ctx context.Context, reader read.Reader, p *pass.State) (result action.Result, err error) {
 	if p.Spec.Operator.Unwanted() {
 		return result, nil
 	}
-	s, err := gather(ctx, reader, p)
-	if err != nil {
+	all := snapshotsFor(&p.Spec.Settings, h.Items)
+	if err := gather(ctx, reader, p, all); err != nil {
 		return result, err
 	}
-	if s.Instance != nil || s.OperatorReady {
-		if s.Operator, err = readOperator(ctx, reader, p); err != nil {
+	var operator []workload.Workload
+	if p.Operator.Ready || slices.ContainsFunc(all, func(s *Snapshot) bool { return s.Instance != nil }) {
+		if operator, err = readOperator(ctx, reader, p); err != nil {
 			return result, err
 		}
 	}
-	s.Unpullable = h.unpullable
-	decision := DecideHealth(s)
-	h.unpullable = decision.Unpullable
+	for _, s := range all {
+		s.Operator = operator
+	}
+	result, h.troubles = h.troubles.decide(all)
 	// The operator's pods are needed only for healthySince, which only a Compliant cluster has.
-	if decision.Findings[v1alpha1.ConditionArgoCDReady].Outcome == action.Met {
-		if s.OperatorPods, err = workload.ListPods(ctx, reader, s.Operator); err != nil {
-			return result, err
-		}
-		p.LastPodChange = LastPodChange(s)
+	if result.Findings[v1alpha1.ConditionArgoCDReady].Outcome != action.Met {
+		return result, nil
 	}
-	return decision.Result, nil
+	pods, err := workload.ListPods(ctx, reader, operator)
+	if err != nil {
+		return action.Result{}, err
+	}
+	for _, s := range all {
+		s.OperatorPods = pods
+		if changed := LastPodChange(s); changed.After(p.LastPodChange) {
+			p.LastPodChange = changed
+		}
+	}
+	return result, nil
 }
 
-// Inspect is like [HealthCheck.Run] for any instance, and changes neither the check nor the pass.
+// Inspect is like [HealthCheck.Run] for a policy that has only the given instance, and changes neither the check nor
+// the pass.
 func (h *HealthCheck) Inspect(ctx context.Context, reader read.Reader, p *pass.State, instance types.NamespacedName) (action.Result, error) {
-	check, state, spec := *h, *p, *p.Spec
-	spec.ArgoCD.Namespace, spec.ArgoCD.Name, state.Spec = instance.Namespace, instance.Name, &spec
+	check, state, spec := HealthCheck{troubles: h.troubles}, *p, *p.Spec
+	spec.ArgoCD.Namespace, spec.ArgoCD.Name, spec.AdditionalArgoCDs, state.Spec = instance.Namespace, instance.Name, nil, &spec
 	return check.Run(ctx, reader, &state)
 }
 
@@ -101,39 +119,39 @@ func readOperator(ctx context.Context, reader read.Reader, p *pass.State) (workl
 	return workloads, err
 }
 
-func gather(ctx context.Context, reader read.Reader, p *pass.State) (*Snapshot, error) {
+// gather fills in the snapshots from [snapshotsFor].
+func gather(ctx context.Context, reader read.Reader, p *pass.State, all []*Snapshot) error {
 	service, err := ReadService(ctx, reader, p)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s := &Snapshot{
-		Spec:                    p.Spec.ArgoCD,
-		OperatorReady:           p.Operator.Ready,
-		ServiceAPI:              p.HasCRD(foreign.GitopsServiceCRD),
-		ServiceFound:            service != nil,
-		DefaultInstanceDisabled: p.Operator.DefaultInstanceDisabled,
-		Now:                     p.Now,
-		Window:                  p.RestartWindow(),
-		Patience:                p.Patience,
-	}
-	if c := meta.FindStatusCondition(p.Install.Status.Conditions, v1alpha1.ConditionArgoCDReady); c != nil && c.Status == metav1.ConditionFalse {
-		s.UnhealthySince = c.LastTransitionTime.Time
-	}
-	instances, err := ReadInstances(ctx, reader, p, read.Query{Namespace: s.Spec.InstanceNamespace(), Name: s.Spec.InstanceName()})
+	addon, err := ReadAddonInstances(ctx, reader, p)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if s.Addon, err = ReadAddonInstances(ctx, reader, p); err != nil {
-		return nil, err
+	ready := meta.FindStatusCondition(p.Install.Status.Conditions, v1alpha1.ConditionArgoCDReady)
+	for _, s := range all {
+		s.OperatorReady, s.DefaultInstanceDisabled = p.Operator.Ready, p.Operator.DefaultInstanceDisabled
+		s.ServiceAPI, s.ServiceFound, s.Addon = p.HasCRD(foreign.GitopsServiceCRD), service != nil, addon
+		s.Now, s.Window, s.Patience = p.Now, p.RestartWindow(), p.Patience
+		if ready != nil && ready.Status == metav1.ConditionFalse {
+			s.UnhealthySince = ready.LastTransitionTime.Time
+		}
+		found, err := ReadInstances(ctx, reader, p, read.Query{Namespace: s.Spec.InstanceNamespace(), Name: s.Spec.InstanceName()})
+		if err != nil {
+			return err
+		}
+		var named *foreign.ArgoCD
+		if len(found) > 0 {
+			named = found[0]
+		}
+		if obj := addon.judged(s.Spec, named); obj != nil {
+			if s.Instance, err = readInstance(ctx, reader, obj); err != nil {
+				return err
+			}
+		}
 	}
-	var named *foreign.ArgoCD
-	if len(instances) > 0 {
-		named = instances[0]
-	}
-	if obj := s.Addon.judged(s.Spec, named); obj != nil {
-		s.Instance, err = readInstance(ctx, reader, obj)
-	}
-	return s, err
+	return nil
 }
 
 func readInstance(ctx context.Context, reader read.Reader, obj *foreign.ArgoCD) (*Instance, error) {

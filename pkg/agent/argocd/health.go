@@ -73,13 +73,13 @@ func (s *Snapshot) deadline() time.Time { return cmp.Or(s.UnhealthySince, s.Now)
 // becomes a failure.
 func (s *Snapshot) health(v *HealthDecision) (finding action.Finding, advice string) {
 	notFound := action.NewFinding(action.Progressing, v1alpha1.ReasonArgoCDNotFound, "there is no %s", s.instanceName())
-	switch {
-	case s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled && !s.judgesAddon():
+	switch optional := !s.Additional && !s.Item; {
+	case optional && s.Spec.IsDefault() && s.ServiceAPI && s.DefaultInstanceDisabled && !s.judgesAddon():
 		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "the default Argo CD instance is disabled"), ""
-	case s.Instance == nil && !s.ServiceAPI:
+	case optional && s.Instance == nil && !s.ServiceAPI:
 		return action.NewFinding(action.Met, v1alpha1.ReasonNoInstanceExpected, "this operator creates no instance, and there is no %s", s.instanceName()), ""
 	case s.Instance == nil && !s.operatorCreatesInstance():
-		return notFound, "create it, or correct argoCD.name and argoCD.namespace"
+		return notFound, s.notFoundAdvice()
 	case s.Instance == nil && !s.ServiceFound:
 		return notFound, fmt.Sprintf("GitopsService %s is gone too; restart the operator's pod, which creates both", foreign.GitopsServiceName)
 	case s.Instance == nil:

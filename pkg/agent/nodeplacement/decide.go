@@ -3,7 +3,7 @@
 // A move has three steps: check that the pods can run on the new nodes (fit.go), write the namespace's selector
 // (annotation.go) and the operator's custom resources (operatorcr.go), and restart the workloads that are still on the
 // wrong nodes (roll.go, skipped.go). Removing a placement is a move back to the previous one. A move that repairs what
-// the last move broke needs no maintenance window (undo.go).
+// the last move broke needs no maintenance window (undo.go). Namespaces move one after the other (turns.go).
 package nodeplacement
 
 import (
@@ -27,10 +27,9 @@ const condition = v1alpha1.ConditionNodePlacementReady
 
 // Snapshot is the input of [Decide].
 type Snapshot struct {
-	Placement *v1alpha1.NodePlacement
-	ArgoCD    v1alpha1.ArgoCDSpec
-	// Namespaces are the policy's Argo CD namespace, if the policy has a placement, and every namespace with a
-	// [Record].
+	// Settings are valid, so the instances of one namespace have the same placement.
+	Settings v1alpha1.Settings
+	// Namespaces are those that the policy places, in its order, and then every other namespace with a [Record].
 	Namespaces []NamespaceSnapshot
 	// Cluster may be nil if Namespaces is empty.
 	*fit.Cluster
@@ -55,38 +54,53 @@ type NamespaceSnapshot struct {
 	Pods      []*corev1.Pod
 }
 
-// Decide returns the next step towards the policy's placement. Every other namespace with a record is moved back.
-func Decide(s *Snapshot) action.Result {
-	var result action.Result
-	if refusal := s.Addon.RefusePlacement(s.ArgoCD.InstanceNamespace()); s.Placement != nil && refusal != nil {
-		// An earlier placement stays until the policy has none, so that the add-on's arrival restarts nothing.
-		result.Report(condition, *refusal)
-		return result
-	}
-	awaited := s.Placement != nil
-	for _, ns := range s.Namespaces {
-		if ns.Namespace.DeletionTimestamp != nil {
-			continue
-		}
-		m := &mover{Snapshot: s, NamespaceSnapshot: ns, result: &result}
-		if s.Placement != nil && ns.Namespace.Name == s.ArgoCD.InstanceNamespace() {
-			m.want, m.inPolicy, awaited = *s.Placement, true, false
-		}
-		m.decide()
-	}
-	if awaited {
-		result.Report(condition, s.noNamespace())
-	}
-	return result
+// placed returns the policy's instances that have a placement.
+func (s *Snapshot) placed() []v1alpha1.ArgoCDInstance {
+	return slices.DeleteFunc(s.Settings.Instances(), func(i v1alpha1.ArgoCDInstance) bool { return i.NodePlacement == nil })
 }
 
-func (s *Snapshot) noNamespace() action.Finding {
-	namespace := s.ArgoCD.InstanceNamespace()
+// Decide returns the next step towards the policy's placements. Every other namespace with a record is moved back.
+func Decide(s *Snapshot) action.Result {
+	movers := map[string]*mover{}
+	for _, ns := range s.Namespaces {
+		if ns.Namespace.DeletionTimestamp == nil {
+			movers[ns.Namespace.Name] = &mover{Snapshot: s, NamespaceSnapshot: ns, result: &action.Result{}}
+		}
+	}
+	var results []action.Result
+	for _, instance := range s.placed() {
+		var result action.Result
+		switch m, refusal := movers[instance.Namespace], s.Addon.RefusePlacement(instance.Namespace); {
+		case refusal != nil:
+			// An earlier placement stays until the policy has none, so that the add-on's arrival restarts nothing.
+			delete(movers, instance.Namespace)
+			result.Report(condition, *refusal)
+		case m == nil:
+			result.Report(condition, s.noNamespace(instance.Namespace))
+		default:
+			m.want, m.inPolicy, m.listed = *instance.NodePlacement, true, append(m.listed, instance.Name)
+		}
+		results = append(results, result)
+	}
+	var queue []*mover
+	for _, ns := range s.Namespaces {
+		if m := movers[ns.Namespace.Name]; m != nil {
+			queue = append(queue, m)
+		}
+	}
+	return argocd.Merge(condition, append(results, s.takeTurns(queue)...))
+}
+
+func (s *Snapshot) noNamespace(namespace string) action.Finding {
 	if !s.OperatorReady || (s.ServiceExpected && namespace == v1alpha1.DefaultArgoCD) {
 		return action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForArgoCD, "waiting for namespace %s", namespace)
 	}
+	field := "additionalArgoCDs"
+	if namespace == s.Settings.ArgoCD.InstanceNamespace() {
+		field = "argoCD.namespace"
+	}
 	return action.NewFinding(action.Failing, v1alpha1.ReasonArgoCDNotFound,
-		"there is no namespace %s to place; create the Argo CD instance, or correct argoCD.namespace", namespace)
+		"there is no namespace %s to place; create the Argo CD instance, or correct %s", namespace, field)
 }
 
 // mover decides for one namespace.
@@ -99,18 +113,23 @@ type mover struct {
 	// namespace.
 	want     v1alpha1.NodePlacement
 	inPolicy bool
+	// listed are the names of the instances that get want's tolerations.
+	listed []string
+	// ahead is the namespace whose move this one has to wait for, or nil.
+	ahead *mover
 
 	stored      namespaceRecord
 	target      target
 	operatorCRs []operatorCR
 }
 
-func (m *mover) decide() {
+// prepare works out the desired state. If it cannot, it reports why and returns false.
+func (m *mover) prepare() bool {
 	if m.inPolicy && m.Namespace.Name == v1alpha1.DefaultArgoCD && m.ServiceExpected && m.Service == nil {
 		// The tolerations go on the GitopsService, and the operator keeps the selector only if its runOnInfra agrees.
 		m.report(action.Progressing, v1alpha1.ReasonWaitingForArgoCD,
 			"waiting for GitopsService %s, which the operator creates when it starts", foreign.GitopsServiceName)
-		return
+		return false
 	}
 	err := m.load()
 	if err == nil && m.fallsBack() {
@@ -119,14 +138,18 @@ func (m *mover) decide() {
 	}
 	if err != nil {
 		m.result.Report(condition, record.Unreadable(err))
-		return
+		return false
 	}
 	if m.target.invalid != nil {
 		m.report(action.Blocked, v1alpha1.ReasonSelectorConflict,
 			"nothing is moved, since namespace %s would be left with a node selector that admits no pod (%v); set its annotation %s to key=value pairs",
 			m.Namespace.Name, m.target.invalid, m.target.key)
-		return
+		return false
 	}
+	return true
+}
+
+func (m *mover) decide() {
 	if m.selectorNeedsWrite() || slices.ContainsFunc(m.operatorCRs, operatorCR.changes) {
 		m.configure()
 	} else {
@@ -146,9 +169,13 @@ func (m *mover) load() (err error) {
 // configure writes the namespace's selector and the operator's custom resources.
 func (m *mover) configure() {
 	changing := slices.DeleteFunc(slices.Clone(m.operatorCRs), func(c operatorCR) bool { return !c.changes() })
+	restarts := slices.ContainsFunc(changing, operatorCR.restarts)
+	if (restarts || m.changesSelector()) && m.serving() && !m.isRepair() && !m.hasTurn() {
+		return
+	}
 	// If the tolerations have to wait, so does the selector. Otherwise a pod that restarted meanwhile could not be
 	// scheduled.
-	if !m.fits() || !m.mayConfigure(slices.ContainsFunc(changing, operatorCR.restarts)) {
+	if !m.fits() || !m.mayConfigure(restarts) {
 		return
 	}
 	if slices.ContainsFunc(changing, operatorCR.changesRunOnInfra) {
@@ -169,18 +196,27 @@ func (m *mover) configure() {
 // selector restarts nothing, so it needs a permit but no window. Once its move has begun, it needs neither.
 func (m *mover) mayConfigure(restarts bool) bool {
 	switch {
-	case restarts && !m.isRepair():
+	case restarts && !m.restartsAreRepairs():
 		return m.mayRestart()
-	case restarts || m.selectorNeedsWrite() && m.stored.To != m.placementID():
+	case restarts || m.changesSelector():
 		return m.allowedBy(m.Window.PermitOnly())
 	}
 	return true
 }
 
+// changesSelector reports whether a new move has to write the selector.
+func (m *mover) changesSelector() bool {
+	return m.selectorNeedsWrite() && m.stored.To != m.placementID()
+}
+
+func (m *mover) serving() bool {
+	return slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return w.Serving })
+}
+
 // mayRestart reports whether working pods may be replaced now, and reports the wait if not. If no pod is ready, as on
 // a first install, no window is needed.
 func (m *mover) mayRestart() bool {
-	if slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return w.Serving }) {
+	if m.serving() {
 		return m.allowedBy(m.Window)
 	}
 	return m.allowedBy(m.Window.PermitOnly())

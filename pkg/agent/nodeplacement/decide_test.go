@@ -43,12 +43,12 @@ func TestFirstWrites(t *testing.T) {
 		"the selector is merged and sorted, with runOnInfra off": {
 			given: func(w *world) {
 				w.Nodes = append(w.Nodes, node("both", labels.Set{"zone": "a", "disk": "ssd", v1alpha1.InfraNodeLabel: ""}))
-				w.Placement = &v1alpha1.NodePlacement{RunOnInfra: true, NodeSelector: labels.Set{"zone": "a", "disk": "ssd"}}
+				w.Settings.NodePlacement = &v1alpha1.NodePlacement{RunOnInfra: true, NodeSelector: labels.Set{"zone": "a", "disk": "ssd"}}
 			},
 			reason: v1alpha1.ReasonMoving, writes: []string{selects("disk=ssd,node-role.kubernetes.io/infra=,zone=a")},
 		},
 		"infra alone turns runOnInfra on before the selector": {
-			given:  func(w *world) { w.Placement = &v1alpha1.NodePlacement{RunOnInfra: true} },
+			given:  func(w *world) { w.Settings.NodePlacement = &v1alpha1.NodePlacement{RunOnInfra: true} },
 			reason: v1alpha1.ReasonMoving, writes: []string{startInfra, setsInfra, selects(infraOnly)},
 		},
 		"and so does the infra label as a selector": {
@@ -100,7 +100,7 @@ func TestFirstWrites(t *testing.T) {
 			reason: v1alpha1.ReasonWaitingForArgoCD,
 		},
 		"nothing will create the namespace": {
-			given:  func(w *world) { w.ArgoCD.Namespace = "other"; w.place(zoneA) },
+			given:  func(w *world) { w.Settings.ArgoCD.Namespace = "other"; w.place(zoneA) },
 			reason: v1alpha1.ReasonArgoCDNotFound,
 		},
 		"the namespace's record is unreadable": {
@@ -173,7 +173,7 @@ func TestNothingMovesUnlessItFits(t *testing.T) {
 				w := newWorld(t)
 				w.place(zoneA)
 				tc.given(w)
-				w.Placement.Mode = mode
+				w.Settings.NodePlacement.Mode = mode
 				assert.Empty(t, w.plan().Actions)
 				finding := w.expect(tc.reason)
 				assert.Equal(t, outcome, finding.Outcome)
@@ -221,7 +221,7 @@ func TestClearingRestoresTheAnnotation(t *testing.T) {
 				w.annotate(fit.OpenShiftAnnotation, *tc.edit)
 			}
 
-			w.Placement = nil
+			w.Settings.NodePlacement = nil
 			w.settle()
 			assert.Equal(t, tc.want, annotation(w.namespace, fit.OpenShiftAnnotation))
 			w.Now = w.Now.Add(admissionLag)
@@ -252,7 +252,7 @@ func TestClearingRestoresASelectorThatTheNewestOperatorRemoved(t *testing.T) {
 	round(new(infraOnly))
 	w.moveTo("infra", infra)
 
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	round(nil)
 	w.expect(v1alpha1.ReasonMoving, selects("zone=b"))
 }
@@ -269,7 +269,7 @@ func TestClearingKeepsWhatIsNotOurs(t *testing.T) {
 	w.Service.Spec.Tolerations = append(w.Service.Spec.Tolerations, later)
 	w.expect(v1alpha1.ReasonPlaced)
 
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.settle()
 	assert.Equal(t, []corev1.Toleration{unrelated, later}, w.Service.Spec.Tolerations)
 	assert.True(t, w.Service.Spec.RunOnInfra)
@@ -281,7 +281,7 @@ func TestClearingIsCheckedToo(t *testing.T) {
 		w.annotate(fit.OpenShiftAnnotation, before)
 		w.place(zoneA)
 		w.moveTo("a", zoneA)
-		w.Placement = nil
+		w.Settings.NodePlacement = nil
 		w.expect(reason)
 	}
 }
@@ -290,7 +290,7 @@ func TestAnotherNamespaceReleasesTheFirst(t *testing.T) {
 	w := newWorld(t)
 	w.place(zoneA, reserved)
 	w.moveTo("a", zoneA)
-	w.ArgoCD.Namespace = "other"
+	w.Settings.ArgoCD.Namespace = "other"
 	w.expect(v1alpha1.ReasonArgoCDNotFound, "remove annotation openshift.io/node-selector from namespace openshift-gitops", setsTolerance)
 }
 
@@ -303,7 +303,7 @@ func TestTheAlphaAnnotationTakesOver(t *testing.T) {
 	assert.Nil(t, annotation(w.namespace, fit.OpenShiftAnnotation))
 	assert.Equal(t, "zone=a", w.namespace.Annotations[fit.AlphaAnnotation])
 
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.settle()
 	assert.Equal(t, new(""), annotation(w.namespace, fit.AlphaAnnotation))
 }
@@ -317,7 +317,7 @@ func TestDriftIsRepairedAndNotRemembered(t *testing.T) {
 	w.expect(v1alpha1.ReasonMoving, selects("zone=a"))
 	w.expect(v1alpha1.ReasonPlaced)
 
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.settle()
 	assert.Nil(t, annotation(w.namespace, fit.OpenShiftAnnotation))
 }

@@ -48,12 +48,12 @@ func (m *mover) noObstacle(obstacle *fit.Obstacle) bool {
 // targetWorkloads returns the workloads as they will be under the target placement.
 func (m *mover) targetWorkloads() (demands []fit.Workload) {
 	// Which pods are misplaced depends on the selector pairs that the move retires, which may not be recorded yet.
-	begun := *m
-	begun.stored = m.newMoveRecord()
+	moving := *m
+	moving.stored = m.newMoveRecord()
 	for _, w := range m.running() {
 		demand := fit.WorkloadOf(w, m.expectedPodSpec(w), m.Pods)
 		restarted := slices.ContainsFunc(m.operatorCRs, func(c operatorCR) bool { return c.restarts() && c.appliesTo(w) })
-		demand.Stays = !restarted && !m.templateOutdated(w) && !begun.hasMisplacedPod(w) && m.stuckPodOf(w, m.Now) == nil
+		demand.Stays = !restarted && !m.templateOutdated(w) && !moving.hasMisplacedPod(w) && m.stuckPodOf(w, m.Now) == nil
 		demands = append(demands, demand)
 	}
 	if len(demands) == 0 {

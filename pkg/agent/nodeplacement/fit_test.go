@@ -68,7 +68,7 @@ func TestPodsThatStayNeedNoRoom(t *testing.T) {
 func TestAMoveBackCountsTheDefaultSelector(t *testing.T) {
 	w := annotated(t)
 	w.moveTo("a", zoneA)
-	w.Placement, w.DefaultSelector = nil, "zone=gone"
+	w.Settings.NodePlacement, w.DefaultSelector = nil, "zone=gone"
 	assert.Contains(t, w.expect(v1alpha1.ReasonNoFittingNodes).Message, "no node has the labels zone=gone")
 
 	w.DefaultSelector = "zone=b"

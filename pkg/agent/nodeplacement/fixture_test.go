@@ -52,6 +52,7 @@ func newWorld(t *testing.T) *world {
 		Snapshot: Snapshot{
 			Cluster:         &fit.Cluster{OpenShift: true, Nodes: []*corev1.Node{node("a", zoneA), node("b", zoneB), node("infra", infra), node("worker", nil)}},
 			Service:         &foreign.GitopsService{ObjectMeta: metav1.ObjectMeta{Name: foreign.GitopsServiceName}},
+			Settings:        v1alpha1.Settings{RemediationAction: v1alpha1.Enforce},
 			ServiceExpected: true, OperatorReady: true,
 			Now: epoch, Window: window.State{Open: true}, Patience: 10 * time.Minute,
 		},
@@ -87,7 +88,7 @@ func (w *world) controller() *appsv1.StatefulSet { return w.statefulSets[0] }
 func (w *world) server() *appsv1.Deployment      { return w.deployments[0] }
 
 func (w *world) place(selector labels.Set, tolerations ...corev1.Toleration) {
-	w.Placement = &v1alpha1.NodePlacement{NodeSelector: selector, Tolerations: tolerations}
+	w.Settings.NodePlacement = &v1alpha1.NodePlacement{NodeSelector: selector, Tolerations: tolerations}
 }
 
 func (w *world) annotate(key, value string) { setAnnotation(w.namespace, key, &value) }

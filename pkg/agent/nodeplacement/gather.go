@@ -29,8 +29,7 @@ func (c *Concern) Run(ctx context.Context, reader read.Reader, p *pass.State) (r
 		return result, nil
 	}
 	s := &Snapshot{
-		Placement:       p.Spec.NodePlacement,
-		ArgoCD:          p.Spec.ArgoCD,
+		Settings:        p.Spec.Settings,
 		ServiceExpected: p.ExpectsDefaultInstance(),
 		OperatorReady:   p.Operator.Ready,
 		Window:          p.RestartWindow(),
@@ -39,7 +38,7 @@ func (c *Concern) Run(ctx context.Context, reader read.Reader, p *pass.State) (r
 	if s.Service, err = argocd.ReadService(ctx, reader, p); err != nil {
 		return result, err
 	}
-	if s.Placement != nil {
+	if len(s.placed()) > 0 {
 		if s.Addon, err = argocd.ReadAddonInstances(ctx, reader, p); err != nil {
 			return result, err
 		}
@@ -67,21 +66,24 @@ func (c *Concern) Run(ctx context.Context, reader read.Reader, p *pass.State) (r
 	})
 }
 
-// placedNamespaces returns the namespace that the policy places, and those that an earlier placement has changed.
+// placedNamespaces returns the namespaces that the policy places, and then those that an earlier placement has changed.
 func placedNamespaces(ctx context.Context, reader read.Reader, s *Snapshot) ([]*corev1.Namespace, error) {
 	recorded, err := read.List[corev1.Namespace](ctx, reader, read.Query{Labels: Record})
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	if s.Placement != nil {
-		names = append(names, s.ArgoCD.InstanceNamespace())
+	for _, instance := range s.placed() {
+		names = append(names, instance.Namespace)
 	}
 	if s.Service != nil && s.Service.Annotations[Record] != "" {
 		names = append(names, v1alpha1.DefaultArgoCD)
 	}
-	namespaces := slices.DeleteFunc(recorded, func(n *corev1.Namespace) bool { return slices.Contains(names, n.Name) })
-	for _, name := range slices.Compact(names) {
+	var namespaces []*corev1.Namespace
+	for at, name := range names {
+		if slices.Contains(names[:at], name) {
+			continue
+		}
 		namespace, err := read.Get[corev1.Namespace](ctx, reader, "", name)
 		if err != nil {
 			return nil, err
@@ -90,7 +92,7 @@ func placedNamespaces(ctx context.Context, reader read.Reader, s *Snapshot) ([]*
 			namespaces = append(namespaces, namespace)
 		}
 	}
-	return namespaces, nil
+	return append(namespaces, slices.DeleteFunc(recorded, func(n *corev1.Namespace) bool { return slices.Contains(names, n.Name) })...), nil
 }
 
 func readNamespace(ctx context.Context, reader read.Reader, p *pass.State, namespace *corev1.Namespace) (ns NamespaceSnapshot, err error) {

@@ -19,7 +19,7 @@ func TestTheAddonsNamespaceIsMovedOnlyBack(t *testing.T) {
 	w.place(zoneB)
 	assert.Equal(t, action.Blocked, w.expect(v1alpha1.ReasonRivalOwner).Outcome)
 
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.settle()
 	assert.NotContains(t, w.namespace.Annotations, "openshift.io/node-selector")
 }

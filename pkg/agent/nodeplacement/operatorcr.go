@@ -72,7 +72,7 @@ func (m *mover) findOperatorCRs() ([]operatorCR, error) {
 		}
 		after := instance.DeepCopy()
 		c := operatorCR{kind: instanceKind, before: instance, after: after, have: foreign.GitopsServiceSpec{NodePlacement: instance.Spec.NodePlacement}}
-		if instance.Name == m.ArgoCD.InstanceName() {
+		if slices.Contains(m.listed, instance.Name) {
 			c.asked = m.want.Tolerations
 		}
 		if err := c.decide(nil); err != nil {
@@ -148,6 +148,16 @@ func (c operatorCR) appliesTo(w workload.Workload) bool {
 		return owner.Kind == serviceKind || (owner.Kind == instanceKind && owner.Name == v1alpha1.DefaultArgoCD)
 	}
 	return owner.Kind == instanceKind && owner.Name == c.before.GetName()
+}
+
+// ofOtherInstance reports whether a workload belongs to an instance that this object does not place.
+func (c operatorCR) ofOtherInstance(w workload.Workload) bool {
+	name := c.before.GetName()
+	if c.kind == serviceKind {
+		name = v1alpha1.DefaultArgoCD
+	}
+	owner := metav1.GetControllerOfNoCopy(w)
+	return owner != nil && owner.Kind == instanceKind && owner.Name != name
 }
 
 // expectedPodSpec returns a workload's pod spec as it will be once the operator has applied the desired placement.

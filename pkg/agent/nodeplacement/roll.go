@@ -34,7 +34,7 @@ const (
 // roll restarts the workloads that are in the wrong place, one at a time.
 func (m *mover) roll() {
 	misplaced := slices.DeleteFunc(m.running(), func(w workload.Workload) bool { return !m.hasMisplacedPod(w) })
-	if m.stored.Done || m.stored.Since.IsZero() {
+	if m.progress() == atRest {
 		m.checkForDrift(misplaced)
 		return
 	}
@@ -54,13 +54,13 @@ func (m *mover) roll() {
 	case skipped != nil:
 		// A workload with no ready pod is updated at once. It may be Pending precisely because it lacks this
 		// placement.
-		if !skipped.Serving || m.fits() && m.mayRestart() {
+		if !skipped.Serving || m.hasTurn() && m.fits() && m.mayRestart() {
 			m.do(m.updateTemplate(*skipped))
 			m.reportMoving()
 		}
 	case len(busy) > 0:
 		m.awaitWorkloads(busy)
-	case m.fits() && m.mayRestart():
+	case m.hasTurn() && m.fits() && m.mayRestart():
 		m.do(m.restart(*next))
 		m.reportMoving()
 	}

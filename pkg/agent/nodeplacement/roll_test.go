@@ -158,7 +158,7 @@ func TestGivesUpAfterTwoRestarts(t *testing.T) {
 func TestClearingEndsIfTheDefaultSelectorHasOurPair(t *testing.T) {
 	w := annotated(t)
 	w.moveTo("a", zoneA)
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.settle()
 	w.Now = w.Now.Add(admissionLag)
 	w.run("controller", "worker", nil)

@@ -35,7 +35,7 @@ func TestAWorkloadThatTheOperatorSkipsMovesThereAndBack(t *testing.T) {
 	w.run("server", "a", zoneA)
 	w.expect(v1alpha1.ReasonPlaced)
 
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.settle()
 	w.Now = w.Now.Add(admissionLag)
 	w.controller().Spec.Template.Spec.Tolerations = nil

@@ -44,14 +44,24 @@ func (m *mover) isRepair() bool {
 	return (!last.Done || last.previousID() == m.placementID()) && m.brokenSince(last.Since.Time)
 }
 
+// restartsAreRepairs is like isRepair for each instance that the move restarts, without the workloads of the
+// namespace's other instances. One that is broken does not justify restarting a healthy one outside a window.
+func (m *mover) restartsAreRepairs() bool {
+	return !slices.ContainsFunc(m.operatorCRs, func(c operatorCR) bool {
+		alone := *m
+		alone.Workloads = slices.DeleteFunc(slices.Clone(m.Workloads), c.ofOtherInstance)
+		return c.restarts() && !alone.isRepair() && len(alone.Workloads) > 0
+	})
+}
+
 // fallsBack reports whether a Preferred placement should be abandoned, because its nodes are gone and a workload is
 // down as a result. Once the move back has begun, it continues for as long as the nodes are missing.
 func (m *mover) fallsBack() bool {
 	if m.want.Mode != v1alpha1.PlacementPreferred || !m.target.fromPolicy {
 		return false
 	}
-	begun := m.stored.To == noPlacementID && !m.stored.Done
-	return (begun || m.stored.Selector != nil && m.downUnschedulable()) && m.lackOfNodes() != nil
+	goingBack := m.stored.To == noPlacementID && !m.stored.Done
+	return (goingBack || m.stored.Selector != nil && m.downUnschedulable()) && m.lackOfNodes() != nil
 }
 
 // downUnschedulable reports whether a workload has no ready pod, and has a pod that cannot be scheduled.

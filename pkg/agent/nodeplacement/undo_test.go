@@ -51,10 +51,10 @@ func TestOnlyARepairMoveNeedsNoWindow(t *testing.T) {
 		given func(*world)
 		mends bool
 	}{
-		"taking back a move that left a pod no node": {func(w *world) { w.refuse("controller", zoneA); w.Placement = nil }, true},
+		"taking back a move that left a pod no node": {func(w *world) { w.refuse("controller", zoneA); w.Settings.NodePlacement = nil }, true},
 		"leaving nodes that later ran out":           {func(w *world) { done(w); w.refuse("controller", zoneA); w.place(zoneB) }, true},
 		"mending a move that never ended":            {func(w *world) { w.crashController("a", zoneA); w.place(zoneB) }, true},
-		"taking back a move that ended":              {func(w *world) { done(w); w.crashController("a", zoneA); w.Placement = nil }, true},
+		"taking back a move that ended":              {func(w *world) { done(w); w.crashController("a", zoneA); w.Settings.NodePlacement = nil }, true},
 		"going back to the placement before": {func(w *world) {
 			done(w)
 			w.place(zoneB, unrelated)
@@ -67,8 +67,8 @@ func TestOnlyARepairMoveNeedsNoWindow(t *testing.T) {
 			w.Service.Spec.Tolerations = nil
 			w.refuse("controller", zoneA)
 		}, true},
-		"taking back a move that works":    {func(w *world) { done(w); w.Placement = nil }, false},
-		"taking back one that is starting": {func(w *world) { w.run("controller", "", zoneA); w.Placement = nil }, false},
+		"taking back a move that works":    {func(w *world) { done(w); w.Settings.NodePlacement = nil }, false},
+		"taking back one that is starting": {func(w *world) { w.run("controller", "", zoneA); w.Settings.NodePlacement = nil }, false},
 		"a new move beside a later crash":  {func(w *world) { done(w); w.crashController("a", zoneA); w.place(zoneB) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -114,7 +114,7 @@ func TestAPodThatNeverGetsReadyFailsAfterThePatience(t *testing.T) {
 	w.run("controller", "a", zoneA).Status.Conditions = []corev1.PodCondition{
 		{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(w.Now)},
 	}
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.closeWindow()
 	deadline := w.plan().RecheckAt
 	assert.WithinDuration(t, w.Now.Add(w.Patience), deadline, 0)
@@ -127,7 +127,7 @@ func TestAnUndoReplacesFailedPodsAndLeavesWorkingOnesForTheWindow(t *testing.T) 
 	w := annotated(t)
 	w.run("server", "a", zoneA)
 	w.crashController("a", zoneA)
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.closeWindow()
 	w.expect(v1alpha1.ReasonMoving, unselects)
 	w.lapsePermit()
@@ -144,7 +144,7 @@ func TestAFailedPodWithAWithdrawnTolerationIsReplaced(t *testing.T) {
 	w.expect(v1alpha1.ReasonMoving, "start moving the pods of namespace openshift-gitops to the policy's tolerations", setsTolerance)
 	w.runAll("b", nil)
 	w.crashController("b", nil)
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.closeWindow()
 	w.expect(v1alpha1.ReasonMoving, "start moving the pods of namespace openshift-gitops back", setsTolerance)
 	w.controller().Spec.Template.Spec.Tolerations, w.server().Spec.Template.Spec.Tolerations = nil, nil
@@ -185,7 +185,7 @@ func TestOnlyAPreferredPlacementIsGivenUpWhenItsNodesGo(t *testing.T) {
 	w.run("server", "worker", nil)
 	w.expect(v1alpha1.ReasonNoFittingNodes)
 
-	w.Placement.Mode = v1alpha1.PlacementPreferred
+	w.Settings.NodePlacement.Mode = v1alpha1.PlacementPreferred
 	w.expect(v1alpha1.ReasonMoving, unselects)
 	w.expect(v1alpha1.ReasonMoving, freeController)
 	w.run("controller", "worker", nil)
@@ -203,7 +203,7 @@ func TestARecordWithoutIDsCanBeUndone(t *testing.T) {
 	w.annotate(Record, `{"selector":{"key":"openshift.io/node-selector","applied":"zone=a"},"since":"2026-03-01T13:00:00Z","done":true}`)
 	w.expect(v1alpha1.ReasonPlaced)
 	w.crashController("a", zoneA)
-	w.Placement = nil
+	w.Settings.NodePlacement = nil
 	w.closeWindow()
 	w.expect(v1alpha1.ReasonMoving, unselects, setsTolerance)
 }

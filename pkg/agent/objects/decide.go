@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/record"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -25,6 +27,8 @@ type Decision struct {
 	Waiting bool
 	// NeedsInstances are the namespaces that must be added to [Snapshot.Instances] before a write can be decided.
 	NeedsInstances []string
+	// ArgoCDs are the items that are Argo CD instances and exist. An item that does not exist has a finding or an action.
+	ArgoCDs []types.NamespacedName
 
 	// states has an entry for each item.
 	states []action.ObjectState
@@ -98,6 +102,9 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s *Snapshot) *Decision {
 			d.reconcileItem(item)
 		}
 		d.noteState(item, d.Findings[findings:], d.Actions[actions:])
+		if id := IDOf(item.Manifest); id.Kind == ArgoCDKind && item.Live != nil {
+			d.ArgoCDs = append(d.ArgoCDs, types.NamespacedName{Namespace: id.Namespace, Name: id.Name})
+		}
 	}
 	applies := len(d.Actions)
 	d.prune()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -32,6 +33,19 @@ func (s *scene) leftover(apiVersion, kind, namespace, name string) *metav1.Parti
 	permissionKey.Write(obj, permission{Policy: s.spec.Policy, Prune: true, Cascade: true})
 	s.Labelled, s.Dependents[IDOf(obj)] = append(s.Labelled, obj), nil
 	return obj
+}
+
+func TestOnlyInstancesThatExistAreLeftToTheHealthCheck(t *testing.T) {
+	s := &scene{t: t, Snapshot: Snapshot{Operator: &Operator{Ready: true}}}
+	require.NoError(t, s.Allowed.Set("ArgoCD.argoproj.io,AppProject.argoproj.io"))
+	s.item("argoproj.io/v1", "ArgoCD", "a", "awaited")
+	for _, kind := range []string{"ArgoCD", "AppProject"} {
+		item := s.item("argoproj.io/v1", kind, "a", "there")
+		item.Live = item.Manifest
+	}
+	instances := Decide(&s.spec, &s.Snapshot).ArgoCDs
+	require.Len(t, instances, 1)
+	assert.Equal(t, "a/there", instances[0].String())
 }
 
 func TestDecide(t *testing.T) {

@@ -129,6 +129,8 @@ func (d *decider) inUse(id ID) string {
 		return ""
 	case id == instance:
 		return "it is the policy's Argo CD instance"
+	case slices.ContainsFunc(d.spec.AdditionalArgoCDs, func(a v1alpha1.ArgoCDInstance) bool { return id == ID{ArgoCDKind, a.Namespace, a.Name} }):
+		return "additionalArgoCDs lists it"
 	case id == ID{Kind: NamespaceKind, Name: d.Operator.Namespace}:
 		return "it is the operator's namespace"
 	case id.Kind == ArgoCDKind && !d.Operator.Ready:

@@ -190,3 +190,13 @@ func TestAForecastReadsWhatTheAgentHasYetToPrune(t *testing.T) {
 		assert.Equal(t, want, forecast.Outstanding, next)
 	}
 }
+
+func TestAListedInstanceIsNotPruned(t *testing.T) {
+	const item = "{apiVersion: argoproj.io/v1, kind: ArgoCD, metadata: {namespace: a, name: a, annotations: {" + v1alpha1.PruneCascadeAnnotation + ": 'true'}}}"
+	c := &oneObject{t: t}
+	c.settle(specOf(t, "objects: {items: ["+item+"]}"))
+	assert.Contains(t, c.settle(specOf(t, "additionalArgoCDs: [{namespace: a, name: a}]")).Message, "additionalArgoCDs lists it")
+	require.NotNil(t, c.live)
+	c.settle(specOf(t, ""))
+	assert.Nil(t, c.live)
+}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Settings is what a GitOpsPolicy and a GitOpsInstall have in common.
@@ -28,9 +29,17 @@ type Settings struct {
 	// +optional
 	NodePlacement *NodePlacement `json:"nodePlacement,omitempty"`
 
-	// ArgoCD names the Argo CD instance that the policy is about.
+	// ArgoCD names the policy's main Argo CD instance.
 	// +optional
 	ArgoCD ArgoCDSpec `json:"argoCD,omitzero"`
+
+	// AdditionalArgoCDs are more instances that must be healthy. Each may have a node placement and an
+	// ApplicationSet policy of its own, and takes neither from the fields above. An ArgoCD among the
+	// objects must be healthy too, whether or not it is listed here.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	AdditionalArgoCDs []ArgoCDInstance `json:"additionalArgoCDs,omitempty"`
 
 	// Objects are extra objects for the agent to keep on the cluster.
 	// +optional
@@ -48,6 +57,15 @@ type Settings struct {
 // Enforced reports whether the agent may change the cluster.
 func (s *Settings) Enforced() bool {
 	return strings.EqualFold(string(s.RemediationAction), string(Enforce))
+}
+
+// Instances returns the instance that argoCD names, with its defaults and the nodePlacement, and then
+// the additional ones.
+func (s *Settings) Instances() []ArgoCDInstance {
+	return append([]ArgoCDInstance{{
+		Name: s.ArgoCD.InstanceName(), Namespace: s.ArgoCD.InstanceNamespace(),
+		NodePlacement: s.NodePlacement, ApplicationSet: s.ArgoCD.ApplicationSet,
+	}}, s.AdditionalArgoCDs...)
 }
 
 // RemediationAction says whether the agent changes the cluster or only reports.
@@ -153,6 +171,34 @@ type ArgoCDSpec struct {
 	// it is removed, the controller's previous settings are restored.
 	// +optional
 	ApplicationSet ApplicationSetSpec `json:"applicationSet,omitzero"`
+}
+
+// ArgoCDInstance is an Argo CD instance and its settings.
+type ArgoCDInstance struct {
+	// Name of the ArgoCD object.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Name string `json:"name"`
+
+	// Namespace of the ArgoCD object.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Namespace string `json:"namespace"`
+
+	// NodePlacement puts the pods of the instance's namespace on certain nodes, so instances that share
+	// a namespace need the same one. When it is removed, the previous placement is restored.
+	// +optional
+	NodePlacement *NodePlacement `json:"nodePlacement,omitempty"`
+
+	// ApplicationSet limits what the instance's ApplicationSet controller does to Applications. When
+	// it is removed, the controller's previous settings are restored.
+	// +optional
+	ApplicationSet ApplicationSetSpec `json:"applicationSet,omitzero"`
+}
+
+// Key returns the namespace and the name of the ArgoCD object.
+func (a *ArgoCDInstance) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: a.Namespace, Name: a.Name}
 }
 
 // ApplicationSetSpec configures the ApplicationSet controller.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/channels"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/rollout"
 )
 
 // move is one cluster going from the spec that it has to the next.
@@ -139,33 +140,16 @@ func (m *move) restarts() []Consequence {
 	if m.next.Operator.HandedBack() {
 		after = before
 	}
+	details := rollout.ArgoCDRestarts(&was.Settings, &m.next.Settings)
+	if !equality.Semantic.DeepEqual(before, after) {
+		details = slices.Insert(details, 0, "the operator, for operator.config")
+	}
 	var restarts []Consequence
-	for _, setting := range []struct {
-		before, after any
-		what, field   string
-	}{
-		{before, after, "the operator", "operator.config"},
-		{nodes(was), nodes(m.next), "Argo CD", "nodePlacement"},
-		{was.ArgoCD.ApplicationSet, m.next.ArgoCD.ApplicationSet, "the ApplicationSet controller", "argoCD.applicationSet"},
-	} {
-		if equality.Semantic.DeepEqual(setting.before, setting.after) {
-			continue
-		}
-		detail := fmt.Sprintf("%s, for %s", setting.what, setting.field)
+	for _, detail := range details {
 		if !enforced {
 			detail += ", unless the cluster already matches"
 		}
 		restarts = append(restarts, Consequence{Restart, enforced, detail})
 	}
 	return restarts
-}
-
-// nodes returns the part of a spec's node placement that reaches pods.
-func nodes(spec *v1alpha1.GitOpsInstallSpec) v1alpha1.NodePlacement {
-	if spec.NodePlacement == nil {
-		return v1alpha1.NodePlacement{}
-	}
-	placement := *spec.NodePlacement
-	placement.Mode = ""
-	return placement
 }

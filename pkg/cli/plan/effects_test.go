@@ -79,6 +79,11 @@ func TestEffectsOnObjects(t *testing.T) {
 			want: []string{"abcd false Restart Argo CD, for the item ArgoCD a/a"},
 		},
 		"another does not": {live: list(fmt.Sprintf(argoCD, "")), input: list(fmt.Sprintf(argoCD, "banner: {content: a}"))},
+		"an item is placed": {
+			live:  list(fmt.Sprintf(argoCD, "")),
+			input: list(fmt.Sprintf(argoCD, "")) + "additionalArgoCDs: [{name: a, namespace: a, nodePlacement: {runOnInfra: true}}]",
+			want:  []string{"abcd true Restart ArgoCD a/a, for its nodePlacement"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			hub := newHub(t, policy(test.live))

@@ -182,3 +182,19 @@ func TestClusterIsValidatedWithoutATemplate(t *testing.T) {
 	_, err := resolver(withChannel("a")).Resolve(cluster, nil)
 	assert.ErrorContains(t, err, "spec.clusterInfo.clusterName")
 }
+
+func TestAdditionalArgoCDsAreCheckedOnceResolved(t *testing.T) {
+	const value = `{{hub fromConfigMap "" "cm" "team" hub}}`
+	spec := &v1alpha1.GitOpsPolicySpec{}
+	spec.AdditionalArgoCDs = []v1alpha1.ArgoCDInstance{
+		{Name: value, Namespace: value, NodePlacement: &v1alpha1.NodePlacement{NodeSelector: map[string]string{"team": value}}},
+	}
+	r := resolver(spec)
+	resolved, err := r.Resolve(devCluster(), values(map[string]string{"team": "a"}))
+	require.NoError(t, err)
+	assert.Equal(t, []v1alpha1.ArgoCDInstance{
+		{Name: "a", Namespace: "a", NodePlacement: &v1alpha1.NodePlacement{NodeSelector: map[string]string{"team": "a"}}},
+	}, resolved.AdditionalArgoCDs)
+	_, err = r.Resolve(devCluster(), values(map[string]string{"team": v1alpha1.DefaultArgoCD}))
+	assert.ErrorContains(t, err, "same instance as spec.argoCD")
+}

@@ -52,8 +52,7 @@ func (p *pass) needsWindow(c *cluster) bool {
 	return !p.choices(c).upgrade(p.cache.rules(wanted)).IsZero() ||
 		Upgrades(c.Wanted.Install) && !sameCatalog(&current.Operator, &wanted.Operator) ||
 		!equality.Semantic.DeepEqual(current.Operator.Config, wanted.Operator.Config) ||
-		!equality.Semantic.DeepEqual(current.NodePlacement, wanted.NodePlacement) ||
-		current.ArgoCD.ApplicationSet != wanted.ArgoCD.ApplicationSet
+		len(ArgoCDRestarts(&current.Settings, &wanted.Settings)) > 0
 }
 
 // windowNote returns the end of a message that says when a window opens, or "" for the zero time.

@@ -50,6 +50,7 @@ func TestDefaultInstance(t *testing.T) {
 				// The behaviours differ only in what they do to the namespace.
 				c.scenario("ApplicationSetPolicy", testApplicationSetPolicy)
 				c.scenario("AbandonedApplicationSetController", testAbandonedApplicationSetController)
+				c.scenario("AdditionalInstance", testAdditionalInstance)
 				c.scenario("WaitsForRoomAndUndoesAtOnce", testWaitsForRoomAndUndoesAtOnce)
 			}
 			c.scenario("MovesToTaintedNodesAndBack", testMovesToTaintedNodesAndBack)
