@@ -22,6 +22,9 @@ type ClusterOptions struct {
 	// OpenShift adds the APIs that the GitOps operator needs and OpenShift's node-selector
 	// admission, and gives OLM the namespaces that it has on OpenShift.
 	OpenShift bool
+	// ArgoCD runs the application controller, the ApplicationSet controller, the repo server and Redis
+	// of every Argo CD instance. Otherwise their pods only get a status.
+	ArgoCD bool
 	// Audit records every request, for AuditEvents.
 	Audit bool
 	// Nodes are the cluster's nodes. The default is three workers, worker-1 to worker-3.
@@ -80,6 +83,9 @@ func (c *Cluster) start(ctx context.Context, s *Sandbox) (err error) {
 	}
 	if c.Kubelet, err = kubelet.Start(ctx, c.Cluster, nodes...); err != nil {
 		return err
+	}
+	if c.opts.ArgoCD {
+		c.Kubelet.RunArgoCD()
 	}
 	if c.opts.OpenShift {
 		if c.OpenShift, err = openshift.Start(ctx, c.Cluster, c.Kubelet); err != nil {

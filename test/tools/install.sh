@@ -12,7 +12,7 @@ readonly kubernetes_version=1.34.3 helm_version=4.2.0 golangci_lint_version=2.12
 readonly crd_ref_docs_version=0.3.0
 readonly olm=github.com/operator-framework/operator-lifecycle-manager
 readonly default_tools=(kube-apiserver kube-controller-manager kube-scheduler kubectl helm
-  etcd olm catalog packageserver catalogserver gitopsoperator
+  etcd olm catalog packageserver catalogserver gitopsoperator argocd
   governance-policy-propagator governance-policy-framework-addon config-policy-controller)
 
 bin=${SANDBOX_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gitops-policy-addon/bin}
@@ -34,16 +34,21 @@ go_package() {
   case $1 in
     etcd) echo go.etcd.io/etcd/server/v3 ;;
     olm | catalog) echo "$olm/cmd/$1" ;;
-    catalogserver | packageserver) echo "./$1" ;;
+    argocd | catalogserver | packageserver) echo "./$1" ;;
     gitopsoperator) echo ./ ;;
     controller-gen) echo sigs.k8s.io/controller-tools/cmd/controller-gen ;;
     config-policy-controller | governance-policy-*) echo "open-cluster-management.io/$1" ;;
   esac
 }
 
-# go_module prints the directory of the module that builds a tool. The GitOps operator has its own,
-# because it needs older Kubernetes libraries than OLM does.
-go_module() { if [[ -f $1/go.mod ]]; then echo "$1"; else echo .; fi; }
+# go_module prints the directory of the module that builds a tool. The GitOps operator and Argo CD
+# share one of their own, because they need older Kubernetes libraries than OLM does.
+go_module() {
+  case $1 in
+    argocd | gitopsoperator) echo gitopsoperator ;;
+    *) echo . ;;
+  esac
+}
 
 # conda_package prints NAME=VERSION for a tool that is installed prebuilt, and nothing for any other.
 conda_package() {

@@ -11,7 +11,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
-// Application returns an Application of the default instance, with the status that Argo CD would write. No Argo CD runs in the sandbox.
+// Application returns an Application of the default instance, with the status that Argo CD would write,
+// for a cluster on which Argo CD does not run.
 func Application(name, health string, resources int) *unstructured.Unstructured {
 	listed := make([]any, resources)
 	for i := range listed {

@@ -23,6 +23,8 @@ type ClusterSpec struct {
 	Labels map[string]string
 	// NoOLM makes it plain Kubernetes. Otherwise it is OpenShift, with OLM and the catalog.
 	NoOLM bool
+	// ArgoCD runs real Argo CD on it: see [sandbox.ClusterOptions].
+	ArgoCD bool
 	// NoAPIServerURL leaves its ManagedCluster without a client config.
 	NoAPIServerURL bool
 }
@@ -34,6 +36,7 @@ func (s ClusterSpec) options(crds ocm.CRDs) sandbox.ClusterOptions {
 		Name:        s.Name,
 		OLM:         !s.NoOLM,
 		OpenShift:   !s.NoOLM,
+		ArgoCD:      s.ArgoCD,
 		Nodes:       []kubelet.Node{kubelet.Worker("worker-1"), kubelet.Worker("worker-2"), kubelet.Infra("infra-1")},
 		CRDPaths:    []string{crds.Managed},
 		AddToScheme: schemes,

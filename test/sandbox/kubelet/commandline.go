@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/process"
 )
@@ -20,6 +23,8 @@ var (
 	mapFieldRef = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.*)'\]$`)
 )
 
+var errNoKey = errors.New("no such key")
+
 // commandLine is a container's arguments and environment, adapted for a local process.
 type commandLine struct {
 	args, env []string
@@ -27,12 +32,12 @@ type commandLine struct {
 	addresses map[int]string
 }
 
-func newCommandLine(pod *corev1.Pod, spec *corev1.Container) (*commandLine, error) {
+func newCommandLine(ctx context.Context, reader client.Reader, pod *corev1.Pod, spec *corev1.Container) (*commandLine, error) {
 	if len(spec.EnvFrom) > 0 {
 		return nil, errors.New("the sandbox does not simulate envFrom")
 	}
-	if spec.ReadinessProbe != nil && spec.ReadinessProbe.HTTPGet == nil {
-		return nil, errors.New("the sandbox simulates only httpGet probes")
+	if probe := spec.ReadinessProbe; probe != nil && probe.HTTPGet == nil && probe.TCPSocket == nil {
+		return nil, errors.New("the sandbox simulates only httpGet and tcpSocket probes")
 	}
 	line := &commandLine{env: []string{"HOSTNAME=" + pod.Name}, addresses: map[int]string{}}
 	values := map[string]string{}
@@ -40,7 +45,11 @@ func newCommandLine(pod *corev1.Pod, spec *corev1.Container) (*commandLine, erro
 		value := expand(variable.Value, values)
 		if variable.ValueFrom != nil {
 			var err error
-			if value, err = valueFrom(pod, spec, variable.ValueFrom); err != nil {
+			value, err = valueFrom(ctx, reader, pod, spec, variable.ValueFrom)
+			if errors.Is(err, errNoKey) && isOptional(variable.ValueFrom) {
+				continue
+			}
+			if err != nil {
 				return nil, fmt.Errorf("variable %s: %w", variable.Name, err)
 			}
 		}
@@ -49,7 +58,7 @@ func newCommandLine(pod *corev1.Pod, spec *corev1.Container) (*commandLine, erro
 	}
 
 	var previous string
-	for _, arg := range slices.Concat(spec.Command[1:], spec.Args) {
+	for _, arg := range slices.Concat(spec.Command, spec.Args)[1:] {
 		arg = expand(arg, values)
 		var err error
 		if flag, value, ok := strings.Cut(arg, "="); ok && listenFlag.MatchString(flag) {
@@ -112,12 +121,39 @@ func expand(text string, values map[string]string) string {
 	})
 }
 
-func valueFrom(pod *corev1.Pod, spec *corev1.Container, source *corev1.EnvVarSource) (string, error) {
+func isOptional(source *corev1.EnvVarSource) bool {
+	return source.SecretKeyRef != nil && ptr.Deref(source.SecretKeyRef.Optional, false) ||
+		source.ConfigMapKeyRef != nil && ptr.Deref(source.ConfigMapKeyRef.Optional, false)
+}
+
+// keyValue returns one key of a Secret's or a ConfigMap's data. It takes the error of reading that object.
+func keyValue[V string | []byte](data map[string]V, name, key string, readErr error) (string, error) {
+	if client.IgnoreNotFound(readErr) != nil {
+		return "", readErr
+	}
+	value, ok := data[key]
+	if !ok {
+		return "", fmt.Errorf("%w: %s of %s", errNoKey, key, name)
+	}
+	return string(value), nil
+}
+
+func valueFrom(ctx context.Context, reader client.Reader, pod *corev1.Pod, spec *corev1.Container, source *corev1.EnvVarSource) (string, error) {
+	if ref := source.SecretKeyRef; ref != nil {
+		var secret corev1.Secret
+		err := reader.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.Name}, &secret)
+		return keyValue(secret.Data, ref.Name, ref.Key, err)
+	}
+	if ref := source.ConfigMapKeyRef; ref != nil {
+		var configMap corev1.ConfigMap
+		err := reader.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: ref.Name}, &configMap)
+		return keyValue(configMap.Data, ref.Name, ref.Key, err)
+	}
 	if ref := source.ResourceFieldRef; ref != nil {
 		return resourceValue(spec, ref), nil
 	}
 	if source.FieldRef == nil {
-		return "", errors.New("the sandbox simulates only fieldRef and resourceFieldRef")
+		return "", errors.New("the sandbox does not simulate fileKeyRef")
 	}
 	path := source.FieldRef.FieldPath
 	if match := mapFieldRef.FindStringSubmatch(path); match != nil {

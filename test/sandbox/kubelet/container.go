@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -118,12 +119,12 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	if p := c.program.Load(); p != nil && !c.kubelet.isOutdated(p) {
 		return p, p.Start()
 	}
-	cluster, name := c.kubelet.cluster, programName(c.spec)
+	cluster, name := c.kubelet.cluster, c.kubelet.programName(c.spec)
 	path, err := c.kubelet.programPath(ctx, c.spec.Image, name)
 	if err != nil {
 		return nil, err
 	}
-	line, err := newCommandLine(c.pod, c.spec)
+	line, err := newCommandLine(ctx, cluster.Client, c.pod, c.spec)
 	if err != nil {
 		return nil, err
 	}
@@ -136,25 +137,24 @@ func (c *container) launch(ctx context.Context) (*Program, error) {
 	}
 	// Another build may not have this flag.
 	_, otherBuild := c.kubelet.images.Load(c.spec.Image)
-	if name != operatorProgram && !otherBuild && slices.Contains(line.args, "--leader-elect") && !c.kubelet.realLeases.Load() {
+	if isAddOn(name) && !otherBuild && slices.Contains(line.args, "--leader-elect") && !c.kubelet.realLeases.Load() {
 		line.args = append(line.args, "--leader-elect-lease-duration=15s")
 	}
 	kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, c.pod.Namespace, cmp.Or(c.pod.Spec.ServiceAccountName, "default"))
 	if err != nil {
 		return nil, err
 	}
-	if server := c.kubelet.server.Load(); server != nil && name != operatorProgram {
+	if server := c.kubelet.server.Load(); server != nil && isAddOn(name) {
 		if err := kube.Redirect(kubeconfig, *server); err != nil {
 			return nil, err
 		}
 	}
-	started, err := process.Start(process.Spec{
-		Name: c.pod.Name,
-		Path: path,
-		Args: append(line.args, "--kubeconfig="+kubeconfig),
-		Env:  line.env,
-		Dir:  c.dir(),
-	})
+	if name != argoCDProgram {
+		line.args = append(line.args, "--kubeconfig="+kubeconfig)
+	} else if err := c.adaptArgoCD(ctx, line, kubeconfig); err != nil {
+		return nil, err
+	}
+	started, err := process.Start(process.Spec{Name: c.pod.Name, Path: path, Args: line.args, Env: line.env, Dir: c.dir()})
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (k *Kubelet) programPath(ctx context.Context, image, name string) (string, 
 	if dir, ok := k.images.Load(image); ok {
 		return filepath.Join(dir.(string), name), nil
 	}
-	if name == operatorProgram {
+	if !isAddOn(name) {
 		return tools.Find(name)
 	}
 	return tools.Program(ctx, name)
@@ -209,6 +209,13 @@ func (c *container) probe(ctx context.Context, p *Program) (wasReady bool) {
 }
 
 func (c *container) check(ctx context.Context, p *Program, probe *corev1.Probe) error {
+	if probe.TCPSocket != nil {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", c.address(p, probe.TCPSocket.Port))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
 	address := c.address(p, probe.HTTPGet.Port)
 	if address == "" {
 		return fmt.Errorf("no argument makes the program listen on port %s", &probe.HTTPGet.Port)

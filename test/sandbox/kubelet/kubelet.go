@@ -1,5 +1,5 @@
 // Package kubelet simulates the nodes of a cluster. Most pods only get a status; those of the
-// add-on's manager and agent, and of the GitOps operator, really run, as local processes.
+// add-on's manager and agent, of the GitOps operator and, on request, of Argo CD really run, as local processes.
 package kubelet
 
 import (
@@ -38,6 +38,9 @@ type Kubelet struct {
 	standby atomic.Bool
 	// realLeases is true if the add-on's programs keep their own lease timings.
 	realLeases atomic.Bool
+	runsArgoCD atomic.Bool
+	// forwarders maps a servicePort to the net.Listener that stands for it.
+	forwarders sync.Map
 }
 
 // Start registers the nodes and runs their pods until Stop.
@@ -58,6 +61,7 @@ func Start(ctx context.Context, cluster *kube.Cluster, nodes ...Node) (*Kubelet,
 // Stop ends the simulation and kills the pods' processes.
 func (k *Kubelet) Stop() {
 	k.loop.Stop()
+	defer k.stopForwarding()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, c := range k.containers {
@@ -185,14 +189,14 @@ func (k *Kubelet) runPod(ctx context.Context, pod *corev1.Pod) *corev1.PodStatus
 
 func (k *Kubelet) runContainer(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) state {
 	c, last := k.containers[pod.UID], lastStatus(pod.Status.ContainerStatuses, spec.Name)
-	isProgram := programName(spec) != ""
+	isProgram := k.programName(spec) != ""
 	switch {
 	case k.faults[spec.Image] != none:
 		if c != nil && isProgram {
 			c.stop()
 		}
 		return k.faultyState(spec, last)
-	case !isProgram && k.pulling(pod, spec.Image):
+	case (!isProgram || isArgoCD(spec)) && k.pulling(pod, spec.Image):
 		return state{waiting: reasonCreating}
 	case !isProgram:
 		return state{ready: true, restarts: last.RestartCount}

@@ -25,8 +25,10 @@ const operatorProgram = "gitopsoperator"
 
 // programName returns the program that a container runs, or "" if it runs none. Other projects
 // call their command /manager too, so the add-on's programs are also known by the container's name.
-func programName(spec *corev1.Container) string {
+func (k *Kubelet) programName(spec *corev1.Container) string {
 	switch {
+	case k.runsArgoCD.Load() && isArgoCD(spec):
+		return argoCDProgram
 	case len(spec.Command) == 0:
 		return ""
 	case spec.Command[0] == OperatorCommand:
@@ -37,11 +39,13 @@ func programName(spec *corev1.Container) string {
 	return ""
 }
 
+func isAddOn(program string) bool { return program != operatorProgram && program != argoCDProgram }
+
 // Program is the process of a pod. If it is killed, the kubelet starts it again.
 type Program struct {
 	*process.Process
 
-	// Name is "manager", "agent" or "gitopsoperator".
+	// Name is "manager", "agent", "gitopsoperator" or "argocd".
 	Name string
 	// Pod is the pod that it runs for.
 	Pod types.NamespacedName
@@ -56,7 +60,7 @@ func (p *Program) Address(podPort int) string { return p.addresses[podPort] }
 
 // Programs returns the processes of the add-on's pods, ready or not, ordered by pod.
 func (k *Kubelet) Programs() []*Program {
-	return k.programs(func(p *Program, _ state) bool { return p.Name != operatorProgram })
+	return k.programs(func(p *Program, _ state) bool { return isAddOn(p.Name) })
 }
 
 // Operators returns the processes of the operator's pods, ready or not, ordered by pod.

@@ -35,7 +35,7 @@ func (k *Kubelet) endpoint(service *corev1.Service, port intstr.IntOrString) str
 	defer k.mu.Unlock()
 	selector := labels.SelectorFromSet(service.Spec.Selector)
 	for _, c := range k.containers {
-		if c.pod.Namespace == service.Namespace && !selector.Empty() && selector.Matches(labels.Set(c.pod.Labels)) && c.currentState().ready {
+		if c.pod.Namespace == service.Namespace && !selector.Empty() && selector.Matches(labels.Set(c.pod.Labels)) && c.currentState().ready && c.program.Load().Running() {
 			return c.address(c.program.Load(), port)
 		}
 	}
