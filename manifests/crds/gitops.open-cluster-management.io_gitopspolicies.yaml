@@ -476,6 +476,7 @@ spec:
                       enum:
                       - SharedNamespace
                       - DeleteDefaultInstance
+                      - MoveNamespace
                       type: string
                     maxItems: 8
                     type: array
@@ -3950,7 +3951,7 @@ spec:
                   namespace:
                     description: |-
                       Namespace is where a first install goes. Defaults to openshift-gitops-operator. An install
-                      that already exists is adopted where it is.
+                      that already exists is adopted where it is, and is moved here only if acknowledge has MoveNamespace.
                     maxLength: 1024
                     type: string
                   package:

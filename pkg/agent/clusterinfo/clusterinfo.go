@@ -95,6 +95,23 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, s Snapshot) action.Result {
 	return result
 }
 
+// Release returns the writes that give back a namespace that the operator has left. The ConfigMap may be nil. One that
+// the agent did not create keeps its data, which may have been there before.
+func Release(namespace *corev1.Namespace, configMap *corev1.ConfigMap) []action.Action {
+	var result action.Result
+	syncLabels(&result, namespace, namespace.Name, nil)
+	switch {
+	case configMap == nil || configMap.DeletionTimestamp != nil:
+	case action.Created(configMap):
+		result.Do(condition, action.Delete(configMap, "delete ConfigMap %s/%s", namespace.Name, Name))
+	case metav1.HasAnnotation(configMap.ObjectMeta, keysAnnotation):
+		released := configMap.DeepCopy()
+		delete(released.Annotations, keysAnnotation)
+		result.Do(condition, action.Patch(configMap, released, "release ConfigMap %s/%s", namespace.Name, Name))
+	}
+	return result.Actions
+}
+
 // syncLabels gives a namespace the wanted labels. A label that is no longer wanted gets back its previous value, or is
 // removed if it had none.
 func syncLabels(result *action.Result, before *corev1.Namespace, name string, want map[string]string) {

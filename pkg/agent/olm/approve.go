@@ -108,7 +108,7 @@ func (s *decider) whyNotInstallable(r operatorversion.Release) *action.Finding {
 	switch {
 	case r.Version.IsZero():
 		return refuse(action.Blocked, v1alpha1.ReasonUnreadableVersion, "the version of offered CSV %s cannot be read, so only a person can approve it", r.CSV)
-	case len(s.csvs) == 0 && r.CSV == base.CSV && !s.record.Unconfirmed && s.limits.Lists(r), s.reinstalling(r):
+	case len(s.csvs) == 0 && r.CSV == base.CSV && !s.record.Unconfirmed && s.mayRestore(r), s.reinstalling(r):
 		return nil
 	case !s.allowsRelease(r) && s.limits.Lists(r) && s.spec.ExactMaxVersion:
 		return refuse(action.Deferred, v1alpha1.ReasonUpgradeNotAllowed, "offered %s, allowed %s by the policy's rollout and maxVersion", r.Version, s.limits)

@@ -38,6 +38,8 @@ var guards = []rule{
 
 // installRules install, repair and upgrade the operator. Each rule may assume that those before it returned proceed.
 var installRules = []rule{
+	(*decider).continueMove,
+	(*decider).beginMove,
 	(*decider).ensureOperatorGroup,
 	(*decider).ensureSubscription,
 	(*decider).disableUnservedWebhook,
@@ -70,6 +72,8 @@ type decider struct {
 	subs []*operatorsv1alpha1.Subscription
 	sub  *operatorsv1alpha1.Subscription
 	csvs []*installedCSV
+	// oldCSVs are the package's CSVs in the namespace that it is moving from (see move.go). They are removed from CSVs.
+	oldCSVs []*installedCSV
 	// neighbours are the Subscriptions of other packages in the operator's namespace.
 	neighbours []*operatorsv1alpha1.Subscription
 	// requests are the agent's own short-lived Subscriptions (see request.go). They are removed from Subscriptions.
@@ -97,6 +101,9 @@ type decider struct {
 	noNextHop bool
 	// wantsRequest means that the agent needs a request for next, and that OLM is able to answer one.
 	wantsRequest bool
+	// preparingMove means that a move may begin now. moveRefusal is why one that the policy asks for may not.
+	preparingMove bool
+	moveRefusal   *action.Finding
 
 	decision Decision
 }
@@ -108,14 +115,17 @@ func Decide(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) Decision {
 	switch {
 	case refusal != nil:
 		s.decision.Report(operatorReady, *refusal)
-	case s.op.HandedBack():
+	case s.op.HandedBack() && !s.moving():
 		s.handBack()
 	case s.runRules(guards):
 	case s.op.Unwanted():
-		s.remove()
+		if !s.abandonMove() {
+			s.remove()
+		}
 	default:
 		s.reconcileInstall()
 	}
+	s.cancelPreparedMove()
 	s.withdrawRequests()
 	s.scrubNamespaces()
 	return s.decision
@@ -133,6 +143,9 @@ func (s *decider) reconcileInstall() {
 	}
 	s.reportCatalogs()
 	s.reportHealth()
+	if s.moveRefusal != nil {
+		s.decision.Report(operatorReady, *s.moveRefusal)
+	}
 	s.summariseUpgrade()
 }
 
@@ -158,6 +171,7 @@ func newDecider(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*decider,
 			"%v, so the agent cannot tell which version was installed; repair or remove it", err))
 	}
 	s.addCopies()
+	s.setAsideOldCSVs()
 	return s, nil
 }
 

@@ -57,10 +57,12 @@ func (s *decider) hasDefaultInstance() bool {
 // cannot read counts as true only if the instance does not exist, and either env names the variable or the policy
 // acknowledges DeleteDefaultInstance.
 func (s *decider) defaultInstanceDisabled() bool {
-	if s.sub == nil {
-		return false
+	var d disableSetting
+	if recorded := s.records[s.pkg].Subscription; s.sub != nil {
+		d = disableSettingOf(s.sub.Spec.Config)
+	} else if s.moving() && recorded != nil {
+		d = disableSettingOf(recorded.Spec.Config)
 	}
-	d := disableSettingOf(s.sub.Spec.Config)
 	return d.certain || d.source != "" && !s.hasDefaultInstance() && (d.named || s.op.Acknowledges(v1alpha1.DeleteDefaultInstance))
 }
 

@@ -113,6 +113,9 @@ func (c *Concern) decide(ctx context.Context, reader read.Reader, p *pass.State,
 		s.Nodes = nodes
 		decision = Decide(p.Spec, s)
 		p.Operator = decision.Summary
+		if !p.HasBegun() && decision.BegunRevision == p.Spec.Permit.Revision {
+			p.BegunRevision = decision.BegunRevision
+		}
 		return decision.Result
 	}
 	s.Health = map[types.NamespacedName]Health{}
@@ -193,13 +196,14 @@ func gatherOLM(ctx context.Context, reader read.Reader, p *pass.State, s *Snapsh
 		return err
 	}
 	s.OperatorNamespace, s.Recorded = namespaceName, recorded
-	var errs [6]error
-	s.Subscriptions, errs[0] = read.List[operatorsv1alpha1.Subscription](ctx, reader, read.Query{})
-	s.Plans, errs[1] = read.List[operatorsv1alpha1.InstallPlan](ctx, reader, read.Query{Namespace: namespaceName})
-	s.CSVs, errs[2] = read.List[operatorsv1alpha1.ClusterServiceVersion](ctx, reader, read.Query{Labels: foreign.OriginalCSVs})
-	s.Namespace, errs[3] = read.Get[corev1.Namespace](ctx, reader, "", namespaceName)
-	s.Groups, errs[4] = read.List[operatorsv1.OperatorGroup](ctx, reader.Cached(), read.Query{Namespace: namespaceName})
-	s.Catalogs, errs[5] = read.List[operatorsv1alpha1.CatalogSource](ctx, reader.Cached(), read.Query{})
+	var errs [7]error
+	s.Namespace, errs[0] = read.Get[corev1.Namespace](ctx, reader, "", namespaceName)
+	s.Subscriptions, errs[1] = read.List[operatorsv1alpha1.Subscription](ctx, reader, read.Query{})
+	s.Plans, errs[2] = read.List[operatorsv1alpha1.InstallPlan](ctx, reader, read.Query{Namespace: namespaceName})
+	errs[3] = gatherMove(ctx, reader, &p.Spec.Operator, s)
+	s.CSVs, errs[4] = read.List[operatorsv1alpha1.ClusterServiceVersion](ctx, reader, read.Query{Labels: foreign.OriginalCSVs})
+	s.Groups, errs[5] = read.List[operatorsv1.OperatorGroup](ctx, reader.Cached(), read.Query{Namespace: namespaceName})
+	s.Catalogs, errs[6] = read.List[operatorsv1alpha1.CatalogSource](ctx, reader.Cached(), read.Query{})
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -207,6 +211,27 @@ func gatherOLM(ctx context.Context, reader read.Reader, p *pass.State, s *Snapsh
 		return pass.ErrStale
 	}
 	return nil
+}
+
+// gatherMove reads the other namespace of a move, if there is one.
+func gatherMove(ctx context.Context, reader read.Reader, op *v1alpha1.OperatorSpec, s *Snapshot) error {
+	other := &s.Other
+	if other.Name = OtherNamespace(op, s); other.Name == "" {
+		return nil
+	}
+	var errs [5]error
+	other.Namespace, errs[0] = read.Get[corev1.Namespace](ctx, reader, "", other.Name)
+	other.Groups, errs[1] = read.List[operatorsv1.OperatorGroup](ctx, reader, read.Query{Namespace: other.Name})
+	other.Plans, errs[2] = read.List[operatorsv1alpha1.InstallPlan](ctx, reader, read.Query{Namespace: other.Name})
+	records, _ := readRecords(s.Namespace) // The decision reports a record that cannot be read.
+	if r := records[op.PackageName()]; r.Move != nil {
+		other.ClusterInfo, errs[3] = read.Get[corev1.ConfigMap](ctx, reader, other.Name, v1alpha1.ClusterInfoName)
+		var csv *operatorsv1alpha1.ClusterServiceVersion
+		if csv, errs[4] = read.Get[operatorsv1alpha1.ClusterServiceVersion](ctx, reader, s.OperatorNamespace, r.CSV); csv != nil && csv.IsCopied() {
+			s.CopiedCSV = csv
+		}
+	}
+	return errors.Join(errs[:]...)
 }
 
 // gatherRelated reads the objects that a change to the operator could harm.

@@ -64,10 +64,11 @@ func (s *decider) ensureOperatorGroup() bool {
 // groupIsCompatible accepts an OperatorGroup for all namespaces, and any other under which OLM already runs the
 // operator.
 func (s *decider) groupIsCompatible(group *operatorsv1.OperatorGroup) bool {
-	selector := group.Spec.Selector
-	if len(group.Spec.TargetNamespaces) == 0 && (selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0) {
-		return true
-	}
 	newest := s.newest()
-	return newest != nil && newest.object.Status.Reason != operatorsv1alpha1.CSVReasonUnsupportedOperatorGroup
+	return targetsAllNamespaces(group) || newest != nil && newest.object.Status.Reason != operatorsv1alpha1.CSVReasonUnsupportedOperatorGroup
+}
+
+func targetsAllNamespaces(group *operatorsv1.OperatorGroup) bool {
+	selector := group.Spec.Selector
+	return len(group.Spec.TargetNamespaces) == 0 && (selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0)
 }

@@ -165,9 +165,7 @@ func (s *decider) unblockNeighbours() bool {
 	if since.IsZero() || s.sub == nil || isManual(s.sub) || slices.ContainsFunc(s.neighbours, isManual) {
 		return false
 	}
-	waiting := sliceutil.Filter(s.plans, func(p *installPlan) bool {
-		return !p.Spec.Approved && p.Spec.Approval == operatorsv1alpha1.ApprovalManual && p.Status.Phase != operatorsv1alpha1.InstallPlanPhaseFailed
-	})
+	waiting := sliceutil.Filter(s.plans, (*installPlan).awaitsApproval)
 	for _, p := range waiting {
 		if p.pending() && p.deletable() {
 			s.do(operatorReady, action.Delete(p.InstallPlan, "delete InstallPlan %s, which waits for an approval that is no longer needed", name(p)))

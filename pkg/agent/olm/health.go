@@ -20,11 +20,14 @@ func (s *decider) summarise() {
 	summary.Namespace, summary.Ready = s.OperatorNamespace, s.installFinished()
 	if running := s.running(); running != nil {
 		summary.Installed, summary.CSV = running.Version.String(), running.CSV
+	} else if r := s.records[s.pkg]; r.Move != nil && !s.op.Unwanted() {
+		summary.Installed = r.Version // To the hub, a cluster with no version is one that awaits its first install.
 	}
 	if offer := s.offer(); offer != nil {
 		summary.Offered = offer.ours.Version.String()
 	}
 	summary.DefaultInstanceDisabled = s.defaultInstanceDisabled() || len(s.addonInstances()) > 0 && !s.hasDefaultInstance()
+	summary.Moving = s.moving() && !s.installFinished()
 	summary.SharedNamespace = s.sharedNamespace()
 }
 
@@ -61,7 +64,7 @@ func (s *decider) reportHealth() {
 	}
 	s.reportAbsentTracker()
 	s.reportAddon()
-	s.report(operatorReady, action.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded", csv)
+	s.report(operatorReady, action.Met, v1alpha1.ReasonInstalled, "CSV %s has succeeded%s", csv, s.moveHint())
 
 	if s.sub != nil {
 		s.reportUpgrade()

@@ -55,6 +55,11 @@ func (p *installPlan) pending() bool {
 	return !p.Spec.Approved && p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseRequiresApproval && p.DeletionTimestamp == nil
 }
 
+// awaitsApproval is like pending, and is also true of a Manual plan that OLM is still creating.
+func (p *installPlan) awaitsApproval() bool {
+	return !p.Spec.Approved && p.Spec.Approval == operatorsv1alpha1.ApprovalManual && p.Status.Phase != operatorsv1alpha1.InstallPlanPhaseFailed
+}
+
 func (p *installPlan) running() bool {
 	return p.Spec.Approved && (p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseRequiresApproval ||
 		p.Status.Phase == operatorsv1alpha1.InstallPlanPhaseInstalling)

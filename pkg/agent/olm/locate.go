@@ -19,14 +19,23 @@ func installedNamespace(pkg string, subscriptions []*operatorsv1alpha1.Subscript
 	return ""
 }
 
-// Locate returns the namespace where the package is installed, or was, or else where a first install goes. namespaces
-// are those that may have an install record.
+// Locate returns the namespace where the package is installed, is moving to, or was, or else where a first install
+// goes. namespaces are those that may have an install record.
 func Locate(op *v1alpha1.OperatorSpec, subscriptions []*operatorsv1alpha1.Subscription,
 	csvs []*operatorsv1alpha1.ClusterServiceVersion, namespaces []*corev1.Namespace,
 ) string {
 	pkg := op.PackageName()
-	if namespace := installedNamespace(pkg, subscriptions, csvs); namespace != "" {
-		return namespace
+	installed := installedNamespace(pkg, subscriptions, csvs)
+	// A move has begun once the Subscription is gone. A removal stays with the old CSV for as long as that exists.
+	if len(subscriptionsOf(pkg, subscriptions)) == 0 && (installed == "" || !op.Unwanted()) {
+		for _, namespace := range namespaces {
+			if records, _ := readRecords(namespace); records[pkg].Move != nil && records[pkg].CSV != "" {
+				return namespace.Name
+			}
+		}
+	}
+	if installed != "" {
+		return installed
 	}
 	for _, namespace := range namespaces {
 		records, err := readRecords(namespace)

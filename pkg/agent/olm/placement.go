@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
@@ -46,19 +47,27 @@ func (s *decider) operatorFits(from, to *config) bool {
 	return false
 }
 
-func (s *decider) placementObstacle(from, to *config) (*fit.Obstacle, error) {
-	selector, err := s.Nodes.Selector(orEmpty(s.Namespace).Annotations)
-	if err != nil {
-		return nil, fmt.Errorf("the node selector of namespace %s cannot be read: %w", s.OperatorNamespace, err)
+// operatorWorkloads returns the node selector of a decider's namespace, and the operator's Deployments after a change
+// of config.
+func (s *decider) operatorWorkloads(in *decider, from, to *config) (selector labels.Set, workloads []fit.Workload, err error) {
+	if selector, err = s.Nodes.Selector(orEmpty(in.Namespace).Annotations); err != nil {
+		return nil, nil, fmt.Errorf("the node selector of namespace %s cannot be read: %w", in.OperatorNamespace, err)
 	}
-	var workloads []fit.Workload
 	for _, bundled := range s.bundledDeployments() {
 		present, err1 := withConfig(bundled, from)
 		next, err2 := withConfig(bundled, to)
 		if err := errors.Join(err1, err2); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		workloads = append(workloads, fit.WorkloadOf(present, &next.Template.Spec, s.Pods))
+	}
+	return selector, workloads, nil
+}
+
+func (s *decider) placementObstacle(from, to *config) (*fit.Obstacle, error) {
+	selector, workloads, err := s.operatorWorkloads(s, from, to)
+	if err != nil {
+		return nil, err
 	}
 	// Skip the check of free room while the window is closed, as it will be different by then. Skip it for a revert
 	// too, since the pod with the working config is often still running.

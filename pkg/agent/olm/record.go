@@ -33,6 +33,8 @@ type installRecord struct {
 	// Hops are the CSVs that were approved only to get to a later one.
 	Hops         []string              `json:"hops,omitempty"`
 	Subscription *recordedSubscription `json:"subscription,omitempty"`
+	// Move is set while the operator is moving to this namespace.
+	Move *moveRecord `json:"move,omitempty"`
 	// HandedBack is when the agent made the Subscription Automatic again.
 	HandedBack metav1.Time `json:"handedBack,omitzero"`
 }

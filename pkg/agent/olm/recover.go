@@ -101,7 +101,7 @@ func (s *decider) retryFailedPlan() bool {
 	if r := &s.notes.Plan; lost && r.exhausted() && s.timeReached(r.Last.Add(2*s.Patience)) {
 		r.Count = len(retryDivisors) - 1
 	}
-	if (!halfDone || s.limits.Lists(p.ours.Release)) && s.retry(&s.notes.Plan, s.causeDigest(p.ours.CSV), "the InstallPlan for "+p.ours.CSV) {
+	if (!halfDone || s.mayRestore(p.ours.Release)) && s.retry(&s.notes.Plan, s.causeDigest(p.ours.CSV), "the InstallPlan for "+p.ours.CSV) {
 		if halfDone {
 			// OLM would make no new plan for a CSV that exists, so this one has to finish.
 			resumed := p.DeepCopy()

@@ -162,13 +162,15 @@ func (s *decider) namespaceIsOurs() bool {
 		!slices.ContainsFunc(s.Catalogs, func(c *operatorsv1alpha1.CatalogSource) bool { return c.Namespace == s.OperatorNamespace })
 }
 
-// ownCRDs returns the CRDs that OLM has labelled as this operator's, and no other's.
+// ownCRDs returns the CRDs that OLM has labelled as this operator's, and no other's. They keep the label of a
+// namespace that the operator has moved from.
 func (s *decider) ownCRDs() []*metav1.PartialObjectMetadata {
 	ours := s.pkg + "." + s.OperatorNamespace
 	ours = operatorLabelPrefix + strings.TrimRight(ours[:min(len(ours), validation.LabelValueMaxLength)], "-_.")
 	return sliceutil.Filter(s.Removal.CRDs, func(crd *metav1.PartialObjectMetadata) bool {
 		owners := sliceutil.Filter(slices.Collect(maps.Keys(crd.Labels)), func(key string) bool { return strings.HasPrefix(key, operatorLabelPrefix) })
-		return slices.Equal(owners, []string{ours})
+		another := func(key string) bool { return key != ours && !strings.HasPrefix(key, operatorLabelPrefix+s.pkg+".") }
+		return slices.Contains(owners, ours) && !slices.ContainsFunc(owners, another)
 	})
 }
 

@@ -43,6 +43,10 @@ type Snapshot struct {
 	Plans             []*operatorsv1alpha1.InstallPlan
 	// Recorded are the namespaces that may have an install record.
 	Recorded []*corev1.Namespace
+	// Other is the namespace that [OtherNamespace] names, if any. CopiedCSV is read only during a move: it is OLM's
+	// copy of the old CSV in the new namespace, or nil.
+	Other     OtherSnapshot
+	CopiedCSV *operatorsv1alpha1.ClusterServiceVersion
 
 	Index Index
 	// ArgoCDCRD is read only after [Decision.NeedsCRD], and is nil if it does not exist.
@@ -77,6 +81,15 @@ type Snapshot struct {
 	Removal RemovalSnapshot
 }
 
+// OtherSnapshot is the namespace that the operator is moving from or to. An object that does not exist is nil.
+type OtherSnapshot struct {
+	Name        string
+	Namespace   *corev1.Namespace
+	Groups      []*operatorsv1.OperatorGroup
+	Plans       []*operatorsv1alpha1.InstallPlan
+	ClusterInfo *corev1.ConfigMap
+}
+
 // RemovalSnapshot is what a removal has to check besides OLM's objects.
 type RemovalSnapshot struct {
 	GitopsService *foreign.GitopsService
@@ -92,6 +105,8 @@ type RemovalSnapshot struct {
 type Decision struct {
 	action.Result
 	Summary pass.Operator
+	// BegunRevision is the revision under whose permit an unfinished move began, or "".
+	BegunRevision string
 	// NeedsCRD means that the decision depends on the snapshot's ArgoCDCRD: fill that in and decide again.
 	NeedsCRD bool
 	// NeedsNodes means the same for the snapshot's Nodes and Pods, and NeedsHealth for these entries of its Health.

@@ -76,7 +76,7 @@ func (s *decider) chooseRestore(spec *operatorsv1alpha1.SubscriptionSpec) bool {
 	releases, listed := s.channelOf(spec)
 	var obstacle string
 	switch {
-	case !s.limits.Lists(was):
+	case !s.mayRestore(was):
 		obstacle = "operator.versions does not allow it"
 	case listed && !releases.Has(was.CSV):
 		obstacle = "channel " + spec.Channel + " does not have it"

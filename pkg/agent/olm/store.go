@@ -141,6 +141,7 @@ func withRecords(namespace *corev1.Namespace, records map[string]installRecord, 
 	public := make(map[string]installRecord, len(records))
 	for pkg, r := range records {
 		public[pkg] = r.public()
+		labelled = labelled || r.Move != nil // The label is how the agent finds a move.
 	}
 	recordsKey.Write(namespace, public)
 	if labelled {
@@ -202,12 +203,13 @@ func (s *decider) saveRecord() {
 func (s *decider) deleteRecord() {
 	records := maps.Clone(s.records)
 	delete(records, s.pkg)
+	// The copy goes first, since the record is what leads the agent to this namespace.
+	for _, act := range s.writeCopies(records) {
+		s.do(operatorReady, act)
+	}
 	if len(records) < len(s.records) {
 		want := withRecords(s.Namespace, records, !s.sharedNamespace())
 		s.do(operatorReady, action.Patch(s.Namespace, want, "forget the operator on namespace %s", s.OperatorNamespace).AsBookkeeping().AsIrreversible())
-	}
-	for _, act := range s.writeCopies(records) {
-		s.do(operatorReady, act)
 	}
 }
 

@@ -37,9 +37,11 @@ func (s *decider) ensureSubscription() bool {
 	want := base.DeepCopy()
 	s.recordAdoption(want)
 	want.Spec.InstallPlanApproval = operatorsv1alpha1.ApprovalManual
-	want.Spec.Channel = cmp.Or(s.op.Channel, want.Spec.Channel)
-	if !s.chooseCatalog(want.Spec) {
-		return stop
+	if !s.keepsChannel(base.Spec) {
+		want.Spec.Channel = cmp.Or(s.op.Channel, want.Spec.Channel)
+		if !s.chooseCatalog(want.Spec) {
+			return stop
+		}
 	}
 	if s.channelUnusable = !s.checkChannel(base.Spec, want.Spec); s.channelUnusable {
 		if base.Spec.CatalogSource == "" {
@@ -49,7 +51,8 @@ func (s *decider) ensureSubscription() bool {
 	}
 	s.wantedSpec = want.Spec
 	s.checkCeiling()
-	if !s.applyConfig(want) && s.sub == nil && s.neverInstalled() {
+	keepsConfig := s.awaitsMovedCSV() && want.Annotations[lostAnnotation] == ""
+	if !keepsConfig && !s.applyConfig(want) && s.sub == nil && s.neverInstalled() {
 		return stop // Without its config, the operator could do what the config is meant to prevent.
 	}
 	s.reportLostConfig(want)
@@ -116,13 +119,18 @@ func (s *decider) subscriptionEquivalent(want *operatorsv1alpha1.SubscriptionSpe
 	return equality.Semantic.DeepEqual(have, want)
 }
 
-// wouldBlockNeighbours reports whether the Subscription would be the first Manual one among Automatic neighbours,
-// without consent. OLM would then make every later plan of the namespace Manual.
-func (s *decider) wouldBlockNeighbours(sub *operatorsv1alpha1.Subscription) bool {
+// wouldBlock returns the Automatic neighbours among which the Subscription would be the first Manual one, without
+// consent. OLM would then make every later plan of the namespace Manual.
+func (s *decider) wouldBlock(sub *operatorsv1alpha1.Subscription) []*operatorsv1alpha1.Subscription {
 	if isManual(sub) || s.op.Acknowledges(v1alpha1.SharedNamespace) || slices.ContainsFunc(s.neighbours, isManual) {
-		return false
+		return nil
 	}
-	blocked := s.automaticNeighbours()
+	return s.automaticNeighbours()
+}
+
+// wouldBlockNeighbours reports whether the Subscription would block any neighbour, and asks for consent if so.
+func (s *decider) wouldBlockNeighbours(sub *operatorsv1alpha1.Subscription) bool {
+	blocked := s.wouldBlock(sub)
 	if len(blocked) == 0 {
 		return false
 	}
@@ -131,8 +139,8 @@ func (s *decider) wouldBlockNeighbours(sub *operatorsv1alpha1.Subscription) bool
 		consequence = "Subscription " + name(s.sub) + " is left as it is, so upgradeApproval, versions, channel, source and config are not enforced"
 	}
 	s.report(operatorReady, action.Blocked, v1alpha1.ReasonSharedNamespace,
-		"%s: a Manual Subscription would also block the upgrades of %s whenever its own upgrade waits; add SharedNamespace to operator.acknowledge to accept that",
-		consequence, text.List(names(blocked)))
+		"%s: a Manual Subscription would also block the upgrades of %s whenever its own upgrade waits; add SharedNamespace to operator.acknowledge to accept that%s",
+		consequence, text.List(names(blocked)), s.moveHint())
 	return true
 }
 

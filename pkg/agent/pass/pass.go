@@ -70,6 +70,9 @@ type Operator struct {
 	Upgrade v1alpha1.UpgradeStatus
 	// Ready means that the operator's only CSV has succeeded.
 	Ready bool
+	// Moving means that the operator has left one namespace, and does not run in the next yet. Nothing converts
+	// ArgoCD objects between their versions meanwhile.
+	Moving bool
 	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
 	DefaultInstanceDisabled bool
 	// SharedNamespace means that other operators use Namespace too.

@@ -72,6 +72,10 @@ const (
 	ReasonApprovalUnknown  = "ApprovalUnknown"
 	ReasonOperatorNotFound = "OperatorNotFound"
 
+	ReasonMovingOperator      = "MovingOperator"
+	ReasonOperatorMoveWaiting = "OperatorMoveWaiting"
+	ReasonOperatorMoveBlocked = "OperatorMoveBlocked"
+
 	ReasonRemoved        = "Removed"
 	ReasonRemoving       = "Removing"
 	ReasonRemovalBlocked = "RemovalBlocked"

@@ -34,7 +34,7 @@ type OperatorSpec struct {
 	Package string `json:"package,omitempty"`
 
 	// Namespace is where a first install goes. Defaults to openshift-gitops-operator. An install
-	// that already exists is adopted where it is.
+	// that already exists is adopted where it is, and is moved here only if acknowledge has MoveNamespace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Namespace string `json:"namespace,omitempty"`
@@ -163,7 +163,7 @@ const (
 )
 
 // SideEffect is a consequence of enforcing that needs the admin's consent.
-// +kubebuilder:validation:Enum=SharedNamespace;DeleteDefaultInstance
+// +kubebuilder:validation:Enum=SharedNamespace;DeleteDefaultInstance;MoveNamespace
 type SideEffect string
 
 // The side effects.
@@ -175,6 +175,9 @@ const (
 	// DeleteDefaultInstance consents to turning on DISABLE_DEFAULT_ARGOCD_INSTANCE while the default
 	// Argo CD instance exists. The operator then deletes it.
 	DeleteDefaultInstance SideEffect = "DeleteDefaultInstance"
+	// MoveNamespace consents to moving an installed operator to namespace, at the same version. Argo CD
+	// keeps running, but has no operator until OLM has installed it there.
+	MoveNamespace SideEffect = "MoveNamespace"
 )
 
 // ComplianceType says whether the operator should be installed or removed.

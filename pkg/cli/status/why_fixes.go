@@ -65,6 +65,7 @@ var knownReasons = map[string]struct {
 	v1alpha1.ReasonUpgrading:        {fix: fixUnderWay},
 	v1alpha1.ReasonRemoving:         {fix: fixUnderWay},
 	v1alpha1.ReasonMoving:           {fix: fixUnderWay},
+	v1alpha1.ReasonMovingOperator:   {fix: fixUnderWay},
 
 	v1alpha1.ReasonOLMNotFound:         {stageOLM, "install OLM on the cluster, or deselect the cluster"},
 	v1alpha1.ReasonPackageNotFound:     {stageOLM, "check operator.package and operator.source, or mirror the package"},
