@@ -27,7 +27,7 @@ func (s *decider) summarise() {
 		summary.Offered = offer.ours.Version.String()
 	}
 	summary.DefaultInstanceDisabled = s.defaultInstanceDisabled() || len(s.addonInstances()) > 0 && !s.hasDefaultInstance()
-	summary.Moving = s.moving() && !s.installFinished()
+	summary.Moving = s.moving()
 	summary.SharedNamespace = s.sharedNamespace()
 }
 

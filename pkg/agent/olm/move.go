@@ -188,7 +188,9 @@ func (s *decider) continueMove() bool {
 	}
 	s.decision.BegunRevision = move.Revision
 	old, _ := s.otherEnd()
-	if s.installFinished() && !s.giveBack(old) {
+	// A CSV can succeed while its plan still runs, and the plan then replaces the conversion webhook.
+	arrived := s.installFinished() && !s.planRunning()
+	if arrived && !s.giveBack(old) {
 		s.record.Move = nil
 		return s.op.HandedBack()
 	}
@@ -197,7 +199,7 @@ func (s *decider) continueMove() bool {
 		s.wantedSpec = recorded.Spec.DeepCopy()
 		s.wantedSpec.StartingCSV = s.record.CSV
 	}
-	if s.installFinished() {
+	if arrived {
 		return stop
 	}
 	s.deleteOldPlans(old)

@@ -167,6 +167,18 @@ func TestAnUpgradeThatSlipsIntoAMoveIsNotUndone(t *testing.T) {
 	c.assertMoved(v2)
 }
 
+func TestAMoveDoesNotEndWhileItsPlanRuns(t *testing.T) {
+	c := newMoveCluster(t)
+	for !c.last.Summary.Moving || !c.decide().Summary.Ready {
+		require.True(t, c.step())
+	}
+	all[*ops.InstallPlan](c, home)[0].Status.Phase = ops.InstallPlanPhaseInstalling
+	decision := c.decide()
+	does, reasons := outline(decision)
+	assert.Empty(t, does)
+	assert.Contains(t, reasons, api.ReasonMovingOperator)
+}
+
 func TestAMoveNeedsNoConsentForTheNamespaceThatItLeaves(t *testing.T) {
 	c := newMoveCluster(t)
 	c.run(v1)

@@ -70,8 +70,8 @@ type Operator struct {
 	Upgrade v1alpha1.UpgradeStatus
 	// Ready means that the operator's only CSV has succeeded.
 	Ready bool
-	// Moving means that the operator has left one namespace, and does not run in the next yet. Nothing converts
-	// ArgoCD objects between their versions meanwhile.
+	// Moving means that the operator is moving to Namespace. Its webhook may not convert ArgoCD objects between their
+	// versions meanwhile.
 	Moving bool
 	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
 	DefaultInstanceDisabled bool
