@@ -28,10 +28,13 @@ func (s *decider) namedInstance() types.NamespacedName {
 }
 
 // replacementInstances returns the instances that replace the default one: the one that the policy's argoCD names, or
-// else those in its objects.
+// else those in additionalArgoCDs and in its objects.
 func (s *decider) replacementInstances() (instances []types.NamespacedName) {
 	if named := s.namedInstance(); named != defaultInstance {
 		return []types.NamespacedName{named}
+	}
+	for _, listed := range s.spec.AdditionalArgoCDs {
+		instances = append(instances, listed.Key())
 	}
 	for _, item := range s.spec.Objects.Items {
 		var object metav1.PartialObjectMetadata
