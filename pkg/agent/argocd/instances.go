@@ -64,6 +64,9 @@ func (t troubles) decide(all []*Snapshot) (action.Result, troubles) {
 
 // Merge joins the results of several instances for one condition. Its finding has the reason of the worst, and the
 // messages of all that are not met, or of all if every one is.
+//
+// If any instance waits for a permit, that is the reason, whatever the outcome. The hub gives a permit only if it sees
+// WaitingForAdmission, and the change that waits may be the repair of an instance that is down.
 func Merge(condition string, results []action.Result) (merged action.Result) {
 	var findings []action.Finding
 	for _, result := range results {
@@ -82,6 +85,9 @@ func Merge(condition string, results []action.Result) (merged action.Result) {
 	sum := findings[0]
 	var messages []string
 	for _, finding := range findings {
+		if finding.Reason == v1alpha1.ReasonWaitingForAdmission {
+			sum.Reason = finding.Reason
+		}
 		if (finding.Outcome != action.Met || sum.Outcome == action.Met) && !slices.Contains(messages, finding.Message) {
 			messages = append(messages, finding.Message)
 		}
@@ -91,8 +97,8 @@ func Merge(condition string, results []action.Result) (merged action.Result) {
 	return merged
 }
 
-// precedence orders the reasons of findings with the same outcome. The hub gives a permit only if it sees
-// WaitingForAdmission. It frees the cluster's slot if it sees another wait, which must not hide a change in progress.
+// precedence orders the reasons of findings with the same outcome. The hub frees the cluster's slot if it sees a wait
+// for a window or a freeze, so those must not hide a change in progress.
 func precedence(reason string) int {
 	switch {
 	case reason == v1alpha1.ReasonWaitingForAdmission:

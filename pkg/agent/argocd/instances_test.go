@@ -114,3 +114,12 @@ func TestMergeKeepsTheReasonThatTheHubActsOn(t *testing.T) {
 	}
 	assert.Empty(t, Merge("any", make([]action.Result, 2)).Findings)
 }
+
+func TestMergeAsksForAPermitBesideAFailure(t *testing.T) {
+	for _, outcome := range []action.Outcome{action.Failing, action.Blocked} {
+		results := make([]action.Result, 2)
+		results[0].Report("any", action.NewFinding(action.Progressing, v1alpha1.ReasonWaitingForAdmission, "waits"))
+		results[1].Report("any", action.NewFinding(outcome, v1alpha1.ReasonPolicyNotApplied, "fails"))
+		assert.Equal(t, action.NewFinding(outcome, v1alpha1.ReasonWaitingForAdmission, "fails; waits"), Merge("any", results).Findings["any"])
+	}
+}

@@ -43,10 +43,13 @@ const (
 )
 
 func (m *mover) progress() progress {
-	switch {
-	case m.stored.Done || m.stored.Since.IsZero():
+	if m.stored.Done || m.stored.Since.IsZero() {
 		return atRest
-	case slices.ContainsFunc(m.running(), m.blocksNextRestart):
+	}
+	// A placement that is not written yet outdates the pod templates, but has restarted nothing.
+	written := *m
+	written.operatorCRs = slices.DeleteFunc(slices.Clone(m.operatorCRs), operatorCR.restarts)
+	if slices.ContainsFunc(m.running(), written.blocksNextRestart) {
 		return restarting
 	}
 	return begun

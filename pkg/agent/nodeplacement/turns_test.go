@@ -15,6 +15,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/fit"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // pair is a cluster with the default instance and a team's. The settings, the nodes and the clock are those of main.
@@ -150,4 +151,29 @@ func TestABrokenInstanceRestartsNoOtherOfItsNamespace(t *testing.T) {
 	assert.Equal(t, "zone=b", w.namespace.Annotations[fit.OpenShiftAnnotation])
 	assert.Equal(t, []corev1.Toleration{reserved}, w.Service.Spec.Tolerations)
 	assert.Equal(t, []corev1.Toleration{reserved}, w.instance.Spec.NodePlacement.Tolerations)
+}
+
+func TestAFailingPlacementDoesNotHideThatAnotherNeedsAPermit(t *testing.T) {
+	p := newPair(t, labels.Set{"zone": "nowhere"}, zoneB)
+	p.main.Window = window.State{NoPermit: true}
+	finding := p.expect(v1alpha1.ReasonWaitingForAdmission)
+	assert.Equal(t, action.Failing, finding.Outcome)
+	assert.Contains(t, finding.Message, "not moving the pods of namespace "+gitops)
+
+	p.main.Window = window.State{Open: true}
+	p.expect(v1alpha1.ReasonNoFittingNodes, selectsForTeam)
+}
+
+func TestTolerationsThatAreNotWrittenYetGiveNoTurn(t *testing.T) {
+	p := newPair(t, zoneA, zoneB)
+	p.expect(v1alpha1.ReasonMoving, "main: "+selects("zone=a"))
+
+	t.Log("The main instance's move cannot go on, and its workloads are up.")
+	p.main.place(labels.Set{"zone": "nowhere"}, reserved)
+	p.expect(v1alpha1.ReasonNoFittingNodes, selectsForTeam)
+	p.expect(v1alpha1.ReasonNoFittingNodes, "team: restart Deployment server")
+
+	t.Log("Once it can, it waits for the restart in the team's namespace.")
+	p.main.place(zoneA, reserved)
+	assert.Contains(t, p.expect(v1alpha1.ReasonMoving).Message, "waits for the move of namespace team")
 }
