@@ -150,14 +150,20 @@ func (c operatorCR) appliesTo(w workload.Workload) bool {
 	return owner.Kind == instanceKind && owner.Name == c.before.GetName()
 }
 
-// ofOtherInstance reports whether a workload belongs to an instance that this object does not place.
-func (c operatorCR) ofOtherInstance(w workload.Workload) bool {
-	name := c.before.GetName()
+// instance returns the name of the instance that this object places.
+func (c operatorCR) instance() string {
 	if c.kind == serviceKind {
-		name = v1alpha1.DefaultArgoCD
+		return v1alpha1.DefaultArgoCD
 	}
-	owner := metav1.GetControllerOfNoCopy(w)
-	return owner != nil && owner.Kind == instanceKind && owner.Name != name
+	return c.before.GetName()
+}
+
+// instanceOf returns the name of the instance that a workload belongs to, or "".
+func instanceOf(w workload.Workload) string {
+	if owner := metav1.GetControllerOfNoCopy(w); owner != nil && owner.Kind == instanceKind {
+		return owner.Name
+	}
+	return ""
 }
 
 // expectedPodSpec returns a workload's pod spec as it will be once the operator has applied the desired placement.

@@ -177,3 +177,19 @@ func TestTolerationsThatAreNotWrittenYetGiveNoTurn(t *testing.T) {
 	p.main.place(zoneA, reserved)
 	assert.Contains(t, p.expect(v1alpha1.ReasonMoving).Message, "waits for the move of namespace team")
 }
+
+func TestTheOperatorsOwnWorkloadsDelayNoRepair(t *testing.T) {
+	w := newWorld(t)
+	w.instance.Name, w.Settings.ArgoCD.Name = "own", "own"
+	w.controller().OwnerReferences = ownedBy(instanceKind, "own")
+	w.server().OwnerReferences = ownedBy(serviceKind, foreign.GitopsServiceName)
+	w.place(zoneA)
+	w.moveTo("a", zoneA)
+	w.closeWindow()
+	w.place(zoneA, reserved)
+	w.expect(v1alpha1.ReasonWaitingForWindow)
+
+	w.refuse("controller", zoneA)
+	w.settle()
+	assert.Equal(t, []corev1.Toleration{reserved}, w.instance.Spec.NodePlacement.Tolerations)
+}

@@ -49,8 +49,13 @@ func (m *mover) isRepair() bool {
 func (m *mover) restartsAreRepairs() bool {
 	return !slices.ContainsFunc(m.operatorCRs, func(c operatorCR) bool {
 		alone := *m
-		alone.Workloads = slices.DeleteFunc(slices.Clone(m.Workloads), c.ofOtherInstance)
-		return c.restarts() && !alone.isRepair() && len(alone.Workloads) > 0
+		// An object that restarts no instance, such as a GitopsService with no default one, is judged with the namespace.
+		if slices.ContainsFunc(m.Workloads, func(w workload.Workload) bool { return instanceOf(w) == c.instance() }) {
+			alone.Workloads = slices.DeleteFunc(slices.Clone(m.Workloads), func(w workload.Workload) bool {
+				return instanceOf(w) != "" && instanceOf(w) != c.instance()
+			})
+		}
+		return c.restarts() && !alone.isRepair()
 	})
 }
 
