@@ -68,6 +68,9 @@ func TestTheDefaultInstanceGoesOnlyOnceItsReplacementIsHealthy(t *testing.T) {
 	replacement := types.NamespacedName{Namespace: "team", Name: "main"}
 	for name, arrange := range map[string]func(*scene){
 		"named": func(s *scene) { s.spec.ArgoCD.Namespace, s.spec.ArgoCD.Name = "team", "main" },
+		"only in additionalArgoCDs": func(s *scene) {
+			s.spec.AdditionalArgoCDs = []api.ArgoCDInstance{{Namespace: "team", Name: "main"}}
+		},
 		"among the objects": func(s *scene) {
 			s.spec.Objects.Items = []runtime.RawExtension{
 				{Raw: []byte(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}}`)},
