@@ -33,15 +33,37 @@ func (r *reconciler) newConcerns(server discovery.ServerResourcesInterface) []co
 	health, placement := &argocd.HealthCheck{}, &nodeplacement.Concern{}
 	operator := &olm.Concern{ArgoCD: health}
 	items := &objects.Concern{Allowed: r.ObjectKinds, Discovery: server, RunOperator: operator.Run}
-	return []concern{
+	concerns := []concern{
 		{v1alpha1.ConditionOperatorReady, operator.FindOtherProvider},
 		// The objects come before the operator, whose install may need one, such as a mirror's CatalogSource.
 		{v1alpha1.ConditionObjectsReady, unlessOtherProvider(r.runObjects(items, health))},
-		{v1alpha1.ConditionOperatorReady, operator.Run},
+		{v1alpha1.ConditionOperatorReady, putBackWithoutPermit(operator.Run)},
 		{v1alpha1.ConditionClusterInfoReady, unlessOtherProvider(clusterinfo.Run)},
 		{v1alpha1.ConditionNodePlacementReady, unlessOtherProvider(placement.Run)},
 		{v1alpha1.ConditionApplicationSetReady, unlessOtherProvider(argocd.RunApplicationSet)},
 		{v1alpha1.ConditionArgoCDReady, unlessOtherProvider(health.Run)},
+	}
+	for i := range concerns {
+		concerns[i].run = needingPermit(concerns[i].run)
+	}
+	return concerns
+}
+
+// needingPermit keeps a concern from inheriting the exemption of the one before it.
+func needingPermit(run runFunc) runFunc {
+	return func(ctx context.Context, reader read.Reader, p *pass.State) (action.Result, error) {
+		p.NeedsNoPermit = false
+		return run(ctx, reader, p)
+	}
+}
+
+// putBackWithoutPermit lets the operator's concern put back what a move has deleted, even under a revision that was
+// never permitted. A rollout that has halted gives no permit, and the cluster would have no operator until it resumed.
+func putBackWithoutPermit(run runFunc) runFunc {
+	return func(ctx context.Context, reader read.Reader, p *pass.State) (action.Result, error) {
+		result, err := run(ctx, reader, p)
+		p.NeedsNoPermit = err == nil && p.Operator.PuttingBack
+		return result, err
 	}
 }
 
@@ -65,6 +87,7 @@ func (r *reconciler) runObjects(items *objects.Concern, health *argocd.HealthChe
 		}
 		health.Items = decision.ArgoCDs
 		dropAddonObjects(ctx, reader, p, decision)
+		holdInstancesDuringMove(p, decision)
 		r.dropBackedOff(ctx, p, decision)
 		return decision.Result(), nil
 	}
@@ -90,6 +113,26 @@ func dropAddonObjects(ctx context.Context, reader read.Reader, p *pass.State, d 
 			d.Drop(act, *refusal)
 		}
 		return true
+	})
+}
+
+// holdInstancesDuringMove writes no ArgoCD while the operator moves. Its conversion webhook is down or off, so an item
+// of another version cannot be read, or would seem to have drifted and be stored unconverted.
+func holdInstancesDuringMove(p *pass.State, d *objects.Decision) {
+	if !p.Operator.Moving {
+		return
+	}
+	for i, finding := range d.Findings {
+		if finding.Reason == v1alpha1.ReasonObservationFailed {
+			d.Findings[i].Outcome = action.Progressing
+		}
+	}
+	d.Actions = slices.DeleteFunc(d.Actions, func(act action.Action) bool {
+		id := objects.IDOf(act.Object)
+		if id.Kind == objects.ArgoCDKind {
+			d.Drop(act, action.NewFinding(action.Progressing, v1alpha1.ReasonMovingOperator, "%s is left as it is until the operator has moved", id))
+		}
+		return id.Kind == objects.ArgoCDKind
 	})
 }
 

@@ -147,6 +147,7 @@ func (s *decider) reconcileInstall() {
 		s.decision.Report(operatorReady, *s.moveRefusal)
 	}
 	s.summariseUpgrade()
+	s.decision.Summary.PuttingBack = s.putsBack()
 }
 
 func newDecider(spec *v1alpha1.GitOpsInstallSpec, snapshot *Snapshot) (*decider, *action.Finding) {

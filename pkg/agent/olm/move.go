@@ -8,6 +8,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
@@ -66,6 +67,14 @@ func (s *decider) moving() bool { return s.records[s.pkg].Move != nil }
 
 // awaitsMovedCSV reports whether a move has yet to create the CSV in the new namespace.
 func (s *decider) awaitsMovedCSV() bool { return s.moving() && len(s.csvs) == 0 }
+
+// putsBack reports whether a move has yet to create the CSV, and the rules have chosen the channel, the catalog and the
+// config that it began with. Without a permit, the rules choose no other release.
+func (s *decider) putsBack() bool {
+	was := s.records[s.pkg].Subscription
+	return s.awaitsMovedCSV() && was != nil && s.wantedSpec != nil &&
+		sameChannel(&was.Spec, s.wantedSpec) && equality.Semantic.DeepEqual(was.Spec.Config, s.wantedSpec.Config)
+}
 
 // setAsideOldCSVs takes the CSVs that a move is leaving behind out of the snapshot, so that they count neither as a
 // second install nor as a rival.

@@ -124,6 +124,44 @@ func TestAMoveEndsCleanlyWhateverChangesAfterAnyWrite(t *testing.T) {
 	}
 }
 
+func TestAMovePutsTheOperatorBackUnderARevisionThatWasNeverPermitted(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit    func(*moveCluster)
+		putBack bool
+	}{
+		"other settings": {func(c *moveCluster) {
+			c.op.Acknowledge, c.op.Channel, c.op.Config, c.op.Versions = nil, "gitops-1.2", env("OURS", "changed"), []string{v3.base()}
+		}, true},
+		"a channel that would be used at once": {func(c *moveCluster) {
+			c.op.Channel, c.Index.Packages[0] = "other", newPackage(redhat, map[string][]rel{"latest": {v2}, "other": {v1}})
+		}, false},
+		"a removal": {func(c *moveCluster) { c.op.ComplianceType = api.MustNotHave }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newMoveCluster(t)
+			was := c.sub.Spec.DeepCopy()
+			for c.subscription(oldHome) != nil {
+				require.False(t, c.decide().Summary.PuttingBack, "beginning a move needs a permit")
+				require.True(t, c.step())
+			}
+			c.Window = window.State{NoPermit: true}
+			test.edit(c)
+			for steps := 0; c.decide().Summary.PuttingBack && c.step() || c.stepOLM(); steps++ {
+				require.Less(t, steps, 60)
+			}
+			if !test.putBack {
+				assert.Nil(t, c.subscription(home))
+				return
+			}
+			require.NotNil(t, c.csv(home, v1), "%q", c.writes)
+			assert.Equal(t, ops.CSVPhaseSucceeded, c.csv(home, v1).Status.Phase)
+			was.StartingCSV = v1.csv()
+			assert.Equal(t, was, c.subscription(home).Spec)
+			assert.False(t, c.last.Summary.PuttingBack)
+		})
+	}
+}
+
 func TestARemovalDuringAMoveLeavesNothingInEitherNamespace(t *testing.T) {
 	for steps := 0; ; steps++ {
 		c := newMoveCluster(t)

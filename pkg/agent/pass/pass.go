@@ -48,6 +48,8 @@ type State struct {
 	CRDs   []*metav1.PartialObjectMetadata
 	// BegunRevision is the last revision that the agent was permitted to begin.
 	BegunRevision string
+	// NeedsNoPermit means that the writes of the concern that has just run take nothing from the spec.
+	NeedsNoPermit bool
 
 	// Operator is set by the operator's concern, for the concerns after it and for the status.
 	Operator Operator
@@ -73,6 +75,8 @@ type Operator struct {
 	// Moving means that the operator is moving to Namespace. Its webhook may not convert ArgoCD objects between their
 	// versions meanwhile.
 	Moving bool
+	// PuttingBack means that a move has taken the operator away, and that the next writes only put it back as it was.
+	PuttingBack bool
 	// DefaultInstanceDisabled means that the operator has been told to run no default Argo CD.
 	DefaultInstanceDisabled bool
 	// SharedNamespace means that other operators use Namespace too.
@@ -83,7 +87,7 @@ type Operator struct {
 // was withdrawn before the spec arrived, the agent applies nothing of it.
 func (p *State) HasBegun() bool {
 	permit := p.Spec.Permit
-	return permit == nil || permit.Revision == "" || permit.Revision == p.BegunRevision
+	return p.NeedsNoPermit || permit == nil || permit.Revision == "" || permit.Revision == p.BegunRevision
 }
 
 // HasCRD reports whether the cluster has a CRD.
