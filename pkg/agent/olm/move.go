@@ -1,6 +1,7 @@
 package olm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/window"
 )
 
 // A move takes the operator to another namespace. OLM allows only one provider of an API, so the old CSV has to go
@@ -229,7 +232,7 @@ func (s *decider) removeOldCSVs(old *decider) bool {
 		if since := csv.object.DeletionTimestamp; since != nil {
 			// OLM's finalizer deletes the operator's cluster roles, some of which the new CSV creates under the same names.
 			s.reportWaiting(operatorReady, since.Time, v1alpha1.ReasonMovingOperator, "look at its finalizers", "CSV %s is being deleted", name(csv.object))
-		} else {
+		} else if s.canReinstall() {
 			s.do(operatorReady, action.Delete(csv.object, "delete CSV %s, to finish the move to namespace %s", name(csv.object), s.OperatorNamespace))
 		}
 	}
@@ -242,6 +245,33 @@ func (s *decider) removeOldCSVs(old *decider) bool {
 	}
 	// OLM fails a CSV while another OperatorGroup claims its APIs. If the claim stays, that failure names it.
 	return s.sub == nil && slices.ContainsFunc(old.Groups, claimsArgoCD) && !s.timeReached(s.record.Move.Prepared.Add(s.Patience))
+}
+
+// canReinstall reports whether OLM could still install the recorded CSV, and reports the wait if not. The agent may
+// have been away for long since it checked that and deleted the Subscription.
+func (s *decider) canReinstall() bool {
+	if s.wantedSpec == nil {
+		return true
+	}
+	asked := s.wantedSpec.DeepCopy()
+	asked.Channel = cmp.Or(s.op.Channel, asked.Channel)
+	asked.CatalogSource = cmp.Or(s.op.Source, asked.CatalogSource)
+	asked.CatalogSourceNamespace = cmp.Or(s.op.SourceNamespace, asked.CatalogSourceNamespace)
+	const keeps = "the operator keeps running in namespace %s, with no Subscription, since %s"
+	switch from, down := s.record.Move.From, s.catalogsDown(); {
+	case len(down) > 0:
+		s.report(operatorReady, action.Failing, v1alpha1.ReasonOperatorMoveWaiting, keeps, from, "OLM cannot reach CatalogSource "+text.List(names(down))+"; repair or delete it")
+	case s.keepsChannel(s.wantedSpec):
+		return true
+	case !s.keepsChannel(asked):
+		s.report(operatorReady, action.Blocked, v1alpha1.ReasonOperatorMoveBlocked, keeps, from,
+			"its catalog no longer serves "+s.record.CSV+"; choose an operator.channel and source that have it, or create the Subscription there again")
+	case s.lacksPermit():
+		s.report(upToDate, action.Progressing, v1alpha1.ReasonWaitingForAdmission, "finishing the move from another channel or catalog %s", window.WaitingForPermit)
+	default:
+		return true
+	}
+	return false
 }
 
 func claimsArgoCD(group *operatorsv1.OperatorGroup) bool {

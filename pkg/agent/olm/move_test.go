@@ -133,7 +133,7 @@ func TestAMovePutsTheOperatorBackUnderARevisionThatWasNeverPermitted(t *testing.
 			c.op.Acknowledge, c.op.Channel, c.op.Config, c.op.Versions = nil, "gitops-1.2", env("OURS", "changed"), []string{v3.base()}
 		}, true},
 		"a channel that would be used at once": {func(c *moveCluster) {
-			c.op.Channel, c.Index.Packages[0] = "other", newPackage(redhat, map[string][]rel{"latest": {v2}, "other": {v1}})
+			c.op.Channel, c.Index.Packages[0] = "gitops-1.2", newPackage(redhat, map[string][]rel{"latest": {v2}, "gitops-1.2": {v1}})
 		}, false},
 		"a removal": {func(c *moveCluster) { c.op.ComplianceType = api.MustNotHave }, false},
 	} {
@@ -158,6 +158,42 @@ func TestAMovePutsTheOperatorBackUnderARevisionThatWasNeverPermitted(t *testing.
 			was.StartingCSV = v1.csv()
 			assert.Equal(t, was, c.subscription(home).Spec)
 			assert.False(t, c.last.Summary.PuttingBack)
+		})
+	}
+}
+
+func TestAMoveKeepsTheOldCSVWhileOLMCouldNotInstallItAgain(t *testing.T) {
+	prune := func(c *moveCluster) {
+		c.Index.Packages = []*olm.Package{newPackage(redhat, map[string][]rel{"latest": {v2}, "gitops-1.2": {v1}})}
+	}
+	for name, fault := range map[string]func(*moveCluster){
+		"a catalog is down": func(c *moveCluster) {
+			c.Catalogs = append(c.Catalogs, &ops.CatalogSource{ObjectMeta: objectMeta("local", epoch)})
+		},
+		"the catalog is gone": func(c *moveCluster) { c.Catalogs = nil },
+		"the CSV is pruned":   prune,
+		"only a channel that is not permitted has it": func(c *moveCluster) {
+			prune(c)
+			c.op.Channel, c.Window = "gitops-1.2", window.State{NoPermit: true}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newMoveCluster(t)
+			for c.subscription(oldHome) != nil {
+				require.True(t, c.step())
+			}
+			catalogs, index := c.Catalogs, c.Index
+			fault(c)
+			assert.GreaterOrEqual(t, c.finish().Outcome, action.Progressing)
+			require.NotNil(t, c.csv(oldHome, v1), "%q", c.writes)
+			require.Nil(t, c.csv(oldHome, v1).DeletionTimestamp)
+
+			if c.op.Channel == "" {
+				c.Catalogs, c.Index = catalogs, index
+			}
+			c.Window = window.State{Open: true}
+			c.finish()
+			c.assertMoved(v1)
 		})
 	}
 }
