@@ -42,7 +42,7 @@ func (m *move) consequences() ([]Consequence, error) {
 		return nil, nil
 	}
 	ofObjects, err := m.objects()
-	return slices.Concat(m.operator(), ofObjects, m.reported()), err
+	return slices.Concat(m.operator(), m.operatorMove(), ofObjects, m.reported()), err
 }
 
 func (m *move) operator() []Consequence {
