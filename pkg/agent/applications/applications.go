@@ -28,6 +28,10 @@ func healthOf(app *foreign.Application) health {
 	if app.Status.Sync.Status == "Unknown" {
 		return broken
 	}
+	// Its health follows the policy's rollout, so on a hub that manages itself each would wait for the other.
+	if app.DeliversPolicy {
+		return healthy
+	}
 	switch app.Status.Health.Status {
 	case "Healthy":
 		return healthy

@@ -44,6 +44,23 @@ func TestWhatCountsAsBroken(t *testing.T) {
 	}
 }
 
+// On a hub that manages itself, the rollout would otherwise wait for an Application that waits for the rollout.
+func TestThePolicysOwnApplicationCountsOnlyIfItCannotBeCompared(t *testing.T) {
+	delivering := func(health, sync string) []*foreign.Application {
+		app := &foreign.Application{}
+		require.NoError(t, json.Unmarshal(fmt.Appendf(nil, `{"metadata": {"name": "policy", "creationTimestamp": "2026-01-01T00:00:00Z"},
+			"status": {"health": {"status": %q}, "sync": {"status": %q}, "resources": [{"group": %q, "kind": "GitOpsPolicy"}, {"kind": "ConfigMap"}]}}`,
+			health, sync, v1alpha1.Group), app))
+		return []*foreign.Application{app}
+	}
+	for _, before := range []string{"Healthy", "Progressing"} {
+		baseline := applications.Baseline(since, delivering(before, "Synced"))
+		assert.Empty(t, applications.Compare(baseline, delivering("Progressing", "Synced")).Names)
+		assert.Empty(t, applications.Compare(baseline, delivering("Degraded", "Synced")).Names)
+		assert.EqualValues(t, 1, applications.Compare(baseline, delivering("Healthy", "Unknown")).Broken)
+	}
+}
+
 func TestApplicationsThatComeAndGoDoNotCount(t *testing.T) {
 	baseline := applications.Baseline(since, []*foreign.Application{application(t, "deleting", "Healthy", "Synced"), application(t, "gone", "Healthy", "Synced")})
 	deleting, added := application(t, "deleting", "Missing", "OutOfSync"), application(t, "new", "Missing", "OutOfSync")

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 )
 
 // Application is the health of an Argo CD Application, and its Subscriptions. A cluster may have thousands, each of
@@ -17,6 +19,8 @@ type Application struct {
 	// Subscriptions are those among its resources. Destination is kept only if there is one.
 	Subscriptions []SubscriptionRef      `json:"-"`
 	Destination   ApplicationDestination `json:"-"`
+	// DeliversPolicy is true if a GitOpsPolicy is among its resources.
+	DeliversPolicy bool `json:"-"`
 }
 
 // ApplicationDestination is the cluster that an Application deploys to, by URL or by name.
@@ -59,6 +63,7 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 	}
 	*a = Application{TypeMeta: kept.TypeMeta, ObjectMeta: kept.Metadata.objectMeta(), Status: kept.Status.ApplicationStatus}
 	for _, r := range kept.Status.Resources {
+		a.DeliversPolicy = a.DeliversPolicy || r.Group == v1alpha1.Group && r.Kind == "GitOpsPolicy"
 		if isSubscription(r.Group, r.Kind) {
 			a.Subscriptions, a.Destination = append(a.Subscriptions, SubscriptionRef{Namespace: r.Namespace, Name: r.Name}), kept.Spec.Destination
 		}
@@ -71,7 +76,7 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 func (a *Application) Unchanged(before any) bool {
 	old, ok := before.(*Application)
 	return ok && old.Status == a.Status && old.CreationTimestamp.Equal(&a.CreationTimestamp) && old.DeletionTimestamp.Equal(a.DeletionTimestamp) &&
-		old.Destination == a.Destination && slices.Equal(old.Subscriptions, a.Subscriptions)
+		old.DeliversPolicy == a.DeliversPolicy && old.Destination == a.Destination && slices.Equal(old.Subscriptions, a.Subscriptions)
 }
 
 // ApplicationList is a list of Applications.
