@@ -104,7 +104,10 @@ spec:
   project: gitops-apps-dev
   source: {repoURL: "https://git.example.com/platform/fleet.git", targetRevision: dev, path: apps/hello-world}
   destination: {server: "https://cluster1.example.com", namespace: hello-world}
-  syncPolicy: {automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=false]}
+  syncPolicy:
+    automated: {prune: true, selfHeal: true}
+    retry: {limit: -1, refresh: true, backoff: {duration: 5s, factor: 2, maxDuration: 1m}}
+    syncOptions: [CreateNamespace=false]
 `, out.String())
 }
 

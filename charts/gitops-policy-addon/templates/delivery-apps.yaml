@@ -62,15 +62,21 @@ metadata:
 spec:
   goTemplate: true
   goTemplateOptions: [missingkey=error]
+  {{- $empty := `{metadata: {}, spec: {destination: {}, project: ""}}` }}
+  # The controller adds the empty templates whenever it writes this object, as after a webhook. If they were
+  # missing here, it would then own this list, and the next server-side apply of the chart would conflict.
   generators:
     - matrix:
+        template: {{ $empty }}
         generators:
           - git:
+              template: {{ $empty }}
               repoURL: {{ .repoURL | quote }}
               revision: {{ .revision | quote }}
               directories:
                 - path: {{ printf "%s/*" .apps.path | quote }}
           - clusterDecisionResource:
+              template: {{ $empty }}
               configMapRef: ocm-placement-generator
               labelSelector:
                 matchLabels:
@@ -100,5 +106,12 @@ spec:
         automated:
           prune: true
           selfHeal: true
+        {{- if include "gitops.argoCDRefreshesRetries" $ }}
+        # An app's namespace comes with the policy, which can be hours later. By default Argo CD gives up after five retries.
+        retry:
+          limit: -1
+          refresh: true
+          backoff: {duration: 5s, factor: 2, maxDuration: 1m}
+        {{- end }}
         {{- end }}
 {{- end }}
