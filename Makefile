@@ -63,7 +63,7 @@ test-unit: ## Run the tests that need no cluster, with the race detector.
 .PHONY: test-sandbox
 test-sandbox: tools sandbox-programs ## Run the tests on real API servers and real OLM.
 	SANDBOX_PROGRAMS_DIR=$(CURDIR)/bin/sandbox SANDBOX_GOGC=300 go -C test test -vet=off -count=1 -p 3 -timeout 55m \
-		./e2e/operator ./e2e/faults ./e2e/fleet ./e2e/guides ./e2e/argocd ./e2e/governance ./e2e/upgrade ./...
+		./e2e/operator ./e2e/faults ./e2e/delivery ./e2e/fleet ./e2e/guides ./e2e/argocd ./e2e/governance ./e2e/upgrade ./...
 
 .PHONY: test-alerts
 test-alerts: ## Check the chart's queries, and that its alerts fire, with promtool.

@@ -12,15 +12,15 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/fleet"
+	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/gitrepo"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/tools"
 )
 
 const (
-	argoCD = "openshift-gitops"
-
 	asApplicationController    = "--as=system:serviceaccount:openshift-gitops:openshift-gitops-argocd-application-controller"
 	asApplicationSetController = "--as=system:serviceaccount:openshift-gitops:openshift-gitops-applicationset-controller"
 )
@@ -43,12 +43,28 @@ func (s *story) installRealCRDs(t *testing.T) {
 
 func (s *story) installDelivery(t *testing.T, args ...string) {
 	t.Helper()
-	require.NoError(t, s.InstallChart(t.Context(), append([]string{deliveryValues,
+	require.NoError(t, s.InstallChart(t.Context(), append([]string{deliveryValues, "--set=delivery.repoURL=" + s.repo.URL,
 		"--set=delivery.apps.applicationsSync=create-delete", "--set=hubArgoCD.managedServiceAccount=argocd"}, args...)...))
+}
+
+// olderArgoCD takes retry.refresh out of the Application CRD, as it was before Argo CD 3.2.
+func (s *story) olderArgoCD(t *testing.T) {
+	render := func() string {
+		manifest, err := s.Hub.Helm(t.Context(), "template", fleet.Release, examples+"/../charts/gitops-policy-addon", "-n", fleet.Namespace,
+			deliveryValues, "--dry-run=server", "--show-only=templates/delivery-apps.yaml")
+		require.NoError(t, err)
+		return manifest
+	}
+	assert.Contains(t, render(), "limit: -1")
+	s.kubectl(t, "patch", "crd", "applications.argoproj.io", "--type=json", "-p",
+		`[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/syncPolicy/properties/retry/properties/refresh"}]`)
+	assert.NotContains(t, render(), "limit: -1")
 }
 
 func (s *story) deliver(t *testing.T) {
 	s.installRealCRDs(t)
+	s.commitApps(t)
+	s.register(t, cluster, s.Hub.Config.Host)
 	s.installDelivery(t, "--set=delivery.apps.includeHub=true")
 
 	manifest, err := s.Hub.Helm(t.Context(), "get", "manifest", fleet.Release, "-n", fleet.Namespace)
@@ -81,8 +97,10 @@ func (s *story) awaitDecided(t *testing.T, placement, want string) {
 
 func (s *story) hubsApps(t *testing.T) {
 	s.awaitDecided(t, "gitops-apps-dev", cluster)
+	s.awaitGenerated(t, "dev", devApps)
 	s.installDelivery(t)
 	s.awaitDecided(t, "gitops-apps-dev", "")
+	s.awaitGenerated(t, "dev", "")
 	s.installDelivery(t, "--set=delivery.apps.includeHub=true")
 	s.awaitDecided(t, "gitops-apps-dev", cluster)
 }
@@ -102,21 +120,31 @@ func (s *story) decisions(t *testing.T) {
 }
 
 func (s *story) policyFromGit(t *testing.T) {
-	ctx := t.Context()
 	assert.Empty(t, s.kubectl(t, "get", "gitopspolicies", "-n", "dev-apps", "-o=name"), "the chart's policy is gone")
-	_, err := s.AwaitTarget(ctx, cluster, func(target *v1alpha1.GitOpsTarget) error {
+	s.awaitTarget(t, func(target *v1alpha1.GitOpsTarget) error {
 		return fleet.Expect("held for want of a policy", target.Spec.Hold != nil && target.Spec.Hold.Reason == v1alpha1.ReasonPolicyNotFound, true)
 	})
-	require.NoError(t, err)
 	s.requireOperator(t)
 
-	s.kubectl(t, "apply", asApplicationController, "-n", "dev-apps", "-f", examples+"/delivery/policies")
-	s.kubectl(t, "annotate", asApplicationController, "-n", "dev-apps", "gitopspolicy/dev", "synced=again")
-	_, err = s.AwaitTarget(ctx, cluster, fleet.Follows(client.ObjectKey{Namespace: "dev-apps", Name: "dev"}), fleet.Is(v1alpha1.Compliant))
+	files, err := gitrepo.Read(examples+"/delivery/policies", "policies")
 	require.NoError(t, err)
-	await(t, "the policy to create the app's namespace", func(ctx context.Context) error {
-		return s.local.Client.Get(ctx, client.ObjectKey{Name: "hello-world"}, &corev1.Namespace{})
-	})
+	require.NoError(t, yaml.UnmarshalStrict([]byte(files[policyFile]), &s.policy))
+	s.push(t, "dev", files, devPolicyApp, fleet.SyncIs("Synced"))
+	s.awaitTarget(t, fleet.Follows(devPolicy), fleet.Is(v1alpha1.Compliant))
+	s.awaitOutput(t, "namespace/hello-world", "get", "namespace/hello-world", "-o=name")
+
+	severity := []string{"get", "gitopspolicy/dev", "-n", "dev-apps", "-o=jsonpath={.spec.severity}"}
+	s.changePolicy(t, "severity: critical")
+	assert.Equal(t, "critical", s.kubectl(t, severity...))
+	s.kubectl(t, "patch", "gitopspolicy/dev", "-n", "dev-apps", "--type=merge", "-p", `{"spec": {"severity": "low"}}`)
+	s.awaitOutput(t, "critical", severity...)
+}
+
+func (s *story) noPruning(t *testing.T) {
+	ctx := t.Context()
+	s.push(t, "prod", gitrepo.Files{policyFile: "", "policies/values.yaml": configMap("values", "1")}, "gitops-policy-prod")
+	s.sync(t, "gitops-policy-prod", "Failed", "forbidden")
+	s.kubectl(t, "get", "gitopspolicy/prod", "-n", "prod-apps")
 
 	for _, args := range [][]string{
 		{"delete", "gitopspolicy/dev", "-n", "dev-apps"},
@@ -139,11 +167,21 @@ func (s *story) healthCheck(t *testing.T) {
 	config := s.kubectl(t, "patch", "argocd", argoCD, "-n", argoCD, "--type=merge", "-p", patch, "-o=jsonpath={.spec.extraConfig}")
 	assert.Contains(t, config, `"resource.customizations.health.gitops.open-cluster-management.io_GitOpsPolicy":"--`)
 	assert.Contains(t, config, `"ui.bannercontent":"mine"`)
+	await(t, "the policy's health", func(ctx context.Context) error {
+		out, err := s.Hub.Kubectl(ctx, "get", "applications.argoproj.io", devPolicyApp, "-n", argoCD, "-o=jsonpath={.status.resources[*].health.status}")
+		if out != "Healthy" {
+			// Argo CD applies a new check when it next looks at the Application.
+			err = errors.Join(err, s.local.Refresh(ctx, inArgoCD(devPolicyApp)))
+		}
+		return errors.Join(err, fleet.Expect("its health", out, "Healthy"))
+	})
 }
 
 func (s *story) uninstall(t *testing.T) {
 	require.NoError(t, s.UninstallChart(t.Context()))
-	assert.Empty(t, s.kubectl(t, "get", "applications.argoproj.io,applicationsets", "-n", argoCD, "-o=name"))
+	assert.Empty(t, s.kubectl(t, "get", "applicationsets", "-n", argoCD, "-o=name"))
+	s.awaitOutput(t, "", "get", "applications.argoproj.io", "-n", argoCD, `-o=jsonpath={.items[?(@.spec.project!="default")].metadata.name}`)
+	s.kubectl(t, "get", "deployment/hello-world", "-n", "hello-world")
 	s.kubectl(t, "get", "gitopspolicy", "dev", "-n", "dev-apps")
 	assert.Empty(t, s.kubectl(t, "get", "argocd", argoCD, "-n", argoCD, "-o=jsonpath={.metadata.deletionTimestamp}"))
 	s.requireOperator(t)

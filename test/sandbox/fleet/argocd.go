@@ -20,6 +20,7 @@ type ApplicationStatus struct {
 	OperationState struct {
 		Phase, Message string
 		RetryCount     int
+		SyncResult     struct{ Resources []struct{ Message string } }
 	}
 	Conditions []struct{ Type, Message string }
 	Resources  []struct {

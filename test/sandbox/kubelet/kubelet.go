@@ -72,7 +72,7 @@ func (k *Kubelet) Stop() {
 // Route makes the add-on's programs in new pods reach the API server through a proxy at that URL.
 func (k *Kubelet) Route(url string) { k.server.Store(&url) }
 
-// AddImage makes new pods with this image run the manager or the agent in a directory, with their own
+// AddImage makes new pods with this image run the manager, the agent or argocd in a directory, with their own
 // lease timings. With any other image they run the checkout's.
 func (k *Kubelet) AddImage(image, dir string) { k.images.Store(image, dir) }
 
