@@ -49,6 +49,7 @@ func (s *story) installDelivery(t *testing.T, args ...string) {
 
 // olderArgoCD takes retry.refresh out of the Application CRD, as it was before Argo CD 3.2.
 func (s *story) olderArgoCD(t *testing.T) {
+	s.installRealCRDs(t)
 	render := func() string {
 		manifest, err := s.Hub.Helm(t.Context(), "template", fleet.Release, examples+"/../charts/gitops-policy-addon", "-n", fleet.Namespace,
 			deliveryValues, "--dry-run=server", "--show-only=templates/delivery-apps.yaml")
