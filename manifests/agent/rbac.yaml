@@ -93,9 +93,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, delete]
-# Tolerations and the ApplicationSet policy go through the operator's own objects.
+# Tolerations and the ApplicationSet policy go through the operator's own objects. After an upgrade, a rollout's
+# check has each Application refreshed.
 - apiGroups: [argoproj.io]
-  resources: [argocds]
+  resources: [argocds, applications]
   verbs: [list, watch, patch]
 - apiGroups: [pipelines.openshift.io]
   resources: [gitopsservices]

@@ -4104,6 +4104,21 @@ spec:
                       that existed. It is absent if there was none.
                     format: date-time
                     type: string
+                  refresh:
+                    description: Refresh is set once the operator has been upgraded
+                      since.
+                    properties:
+                      through:
+                        description: Through is the last Application, as namespace/name,
+                          for which the agent has asked. It asks in that order.
+                        type: string
+                      version:
+                        description: Version is that release of the operator.
+                        type: string
+                    required:
+                    - through
+                    - version
+                    type: object
                   since:
                     description: Since is that of the check that it was taken for.
                     format: date-time
@@ -4112,6 +4127,9 @@ spec:
                     description: Unhealthy has a checksum of four bytes for each Application
                       that was not healthy.
                     format: byte
+                    type: string
+                  version:
+                    description: Version is the version of the operator that was installed.
                     type: string
                 required:
                 - since
@@ -4134,7 +4152,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   progressing:
                     description: Progressing is the number that may yet become healthy
-                      by themselves.
+                      by themselves, or that a new release has yet to render.
                     format: int32
                     type: integer
                   since:

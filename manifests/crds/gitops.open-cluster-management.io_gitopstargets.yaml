@@ -4399,7 +4399,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   progressing:
                     description: Progressing is the number that may yet become healthy
-                      by themselves.
+                      by themselves, or that a new release has yet to render.
                     format: int32
                     type: integer
                   since:

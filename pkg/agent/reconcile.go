@@ -121,7 +121,7 @@ func (r *reconciler) runConcerns(ctx context.Context, p *pass.State) (total acti
 		return total, r.withdrawRequests(ctx, p)
 	}
 	p.Schedule = schedule
-	if err := r.checkApplications(ctx, p); err != nil {
+	if err := r.noteApplications(ctx, p); err != nil {
 		total.Report(v1alpha1.ConditionArgoCDReady,
 			action.NewFinding(action.Unknown, v1alpha1.ReasonObservationFailed, "nothing is changed until the Applications can be read: %v", err))
 		return total, err
@@ -137,6 +137,10 @@ func (r *reconciler) runConcerns(ctx context.Context, p *pass.State) (total acti
 		}
 		total.Recheck(result.RecheckAt)
 		total.Actions, total.Objects = append(total.Actions, result.Actions...), append(total.Objects, result.Objects...)
+	}
+	if err := r.checkApplications(ctx, p, &total); err != nil {
+		total.Report(v1alpha1.ConditionArgoCDReady, action.NewFinding(action.Unknown, v1alpha1.ReasonObservationFailed, "checking the Applications: %v", err))
+		return total, errors.Join(failure, err)
 	}
 	if !p.HasBegun() && summary(total.Findings).Outcome == action.Met {
 		// The cluster already matches the spec, so it needs no permit. From now on the agent may repair drift from it.

@@ -1,5 +1,5 @@
 // Package applications finds the Argo CD Applications that were healthy before a change, and are not after it.
-// It only reports: the hub's rollout decides what that means.
+// The hub's rollout decides what that means.
 package applications
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 type health int
@@ -48,8 +49,8 @@ func nameOf(app *foreign.Application) string { return app.Namespace + "/" + app.
 func checksumOf(app *foreign.Application) uint32 { return crc32.ChecksumIEEE([]byte(nameOf(app))) }
 
 // Baseline notes which Applications are healthy. It lists the others, which are usually few.
-func Baseline(since metav1.Time, apps []*foreign.Application) *v1alpha1.ApplicationBaseline {
-	baseline := &v1alpha1.ApplicationBaseline{Since: since}
+func Baseline(since metav1.Time, installed string, apps []*foreign.Application) *v1alpha1.ApplicationBaseline {
+	baseline := &v1alpha1.ApplicationBaseline{Since: since, Version: installed}
 	for _, app := range apps {
 		if baseline.Newest == nil || baseline.Newest.Before(&app.CreationTimestamp) {
 			baseline.Newest = app.CreationTimestamp.DeepCopy()
@@ -61,19 +62,30 @@ func Baseline(since metav1.Time, apps []*foreign.Application) *v1alpha1.Applicat
 	return baseline
 }
 
-// Compare counts the Applications that were healthy in a baseline, and are not now. Those that have been
-// created or deleted since do not count. The Applications are sorted.
-func Compare(baseline *v1alpha1.ApplicationBaseline, apps []*foreign.Application) *v1alpha1.ApplicationReport {
+// counted returns the Applications that were healthy in a baseline. It leaves out those that have been created or deleted since.
+func counted(baseline *v1alpha1.ApplicationBaseline, apps []*foreign.Application) []*foreign.Application {
 	unhealthy := map[uint32]bool{}
 	for checksum := range slices.Chunk(baseline.Unhealthy, crc32.Size) {
 		if len(checksum) == crc32.Size {
 			unhealthy[binary.BigEndian.Uint32(checksum)] = true
 		}
 	}
-	names := map[health][]string{}
-	for _, app := range apps {
+	return sliceutil.Filter(apps, func(app *foreign.Application) bool {
 		existed := baseline.Newest != nil && !baseline.Newest.Before(&app.CreationTimestamp)
-		if now := healthOf(app); now >= progressing && existed && app.DeletionTimestamp == nil && !unhealthy[checksumOf(app)] {
+		return existed && app.DeletionTimestamp == nil && !unhealthy[checksumOf(app)]
+	})
+}
+
+// Compare counts the Applications that were healthy in a baseline, and are not now. One that the installed version
+// has yet to render counts as progressing. The Applications are sorted.
+func Compare(baseline *v1alpha1.ApplicationBaseline, installed string, apps []*foreign.Application) *v1alpha1.ApplicationReport {
+	names, r := map[health][]string{}, refreshes{baseline, installed}
+	for _, app := range counted(baseline, apps) {
+		now := healthOf(app)
+		if r.due(app) || r.waiting(app) {
+			now = max(now, progressing)
+		}
+		if now >= progressing {
 			names[now] = append(names[now], nameOf(app))
 		}
 	}

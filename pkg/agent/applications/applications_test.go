@@ -38,8 +38,8 @@ func TestWhatCountsAsBroken(t *testing.T) {
 		{"Progressing", "Synced", "Degraded", "Synced", neither},
 		{"Healthy", "Unknown", "Healthy", "Unknown", neither},
 	} {
-		baseline := applications.Baseline(since, []*foreign.Application{application(t, "shop", tt.healthBefore, tt.syncBefore)})
-		report := applications.Compare(baseline, []*foreign.Application{application(t, "shop", tt.health, tt.sync)})
+		baseline := applications.Baseline(since, "", []*foreign.Application{application(t, "shop", tt.healthBefore, tt.syncBefore)})
+		report := applications.Compare(baseline, "", []*foreign.Application{application(t, "shop", tt.health, tt.sync)})
 		assert.Equal(t, tt.want, fmt.Sprint(report.Broken, report.Progressing), "%+v", tt)
 	}
 }
@@ -54,19 +54,19 @@ func TestThePolicysOwnApplicationCountsOnlyIfItCannotBeCompared(t *testing.T) {
 		return []*foreign.Application{app}
 	}
 	for _, before := range []string{"Healthy", "Progressing"} {
-		baseline := applications.Baseline(since, delivering(before, "Synced"))
-		assert.Empty(t, applications.Compare(baseline, delivering("Progressing", "Synced")).Names)
-		assert.Empty(t, applications.Compare(baseline, delivering("Degraded", "Synced")).Names)
-		assert.EqualValues(t, 1, applications.Compare(baseline, delivering("Healthy", "Unknown")).Broken)
+		baseline := applications.Baseline(since, "", delivering(before, "Synced"))
+		assert.Empty(t, applications.Compare(baseline, "", delivering("Progressing", "Synced")).Names)
+		assert.Empty(t, applications.Compare(baseline, "", delivering("Degraded", "Synced")).Names)
+		assert.EqualValues(t, 1, applications.Compare(baseline, "", delivering("Healthy", "Unknown")).Broken)
 	}
 }
 
 func TestApplicationsThatComeAndGoDoNotCount(t *testing.T) {
-	baseline := applications.Baseline(since, []*foreign.Application{application(t, "deleting", "Healthy", "Synced"), application(t, "gone", "Healthy", "Synced")})
+	baseline := applications.Baseline(since, "", []*foreign.Application{application(t, "deleting", "Healthy", "Synced"), application(t, "gone", "Healthy", "Synced")})
 	deleting, added := application(t, "deleting", "Missing", "OutOfSync"), application(t, "new", "Missing", "OutOfSync")
 	deleting.DeletionTimestamp, added.CreationTimestamp = &since, metav1.NewTime(added.CreationTimestamp.Add(time.Second))
-	assert.Zero(t, applications.Compare(baseline, []*foreign.Application{deleting, added}).Broken)
-	assert.Zero(t, applications.Compare(applications.Baseline(since, nil), []*foreign.Application{added}).Broken)
+	assert.Zero(t, applications.Compare(baseline, "", []*foreign.Application{deleting, added}).Broken)
+	assert.Zero(t, applications.Compare(applications.Baseline(since, "", nil), "", []*foreign.Application{added}).Broken)
 }
 
 func TestAReportNamesAFewAndTheBrokenFirst(t *testing.T) {
@@ -77,7 +77,7 @@ func TestAReportNamesAFewAndTheBrokenFirst(t *testing.T) {
 	}
 	after[19].Status.Health.Status = "Degraded"
 	assert.Equal(t, &v1alpha1.ApplicationReport{Since: since, Broken: 1, Progressing: 19, Names: []string{"team/19", "team/0", "team/1", "team/2", "team/3"}},
-		applications.Compare(applications.Baseline(since, before), after))
+		applications.Compare(applications.Baseline(since, "", before), "", after))
 }
 
 func TestOnlyAChangeOfHealthStartsAPass(t *testing.T) {
@@ -87,4 +87,41 @@ func TestOnlyAChangeOfHealthStartsAPass(t *testing.T) {
 	after.ResourceVersion = "2"
 	assert.True(t, after.Unchanged(before))
 	assert.False(t, application(t, "shop", "Degraded", "Synced").Unchanged(before))
+}
+
+func TestAfterAnUpgradeNoApplicationPassesUntilItIsRenderedAgain(t *testing.T) {
+	var apps []*foreign.Application
+	for i := range 25 {
+		apps = append(apps, application(t, fmt.Sprintf("app-%02d", i), "Healthy", "Synced"))
+		apps[i].ReconciledAt = since
+	}
+	apps = append(apps, application(t, "unserved", "Healthy", "Synced"))
+	baseline := applications.Baseline(since, "1.21.0", apps)
+	step := func(installed string) (asked int, waiting int32) {
+		actions, next := applications.Refresh(baseline, installed, apps)
+		for _, act := range actions {
+			assert.Equal(t, foreign.HardRefresh, act.Object.GetAnnotations()[foreign.RefreshAnnotation])
+			act.Before.(*foreign.Application).HardRefresh = true
+		}
+		baseline = next
+		return len(actions), applications.Compare(baseline, installed, apps).Progressing
+	}
+	answer := func() {
+		for _, app := range apps {
+			app.HardRefresh = false
+		}
+	}
+	expect := func(installed string, asked int, waiting int32) {
+		t.Helper()
+		gotAsked, gotWaiting := step(installed)
+		assert.Equal(t, []any{asked, waiting}, []any{gotAsked, gotWaiting})
+	}
+	expect("1.21.0", 0, 0)
+	expect("1.21.1", 20, 25)
+	expect("1.21.1", 0, 25)
+	answer()
+	expect("1.21.1", 5, 5)
+	answer()
+	expect("1.21.1", 0, 0)
+	expect("1.21.2", 20, 25)
 }

@@ -21,7 +21,17 @@ type Application struct {
 	Destination   ApplicationDestination `json:"-"`
 	// DeliversPolicy is true if a GitOpsPolicy is among its resources.
 	DeliversPolicy bool `json:"-"`
+	// HardRefresh is true until Argo CD has made a hard refresh that was asked for.
+	HardRefresh bool `json:"-"`
+	// ReconciledAt is when Argo CD last compared it with Git. It is zero if this cluster's Argo CD is told to skip it.
+	ReconciledAt metav1.Time `json:"-"`
 }
+
+// Argo CD renders an Application afresh if it has this annotation with this value, and then removes the annotation.
+const (
+	RefreshAnnotation = "argocd.argoproj.io/refresh"
+	HardRefresh       = "hard"
+)
 
 // ApplicationDestination is the cluster that an Application deploys to, by URL or by name.
 type ApplicationDestination struct {
@@ -50,7 +60,8 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 		} `json:"spec"`
 		Status struct {
 			ApplicationStatus
-			Resources []struct {
+			ReconciledAt metav1.Time `json:"reconciledAt"`
+			Resources    []struct {
 				Group     string `json:"group"`
 				Kind      string `json:"kind"`
 				Namespace string `json:"namespace"`
@@ -62,6 +73,9 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*a = Application{TypeMeta: kept.TypeMeta, ObjectMeta: kept.Metadata.objectMeta(), Status: kept.Status.ApplicationStatus}
+	if annotations := kept.Metadata.Annotations; annotations.SkipReconcile != "true" {
+		a.HardRefresh, a.ReconciledAt = annotations.Refresh == HardRefresh, kept.Status.ReconciledAt
+	}
 	for _, r := range kept.Status.Resources {
 		a.DeliversPolicy = a.DeliversPolicy || r.Group == v1alpha1.Group && r.Kind == "GitOpsPolicy"
 		if isSubscription(r.Group, r.Kind) {
@@ -76,7 +90,7 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 func (a *Application) Unchanged(before any) bool {
 	old, ok := before.(*Application)
 	return ok && old.Status == a.Status && old.CreationTimestamp.Equal(&a.CreationTimestamp) && old.DeletionTimestamp.Equal(a.DeletionTimestamp) &&
-		old.DeliversPolicy == a.DeliversPolicy && old.Destination == a.Destination && slices.Equal(old.Subscriptions, a.Subscriptions)
+		old.HardRefresh == a.HardRefresh && old.DeliversPolicy == a.DeliversPolicy && old.Destination == a.Destination && slices.Equal(old.Subscriptions, a.Subscriptions)
 }
 
 // ApplicationList is a list of Applications.

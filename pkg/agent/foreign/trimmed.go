@@ -36,6 +36,9 @@ type watchedMeta struct {
 	Annotations       struct {
 		// InitialEventsEnd marks the end of a list that is streamed through a watch.
 		InitialEventsEnd string `json:"k8s.io/initial-events-end"`
+		// These two are an Application's.
+		Refresh       string `json:"argocd.argoproj.io/refresh"`
+		SkipReconcile string `json:"argocd.argoproj.io/skip-reconcile"`
 	} `json:"annotations"`
 }
 

@@ -33,7 +33,7 @@ type ApplicationReport struct {
 	// +optional
 	Broken int32 `json:"broken,omitempty"`
 
-	// Progressing is the number that may yet become healthy by themselves.
+	// Progressing is the number that may yet become healthy by themselves, or that a new release has yet to render.
 	// +optional
 	Progressing int32 `json:"progressing,omitempty"`
 
@@ -56,4 +56,21 @@ type ApplicationBaseline struct {
 	// Unhealthy has a checksum of four bytes for each Application that was not healthy.
 	// +optional
 	Unhealthy []byte `json:"unhealthy,omitempty"`
+
+	// Version is the version of the operator that was installed.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Refresh is set once the operator has been upgraded since.
+	// +optional
+	Refresh ApplicationRefresh `json:"refresh,omitzero"`
+}
+
+// ApplicationRefresh says how far the agent has got in having a new release of Argo CD render each Application.
+type ApplicationRefresh struct {
+	// Version is that release of the operator.
+	Version string `json:"version"`
+
+	// Through is the last Application, as namespace/name, for which the agent has asked. It asks in that order.
+	Through string `json:"through"`
 }

@@ -96,24 +96,14 @@ func (s *story) publishStrictRelease(t *testing.T) {
 }
 
 func (s *story) breakingUpgrade(t *testing.T) {
-	// The long soak keeps the check open until Argo CD has rendered the Application again.
-	s.changePolicy(t, "rollout: {minSuccessTime: 1h}")
-	s.awaitPolicy(t)
+	// Redis outlives the upgrade, with the manifests that the release before rendered. Only a hard refresh shows the fault.
 	s.publishStrictRelease(t)
-	s.awaitRelease(t, strictVersion)
-
-	// Redis has outlived the upgrade, and has the manifests that the release before rendered.
-	s.kubectl(t, "annotate", "applications.argoproj.io", bootstrapApp, "-n", argoCD, "argocd.argoproj.io/refresh=normal")
-	s.awaitOutput(t, "Synced", "get", "applications.argoproj.io", bootstrapApp, "-n", argoCD,
-		`-o=jsonpath={.metadata.annotations.argocd\.argoproj\.io/refresh}{.status.sync.status}`)
-	s.kubectl(t, "annotate", "applications.argoproj.io", bootstrapApp, "-n", argoCD, "argocd.argoproj.io/refresh=hard")
+	s.awaitTarget(t, fleet.Installed(strictVersion))
 	s.awaitApp(t, bootstrapApp, fleet.SyncIs("Unknown"), conditionSays("exceeded max combined manifest file size"))
 	s.awaitTarget(t, func(target *v1alpha1.GitOpsTarget) error {
 		names := cmp.Or(target.Status.Applications, &v1alpha1.ApplicationReport{}).Names
 		return fleet.Expect("the broken Applications", strings.Join(names, " "), argoCD+"/"+bootstrapApp)
 	})
-
-	s.changePolicy(t, "rollout: {minSuccessTime: 2s}")
 	s.awaitPolicy(t, fleet.RolloutIs(v1alpha1.RolloutHalted))
 	s.awaitTarget(t, fleet.Is(v1alpha1.NonCompliant), fleet.Because(v1alpha1.ReasonApplicationsBroken))
 	s.awaitApp(t, devPolicyApp, fleet.HealthIs("Degraded"))
