@@ -11,13 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/kube"
 	"github.com/gitops-policy-addon/gitops-policy-addon/test/sandbox/ocm/internal/work"
 )
 
 // JoinOnPaper creates an available ManagedCluster and its namespace on a hub, with no cluster
-// behind them. Call it before [Start].
+// behind them.
 func JoinOnPaper(ctx context.Context, hub *kube.Cluster, opts JoinOptions) error {
 	if err := hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: opts.Name}}); err != nil {
 		return fmt.Errorf("creating the namespace of %s: %w", opts.Name, err)
@@ -27,11 +28,13 @@ func JoinOnPaper(ctx context.Context, hub *kube.Cluster, opts JoinOptions) error
 	if err := hub.Client.Create(ctx, managed); err != nil {
 		return fmt.Errorf("creating ManagedCluster %s: %w", opts.Name, err)
 	}
+	// A hub that runs already writes to the new cluster too, which would fail an update.
+	patch := client.MergeFrom(managed.DeepCopy())
 	accepted := metav1.Condition{Type: clusterv1.ManagedClusterConditionHubAccepted, Status: metav1.ConditionTrue, Reason: "HubClusterAdminAccepted"}
 	for _, condition := range append(alive(), accepted) {
 		meta.SetStatusCondition(&managed.Status.Conditions, condition)
 	}
-	return hub.Client.Status().Update(ctx, managed)
+	return hub.Client.Status().Patch(ctx, managed, patch)
 }
 
 // EchoWorks plays the work agent of the clusters made by JoinOnPaper. Each generation of each ManifestWork is
