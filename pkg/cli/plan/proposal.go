@@ -57,6 +57,11 @@ func NewProposal(documents []yamlfile.Document, namespace Namespace) (*Proposal,
 }
 
 func (p *Proposal) add(document yamlfile.Document, namespace Namespace) error {
+	for _, repeat := range document.Repeats {
+		if repeat.Differs {
+			return repeat.Errorf("%s: remove one, or put --- between two documents", repeat)
+		}
+	}
 	switch kind := document.GroupVersionKind(); {
 	case kind == policyKind:
 		return p.addPolicy(document, namespace)

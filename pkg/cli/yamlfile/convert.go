@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -67,13 +68,47 @@ func (c *converter) mapping(node *yaml.Node, depth int) (any, error) {
 	return object, nil
 }
 
+// dropRepeats keeps only the last of each repeated key under a node, as kubectl does.
+func (c *converter) dropRepeats(node *yaml.Node) ([]Repeat, error) {
+	var repeats []Repeat
+	for _, child := range node.Content {
+		more, err := c.dropRepeats(child)
+		if err != nil {
+			return nil, err
+		}
+		repeats = append(repeats, more...)
+	}
+	if node.Kind != yaml.MappingNode {
+		return repeats, nil
+	}
+	var kept []*yaml.Node
+	index := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := cmp.Or(pair[0].Alias, pair[0])
+		i, repeated := index[key.Value]
+		if !repeated || key.Kind != yaml.ScalarNode {
+			index[key.Value], kept = len(kept), append(kept, pair...)
+			continue
+		}
+		both, err := c.value(&yaml.Node{Kind: yaml.SequenceNode, Line: key.Line, Content: []*yaml.Node{kept[i+1], pair[1]}}, 0)
+		if err != nil {
+			return nil, err
+		}
+		values, _ := both.([]any)
+		repeats = append(repeats, Repeat{c.at(pair[0]), key.Value, kept[i].Line, !reflect.DeepEqual(values[0], values[1])})
+		copy(kept[i:], pair)
+	}
+	node.Content = kept
+	return repeats, nil
+}
+
 // fields checks the keys of a mapping, and returns the node of each value.
 func (c *converter) fields(node *yaml.Node) (map[string]yaml.Node, error) {
-	fields, lines, merges := map[string]yaml.Node{}, map[string]int{}, false
+	fields, merges := map[string]yaml.Node{}, false
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := cmp.Or(pair[0].Alias, pair[0])
 		first, _ := utf8.DecodeRuneInString(key.Value)
-		switch line, repeated := lines[key.Value]; {
+		switch {
 		case key.Kind == yaml.MappingNode:
 			return nil, c.at(key).Errorf("%w", errTemplate)
 		case key.Kind != yaml.ScalarNode:
@@ -81,10 +116,8 @@ func (c *converter) fields(node *yaml.Node) (map[string]yaml.Node, error) {
 		case key.Style == 0 && !unicode.IsPrint(first):
 			// It looks like indentation or like nothing, so the key would be misread.
 			return nil, c.at(key).Errorf("the key %q begins with an invisible character: remove it, and indent with plain spaces", key.Value)
-		case repeated:
-			return nil, c.at(key).Errorf("the key %q repeats that of line %d: remove one, or put --- between two documents", key.Value, line)
 		}
-		fields[key.Value], lines[key.Value] = *pair[1], key.Line
+		fields[key.Value] = *pair[1]
 		merges = merges || key.ShortTag() == "!!merge"
 	}
 	if merges {

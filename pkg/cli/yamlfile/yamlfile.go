@@ -1,13 +1,13 @@
 // Package yamlfile reads the YAML and JSON files that people write. It takes values as kubectl does,
-// except that it keeps the spelling of a number such as 1.10, and refuses a repeated key.
+// except that it keeps the spelling of a number such as 1.10.
 package yamlfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -45,6 +45,28 @@ type Document struct {
 	Position
 	// Value is the content as decoded JSON, in which every number is a [json.Number].
 	Value any
+	// Size is about how many bytes it takes with its aliases expanded.
+	Size int
+	// Repeats are the keys that a mapping has twice. Value holds the last of each.
+	Repeats []Repeat
+}
+
+// Repeat is a key that its mapping already has.
+type Repeat struct {
+	Position
+	Key string
+	// First is the line of the earlier key.
+	First int
+	// Differs means that the two values are not equal, so the earlier one is lost.
+	Differs bool
+}
+
+// String describes the repeat, without its position.
+func (r Repeat) String() string {
+	if r.Differs {
+		return fmt.Sprintf("the key %q repeats that of line %d with another value", r.Key, r.First)
+	}
+	return fmt.Sprintf("the key %q repeats that of line %d with the same value", r.Key, r.First)
 }
 
 // Object returns the content, or nil if it is not a mapping.
@@ -92,28 +114,47 @@ func Parse(name string, data []byte) ([]Document, error) {
 	if len(data) > MaxSize {
 		return nil, Position{File: name}.Errorf("%w", ErrTooLarge)
 	}
-	data, err := toUTF8(name, data)
+	data, err := Text(data)
 	if err != nil {
-		return nil, err
+		return nil, Position{File: name}.Errorf("decoding the text: %w", err)
+	}
+	data = jsonToYAML(data)
+	nodes, err := parseNodes(data)
+	if err != nil {
+		return nil, syntaxError(name, data, err)
 	}
 	var documents []Document
 	c := converter{file: name}
-	decoder := yaml.NewDecoder(bytes.NewReader(jsonToYAML(data)))
-	for {
-		var root yaml.Node
-		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, syntaxError(name, data, err)
+	for _, node := range nodes {
+		before := c.size
+		repeats, err := c.dropRepeats(node)
+		if err != nil {
+			return nil, err
 		}
-		for _, node := range root.Content {
-			value, err := c.value(node, 0)
-			if err != nil {
-				return nil, err
+		value, err := c.value(node, 0)
+		if err != nil {
+			return nil, err
+		}
+		items := flatten(nil, name, node, value)
+		for i := range items {
+			items[i].Size = (c.size - before) / len(items)
+		}
+		for _, repeat := range repeats {
+			// It belongs to the last item that begins before it, and to any that begins on its line.
+			next, _ := slices.BinarySearchFunc(items, repeat.Line, func(d Document, line int) int { return d.Line - line })
+			if next > 0 && (next == len(items) || items[next].Line > repeat.Line) {
+				next--
 			}
-			documents = flatten(documents, name, node, value)
+			for i := next; i < len(items) && (i == next || items[i].Line == repeat.Line); i++ {
+				if c.size += nodeSize; c.size > MaxSize {
+					return nil, repeat.Errorf("%w", ErrTooLarge)
+				}
+				items[i].Repeats = append(items[i].Repeats, repeat)
+			}
 		}
+		documents = append(documents, items...)
 	}
+	return documents, nil
 }
 
 // flatten appends a value, or its items if it is a List.
@@ -121,7 +162,7 @@ func flatten(documents []Document, file string, node *yaml.Node, value any) []Do
 	if value == nil {
 		return documents
 	}
-	document := Document{Position{file, node.Line}, value}
+	document := Document{Position: Position{file, node.Line}, Value: value}
 	content, present := document.Object()["items"]
 	items, isList := content.([]any)
 	isList = isList || present && content == nil

@@ -42,20 +42,22 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for input, want := range map[string]string{
-		"a: 1\nb: 2\na: 3":                             `f:3: the key "a" repeats that of line 1`,
+		"title\n\n# a\nb: 1":                           `f:1: invalid YAML: this line is not a key with a value`,
+		"a: 1\n---\ntitle\nb: 1":                       `f:3: invalid YAML: this line is not a key with a value`,
+		"a:\n  b: 1\n  c: 1\n  d: 1\n e: 1\nf: 1":      `f:5: invalid YAML: did not find expected key: " e: 1"`,
 		"a: 1\nb: {{ .Values.b }}":                     "f:2: a template stands outside quotes",
 		"{{- if .Values.a }}\na: 1\n{{- end }}":        "helm template",
-		"a:\n\tb: 1":                                   `near ["a:" "\tb: 1"]`,
+		"a:\n\tb: 1":                                   `: "\tb: 1"`,
 		"a:\n\u00A0\u00A0b: 1":                         `f:2: the key "\u00a0\u00a0b" begins with an invisible character`,
 		"a: 1\n---\n\uFEFFb: 1":                        `f:3: the key "\ufeffb" begins with an invisible character`,
 		"a\x00:\x00 \x001\x00":                         "f:1: this is not UTF-8, or UTF-16 with a byte order mark",
 		"a:\n  <<: 1":                                  "f:2: yaml: map merge requires map",
 		"&a {<<: *a}":                                  "contains itself",
 		"a: 1\nb: caf\xe9":                             "f:2: this is not UTF-8",
-		"```yaml\na: 1\n```":                           "near [\"```yaml\"]",
-		"a:\u00A01\nb: 2":                              `near ["a:\u00a01" "b: 2"]`,
-		"a:\n\tb: 1\nc: 1\nd: |\n  {{ x }}":            `near ["a:" "\tb: 1" "c: 1"]`,
-		"a: 1\nb: 1\nc: 1\nd: 1\ne: {{ .Values.e }}-x": "line 5 may be the cause: a template stands outside quotes",
+		"```yaml\na: 1\n```":                           ": \"```yaml\"",
+		"a:\u00A01\nb: 2":                              `: "a:\u00a01"`,
+		"a:\n\tb: 1\nc: 1\nd: |\n  {{ x }}":            "f:2: invalid YAML: found character",
+		"a: 1\nb: 1\nc: 1\nd: 1\ne: {{ .Values.e }}-x": "f:5: invalid YAML: a template stands outside quotes",
 		"a: &a [*a]":                                   "an alias refers to itself",
 		"a: !vault x":                                  "f:1: the tag !vault",
 		bomb:                                           "limit of 8 MiB once its aliases are expanded",
@@ -64,6 +66,22 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		_, err := yamlfile.Read("f", strings.NewReader(input))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestTheLastOfARepeatedKeyCounts(t *testing.T) {
+	documents, err := yamlfile.Parse("f", []byte("kind: List\nitems:\n- a: 1\n  a: 1\n- b: 1\n- c: 1\n  c: 2"))
+	require.NoError(t, err)
+	assert.Equal(t, []yamlfile.Repeat{{Position: yamlfile.Position{File: "f", Line: 4}, Key: "a", First: 3}}, documents[0].Repeats)
+	assert.Empty(t, documents[1].Repeats)
+	assert.True(t, documents[2].Repeats[0].Differs)
+	assert.Equal(t, map[string]any{"c": json.Number("2")}, documents[2].Value)
+}
+
+func TestASeriesOfJSONObjects(t *testing.T) {
+	documents, err := yamlfile.Parse("f", []byte("{\"a\":1}\n\n{\"a\":2}{\"a\":3}"))
+	require.NoError(t, err)
+	require.Len(t, documents, 3)
+	assert.Equal(t, 3, documents[1].Line)
 }
 
 func TestDecodeIsStrict(t *testing.T) {
