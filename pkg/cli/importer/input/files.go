@@ -135,7 +135,7 @@ func (r *reader) use(path string) ([]Document, error) {
 		}
 		for _, repeat := range d.Repeats {
 			r.note(repeat.Position, repeat.String()+": the last one counts", false)
-			if repeat.Differs {
+			if repeat.Differs && copied.Doubts == nil {
 				copied.Doubts = append(copied.Doubts, fmt.Sprintf("at %s %s", repeat.Position, repeat))
 			}
 		}
@@ -202,8 +202,12 @@ func recode(from, into any) error {
 	return decoder.Decode(into)
 }
 
-// resolve returns the one name of a path, as far as it exists.
+// resolve returns the one name of a path, as far as it exists. A link to a kustomization stays one,
+// since its name and its folder give it its meaning.
 func resolve(path string) string {
+	if isKustomization(path) {
+		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}

@@ -3,6 +3,7 @@
 package input
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -54,6 +55,7 @@ type reader struct {
 	files map[string]*file
 	// rendering holds the kustomizations that are being rendered.
 	rendering map[string]bool
+	noted     map[Note]bool
 }
 
 type namedPath struct{ path, spelling string }
@@ -62,7 +64,7 @@ type namedPath struct{ path, spelling string }
 // lost [Note]. The error is for a missing name, a single file or stream that cannot be read, input
 // past a limit, and ZTP input. While it renders a kustomization, it silences [os.Stderr] and package log.
 func Read(names []string, stdin io.Reader) (*Input, error) {
-	r := &reader{files: map[string]*file{}, rendering: map[string]bool{}}
+	r := &reader{files: map[string]*file{}, rendering: map[string]bool{}, noted: map[Note]bool{}}
 	var candidates, others []string
 	for _, name := range names {
 		found, rest, err := r.list(name, stdin, len(names) == 1)
@@ -173,13 +175,24 @@ func (r *reader) roots(candidates []string) []string {
 		visit(path, all)
 	}
 	var roots []string
-	// The second pass finds those that only a cycle refers to. Rendering them reports it.
-	for _, inCycle := range []bool{false, true} {
-		for _, path := range candidates {
-			if !covered[path] && referred[path] == inCycle {
-				roots = append(roots, path)
-				visit(path, covered)
-			}
+	for _, path := range candidates {
+		if !covered[path] && !referred[path] {
+			roots = append(roots, path)
+			visit(path, covered)
+		}
+	}
+	// What is left is in a cycle, or is a base of one. Rendering a member of the cycle reports it.
+	for _, path := range candidates {
+		if covered[path] {
+			continue
+		}
+		below := map[string]bool{}
+		for _, target := range edges[path] {
+			visit(target, below)
+		}
+		if below[path] {
+			roots = append(roots, path)
+			visit(path, covered)
 		}
 	}
 	return roots
@@ -195,10 +208,8 @@ func (r *reader) references(path string) []string {
 		if !isKustomization(path) {
 			continue
 		}
-		for _, field := range []string{"resources", "bases", "components", "generators", "transformers", "validators"} {
-			names = append(names, textsUnder(d.Object()[field])...)
-		}
-		for _, entry := range textsUnder(d.Object()["generators"]) {
+		names = append(names, textsUnder(d.Value, "resources", "bases", "components", "generators", "transformers", "validators")...)
+		for _, entry := range textsUnder(d.Value, "generators") {
 			configs, _ := yamlfile.Parse("", []byte(entry))
 			if target := join(dir, entry); isFile(target) {
 				configs, _ = r.parse(target)
@@ -223,6 +234,11 @@ func (r *reader) readRoot(path string) {
 	if path == stdinName {
 		dir, unit = "", stdinName
 	}
+	if parsed, _ := r.parse(path); isKustomization(path) && len(parsed) == 1 && parsed[0].GroupVersionKind().Kind == "Component" {
+		r.note(r.at(path), "no kustomization uses this component", false)
+		return
+	}
+	doubts := r.unreadReferrers(path)
 	documents, err := r.load(path)
 	switch {
 	case err != nil:
@@ -236,10 +252,24 @@ func (r *reader) readRoot(path string) {
 			expanded = r.generate(d, dir)
 		}
 		for _, d := range expanded {
-			d.Unit = unit
+			d.Unit, d.Doubts = unit, distinct(d.Doubts, doubts)
 			r.Documents = append(r.Documents, d)
 		}
 	}
+}
+
+// unreadReferrers returns a doubt for each kustomization or generator that has a syntax error and
+// mentions a file or its folder, which then may not be meant to apply as it stands.
+func (r *reader) unreadReferrers(path string) (doubts []string) {
+	for other, f := range r.files {
+		if f.parseErr == nil || other == path || !isKustomization(other) && !bytes.Contains(f.data, []byte("PolicyGenerator")) {
+			continue
+		}
+		if bytes.Contains(f.data, []byte(filepath.Base(path))) || bytes.Contains(f.data, []byte(filepath.Base(filepath.Dir(path)))) {
+			doubts = append(doubts, fmt.Sprintf("%s cannot be read, and may change %s", r.at(other), r.at(path)))
+		}
+	}
+	return doubts
 }
 
 // load returns the documents of a file, or what it renders if it is a kustomization.
@@ -251,8 +281,8 @@ func (r *reader) load(path string) ([]Document, error) {
 }
 
 func (r *reader) note(at yamlfile.Position, message string, lost bool) {
-	if note := (Note{at, message, lost}); !slices.Contains(r.Notes[max(0, len(r.Notes)-MaxFiles):], note) {
-		r.Notes = append(r.Notes, note)
+	if note := (Note{at, message, lost}); !r.noted[note] {
+		r.noted[note], r.Notes = true, append(r.Notes, note)
 	}
 }
 

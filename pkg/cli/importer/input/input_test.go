@@ -131,6 +131,11 @@ func TestNothingIsFetchedOrRun(t *testing.T) {
 		assert.Regexp(t, "is never (fetched|run).*kustomize build", lost(in)[0], k)
 		assert.Len(t, in.Documents, 1, k)
 	}
+	files{"other.yaml": "resources: [" + server.URL + "/a]"}.enter(t)
+	require.NoError(t, os.Symlink("other.yaml", "kustomization.yaml"))
+	in, err := input.Read([]string{"."}, nil)
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(lost(in), ""), "is never fetched")
 	assert.Zero(t, requests.Load())
 }
 
@@ -140,7 +145,8 @@ func TestOneBadPartDoesNotStopTheOthers(t *testing.T) {
 		"base/kustomization.yaml": "resources: [s.yaml]", "base/s.yaml": subscription,
 		"broken/kustomization.yaml": "resources: [../base, gone.yaml]",
 		"chart/Chart.yaml":          "name: a", "chart/templates/s.yaml": subscription,
-		"loop1/kustomization.yaml": "resources: [../loop2]", "loop2/kustomization.yaml": "resources: [../loop1]",
+		"loop1/kustomization.yaml": "resources: [../a, ../loop2]", "a/kustomization.yaml": "resources: [s.yaml]", "a/s.yaml": subscription,
+		"unused/kustomization.yaml": "kind: Component\nresources: [s.yaml]", "unused/s.yaml": subscription, "loop2/kustomization.yaml": "resources: [../loop1]",
 		"self/kustomization.yaml": "transformers: [.]",
 	}.read(t, ".")
 	require.Len(t, in.Documents, 1)
@@ -149,6 +155,12 @@ func TestOneBadPartDoesNotStopTheOthers(t *testing.T) {
 	for i, want := range []string{"helm template", "^bad.yaml:1: invalid YAML", "refers to gone.yaml", "cycle", "includes itself"} {
 		assert.Regexp(t, want, lost(in)[i])
 	}
+}
+
+func TestTheBaseOfAnUnreadableOverlayIsInDoubt(t *testing.T) {
+	in := files{"base/kustomization.yaml": "resources: [s.yaml]", "base/s.yaml": subscription, "prod/kustomization.yaml": "resources: [../base"}.read(t, ".")
+	require.Len(t, lost(in), 1)
+	assert.Equal(t, []string{"prod/kustomization.yaml cannot be read, and may change base/kustomization.yaml"}, in.Documents[0].Doubts)
 }
 
 func TestARepeatedKey(t *testing.T) {

@@ -36,9 +36,9 @@ const (
 var (
 	// remote matches everything that Kustomize would download or clone.
 	remote = regexp.MustCompile(`(?i)^(?:git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:])`)
-	// pathFields are the fields in which a kustomization or a built-in plug-in names something to load.
+	// pathFields are the fields in which a kustomization or a built-in plug-in names YAML to load.
 	pathFields = []string{"resources", "components", "crds", "configurations", "generators", "transformers", "validators",
-		"patchesStrategicMerge", "path", "paths", "targetFilePath", "files", "envs", "env"}
+		"patchesStrategicMerge", "path", "paths", "targetFilePath"}
 	// library guards the global state of Kustomize.
 	library sync.Mutex
 )
@@ -50,8 +50,8 @@ type build struct {
 	r *reader
 	// virtual holds files that are not on disk.
 	virtual map[string][]byte
-	// resources and verbatim hold the files that are listed as resources, and as the data of a ConfigMap or Secret.
-	resources, verbatim map[string]bool
+	// These hold the files that are listed as resources, as any YAML, and as the data of a ConfigMap or Secret.
+	resources, structured, verbatim map[string]bool
 	// sources is indexed by the value of sourceAnnotation.
 	sources []Document
 	// doubts are those of kustomizations and patches, which may concern any resource.
@@ -93,7 +93,8 @@ func (r *reader) render(dir string, prepare func(*build) error) (documents []Doc
 			documents, err = nil, fmt.Errorf("the kustomization cannot be rendered: %v: %s", cause, kustomizeFirst)
 		}
 	}()
-	b := &build{FileSystem: filesys.MakeFsOnDisk(), r: r, virtual: map[string][]byte{}, resources: map[string]bool{}, verbatim: map[string]bool{}}
+	b := &build{FileSystem: filesys.MakeFsOnDisk(), r: r, virtual: map[string][]byte{},
+		resources: map[string]bool{}, structured: map[string]bool{}, verbatim: map[string]bool{}}
 	if prepare != nil {
 		if err := prepare(b); err != nil {
 			return nil, err
@@ -167,6 +168,10 @@ func (b *build) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	if _, found := b.virtual[filepath.Join(path, "kustomization.yaml")]; found {
 		return filesys.ConfirmedDir(path), "", nil
 	}
+	if isKustomization(path) && isFile(path) {
+		// Under the name that a link points to, it would not be checked as a kustomization.
+		return filesys.ConfirmedDir(resolve(filepath.Dir(path))), filepath.Base(path), nil
+	}
 	return b.FileSystem.CleanedAbs(path)
 }
 
@@ -184,13 +189,9 @@ func (b *build) ReadFile(path string) (data []byte, err error) {
 }
 
 func (b *build) handOut(path string) ([]byte, error) {
-	if b.verbatim[path] && !b.resources[path] && !isKustomization(path) {
+	if b.verbatim[path] && !b.structured[path] && !isKustomization(path) {
 		f, at := b.r.open(path), b.r.at(path)
 		if err := cmp.Or(f.err, b.r.countUse(at), b.r.spend(&b.r.used, len(f.data), at)); err != nil {
-			return nil, err
-		}
-		// It may be listed as a patch too, so its aliases must not be past the limit.
-		if _, err := yamlfile.Parse(at.File, f.data); errors.Is(err, yamlfile.ErrTooLarge) {
 			return nil, err
 		}
 		return yamlfile.Text(f.data)
@@ -321,6 +322,9 @@ func (b *build) inline(text string) ([]yamlfile.Document, error) {
 // check refuses a kustomization or a built-in plug-in that names anything remote.
 func (b *build) check(config object, dir string) error {
 	names := textsUnder(config, pathFields...)
+	for _, name := range names {
+		b.structured[join(dir, name)] = true
+	}
 	for _, source := range textsUnder(config, "files", "envs", "env") {
 		if _, name, hasKey := strings.Cut(source, "="); hasKey {
 			source = name
