@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/crdschema"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
@@ -91,7 +92,7 @@ func (p *Proposal) addPolicy(document yamlfile.Document, namespace Namespace) er
 	if err := document.Decode(policy); err != nil {
 		return err
 	}
-	if err := errors.Join(place(&policy.ObjectMeta, namespace), checkSchema(loadPolicySchema, document.Object()["spec"])); err != nil {
+	if err := errors.Join(place(&policy.ObjectMeta, namespace), crdschema.CheckPolicy(document.Object()["spec"])); err != nil {
 		return document.Errorf("GitOpsPolicy %q is invalid: %w", policy.Name, err)
 	}
 	ref := v1alpha1.PolicyReference{Namespace: policy.Namespace, Name: policy.Name}
@@ -107,7 +108,7 @@ func (p *Proposal) addApproval(document yamlfile.Document, namespace Namespace) 
 	if err := document.Decode(a); err != nil {
 		return err
 	}
-	if err := errors.Join(place(&a.ObjectMeta, namespace), checkSchema(loadApprovalSchema, document.Object()["spec"])); err != nil {
+	if err := errors.Join(place(&a.ObjectMeta, namespace), crdschema.CheckApproval(document.Object()["spec"])); err != nil {
 		return document.Errorf("GitOpsApproval %q is invalid: %w", a.Name, err)
 	}
 	ref := v1alpha1.PolicyReference{Namespace: a.Namespace, Name: a.Spec.Policy}

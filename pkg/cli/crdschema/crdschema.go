@@ -1,4 +1,8 @@
-package plan
+// Package crdschema checks a spec against its CRD with the API server's own library, and no cluster.
+//
+// A server-side dry run would do the same, but needs the right to write policies, which amounts to
+// cluster-admin on the fleet. The job that checks a pull request should not have that.
+package crdschema
 
 import (
 	"context"
@@ -23,9 +27,6 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 )
 
-// A server-side dry run would do the work of this file, but needs the right to write policies, which
-// amounts to cluster-admin on the fleet. The job that checks a pull request should not have that.
-
 // crdSchema is a CRD's schema, in the forms that the API server's library needs.
 type crdSchema struct {
 	structural *schema.Structural
@@ -37,6 +38,12 @@ var (
 	loadPolicySchema   = sync.OnceValues(func() (*crdSchema, error) { return loadSchema(manifests.Policies) })
 	loadApprovalSchema = sync.OnceValues(func() (*crdSchema, error) { return loadSchema(manifests.Approvals) })
 )
+
+// CheckPolicy checks the spec of a GitOpsPolicy.
+func CheckPolicy(spec any) error { return checkSchema(loadPolicySchema, spec) }
+
+// CheckApproval checks the spec of a GitOpsApproval.
+func CheckApproval(spec any) error { return checkSchema(loadApprovalSchema, spec) }
 
 func loadSchema(plural string) (*crdSchema, error) {
 	var props apiextensions.JSONSchemaProps
