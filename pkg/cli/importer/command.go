@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/env"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/exit"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer/input"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/output"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
@@ -24,6 +24,7 @@ type importOptions struct {
 	files      []string
 	valuesFile string
 	strict     bool
+	details    bool
 	format     output.Format
 }
 
@@ -33,11 +34,12 @@ func NewCommand(e *env.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import -f FILE|DIR|-",
 		Short: "Turn Policies and Subscriptions into GitOpsPolicies",
-		Long: fmt.Sprintf(`Turn Policies, PolicyGenerator folders, OperatorPolicies and Subscriptions into GitOpsPolicies
-and their Placements. It needs no hub, and reads at most %d MiB.
+		Long: fmt.Sprintf(`Turn Policies, Kustomize and PolicyGenerator folders, OperatorPolicies and Subscriptions into
+GitOpsPolicies and their Placements. It needs no hub, fetches nothing, and reads at most %d MiB.
 
-The objects go to standard output. Standard error lists what was not converted, what has changed
-and what is left to do.`, yamlfile.MaxSize>>20),
+The objects go to standard output. Standard error lists what has changed, what was not converted
+and what is left to do. It exits with 3 if a part of the input that may install the operator is missing
+from the output.`, yamlfile.MaxSize>>20),
 		Example: fmt.Sprintf(`  %[1]s import -f policies/ --values-file attach.yaml > gitops.yaml
   kubectl get policies,placementbindings,placements -n dev-apps -o yaml | %[1]s import -f -`, e.Name),
 		Args:              cobra.NoArgs,
@@ -45,26 +47,31 @@ and what is left to do.`, yamlfile.MaxSize>>20),
 		RunE:              func(*cobra.Command, []string) error { return o.run(e) },
 	}
 	cmd.Flags().StringArrayVarP(&o.files, "filename", "f", nil, "A file, a folder, or - for standard input. May be repeated.")
-	cmd.Flags().StringVar(&o.valuesFile, "values-file", "", "Write the chart's values that attach the Placements to this new file.")
-	cmd.Flags().BoolVar(&o.strict, "strict", false, "Exit with 3 if anything was not converted.")
+	cmd.Flags().StringVar(&o.valuesFile, "values-file", "", "Write the values that the chart needs to this new file.")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "Exit with 3 unless the output does all that the input did for GitOps.")
+	cmd.Flags().BoolVar(&o.details, "details", false, "List the notes that change nothing, too.")
 	o.format.AddFlag(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	return cmd
 }
 
 func (o *importOptions) run(e *env.Env) error {
-	sources, err := importSources(o.files, e.In)
-	if err != nil {
-		return err
+	for i, name := range o.files {
+		if slices.Contains(o.files[:i], name) {
+			return exit.Usagef("-f %s is given twice", name)
+		}
 	}
 	namespace, err := e.Namespace()
 	if err != nil && !clientcmd.IsEmptyConfig(errors.Unwrap(err)) {
 		return err
 	}
-	result, err := Import(sources, Options{Namespace: namespace})
-	if result != nil {
-		printNotes(e.ErrOut, result.Notes)
+	in, err := input.Read(o.files, e.In)
+	if err != nil {
+		return err
 	}
+	result, err := Import(in, Options{Namespace: namespace, NamespaceGiven: *e.Flags.Namespace != ""})
+	// With nothing converted, the details are all that says why.
+	printNotes(e.ErrOut, result.Notes, o.details || errors.Is(err, ErrNothing))
 	if err != nil {
 		return err
 	}
@@ -84,11 +91,11 @@ func (o *importOptions) run(e *env.Env) error {
 	case values == nil:
 		output.Printf(e.ErrOut, "No policy is attached to a Placement, so there are no values for the chart.\n")
 	case o.valuesFile != "":
-		output.Printf(e.ErrOut, "Apply the output, then attach it: helm upgrade RELEASE CHART --reuse-values -f %s\n", output.Clean(o.valuesFile))
+		output.Printf(e.ErrOut, "Apply the output, then give the chart its values: helm upgrade RELEASE CHART --reuse-values -f %s\n", output.Clean(o.valuesFile))
 	default:
-		output.Printf(e.ErrOut, "Apply the output, then attach it by giving the chart these values (see --values-file):\n\n%s", values)
+		output.Printf(e.ErrOut, "Apply the output, then give the chart these values (see --values-file):\n\n%s", values)
 	}
-	if o.strict && slices.ContainsFunc(result.Notes, func(n Note) bool { return n.Kind == NotConverted }) {
+	if result.Has(Failed) || o.strict && result.Has(Informs, NotConverted) {
 		return exit.ErrBadAnswer
 	}
 	return nil
@@ -107,7 +114,7 @@ func (o *importOptions) print(out io.Writer, result *Result, values []byte) erro
 		return err
 	}
 	if values != nil {
-		manifests = append(manifests, "# These values of the add-on's chart attach the Placements:\n"...)
+		manifests = append(manifests, "# The add-on's chart needs these values:\n"...)
 		for line := range strings.Lines(string(values)) {
 			manifests = append(manifests, "#   "+line...)
 		}
@@ -116,32 +123,14 @@ func (o *importOptions) print(out io.Writer, result *Result, values []byte) erro
 	return err
 }
 
-func importSources(names []string, stdin io.Reader) ([]Source, error) {
-	var sources []Source
-	for i, name := range names {
-		if slices.Contains(names[:i], name) {
-			return nil, exit.Usagef("-f %s is given twice", name)
-		}
-		if name == "-" {
-			sources = append(sources, Source{Name: "stdin", Reader: stdin})
-			continue
-		}
-		info, err := os.Stat(name)
-		if err != nil {
-			return nil, err
-		}
-		dir, path := name, "."
-		if !info.IsDir() {
-			dir, path = filepath.Dir(name), filepath.Base(name)
-		}
-		sources = append(sources, Source{Name: filepath.ToSlash(dir), FS: os.DirFS(dir), Path: path})
-	}
-	return sources, nil
-}
-
-func printNotes(w io.Writer, notes []Note) {
+// printNotes prints the notes under their headings. Unless asked, it only counts the details.
+func printNotes(w io.Writer, notes []Note, details bool) {
 	for i, note := range notes {
-		if i == 0 || notes[i-1].Kind != note.Kind {
+		if note.Kind == Detail && !details {
+			output.Printf(w, "Details that change nothing: %d (--details lists them)\n", len(notes)-i)
+			return
+		}
+		if i == 0 || notes[i-1].Kind.String() != note.Kind.String() {
 			output.Printf(w, "%s:\n", note.Kind)
 		}
 		output.Printf(w, "  %s: %s\n", output.Clean(note.Position.String()), output.Clean(note.Message))

@@ -31,8 +31,17 @@ func TestImportNeedsNoHubAndReplacesNoFile(t *testing.T) {
 	assert.Contains(t, stdout, `"namespace": "mine"`)
 	run(exit.Usage)
 	run(exit.Failed, "-f", filepath.Join(dir, "missing"))
-	_, stderr := run(exit.BadAnswer, "-f", folder, "--strict", "--values-file", values)
-	assert.Contains(t, stderr, "Not converted:\n")
+	_, stderr := run(exit.OK, "-f", folder, "--strict", "--values-file", values)
+	assert.Regexp(t, `(?s)^Changed:.*\nBefore you apply:.*\nDetails that change nothing: \d+ `, stderr)
+	_, stderr = run(exit.OK, "-f", folder, "--details")
+	assert.Contains(t, stderr, "Details:\n")
+	for _, unfaithful := range []string{"bystanders.yaml", "list-replaced.yaml"} {
+		run(exit.OK, "-f", "testdata/cases/"+unfaithful)
+		run(exit.BadAnswer, "-f", "testdata/cases/"+unfaithful, "--strict")
+	}
+	stdout, stderr = run(exit.BadAnswer, "-f", folder, "-f", "testdata/cases/cluster-extension.yaml")
+	assert.Regexp(t, "^Failed:\n.*OLM v1", stderr)
+	assert.Contains(t, stdout, "gitops-prod")
 	run(exit.OK, "-f", folder, "--values-file", values)
 
 	require.NoError(t, os.WriteFile(values, []byte("mine"), 0o600))

@@ -7,97 +7,168 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/validation"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 )
 
 var severities = []string{"low", "medium", "high", "critical"}
 
-// conversion is the state of building one GitOpsPolicy.
+// conversion is the state of building one GitOpsPolicy. Nothing of it reaches the result until it has succeeded.
 type conversion struct {
 	*importer
 	group   []*policy
+	main    *policy
 	entries []*entry
 	// operator is the entry that installs or removes the operator, if there is one.
 	operator *entry
-	spec     v1alpha1.GitOpsPolicySpec
-	// forcedInform is set if enforcing could do more than the input does.
-	forcedInform bool
+	draft
+	// parts has each object that has been converted, as its entries make it together.
+	parts map[identity]object
+	// otherOperators are the namespaces of the other operators that the group installs.
+	otherOperators []string
+
+	placements []clusterv1beta1.Placement
+	// sets are the cluster sets that the output binds to the namespace.
+	sets []string
+	// attached means that the output has all the group's clusters.
+	attached bool
 }
 
-// forceInform makes the policy inform, and notes the reason.
-func (c *conversion) forceInform(o origin, format string, args ...any) {
-	c.forcedInform = true
-	c.note(Changed, o, "the GitOpsPolicy is inform, since "+format, args...)
+// draft is what converting an entry may change. It is put back if the entry cannot be converted whole.
+type draft struct {
+	spec v1alpha1.GitOpsPolicySpec
+	// items are the identities of the spec's items, and kinds those of their kinds that are not allowed by default.
+	items   []identity
+	kinds   kinds.List
+	remarks []remark
 }
 
-func (im *importer) convert(group []*policy) error {
-	main := group[0]
-	c := &conversion{importer: im, group: group}
-	for _, p := range group {
+func (c *conversion) note(remarks ...remark) { c.remarks = append(c.remarks, remarks...) }
+
+// decode is the package's decode, and keeps the remarks.
+func (c *conversion) decode(e *entry, value, into any) error {
+	remarks, err := decode(e.origin, value, into)
+	c.note(remarks...)
+	e.partial = e.partial || hasKind(remarks, NotConverted)
+	return err
+}
+
+func hasKind(remarks []remark, kind NoteKind) bool {
+	return slices.ContainsFunc(remarks, func(r remark) bool { return r.kind == kind })
+}
+
+// convert adds a group's GitOpsPolicy to the result, or else a note that says why there is none.
+func (im *importer) convert(g *group) {
+	c := &conversion{importer: im, group: g.policies, main: g.policies[0], parts: map[identity]object{}}
+	for _, p := range c.group {
 		c.entries = append(c.entries, p.entries...)
 	}
 	if err := c.convertOperator(); err != nil {
-		return err
+		im.say(c.main.remarkOn(Failed, err))
+		return
 	}
-	for _, e := range c.entries {
-		if e != c.operator {
-			c.convertEntry(e)
+	if c.operator == nil && slices.ContainsFunc(c.group, (*policy).failed) {
+		for _, p := range c.group {
+			im.say(p.unread...)
 		}
+		return
+	}
+	c.convertEntries()
+	for _, p := range c.group {
+		c.note(p.unread...)
 	}
 	if !slices.ContainsFunc(c.entries, func(e *entry) bool { return e.converted }) {
-		return nil
+		im.say(c.remarks...)
+		return
 	}
+	c.note(g.remarks...)
+	if err := c.finish(); err != nil {
+		im.say(c.main.remarkOn(Failed, err))
+		return
+	}
+	c.publish()
+}
+
+func (c *conversion) finish() error {
 	if err := c.checkName(); err != nil {
 		return err
 	}
 	switch {
 	case c.operator == nil:
-		c.forceInform(main.origin, "the input does not install the operator, and enforcing would; it is attached to nothing, so copy its settings into the policy that does")
-	case main.disabled:
-		c.forceInform(main.origin, "the Policy is disabled; it is attached to nothing")
+		c.note(c.main.remark(Informs, "the input does not install the operator, and enforcing would; it is attached to nothing, so copy its settings into the policy that does"))
+	case c.main.disabled:
+		c.note(c.main.remark(Informs, "the Policy is disabled; it is attached to nothing"))
 	default:
 		if err := c.attach(); err != nil {
 			return err
 		}
 	}
+	for _, p := range c.group {
+		c.note(p.remarks...)
+		if p.failed() {
+			c.note(p.remark(Informs, "a part of this policy that is about the operator cannot be read"))
+		}
+		if p != c.main {
+			c.note(p.remark(Detail, "it is now part of GitOpsPolicy %s, since a cluster follows only one", c.main.key))
+		}
+	}
+	c.nameInstance()
 	c.setSeverityAndAction()
-	c.noteRetirement()
-	im.Policies = append(im.Policies, v1alpha1.GitOpsPolicy{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsPolicy"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: main.key.Namespace, Name: main.key.Name},
-		Spec:       c.spec,
-	})
+	c.advise()
+	if err := c.check(); err != nil {
+		return c.main.errorf("the GitOpsPolicy would be invalid: %v", err)
+	}
 	return nil
 }
 
-func (c *conversion) checkName() error {
-	main := c.group[0]
-	if main.key.Name == "" {
-		return main.errorf("it has no name")
+func (c *conversion) publish() {
+	enforced := slices.ContainsFunc(c.entries, func(e *entry) bool { return e.converted && e.enforced() })
+	for _, r := range c.remarks {
+		switch {
+		case r.kind == Informs && enforced:
+			r.text = "the GitOpsPolicy is inform, since " + r.text
+		case r.kind == Informs:
+			r.kind, r.text = Changed, "before you enforce, note that "+r.text
+		}
+		c.say(r)
 	}
-	for _, part := range []string{main.key.Namespace, main.key.Name} {
-		if placeholder.MatchString(part) {
-			return main.errorf("%s is a placeholder: put the real value there", part)
+	c.Policies = append(c.Policies, v1alpha1.GitOpsPolicy{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "GitOpsPolicy"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.main.key.Namespace, Name: c.main.key.Name},
+		Spec:       c.spec,
+	})
+	for _, kind := range c.kinds {
+		if !c.Kinds.Has(kind.GroupKind) {
+			c.Kinds = append(c.Kinds, kind)
 		}
 	}
-	if problems := content.IsDNS1123Subdomain(main.key.Name); len(problems) > 0 {
-		return main.errorf("the name %q is invalid: %s", main.key.Name, problems[0])
+	c.publishPlacements()
+}
+
+func (c *conversion) checkName() error {
+	key := c.main.key
+	if key.Name == "" {
+		return c.main.errorf("it has no name")
 	}
-	if problems := content.IsDNS1123Label(main.key.Namespace); len(problems) > 0 {
-		return main.errorf("the namespace %q is invalid: %s", main.key.Namespace, problems[0])
+	if found := cmp.Or(placeholderIn(key.Namespace), placeholderIn(key.Name)); found != "" {
+		return c.main.errorf("%s is a placeholder: put the real value there", found)
 	}
-	if slices.ContainsFunc(c.Policies, func(p v1alpha1.GitOpsPolicy) bool {
-		return p.Namespace == main.key.Namespace && p.Name == main.key.Name
-	}) {
-		return main.errorf("the input has a second policy named %s: rename one, or import them apart", main.key)
+	if problems := content.IsDNS1123Subdomain(key.Name); len(problems) > 0 {
+		return c.main.errorf("the name %q is invalid: %s", key.Name, problems[0])
+	}
+	if problems := content.IsDNS1123Label(key.Namespace); len(problems) > 0 {
+		return c.main.errorf("the namespace %q is invalid: %s", key.Namespace, problems[0])
+	}
+	if slices.ContainsFunc(c.Policies, func(p v1alpha1.GitOpsPolicy) bool { return p.Namespace == key.Namespace && p.Name == key.Name }) {
+		return c.main.errorf("the input has a second policy named %s: rename one, or import them apart", key)
 	}
 	return nil
 }
 
 // setSeverityAndAction sets the severity to the highest among the converted entries. The action is
-// enforce only if the operator was enforced and nothing forces inform.
+// enforce only if the operator was enforced and no remark says otherwise.
 func (c *conversion) setSeverityAndAction() {
 	highest := -1
 	for _, e := range c.entries {
@@ -106,87 +177,40 @@ func (c *conversion) setSeverityAndAction() {
 		}
 		rank := slices.Index(severities, strings.ToLower(e.severity))
 		if highest = max(highest, rank); rank < 0 && e.severity != "" {
-			c.note(NotConverted, e.origin, "the severity %q is not one of %s", e.severity, strings.Join(severities, ", "))
+			c.note(e.remark(NotConverted, "the severity %q is not one of %s", e.severity, strings.Join(severities, ", ")))
 		}
 		if !slices.Contains([]string{"", "inform", "informonly", "enforce"}, strings.ToLower(e.remediation)) {
-			c.forceInform(e.origin, "the remediationAction %q is neither inform nor enforce", e.remediation)
+			c.note(e.remark(Informs, "the remediationAction %q is neither inform nor enforce", e.remediation))
 		}
 		if e.enforced() && c.operator != nil && !c.operator.enforced() {
-			c.note(Changed, e.origin, "it was enforced, and is now only reported, like the operator")
+			c.note(e.remark(Informs, "the operator was only checked, and one action now covers both it and this object"))
 		}
 		for _, d := range e.dependencies {
-			if !c.isInternal(d) {
-				c.forceInform(c.group[0].origin, "it waits for the policy %s, and a GitOpsPolicy has no dependencies", d.Name)
+			if !e.checked && !c.isInternal(e, d) {
+				c.note(e.policy.remark(Informs, "it waits for the policy %s, and a GitOpsPolicy has no dependencies", d.Name))
 			}
 		}
 	}
 	if highest >= 0 {
 		c.spec.Severity = v1alpha1.Severity(severities[highest])
 	}
-	if c.group[0].loose {
-		c.forceInform(c.group[0].origin, "no policy says to enforce it")
-	}
-	if c.spec.RemediationAction = v1alpha1.Inform; !c.forcedInform && c.operator.enforced() {
+	if c.spec.RemediationAction = v1alpha1.Inform; !hasKind(c.remarks, Informs) && c.operator.enforced() {
 		c.spec.RemediationAction = v1alpha1.Enforce
 	}
 }
 
-// isInternal reports whether a dependency is on something that this GitOpsPolicy includes in full. The
-// agent orders its own steps, so such a dependency can be dropped.
-func (c *conversion) isInternal(d dependency) bool {
+// isInternal reports whether an entry's dependency only puts the group's own objects in order. The agent does that by
+// itself. A dependency on something that is not converted, or that keeps the operator from changing, is a limit.
+func (c *conversion) isInternal(dependent *entry, d dependency) bool {
 	known := false
-	for _, p := range c.group {
-		for _, e := range p.entries {
-			if p.key.Name == d.Name && cmp.Or(d.Namespace, p.key.Namespace) == p.key.Namespace || e.template == d.Name {
-				if known = true; !e.converted || p.partial {
-					return false
-				}
+	for _, e := range c.entries {
+		p := e.policy
+		onPolicy := cmp.Or(d.Kind, policyKind.Kind) == policyKind.Kind && p.key.Name == d.Name && cmp.Or(d.Namespace, p.key.Namespace) == p.key.Namespace
+		if onPolicy || d.Kind != policyKind.Kind && e.template == d.Name {
+			if known = true; !e.converted || len(p.unread) > 0 || e == dependent || dependent.operator && e.checked {
+				return false
 			}
 		}
 	}
 	return known && cmp.Or(d.Compliance, "Compliant") == "Compliant"
-}
-
-func (c *conversion) noteRetirement() {
-	for _, p := range c.group {
-		switch {
-		case p.loose:
-			c.note(Action, p.origin, "before you enforce, stop whatever applies these manifests, without letting it prune them")
-		case p.disabled:
-		case slices.ContainsFunc(p.entries, func(e *entry) bool { return e.enforced() }):
-			c.note(Action, p.origin, "retire it: set it to inform where it is kept, or it and the agent will undo each other's changes")
-		default:
-			c.note(Action, p.origin, "retire it once the add-on reports on its clusters, and do not enforce both")
-		}
-		if slices.ContainsFunc(p.entries, func(e *entry) bool { return e.prunes }) {
-			c.note(Action, p.origin, "set its pruneObjectBehavior to None first, or deleting it deletes its objects from the clusters")
-		}
-		if p.partial || slices.ContainsFunc(p.entries, func(e *entry) bool { return !e.converted }) {
-			c.note(Action, p.origin, "keep what was not converted in a policy of its own")
-		}
-	}
-}
-
-// validate checks a spec as the manager will, except for its hub templates, which need a cluster.
-func validate(spec *v1alpha1.GitOpsPolicySpec) error {
-	var decoded any
-	if err := recode(spec, &decoded); err != nil {
-		return err
-	}
-	decoded = rewriteText(decoded, "", func(path, text string) any {
-		switch {
-		case !hasHubTemplate(text):
-			return text
-		case path == "operator.startingCSV" || strings.HasPrefix(path, "operator.versions"):
-			return nil
-		default:
-			// Equal templates get equal stand-ins, so that repeated names are still found.
-			return standIn(text)
-		}
-	})
-	var resolved v1alpha1.GitOpsInstallSpec
-	if err := recode(decoded, &resolved); err != nil {
-		return err
-	}
-	return validation.Spec(&resolved)
 }

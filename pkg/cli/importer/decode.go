@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // object is a manifest of any kind.
@@ -53,29 +56,29 @@ type header struct {
 	} `json:"metadata"`
 }
 
-// dropServerFields removes what an API server or kubectl has added to an exported object.
-func dropServerFields(o object) {
-	for _, name := range []string{"uid", "resourceVersion", "generation", "selfLink", "creationTimestamp", "managedFields"} {
-		unstructured.RemoveNestedField(o, "metadata", name)
-	}
-	unstructured.RemoveNestedField(o, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-}
-
-// decode fills a struct, and adds a note for each field that the struct lacks, so that no field is
-// dropped silently. A number or a boolean in a string field is taken as it is spelled.
-func (im *importer) decode(o origin, value, into any) error {
+// decode fills a struct, and returns remarks on the fields that the struct lacks, so that none is dropped silently.
+// Such a field may have been a limit, so it makes the policy inform, unless it is metadata. A number or a boolean
+// in a string field is taken as it is spelled.
+func decode(o origin, value, into any) (remarks []remark, err error) {
 	var unknown []string
-	value, err := conform(value, reflect.TypeOf(into), "", &unknown)
+	if value, err = conform(value, reflect.TypeOf(into), "", &unknown); err == nil {
+		err = recode(value, into)
+	}
 	if err != nil {
-		return o.errorf("%v", err)
+		return nil, o.errorf("%v", err)
 	}
-	if len(unknown) > 0 {
-		im.note(NotConverted, o, "%s", strings.Join(unknown, ", "))
+	isMetadata := func(path string) bool { return strings.HasPrefix(path, "metadata.") }
+	// The server's own fields, and the annotations that become the chart's governance values, are no loss.
+	if metadata := sliceutil.Filter(unknown, func(path string) bool {
+		return isMetadata(path) && strings.Contains(path, "[") && !strings.Contains(path, "["+policyGroup+"/")
+	}); len(metadata) > 0 {
+		remarks = append(remarks, o.remark(Detail, "left out: %s", strings.Join(metadata, ", ")))
 	}
-	if err := recode(value, into); err != nil {
-		return o.errorf("%v", err)
+	if unknown = slices.DeleteFunc(unknown, isMetadata); len(unknown) > 0 {
+		remarks = append(remarks, o.remark(NotConverted, "%s", strings.Join(unknown, ", ")),
+			o.remark(Informs, "%s is not converted, and may be a limit", unknown[0]))
 	}
-	return nil
+	return remarks, nil
 }
 
 func recode(from, into any) error {
@@ -188,7 +191,10 @@ func shape(t reflect.Type) string {
 	}
 }
 
-// rewriteText returns a copy of decoded JSON with each string replaced. A nil result removes it.
+const keyPrefix = "a key of "
+
+// rewriteText returns a copy of decoded JSON with each string replaced. A nil result removes it. It passes each key
+// too, with the path "a key of PATH": a nil result removes the field, and any other is ignored.
 func rewriteText(value any, path string, replace func(path, text string) any) any {
 	switch value := value.(type) {
 	case string:
@@ -204,6 +210,9 @@ func rewriteText(value any, path string, replace func(path, text string) any) an
 	case object:
 		fields := object{}
 		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if replace(keyPrefix+cmp.Or(path, "the object"), name) == nil {
+				continue
+			}
 			if field := rewriteText(value[name], strings.TrimPrefix(path+"."+name, "."), replace); field != nil {
 				fields[name] = field
 			}

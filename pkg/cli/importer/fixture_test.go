@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/manifests"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer/input"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // The builders return flow YAML. Their first argument has more fields of the spec.
 
 func subscription(fields string) string {
-	return "{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: s}, spec: {name: openshift-gitops-operator, " + fields + "}}"
+	return "{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: s, namespace: ops}, spec: {name: openshift-gitops-operator, " + fields + "}}"
 }
 
 func operatorPolicy(fields string) string {
@@ -69,17 +69,15 @@ func placed(kind, fields string) string {
 
 func swap(text, old, replacement string) string { return strings.Replace(text, old, replacement, 1) }
 
-func importText(text string) (*importer.Result, error) {
-	return importer.Import([]importer.Source{{Name: "in", Reader: strings.NewReader(text)}}, importer.Options{})
+func importFrom(name, stdin string) (*importer.Result, error) {
+	in, err := input.Read([]string{name}, strings.NewReader(stdin))
+	if err != nil {
+		return &importer.Result{}, err
+	}
+	return importer.Import(in, importer.Options{})
 }
 
-func importFiles(files map[string]string) (*importer.Result, error) {
-	fsys := fstest.MapFS{}
-	for name, content := range files {
-		fsys[name] = &fstest.MapFile{Data: []byte(content)}
-	}
-	return importer.Import([]importer.Source{{Name: "dir", FS: fsys, Path: "."}}, importer.Options{})
-}
+func importText(text string) (*importer.Result, error) { return importFrom("-", text) }
 
 func notes(result *importer.Result) string {
 	var all strings.Builder
@@ -98,7 +96,7 @@ var policySchema = sync.OnceValues(func() (*spec.Schema, error) {
 	return schema, json.Unmarshal(encoded, schema)
 })
 
-// printed returns the output, having checked its policies against the CRD's schema.
+// printed returns the output and the values, having checked its policies against the CRD's schema.
 func printed(t *testing.T, result *importer.Result) string {
 	t.Helper()
 	schema, err := policySchema()
@@ -110,5 +108,10 @@ func printed(t *testing.T, result *importer.Result) string {
 		require.NoError(t, yaml.Unmarshal([]byte(document), &decoded))
 		require.NoError(t, validate.AgainstSchema(schema, decoded, strfmt.Default))
 	}
-	return string(out)
+	values, err := result.Values()
+	require.NoError(t, err)
+	if values == nil {
+		return string(out)
+	}
+	return string(out) + "---\n" + string(values)
 }

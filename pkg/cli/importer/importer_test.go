@@ -13,21 +13,18 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
 )
 
 func TestSamples(t *testing.T) {
-	for name, source := range map[string]importer.Source{
-		"environments":    {FS: os.DirFS("testdata/environments"), Path: "."},
-		"operator-policy": {FS: os.DirFS("testdata"), Path: "operator-policy.yaml"},
-	} {
-		result, err := importer.Import([]importer.Source{source}, importer.Options{})
+	for name, source := range map[string]string{"environments": "environments", "operator-policy": "operator-policy.yaml"} {
+		result, err := importFrom("testdata/"+source, "")
 		require.NoError(t, err)
 		want, err := os.ReadFile("testdata/" + name + ".want.yaml")
 		require.NoError(t, err)
 		assert.Equal(t, string(want), printed(t, result))
+		assert.False(t, result.Has(importer.Failed, importer.Informs, importer.NotConverted), notes(result))
 		for _, p := range result.Policies {
 			cluster := &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: "c1"}}
 			_, err := resolve.NewResolver(&p.ObjectMeta, &p.Spec, resolve.DefaultObjectRules()).Resolve(cluster, templates.Listed(nil))
@@ -46,8 +43,10 @@ func raw(text string) string {
 	return swap(configuration("object-templates-raw: "+strconv.Quote(text)), "name: c", "name: raw")
 }
 
-// conversions says what the output has and lacks, and what a note says.
-var conversions = map[string]struct{ input, has, lacks, note string }{
+// example says what the output has and lacks, and what a note says and none does.
+type example struct{ input, has, lacks, note, noNote string }
+
+var conversions = map[string]example{
 	"Manual":             {input: subscription("installPlanApproval: Manual"), has: noUpgrades, note: "first install"},
 	"OLM's default":      {input: subscription(""), has: upgrades, note: "OLM takes as Automatic"},
 	"misspelt approval":  {input: subscription("installplanApproval: Manual"), has: noUpgrades, note: "spec.installplanApproval"},
@@ -59,28 +58,27 @@ var conversions = map[string]struct{ input, has, lacks, note string }{
 
 	"listed versions":    {input: operatorPolicy("versions: ['" + csv + "1.1.0 , " + csv + "1.2.0,', '']"), has: "- " + csv + "1.1.0\n    - " + csv + "1.2.0\n  rem"},
 	"blank versions":     {input: operatorPolicy("versions: [' ', ',']"), lacks: "versions", note: "only blanks"},
-	"templated versions": {input: operatorPolicy(enforce + ", versions: ['{{ fromClusterClaim \"v\" }}']"), has: informs, note: "versions[0] holds a managed-cluster"},
+	"templated versions": {input: operatorPolicy(enforce + ", versions: ['{{ fromClusterClaim \"v\" }}']"), has: informs, note: "exactly one version"},
 	"both approvals":     {input: swap(operatorPolicy(upgrades), "subscription: {", "subscription: {installPlanApproval: Manual, "), has: noUpgrades},
 	"removal":            {input: operatorPolicy(enforce + ", complianceType: mustnothave"), has: "complianceType: mustnothave", lacks: enforce, note: "in any namespace"},
 	"unsubscribe":        {input: swap(enforcing(), "musthave", "mustnothave"), has: "clusterServiceVersions: Keep", lacks: enforce},
 
-	"parent enforces":  {input: policy("remediationAction: Enforce", operatorPolicy(informs)), has: enforce, note: "retire it"},
+	"parent enforces":  {input: policy("remediationAction: Enforce", operatorPolicy(informs)) + placed("Placement", ""), has: enforce, note: "retire it"},
 	"parent informs":   {input: policy(informs, operatorPolicy(enforce)), has: informs},
 	"parent is silent": {input: policy("", operatorPolicy(enforce)), has: enforce},
 	"InformOnly":       {input: policy(enforce, configuration("remediationAction: InformOnly", subscription(""))), has: informs},
 	"disabled":         {input: policy("disabled: true", operatorPolicy(enforce)) + placed("Placement", ""), has: informs, lacks: "Placement", note: "is disabled"},
 	"dependency":       {input: policy("dependencies: [{name: gate}]", operatorPolicy(enforce)), has: informs, note: "waits for the policy gate"},
-	"pruning":          {input: policy(enforce, configuration("pruneObjectBehavior: DeleteAll", subscription(""))), note: "pruneObjectBehavior to None first"},
+	"pruning":          {input: policy(enforce, configuration("pruneObjectBehavior: DeleteAll", subscription(""))) + placed("Placement", ""), note: "pruneObjectBehavior to None first"},
 	"no operator":      {input: policy(enforce, configuration("", argoCD)) + placed("Placement", ""), has: informs, lacks: "Placement"},
 
 	"checked object":   {input: policy("", operatorPolicy(enforce), configuration(informs, argoCD)), lacks: "ArgoCD", note: "only checked"},
 	"forbidden object": {input: policy(enforce, operatorPolicy(""), swap(configuration("", argoCD), "musthave", "mustnothave")), lacks: "ArgoCD", note: "mustnothave"},
-	"other kind":       {input: enforcing("{apiVersion: a.io/v1, kind: B, metadata: {name: b}}"), has: "kind: B", note: "add B.a.io to the chart's objects.allowedKinds"},
+	"other kind":       {input: enforcing("{apiVersion: a.io/v1, kind: B, metadata: {name: b}}"), has: "ApplicationSet.argoproj.io\n  - B.a.io", note: "add B.a.io"},
 	"Secret":           {input: enforcing("{apiVersion: v1, kind: Secret, metadata: {name: b}}"), lacks: "Secret", note: "cannot hold a Secret"},
 	"managed template": {input: enforcing(fmt.Sprintf(configMap, `a: '{{ lookup "x" }}'`)), lacks: "ConfigMap", note: "data.a holds a managed-cluster"},
 	"refused template": {input: enforcing(fmt.Sprintf(configMap, `a: '{{hub fromSecret "" "a" "b" hub}}'`)), lacks: "ConfigMap", note: "is refused"},
 	"placeholder":      {input: enforcing(swap(argoCD, "namespace: ns", "namespace: <NS>")), lacks: "ArgoCD", note: "placeholder <NS>"},
-	"repeated object":  {input: enforcing(argoCD, argoCD), note: "the same object"},
 	"selected namespace": {
 		input: policy(enforce, configuration("namespaceSelector: {include: [one]}", subscription(""), swap(argoCD, ", namespace: ns", ""))),
 		has:   "name: a\n        namespace: one",
@@ -93,7 +91,7 @@ var conversions = map[string]struct{ input, has, lacks, note string }{
 	},
 	"second policy elsewhere": {
 		input: enforcing() + swap(policy(enforce, configuration("", argoCD)), "name: p", "name: r") + placed("Placement", ""),
-		lacks: "ArgoCD", note: "same placements",
+		lacks: "ArgoCD", note: "same clusters",
 	},
 	"timed toleration": {
 		input: enforcing() + placed("Placement", "tolerations: [{key: cluster.open-cluster-management.io/unreachable, tolerationSeconds: 5}]"),
@@ -101,11 +99,13 @@ var conversions = map[string]struct{ input, has, lacks, note string }{
 	},
 	"named clusters": {input: enforcing() + placed("PlacementRule", "clusters: [{name: c1}]"), has: "key: name\n          operator: In\n          values:\n          - c1"},
 	"some clusters":  {input: enforcing() + placed("PlacementRule", "clusterReplicas: 1"), has: informs, note: "may choose other ones"},
-	"subFilter":      {input: enforcing() + swap(placed("Placement", ""), "subjects", "subFilter: restricted, subjects"), lacks: "Placement", note: "subFilter"},
+	"subFilter":      {input: enforcing() + swap(placed("Placement", ""), "subjects", "subFilter: restricted, subjects"), lacks: "kind: Placement", note: "no placement"},
 }
 
-func TestConversions(t *testing.T) {
-	for name, c := range conversions {
+func TestConversions(t *testing.T) { checkConversions(t, conversions) }
+
+func checkConversions(t *testing.T, examples map[string]example) {
+	for name, c := range examples {
 		t.Run(name, func(t *testing.T) {
 			result, err := importText(c.input)
 			require.NoError(t, err)
@@ -115,6 +115,9 @@ func TestConversions(t *testing.T) {
 				assert.NotContains(t, out, c.lacks)
 			}
 			assert.Contains(t, notes(result), c.note)
+			if c.noNote != "" {
+				assert.NotContains(t, notes(result), c.noNote)
+			}
 		})
 	}
 }
@@ -125,63 +128,19 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"":     "no Subscription or OperatorPolicy",
 		argoCD: "no Subscription or OperatorPolicy",
 		patch:  "looks like a Kustomize patch",
-		subscription("channel: '{{ .Values.c }}'"):            "in:1: Subscription s: spec.channel holds an unrendered Helm template",
-		subscription("channel: <CHANNEL>"):                    "placeholder <CHANNEL>",
-		subscription("channel: [a]"):                          "spec.channel must be text",
-		subscription("startingCSV: newest"):                   "spec.operator.startingCSV",
-		operatorPolicy("versions: ['>=1.14']"):                "allows nothing",
-		policy("disabled: 'true'", operatorPolicy("")):        "spec.disabled must be true or false",
-		enforcing(subscription("channel: b")):                 "installs the operator twice",
-		enforcing() + enforcing():                             "a second policy named default/p",
-		swap(enforcing(), "complianceType", "type"):           "the complianceType",
-		policy("", raw("{{ if . }}\n- "+patch+"\n{{ end }}")): "Subscription cannot be read",
+		subscription("channel: '{{ .Values.c }}'"):                        "Helm",
+		subscription("channel: <CHANNEL>"):                                "placeholder <CHANNEL>",
+		subscription("channel: [a]"):                                      "spec.channel must be text",
+		subscription("startingCSV: newest"):                               "spec.operator.startingCSV",
+		operatorPolicy("versions: ['>=1.14']"):                            "allows nothing",
+		policy("disabled: 'true'", operatorPolicy("")):                    "spec.disabled must be true or false",
+		enforcing(subscription("channel: b"), subscription("channel: c")): "installs the operator twice",
+		enforcing() + enforcing(argoCD):                                   "another Policy of this name",
+		swap(enforcing(), "complianceType", "type"):                       "the complianceType",
+		policy("", raw("{{ if . }}\n- {complianceType: musthave, objectDefinition: "+patch+"}\n{{ end }}")): "Subscription cannot be read",
 	} {
 		_, err := importText(input)
 		assert.ErrorContains(t, err, want, input)
-	}
-}
-
-func generator(fields string) string {
-	return "{" + policyAPI + ", kind: PolicyGenerator, metadata: {name: g}, policyDefaults: {namespace: ns}, policies: [{name: p, " + fields + "}]}"
-}
-
-func TestFolders(t *testing.T) {
-	result, err := importFiles(map[string]string{
-		"base/kustomization.yaml": "resources: [policy.yaml]",
-		"base/policy.yaml":        enforcing(),
-		"base/unlisted.yaml":      "{{",
-		"dev/kustomization.yaml":  "{namespace: dev, resources: [../base]}",
-		"prod/kustomization.yaml": "{namespace: prod, resources: [../base]}",
-		"test/generator.yaml":     generator("manifests: [{path: s.yaml}], placement: {labelSelector: {env: test}}"),
-		"test/s.yaml":             subscription(""),
-		"README.md":               "text",
-		".git/config":             "text",
-	})
-	require.NoError(t, err)
-	var got []string
-	for _, p := range result.Policies {
-		got = append(got, p.Namespace+" "+string(p.Spec.RemediationAction))
-	}
-	assert.ElementsMatch(t, []string{"dev enforce", "prod enforce", "ns inform"}, got)
-	assert.Contains(t, printed(t, result), "matchLabels:\n          env: test")
-	for _, file := range []string{"base/unlisted.yaml", "README.md", ".git"} {
-		assert.Contains(t, notes(result), "Not converted: dir/"+file+":")
-	}
-}
-
-func TestBadFoldersNameTheirCause(t *testing.T) {
-	half := strings.Repeat("#", yamlfile.MaxSize/2+1)
-	for want, files := range map[string]map[string]string{
-		"this is a Helm chart":          {"Chart.yaml": ""},
-		"has patches":                   {"kustomization.yaml": "patches: [{path: a}]"},
-		"the manifest a has patches":    {"g.yaml": generator("manifests: [{path: a, patches: [{a: b}]}]")},
-		"../base is outside the folder": {"kustomization.yaml": "resources: [../base]"},
-		"includes itself":               {"kustomization.yaml": "resources: [.]"},
-		"a, which does not exist":       {"g.yaml": generator("manifests: [{path: a}]")},
-		"larger than the limit":         {"a.yaml": half, "b.yaml": half},
-	} {
-		_, err := importFiles(files)
-		assert.ErrorContains(t, err, want)
 	}
 }
 
@@ -189,9 +148,8 @@ func FuzzImport(f *testing.F) {
 	for _, c := range conversions {
 		f.Add(c.input)
 	}
-	f.Add(generator("manifests: [{path: .}]"))
 	f.Fuzz(func(t *testing.T, input string) {
-		result, err := importFiles(map[string]string{"in.yaml": input})
+		result, err := importText(input)
 		if err != nil {
 			return
 		}

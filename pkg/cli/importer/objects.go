@@ -1,48 +1,72 @@
 package importer
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
 
 const (
 	argoGroup = "argoproj.io"
-	// The CRD's limits on objects.items, and on nodePlacement's selector and tolerations.
-	maxItems, maxPlacementTerms = 128, 32
+	// maxItems is the CRD's limit. Knowing it saves checking the whole spec for each object beyond it.
+	maxItems = 128
 )
 
 var (
 	namespaceKind     = schema.GroupKind{Kind: "Namespace"}
 	configMapKind     = schema.GroupKind{Kind: "ConfigMap"}
 	secretKind        = schema.GroupKind{Kind: "Secret"}
-	operatorGroupKind = schema.GroupKind{Group: subscriptionKind.Group, Kind: "OperatorGroup"}
+	argoCDKind        = schema.GroupKind{Group: argoGroup, Kind: "ArgoCD"}
 	gitopsServiceKind = schema.GroupKind{Group: "pipelines.openshift.io", Kind: "GitopsService"}
 
-	allowedKinds = kinds.Defaults()
-
-	// The templates whose values the agent writes by itself.
-	clusterNameTemplate  = regexp.MustCompile(`^\{\{hub-?\s+\.ManagedClusterName\s+-?hub\}\}$`)
-	apiServerURLTemplate = regexp.MustCompile(`(?s)^\{\{hub.*\.ManagedClusterName.*managedClusterClientConfigs.*\.url\s+-?hub\}\}$`)
+	defaultKinds    = kinds.Defaults()
+	defaultInstance = identity{argoCDKind, v1alpha1.DefaultArgoCD, v1alpha1.DefaultArgoCD}
+	// pluralKind matches a kind such as SecurityContextConstraints, whose resource has no further ending.
+	pluralKind = regexp.MustCompile(`[^suiaA-Z]s$`)
 )
 
-// clusterScoped knows only the common kinds, since the importer has no cluster to ask.
-func clusterScoped(kind schema.GroupKind) bool {
-	return kind == namespaceKind || kind == gitopsServiceKind || kind.Group == "config.openshift.io" ||
-		slices.Contains([]string{"ClusterRole", "ClusterRoleBinding", "ClusterAutoscaler", "CustomResourceDefinition", "StorageClass"}, kind.Kind)
+// scopeOf says whether an object's kind has namespaces. With no cluster to ask, it knows only Kubernetes' own kinds and common ones.
+func scopeOf(o object) (namespaced, known bool) {
+	switch kind := kindOf(o); {
+	case kind == gitopsServiceKind, kind.Kind == "ClusterAutoscaler", kind.Kind == "ClusterSecretStore", kind.Kind == "ClusterIssuer", slices.Contains([]string{
+		"config.openshift.io", "console.openshift.io", "user.openshift.io", "machineconfiguration.openshift.io",
+	}, kind.Group), kind.Kind == "SecurityContextConstraints":
+		return false, true
+	case kind != namespaceKind && defaultKinds.Has(kind), kind.Group == subscriptionKind.Group, kind.Kind == "Route", kind.Kind == "ExternalSecret":
+		return true, true
+	}
+	return openapi.IsNamespaceScoped(kyaml.TypeMeta{APIVersion: textAt(o, "apiVersion"), Kind: textAt(o, "kind")})
+}
+
+// setNamespace gives an entry's object the namespace that it has on a cluster, as far as that can be told.
+func (e *entry) setNamespace() {
+	metadata, ok := e.usable["metadata"].(object)
+	switch namespaced, known := scopeOf(e.object); {
+	case !ok || kindOf(e.object) == operatorPolicyKind:
+	case known && !namespaced:
+		// kubectl and Policies ignore it, and Kustomize adds one to any kind that it does not know.
+		delete(metadata, "namespace")
+	case namespaceOf(e.object) == "" && e.namespaces.only() != "":
+		metadata["namespace"] = e.namespaces.only()
+		if !known {
+			e.remarks = append(e.remarks, e.remark(Informs, "it has no namespace, and was given that of its namespaceSelector: remove that if its kind has none"))
+		}
+	}
 }
 
 func (e *entry) knownCompliance() bool {
@@ -52,98 +76,138 @@ func (e *entry) knownCompliance() bool {
 	return slices.Contains([]string{"musthave", "mustonlyhave", "mustnothave"}, strings.ToLower(e.complianceType))
 }
 
-func (e *entry) checksStatus() bool { return len(nonEmptyPaths(e.object["status"], "status")) > 0 }
-
 func (c *conversion) done(e *entry) {
 	e.converted = true
-	if strings.EqualFold(e.complianceType, "mustonlyhave") {
-		c.note(Changed, e.origin, "mustonlyhave is now musthave: fields that it does not name are left alone")
+	c.note(e.remarks...)
+	if e.exact() {
+		c.note(e.remark(Changed, "mustonlyhave is now musthave: fields that it does not name are left alone"))
 	}
 }
 
-// convertEntry adds an object other than the operator to the spec, whole or not at all.
+// convertEntries adds each object other than the operator to the spec, whole or not at all.
+func (c *conversion) convertEntries() {
+	c.findOtherOperators()
+	for _, e := range c.entries {
+		switch maker := madeByController(e.object); {
+		case e.converted || isOLMv1(e.object):
+		case maker != "":
+			e.converted, e.checked = true, true
+			c.note(e.remark(Detail, "it is left out, since %s made it", maker))
+		case c.agentChecks(e):
+			e.converted, e.checked = true, true
+			c.note(e.remark(Detail, "the agent makes this check itself"))
+		default:
+			c.convertEntry(e)
+		}
+	}
+}
+
 func (c *conversion) convertEntry(e *entry) {
-	before := c.spec.DeepCopy()
-	err := c.addEntry(e)
-	if err == nil {
-		err = validate(&c.spec)
+	id := identityOf(e.usable)
+	err := c.whyLeftOut(e)
+	if namespaced, _ := scopeOf(e.object); err == nil && len(e.problems) > 0 {
+		err = errors.New(strings.ReplaceAll(errors.Join(e.problems...).Error(), "\n", "; "))
+	} else if err == nil && id.name == "" {
+		err = errors.New("it has no name")
+	} else if _, known := scopeOf(e.object); err == nil && id.namespace == "" && (namespaced || !known && e.namespaces.isSet()) {
+		err = errors.New("it has no namespace, and no namespaceSelector names exactly one")
 	}
 	if err != nil {
-		c.spec = *before
-		c.note(NotConverted, e.origin, "%s", strings.TrimPrefix(err.Error(), e.errorf("").Error()))
+		c.note(e.remarkOn(NotConverted, err))
 		return
 	}
+	merged, err := mergeParts(c.parts[id], e.usable, "")
+	if err != nil {
+		c.note(e.remarkOn(NotConverted, err), e.remark(Informs, "two templates disagree on this object"))
+		return
+	}
+	before := c.draft
+	before.spec, before.items = *c.spec.DeepCopy(), slices.Clone(c.items)
+	if err = c.addObject(e, runtime.DeepCopyJSON(merged.(object))); err == nil {
+		err = c.check()
+	}
+	if err != nil {
+		c.draft = before
+		c.note(e.remarkOn(NotConverted, err))
+		return
+	}
+	c.parts[id] = merged.(object)
 	c.done(e)
 }
 
-func (c *conversion) addEntry(e *entry) error {
-	kind := kindOf(e.object)
-	usable, problems := e.usable()
-	switch {
-	case e.isOperator():
-		return fmt.Errorf("the operator is described by %s", describe(c.operator.object))
-	case kind == operatorPolicyKind:
-		return errors.New("it is for another operator")
-	case kind == secretKind:
-		return errors.New("a GitOpsPolicy cannot hold a Secret")
-	case !e.knownCompliance() || e.unwanted():
-		return fmt.Errorf("its complianceType is %q, and extra objects can only be musthave", e.complianceType)
-	case c.operator != nil && c.operator.unwanted():
-		return errors.New("a policy that removes the operator creates nothing")
-	case c.operator != nil && c.operator.enforced() && !e.enforced():
-		return errors.New("it is only checked, and the GitOpsPolicy would enforce it along with the operator")
-	case e.checksStatus() && !c.group[0].loose:
-		return errors.New("it checks a status")
-	case len(problems) > 0:
-		return errors.New(strings.Join(problems, "; "))
-	case nameOf(usable) == "":
-		return errors.New("it has no name")
-	}
-	delete(usable, "status")
-	if namespaceOf(usable) == "" && !clusterScoped(kind) {
-		selector := &e.namespaces
-		if only := selector.only(); only != "" {
-			if err := unstructured.SetNestedField(usable, only, "metadata", "namespace"); err != nil {
-				return err
-			}
-		} else if allowedKinds.Has(kind) || len(selector.Include)+len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 {
-			return errors.New("it has no namespace, and no namespaceSelector names exactly one")
+// addObject may be called again for the same object, with more of its parts. It may change the object.
+func (c *conversion) addObject(e *entry, o object) error {
+	switch id, home := identityOf(o), c.spec.Operator.InstallNamespace(); {
+	case id.kind == gitopsServiceKind:
+		return c.addGitopsService(e, o)
+	case id == identity{kind: namespaceKind, name: home}:
+		return c.addOperatorNamespace(e, o)
+	case id == identity{configMapKind, home, v1alpha1.ClusterInfoName}:
+		return c.addClusterInfo(e, o)
+	case id.kind == operatorGroupKind && id.namespace == home:
+		c.note(e.remark(Detail, "the agent uses the OperatorGroup that it finds, or creates one for all namespaces"))
+		return c.decode(e, o, &struct {
+			header
+			Spec struct {
+				UpgradeStrategy ignored `json:"upgradeStrategy"`
+			} `json:"spec"`
+		}{})
+	case id == defaultInstance:
+		if _, found, _ := unstructured.NestedFieldNoCopy(o, "spec", "nodePlacement"); found {
+			unstructured.RemoveNestedField(o, "spec", "nodePlacement")
+			e.partial = true
+			c.note(e.remark(NotConverted, "spec.nodePlacement: the operator overwrites it for the default instance; use the GitOpsPolicy's nodePlacement"))
 		}
 	}
-	switch home := c.spec.Operator.InstallNamespace(); {
-	case kind == gitopsServiceKind:
-		return c.addGitopsService(e, usable)
-	case kind == namespaceKind && nameOf(usable) == home:
-		return c.addOperatorNamespace(e, usable)
-	case kind == configMapKind && namespaceOf(usable) == home && nameOf(usable) == v1alpha1.ClusterInfoName:
-		return c.addClusterInfo(e, usable)
-	case kind == operatorGroupKind && namespaceOf(usable) == home:
-		c.note(Changed, e.origin, "the agent uses the OperatorGroup that it finds, or creates one for all namespaces")
-		return c.decode(e.origin, usable, &header{})
-	default:
-		return c.addItem(e, usable)
-	}
+	return c.addItem(e, o)
 }
 
 func (c *conversion) addItem(e *entry, item object) error {
-	if len(c.spec.Objects.Items) == maxItems {
-		return fmt.Errorf("a GitOpsPolicy holds at most %d objects", maxItems)
-	}
-	kind := kindOf(item)
+	id := identityOf(item)
 	quoteScalars(item, "metadata", "labels")
 	quoteScalars(item, "metadata", "annotations")
-	if kind == configMapKind {
+	if id.kind == configMapKind {
 		quoteScalars(item, "data")
 	}
 	raw, err := json.Marshal(item)
 	if err != nil {
 		return err
 	}
-	c.spec.Objects.Items = append(c.spec.Objects.Items, runtime.RawExtension{Raw: raw})
+	switch i := slices.Index(c.items, id); {
+	case i >= 0:
+		c.spec.Objects.Items[i].Raw = raw
+	case len(c.items) == maxItems:
+		return fmt.Errorf("a GitOpsPolicy holds at most %d objects", maxItems)
+	default:
+		c.items, c.spec.Objects.Items = append(c.items, id), append(c.spec.Objects.Items, runtime.RawExtension{Raw: raw})
+	}
 	// A Policy deletes nothing when an object is taken out of it.
 	c.spec.Objects.SyncPolicy = v1alpha1.SyncPolicyCreateUpdate
-	if !allowedKinds.Has(kind) {
-		c.note(Action, e.origin, "the kind is not allowed by default, and holds back the whole policy: add %s to the chart's objects.allowedKinds, or remove the item", kind)
+	// kubectl, Helm and mustonlyhave replace a list too.
+	if lists := replacedLists(e.usable, ""); len(lists) > 0 && !e.exact() && !e.policy.loose {
+		c.note(e.remark(Informs, "the list %s is now replaced whole, where musthave added to it and kept each cluster's other entries; inform shows where it differs", text.List(lists)))
+	}
+	return c.allow(e, id.kind)
+}
+
+// allow adds a kind to those that the chart's values must allow.
+func (c *conversion) allow(e *entry, kind schema.GroupKind) error {
+	if defaultKinds.Has(kind) || c.kinds.Has(kind) {
+		return nil
+	}
+	name := kind.String()
+	if pluralKind.MatchString(kind.Kind) {
+		name += "=" + strings.ToLower(kind.Kind)
+	}
+	var added kinds.List
+	if err := added.Set(name); err != nil {
+		return err
+	}
+	c.kinds = slices.Concat(c.kinds, added)
+	if kind.Group == rbacv1.GroupName {
+		c.note(e.remark(Action, "the values add %s to objects.allowedKinds, which lets every GitOpsPolicy on the hub grant rights on its clusters", kind))
+	} else {
+		c.note(e.remark(Detail, "the values add %s to objects.allowedKinds", kind))
 	}
 	return nil
 }
@@ -160,7 +224,7 @@ func quoteScalars(o object, path ...string) {
 	}
 }
 
-func (c *conversion) addGitopsService(e *entry, usable object) error {
+func (c *conversion) addGitopsService(e *entry, service object) error {
 	var in struct {
 		header
 		Spec struct {
@@ -169,75 +233,40 @@ func (c *conversion) addGitopsService(e *entry, usable object) error {
 			Tolerations  []corev1.Toleration `json:"tolerations"`
 		} `json:"spec"`
 	}
-	if err := c.decode(e.origin, usable, &in); err != nil {
+	if nameOf(service) != "cluster" {
+		return errors.New("the operator reads only the GitopsService named cluster")
+	}
+	if err := c.decode(e, service, &in); err != nil {
 		return err
 	}
-	switch spec := in.Spec; {
-	case c.spec.NodePlacement != nil:
-		return errors.New("an earlier GitopsService has set the placement")
-	case max(len(spec.NodeSelector), len(spec.Tolerations)) > maxPlacementTerms:
-		return fmt.Errorf("nodePlacement takes at most %d labels and as many tolerations", maxPlacementTerms)
-	case spec.RunOnInfra || len(spec.NodeSelector)+len(spec.Tolerations) > 0:
+	if spec := in.Spec; spec.RunOnInfra || len(spec.NodeSelector)+len(spec.Tolerations) > 0 {
 		c.spec.NodePlacement = &v1alpha1.NodePlacement{RunOnInfra: spec.RunOnInfra, NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations}
-		c.note(Changed, e.origin, "nodePlacement binds every pod of the Argo CD namespace, sync hooks too")
+		c.note(e.remark(Changed, "nodePlacement binds every pod of the Argo CD namespace, sync hooks too"))
 		if spec.RunOnInfra && len(spec.NodeSelector) > 0 {
-			c.note(Changed, e.origin, "with a nodeSelector too, enforcing moves runOnInfra to the namespace, which restarts Argo CD once")
+			c.note(e.remark(Changed, "with a nodeSelector too, enforcing moves runOnInfra to the namespace, which restarts Argo CD once"))
 		}
 	}
 	return nil
 }
 
-// addOperatorNamespace moves the labels that the agent writes out of the operator's Namespace. The
-// Namespace stays as an item if it has any other metadata.
-func (c *conversion) addOperatorNamespace(e *entry, namespace object) error {
-	metadata, _ := namespace["metadata"].(object)
-	labels, _ := metadata["labels"].(object)
-	c.setEnvironment(e, textAt(labels, "environment"))
-	c.noteSetByAgent(e, "the label managed-cluster-name", textAt(labels, "managed-cluster-name"), clusterNameTemplate)
-	delete(labels, "environment")
-	delete(labels, "managed-cluster-name")
-	maps.DeleteFunc(metadata, func(key string, value any) bool { return len(nonEmptyPaths(value, key)) == 0 })
-	if len(metadata) > 1 {
-		return c.addItem(e, namespace)
-	}
-	return c.decode(e.origin, namespace, &header{})
-}
-
-func (c *conversion) addClusterInfo(e *entry, configMap object) error {
-	var in struct {
-		header
-		Data map[string]string `json:"data"`
-	}
-	if err := c.decode(e.origin, configMap, &in); err != nil {
-		return err
-	}
-	for key, value := range in.Data {
-		switch key {
-		case "environment":
-			c.setEnvironment(e, value)
-		case "clusterName":
-			c.noteSetByAgent(e, "data."+key, value, clusterNameTemplate)
-		case "apiServerURL":
-			c.noteSetByAgent(e, "data."+key, value, apiServerURLTemplate)
-		default:
-			if c.spec.ClusterInfo.Data == nil {
-				c.spec.ClusterInfo.Data = map[string]string{}
-			}
-			c.spec.ClusterInfo.Data[key] = value
+// nameInstance makes the user's own Argo CD the policy's main one, unless the input configures the default one. The
+// agent watches every other ArgoCD among the items by itself, so only those that are not converted have to be listed.
+func (c *conversion) nameInstance() {
+	var own []identity
+	usesDefault := c.spec.NodePlacement != nil
+	for _, e := range c.entries {
+		switch id := identityOf(e.usable); {
+		case id == defaultInstance:
+			usesDefault = usesDefault || !e.unwanted()
+		case id.kind == argoCDKind && id.name != "" && id.namespace != "" && !e.unwanted() && !slices.Contains(own, id):
+			own = append(own, id)
 		}
 	}
-	return nil
-}
-
-func (c *conversion) setEnvironment(e *entry, value string) {
-	info := &c.spec.ClusterInfo
-	if info.Environment = cmp.Or(info.Environment, value); value != "" && value != info.Environment {
-		c.note(NotConverted, e.origin, "its environment differs from an earlier one, and the label and the ConfigMap now share clusterInfo.environment")
-	}
-}
-
-func (c *conversion) noteSetByAgent(e *entry, field, value string, usual *regexp.Regexp) {
-	if value != "" && !usual.MatchString(strings.TrimSpace(value)) {
-		c.note(NotConverted, e.origin, "%s: the agent writes the ManagedCluster's own value there", field)
+	for i, id := range own {
+		if i == 0 && !usesDefault {
+			c.spec.ArgoCD.Name, c.spec.ArgoCD.Namespace = id.name, id.namespace
+		} else if !slices.Contains(c.items, id) {
+			c.spec.AdditionalArgoCDs = append(c.spec.AdditionalArgoCDs, v1alpha1.ArgoCDInstance{Name: id.name, Namespace: id.namespace})
+		}
 	}
 }

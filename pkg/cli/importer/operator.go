@@ -2,6 +2,9 @@ package importer
 
 import (
 	"cmp"
+	"errors"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,18 +13,23 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/operatorversion"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 const (
 	communityPackage = "argocd-operator"
-	// maxVersions is the CRD's limit on operator.versions.
-	maxVersions = 128
+	olmV1Unsupported = "OLM v1 (ClusterExtension) is not supported: the agent works with Subscriptions, and leaves alone an operator that OLM v1 has installed"
 )
 
 var (
-	packages         = []string{v1alpha1.DefaultPackage, communityPackage}
-	subscriptionKind = schema.GroupKind{Group: operatorsv1alpha1.GroupName, Kind: "Subscription"}
+	packages          = []string{v1alpha1.DefaultPackage, communityPackage}
+	subscriptionKind  = schema.GroupKind{Group: operatorsv1alpha1.GroupName, Kind: "Subscription"}
+	operatorGroupKind = schema.GroupKind{Group: operatorsv1alpha1.GroupName, Kind: "OperatorGroup"}
+	csvKind           = schema.GroupKind{Group: operatorsv1alpha1.GroupName, Kind: "ClusterServiceVersion"}
+	installPlanKind   = schema.GroupKind{Group: operatorsv1alpha1.GroupName, Kind: "InstallPlan"}
+
+	// defaultsToGitOps matches a template that has one of the packages as its default.
+	defaultsToGitOps = regexp.MustCompile(`\{\{.*\bdefault\s+["` + "`" + `](` + strings.Join(packages, "|") + `)["` + "`" + `]`)
 )
 
 // subscriptionSpec is what a Subscription's spec and an OperatorPolicy's subscription share.
@@ -35,248 +43,215 @@ type subscriptionSpec struct {
 	Config          *operatorsv1alpha1.SubscriptionConfig `json:"config"`
 }
 
-// isOperator reports whether the entry is a Subscription or an OperatorPolicy for GitOps.
-func (e *entry) isOperator() bool {
-	switch kindOf(e.object) {
-	case subscriptionKind:
-		if name := textAt(e.object, "spec", "name"); name != "" && !strings.ContainsAny(name, "{<") {
-			return slices.Contains(packages, name)
-		}
-		return slices.Contains(packages, nameOf(e.object))
-	case operatorPolicyKind:
-		return slices.Contains(packages, textAt(e.object, "spec", "subscription", "name"))
+// subscribes reports whether an object is a Subscription or an OperatorPolicy for any package.
+func subscribes(o object) bool {
+	return kindOf(o) == subscriptionKind || kindOf(o) == operatorPolicyKind
+}
+
+func packageOf(o object) string {
+	return cmp.Or(textAt(o, "spec", "subscription", "name"), textAt(o, "spec", "name"))
+}
+
+func subscriptionNamespace(o object) string {
+	if kindOf(o) == operatorPolicyKind {
+		return textAt(o, "spec", "subscription", "namespace")
 	}
-	return false
+	return namespaceOf(o)
 }
 
-// noteOtherPackage names the package of a Subscription that was skipped, since it may be mistyped.
-func (im *importer) noteOtherPackage(e *entry) {
-	name := cmp.Or(textAt(e.object, "spec", "name"), textAt(e.object, "spec", "subscription", "name"))
-	im.note(NotConverted, e.origin, "its package is %+q, not %s", name, strings.Join(packages, " or "))
+// subscribesToGitOps goes by the package. If that is missing or a placeholder, it goes by the Subscription's name.
+func subscribesToGitOps(o object) bool {
+	name := packageOf(o)
+	if kindOf(o) == subscriptionKind && (name == "" || placeholderIn(name) != "") {
+		name = nameOf(o)
+	}
+	return subscribes(o) && (slices.Contains(packages, name) || defaultsToGitOps.MatchString(name))
 }
 
-// subscribes reports whether the entry is a Subscription or an OperatorPolicy for any package.
-func (e *entry) subscribes() bool {
-	return kindOf(e.object) == subscriptionKind || kindOf(e.object) == operatorPolicyKind
+// isFragment reports whether an entry can only change a Subscription that exists.
+func (e *entry) isFragment() bool {
+	return kindOf(e.object) == subscriptionKind && packageOf(e.object) == ""
 }
 
-// chooseOperator picks the entry that describes the operator. It prefers an enforced install, then any
-// install. A removal next to an install only cleans up an earlier namespace.
-func (c *conversion) chooseOperator() error {
+func isOLMv1(o object) bool {
+	return kindOf(o) == schema.GroupKind{Group: "olm.operatorframework.io", Kind: "ClusterExtension"} && mentions(o["spec"], packages...)
+}
+
+// otherPackage names the package of a Subscription that was skipped, since it may be mistyped.
+func otherPackage(at origin, o object) remark {
+	kind := Detail
+	if mentions(packageOf(o), "gitops", "argo", "{{") {
+		kind = NotConverted
+	}
+	return at.remark(kind, "its package is %+q, not %s", packageOf(o), strings.Join(packages, " or "))
+}
+
+// chooseOperator picks the entry that describes the operator. It prefers an enforced install, then any install, then
+// a part of one. A removal next to an install only cleans up an earlier namespace.
+func (c *conversion) chooseOperator() {
 	rank := func(e *entry) int {
-		return slices.Index([]bool{!e.unwanted() && e.enforced(), !e.unwanted(), true}, true)
+		whole := !e.unwanted() && !e.isFragment()
+		return 2*slices.Index([]bool{whole && e.enforced(), whole, !e.unwanted(), true}, true) + slices.Index([]bool{!e.checksStatus(), true}, true)
 	}
-	candidates := slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return !e.isOperator() })
-	slices.SortStableFunc(candidates, func(a, b *entry) int { return rank(a) - rank(b) })
-	// A second Subscription that has a status only checks the health of the first.
-	if len(candidates) > 1 {
-		candidates = slices.Concat(candidates[:1], slices.DeleteFunc(candidates[1:], (*entry).checksStatus))
+	if candidates := sliceutil.Filter(c.entries, func(e *entry) bool { return e.operator }); len(candidates) > 0 {
+		c.operator = slices.MinFunc(candidates, func(a, b *entry) int { return rank(a) - rank(b) })
 	}
-	if len(candidates) > 1 && !candidates[1].unwanted() && rank(candidates[0]) == rank(candidates[1]) {
-		return c.group[0].errorf("it installs the operator twice, with %s and %s: remove one", describe(candidates[0].object), describe(candidates[1].object))
+}
+
+// repeatsOperator reports whether an entry asks for nothing, apart from a status, that the operator's entry does not.
+func (c *conversion) repeatsOperator(e *entry) bool {
+	whole := c.parts[identityOf(e.usable)]
+	merged, err := mergeParts(whole["spec"], e.usable["spec"], "")
+	return whole != nil && err == nil && reflect.DeepEqual(merged, whole["spec"])
+}
+
+// mergeOperator returns the operator's entry together with the other parts of the same Subscription.
+func (c *conversion) mergeOperator() (whole object, parts []*entry, err error) {
+	main := c.operator
+	whole, parts = main.usable, []*entry{main}
+	for _, e := range c.entries {
+		if e == main || !e.operator || e.unwanted() || main.unwanted() || e.checksStatus() || main.enforced() && !e.enforced() {
+			continue
+		}
+		if identityOf(e.usable) != identityOf(main.usable) {
+			if !e.isFragment() && e.enforced() == main.enforced() {
+				return nil, nil, c.main.errorf("it installs the operator twice, with %s and %s: remove one", main.what, e.what)
+			}
+			if e.enforced() {
+				c.note(e.remark(Informs, "this may change the same Subscription, and cannot be merged with it"))
+			}
+			continue
+		}
+		merged, err := mergeParts(whole, e.usable, "")
+		if err != nil {
+			return nil, nil, e.errorf("it installs the operator twice: %v", err)
+		}
+		whole, parts = merged.(object), append(parts, e)
 	}
-	if len(candidates) > 0 {
-		c.operator = candidates[0]
-	}
-	return nil
+	return whole, parts, nil
 }
 
 func (c *conversion) convertOperator() error {
-	if err := c.chooseOperator(); err != nil || c.operator == nil {
+	if c.chooseOperator(); c.operator == nil {
+		return nil
+	}
+	whole, parts, err := c.mergeOperator()
+	if err != nil {
 		return err
 	}
-	e := c.operator
-	if !e.knownCompliance() {
-		return e.errorf("the complianceType %q is not musthave, mustonlyhave or mustnothave", e.complianceType)
-	}
-	usable, problems := e.usable()
-	for _, problem := range problems {
-		if strings.Contains(problem, "holds the placeholder") {
-			return e.errorf("%s", problem)
+	for _, e := range parts {
+		if !e.knownCompliance() {
+			return e.errorf("the complianceType %q is not musthave, mustonlyhave or mustnothave", e.complianceType)
 		}
-		c.note(NotConverted, e.origin, "%s", problem)
-		c.forceInform(e.origin, "a value is missing from it")
+		for _, problem := range e.problems {
+			if errors.Is(problem, errPlaceholder) {
+				return e.errorf("%v", problem)
+			}
+			e.partial = true
+			c.note(e.remark(NotConverted, "%v", problem), e.remark(Informs, "a value is missing from it"))
+		}
+		c.done(e)
 	}
-	convert := c.convertSubscription
-	if kindOf(e.object) == operatorPolicyKind {
+	e, convert := c.operator, c.convertSubscription
+	if c.parts[identityOf(whole)] = whole; kindOf(e.object) == operatorPolicyKind {
 		convert = c.convertOperatorPolicy
 	}
-	if err := convert(usable); err != nil {
+	if err := convert(whole); err != nil {
 		return err
 	}
 	if e.unwanted() {
 		c.spec.Operator.ComplianceType = v1alpha1.MustNotHave
 		c.spec.Operator.RemovalBehavior.Namespaces = v1alpha1.Keep
-		c.forceInform(e.origin, "its mustnothave removes the operator under any name and in any namespace; see what it reports, then enforce")
+		c.note(e.remark(Informs, "its mustnothave removes the operator under any name and in any namespace; see what it reports, then enforce"))
 	}
-	if err := validate(&c.spec); err != nil {
+	if err := c.check(); err != nil {
 		return e.errorf("the GitOpsPolicy would be invalid: %v", err)
 	}
-	c.done(e)
 	return nil
 }
 
 func (c *conversion) setSubscription(s *subscriptionSpec, namespace string) {
+	e := c.operator
 	c.spec.Operator = v1alpha1.OperatorSpec{
 		Namespace: namespace, Channel: s.Channel, Source: s.Source, SourceNamespace: s.SourceNamespace,
 		StartingCSV: s.StartingCSV, Config: s.Config, UpgradeApproval: v1alpha1.UpgradeNone,
 	}
-	if name := cmp.Or(s.Package, nameOf(c.operator.object)); name != v1alpha1.DefaultPackage {
+	if name := cmp.Or(s.Package, nameOf(e.object)); name == communityPackage || hasHubTemplate(s.Package) {
 		c.spec.Operator.Package = name
+	}
+	if namespace == "openshift-operators" {
+		c.note(e.remark(Changed, "where openshift-operators has other Automatic operators, enforcing waits for operator.acknowledge: [%s]", v1alpha1.SharedNamespace))
 	}
 	if s.Config == nil {
 		return
 	}
 	// A variable whose value was dropped would clear the value on the cluster.
-	if c.forcedInform {
-		s.Config.Env = slices.DeleteFunc(s.Config.Env, func(v corev1.EnvVar) bool { return v.Value == "" && v.ValueFrom == nil })
+	if slices.ContainsFunc(c.entries, func(e *entry) bool { return e.converted && len(e.problems) > 0 }) {
+		s.Config.Env = slices.DeleteFunc(s.Config.Env, func(v corev1.EnvVar) bool { return v.Name == "" || v.Value == "" && v.ValueFrom == nil })
+	}
+	if s.Config.Affinity != nil && !e.exact() && !e.policy.loose {
+		c.note(e.remark(Informs, "config.affinity is now replaced whole, where musthave merged it"))
 	}
 	for _, variable := range s.Config.Env {
 		if variable.Name == "DISABLE_DEFAULT_ARGOCD_INSTANCE" && variable.Value != "false" {
-			c.note(Changed, c.operator.origin, "where the default instance runs, %s waits for operator.acknowledge: [%s]", variable.Name, v1alpha1.DeleteDefaultInstance)
+			c.note(e.remark(Changed, "where the default instance runs, %s waits for operator.acknowledge: [%s]", variable.Name, v1alpha1.DeleteDefaultInstance))
 		}
 	}
 }
 
-func (c *conversion) convertSubscription(usable object) error {
+func (c *conversion) convertSubscription(whole object) error {
 	e := c.operator
 	var in struct {
 		header
 		Spec subscriptionSpec `json:"spec"`
 	}
-	if err := c.decode(e.origin, usable, &in); err != nil {
+	if err := c.decode(e, whole, &in); err != nil {
 		return err
 	}
-	if textAt(e.object, "spec", "name") == "" && !e.unwanted() {
-		if c.group[0].loose {
-			return e.errorf("it has no spec.name, so it looks like a Kustomize patch: %s", renderFirst)
-		}
-		c.forceInform(e.origin, "without spec.name it can only change a Subscription that exists, and enforcing would install one")
+	switch {
+	case e.unwanted():
+	case e.isFragment() && e.policy.loose:
+		return e.errorf("it has no spec.name, so it looks like a Kustomize patch: import the folder of its kustomization")
+	case e.isFragment() || in.Metadata.Name == "" && !e.policy.loose:
+		c.note(e.remark(Informs, "without its name and spec.name it can only change a Subscription that exists, and enforcing would install one"))
+	case in.Metadata.Namespace == "" && !e.policy.loose:
+		c.note(e.remark(Informs, "it has no namespace, and no namespaceSelector names exactly one"))
+	case namespaceOf(e.object) == "" && !e.policy.loose && !c.createsNamespace(in.Metadata.Namespace):
+		c.note(e.remark(Informs, "its namespaceSelector passes over a cluster that lacks namespace %s, and enforcing would create it", in.Metadata.Namespace))
 	}
-	c.setSubscription(&in.Spec, cmp.Or(in.Metadata.Namespace, e.namespaces.only()))
+	c.setSubscription(&in.Spec, in.Metadata.Namespace)
 	operator := &c.spec.Operator
-	spec, _ := e.object["spec"].(object)
 	switch {
 	case e.unwanted():
 		operator.RemovalBehavior = v1alpha1.RemovalBehavior{ClusterServiceVersions: v1alpha1.Keep, OperatorGroups: v1alpha1.Keep}
-		return nil
 	case in.Spec.Approval == string(operatorsv1alpha1.ApprovalAutomatic):
 		operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
 	case in.Spec.Approval == string(operatorsv1alpha1.ApprovalManual):
-		c.note(Changed, e.origin, "Manual is now upgradeApproval: None, which holds every upgrade; when enforcing, a first install needs no approval")
-	case in.Spec.Package != "" && !mentionsApproval(spec):
+		c.note(e.remark(Changed, "Manual is now upgradeApproval: None, which holds every upgrade; when enforcing, a first install needs no approval"))
+	case in.Spec.Package != "" && !slices.ContainsFunc(c.entries, (*entry).mentionsApproval):
 		operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
-		c.note(Changed, e.origin, "it has no installPlanApproval, which OLM takes as Automatic, so upgradeApproval is Automatic")
+		c.note(e.remark(Changed, "it has no installPlanApproval, which OLM takes as Automatic, so upgradeApproval is Automatic, even where someone has set Manual"))
 	default:
-		c.note(NotConverted, e.origin, "spec.installPlanApproval is not plainly Automatic or Manual, so upgradeApproval is None")
+		e.partial = true
+		c.note(e.remark(NotConverted, "spec.installPlanApproval is not plainly Automatic or Manual, so upgradeApproval is None"))
 	}
-	c.noteSharedNamespace()
 	return nil
 }
 
+// createsNamespace reports whether a namespace is on every cluster of the group.
+func (c *conversion) createsNamespace(name string) bool {
+	return name == "openshift-operators" || slices.ContainsFunc(c.entries, func(e *entry) bool {
+		return identityOf(e.usable) == identity{kind: namespaceKind, name: name} && e.enforced() && !e.unwanted()
+	})
+}
+
 // mentionsApproval also finds a misspelt field, which must not be taken for OLM's default.
-func mentionsApproval(spec object) bool {
+func (e *entry) mentionsApproval() bool {
+	spec, _ := e.object["spec"].(object)
 	for key, value := range spec {
-		if text, _ := value.(string); strings.Contains(strings.ToLower(key), "approv") || strings.EqualFold(text, "manual") {
+		if text, _ := value.(string); e.operator && (strings.Contains(strings.ToLower(key), "approv") || strings.EqualFold(text, "manual")) {
 			return true
 		}
 	}
 	return false
-}
-
-func (c *conversion) noteSharedNamespace() {
-	if c.spec.Operator.Namespace == "openshift-operators" {
-		c.note(Changed, c.operator.origin, "where openshift-operators has other Automatic operators, enforcing waits for operator.acknowledge: [%s]", v1alpha1.SharedNamespace)
-	}
-}
-
-func (c *conversion) convertOperatorPolicy(usable object) error {
-	e := c.operator
-	var in struct {
-		header
-		Spec struct {
-			// These three were already read into the entry's settings.
-			RemediationAction ignored `json:"remediationAction"`
-			Severity          ignored `json:"severity"`
-			ComplianceType    ignored `json:"complianceType"`
-
-			UpgradeApproval string   `json:"upgradeApproval"`
-			Versions        []string `json:"versions"`
-			Subscription    struct {
-				subscriptionSpec
-				Namespace string `json:"namespace"`
-			} `json:"subscription"`
-			Removal struct {
-				Groups        string `json:"operatorGroups"`
-				Subscriptions string `json:"subscriptions"`
-				CSVs          string `json:"clusterServiceVersions"`
-				CRDs          string `json:"customResourceDefinitions"`
-			} `json:"removalBehavior"`
-		} `json:"spec"`
-	}
-	if err := c.decode(e.origin, usable, &in); err != nil {
-		return err
-	}
-	spec := &in.Spec
-	c.setSubscription(&spec.Subscription.subscriptionSpec, spec.Subscription.Namespace)
-	c.spec.Operator.RemovalBehavior = v1alpha1.RemovalBehavior{
-		OperatorGroups: removal(spec.Removal.Groups), Subscriptions: removal(spec.Removal.Subscriptions),
-		ClusterServiceVersions: removal(spec.Removal.CSVs), CustomResourceDefinitions: removal(spec.Removal.CRDs),
-	}
-	// OperatorPolicy had installPlanApproval until upgradeApproval replaced it.
-	old := spec.Subscription.Approval
-	switch approval := cmp.Or(spec.UpgradeApproval, old); {
-	case approval == string(v1alpha1.UpgradeAutomatic) && cmp.Or(old, approval) == approval:
-		c.spec.Operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
-	case approval != string(v1alpha1.UpgradeNone) && !e.unwanted():
-		c.note(Changed, e.origin, "it does not plainly say Automatic, so upgradeApproval is None")
-	}
-	if old != "" {
-		c.note(Changed, e.origin, "subscription.installPlanApproval is replaced by upgradeApproval: %s", c.spec.Operator.UpgradeApproval)
-	}
-	c.noteSharedNamespace()
-	return c.convertVersions(spec.Versions)
-}
-
-// removal converts one removalBehavior value. Any value that is not clearly a deletion becomes Keep.
-func removal(behavior string) v1alpha1.Removal {
-	switch behavior {
-	case "":
-		return ""
-	case "Delete", "DeleteIfUnused":
-		return v1alpha1.Delete
-	default:
-		return v1alpha1.Keep
-	}
-}
-
-// convertVersions reads the list as OperatorPolicy does: commas separate names, blanks are dropped,
-// and an empty list allows any version.
-func (c *conversion) convertVersions(written []string) error {
-	e, operator := c.operator, &c.spec.Operator
-	for _, entry := range written {
-		if hasHubTemplate(entry) {
-			operator.Versions = append(operator.Versions, entry)
-			c.note(Changed, e.origin, "a template in versions must give one version; a blank or a list holds the cluster")
-			continue
-		}
-		for name := range strings.SplitSeq(entry, ",") {
-			if name = strings.TrimSpace(name); name == "" {
-				continue
-			}
-			// A version or a range matches nothing in an OperatorPolicy, but would match here.
-			if _, err := operatorversion.FromCSV(name); err != nil || !strings.HasPrefix(name, operator.PackageName()+".") {
-				return e.errorf("versions has %q, which allows nothing: write a CSV name, such as %s.v1.14.0", name, operator.PackageName())
-			}
-			operator.Versions = append(operator.Versions, name)
-			c.note(Changed, e.origin, "a name in versions also allows the rebuilds of that release")
-		}
-	}
-	if len(operator.Versions) > maxVersions {
-		return e.errorf("versions has %d names, and a GitOpsPolicy takes %d: drop the oldest", len(operator.Versions), maxVersions)
-	}
-	if len(written) > 0 && len(operator.Versions) == 0 {
-		c.note(Changed, e.origin, "versions has only blanks, which allows any version, so it is left out")
-	}
-	return nil
 }

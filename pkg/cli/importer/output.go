@@ -66,28 +66,3 @@ func dropEmpty(value any) (empty bool) {
 	}
 	return value == nil
 }
-
-const valuesHead = `installStrategy: Placements
-# This turns off the chart's own dev and prod. Remove it if you use the chart's environments.
-environments: []
-`
-
-// Values returns the chart's values that attach the Placements, or nil if there are none. The
-// ClusterManagementAddOn belongs to the chart, so an upgrade would undo a patch to it.
-func (r *Result) Values() ([]byte, error) {
-	if len(r.Attachments) == 0 {
-		return nil, nil
-	}
-	type attachment struct {
-		Policy string `json:"policy"`
-	}
-	placements := map[string]attachment{}
-	for key, policy := range r.Attachments {
-		placements[key.String()] = attachment{policy}
-	}
-	encoded, err := yaml.Marshal(object{"placements": placements})
-	if err != nil {
-		return nil, fmt.Errorf("encoding the chart's values: %w", err)
-	}
-	return append([]byte(valuesHead), encoded...), nil
-}

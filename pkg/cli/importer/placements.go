@@ -2,34 +2,47 @@ package importer
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer/input"
 )
 
 var (
-	bindingKind   = schema.GroupKind{Group: policyGroup, Kind: "PlacementBinding"}
-	policySetKind = schema.GroupKind{Group: policyGroup, Kind: "PolicySet"}
-	placementKind = schema.GroupKind{Group: clusterv1beta1.GroupName, Kind: "Placement"}
-	ruleKind      = schema.GroupKind{Group: "apps.open-cluster-management.io", Kind: "PlacementRule"}
+	bindingKind    = schema.GroupKind{Group: policyGroup, Kind: "PlacementBinding"}
+	policySetKind  = schema.GroupKind{Group: policyGroup, Kind: "PolicySet"}
+	placementKind  = schema.GroupKind{Group: clusterv1beta1.GroupName, Kind: "Placement"}
+	setBindingKind = schema.GroupKind{Group: clusterv1beta1.GroupName, Kind: "ManagedClusterSetBinding"}
+	ruleKind       = schema.GroupKind{Group: "apps.open-cluster-management.io", Kind: "PlacementRule"}
 )
 
 func isPlacementKind(kind schema.GroupKind) bool {
-	return slices.Contains([]schema.GroupKind{bindingKind, policySetKind, placementKind, ruleKind}, kind)
+	return slices.Contains([]schema.GroupKind{bindingKind, policySetKind, placementKind, ruleKind, setBindingKind}, kind)
 }
 
 // placementIndex has the input's placements, policy sets and bindings.
 type placementIndex struct {
-	bindings   []*binding
+	// bindings are listed under each of their subjects.
+	bindings   map[reference][]*binding
 	placements map[reference]*placement
-	sets       map[reference]*policySet
+	// sets are listed under each of their policies.
+	sets map[reference][]*policySet
+	// boundSets has the cluster sets that are bound to each namespace.
+	boundSets map[string][]string
+	all       []*placementObject
 }
 
 func newPlacementIndex() placementIndex {
-	return placementIndex{placements: map[reference]*placement{}, sets: map[reference]*policySet{}}
+	return placementIndex{
+		bindings: map[reference][]*binding{}, placements: map[reference]*placement{}, sets: map[reference][]*policySet{}, boundSets: map[string][]string{},
+	}
 }
 
 type reference struct{ kind, namespace, name string }
@@ -38,139 +51,177 @@ func (p *policy) reference() reference {
 	return reference{policyKind.Kind, p.key.Namespace, p.key.Name}
 }
 
-type binding struct {
+// placementObject is what the kinds of this file share.
+type placementObject struct {
 	origin
+	remarks []remark
+	// err is why it cannot be used.
+	err  error
+	used bool
+}
+
+type binding struct {
+	*placementObject
 	placement reference
-	subjects  []reference
-	used      bool
+	// restricted means that it only overrides the action on the clusters that other bindings select.
+	restricted bool
 }
 
 type policySet struct {
-	origin
-	policies []string
-	used     bool
+	*placementObject
+	self reference
 }
 
 // placement is a Placement, or a PlacementRule converted to one.
 type placement struct {
-	origin
+	*placementObject
 	spec clusterv1beta1.PlacementSpec
 	rule bool
-	// wider says why spec may select clusters that the original does not.
-	wider string
-	used  bool
 }
 
-// of returns the placements that a policy is bound to, sorted.
-func (pl *placementIndex) of(p *policy) []reference {
-	var placements []reference
-	for _, b := range pl.bindings {
-		if len(pl.subjectsFor(b, p)) > 0 {
-			placements = append(placements, b.placement)
-		}
+// of returns the placements that a policy is bound to, sorted, and the bindings and sets that it is bound through.
+func (pl *placementIndex) of(p *policy) (placements []reference, through []*placementObject) {
+	if !p.bindable {
+		return nil, nil
 	}
-	slices.SortFunc(placements, func(a, b reference) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name)) })
-	return slices.Compact(placements)
-}
-
-// subjectsFor returns the subjects of a binding that are the policy, or a set that has it.
-func (pl *placementIndex) subjectsFor(b *binding, p *policy) []reference {
-	return slices.DeleteFunc(slices.Clone(b.subjects), func(subject reference) bool {
-		set := pl.sets[subject]
-		inSet := set != nil && subject.namespace == p.key.Namespace && slices.Contains(set.policies, p.key.Name)
-		return subject != p.reference() && !inSet
-	})
-}
-
-// use marks the bindings and sets through which a policy is placed as converted.
-func (pl *placementIndex) use(p *policy) {
-	for _, b := range pl.bindings {
-		for _, subject := range pl.subjectsFor(b, p) {
-			b.used = true
-			if set := pl.sets[subject]; set != nil {
-				set.used = true
+	follow := func(subject reference) {
+		for _, b := range pl.bindings[subject] {
+			if through = append(through, b.placementObject); !b.restricted {
+				placements = append(placements, b.placement)
 			}
 		}
 	}
+	follow(p.reference())
+	for _, set := range pl.sets[p.reference()] {
+		through = append(through, set.placementObject)
+		follow(set.self)
+	}
+	slices.SortFunc(placements, func(a, b reference) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name)) })
+	return slices.Compact(placements), through
+}
+
+// signature returns a text that two policies share only if they have the same clusters. It is empty if the input does
+// not say which those are, or if the policy is disabled.
+func (pl *placementIndex) signature(p *policy) string {
+	references, _ := pl.of(p)
+	var parts []string
+	for _, ref := range references {
+		part := fmt.Sprint(ref)
+		// Two placements that each pick a number of clusters may pick different ones.
+		if known := pl.placements[ref]; known != nil && known.err == nil && known.spec.NumberOfClusters == nil && !hasKind(known.remarks, Informs) {
+			part = fmt.Sprint(ref.kind, ref.namespace, known.selection())
+		}
+		parts = append(parts, part)
+	}
+	if p.disabled {
+		return ""
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(parts))), "\n")
+}
+
+// selection returns the fields that decide which clusters are chosen once they are online.
+func (p *placement) selection() string {
+	// These types always encode.
+	encoded, _ := json.Marshal([]any{slices.Sorted(slices.Values(p.spec.ClusterSets)), p.spec.Predicates, tolerateOffline(p.spec.Tolerations)})
+	return string(encoded)
 }
 
 func (im *importer) noteUnusedPlacementObjects() {
-	unused := func(o origin, used bool) {
-		if !used {
-			im.note(NotConverted, o, "it places no policy that was converted and attached")
+	for _, o := range im.placementIndex.all {
+		if !o.used && o.err != nil {
+			// It may be why a policy has no placement.
+			im.say(o.remarkOn(NotConverted, o.err))
+		} else if !o.used {
+			im.say(o.remark(Detail, "it places no policy that was converted and attached"))
 		}
-	}
-	for _, b := range im.placementIndex.bindings {
-		unused(b.origin, b.used)
-	}
-	for _, p := range im.placementIndex.placements {
-		unused(p.origin, p.used)
-	}
-	for _, set := range im.placementIndex.sets {
-		unused(set.origin, set.used)
 	}
 }
 
-func (im *importer) readPlacementObject(d found) error {
-	o, key, kind := originOf(d.Document), im.keyOf(d), kindOf(d.Object())
-	self := reference{kind.Kind, key.Namespace, key.Name}
-	if known := im.placementIndex.placements[self]; known != nil && known.at != o.at {
-		return o.errorf("it repeats that of %s: rename one, or import them apart", known.at)
-	}
-	switch kind {
+// readPlacementObject reads a document of one of this file's kinds. If it is given an error, the object cannot be used.
+func (im *importer) readPlacementObject(d input.Document, repeated error) {
+	pl, self := &im.placementIndex, im.referenceTo(d)
+	o := &placementObject{origin: originOf(d.Document), remarks: doubtsOf(d), err: repeated}
+	switch kindOf(d.Object()) {
+	case setBindingKind:
+		// OCM ignores a binding that is not named for its set.
+		if repeated == nil && textAt(d.Object(), "spec", "clusterSet") == self.name {
+			pl.boundSets[self.namespace] = append(pl.boundSets[self.namespace], self.name)
+		}
+		return
 	case bindingKind:
-		return im.readBinding(o, key.Namespace, d.Value)
+		pl.readBinding(o, self.namespace, d.Value)
 	case ruleKind:
-		return im.readRule(o, self, d.Value)
+		pl.placements[self] = readRule(o, d.Value)
 	case policySetKind:
 		var in struct {
 			header
 			Spec struct {
-				Policies []string `json:"policies"`
+				Description ignored  `json:"description"`
+				Policies    []string `json:"policies"`
 			} `json:"spec"`
 		}
-		err := im.decode(o, d.Value, &in)
-		im.placementIndex.sets[self] = &policySet{origin: o, policies: in.Spec.Policies}
-		return err
+		o.decode(d.Value, &in)
+		for _, name := range in.Spec.Policies {
+			member := reference{policyKind.Kind, self.namespace, name}
+			pl.sets[member] = append(pl.sets[member], &policySet{o, self})
+		}
 	default:
 		var in struct {
 			header
 			Spec clusterv1beta1.PlacementSpec `json:"spec"`
 		}
-		err := im.decode(o, d.Value, &in)
-		im.placementIndex.placements[self] = &placement{origin: o, spec: in.Spec}
-		return err
+		o.decode(d.Value, &in)
+		pl.placements[self] = &placement{placementObject: o, spec: in.Spec}
 	}
+	pl.all = append(pl.all, o)
 }
 
-func (im *importer) readBinding(o origin, namespace string, value any) error {
-	type target struct {
-		APIGroup ignored `json:"apiGroup"`
-		Kind     string  `json:"kind"`
-		Name     string  `json:"name"`
-	}
+func (o *placementObject) decode(value, into any) {
+	remarks, err := decode(o.origin, value, into)
+	o.remarks, o.err = append(o.remarks, remarks...), cmp.Or(o.err, err)
+}
+
+// target is a binding's reference to an object of its namespace.
+type target struct {
+	APIGroup string `json:"apiGroup"`
+	Kind     string `json:"kind"`
+	Name     string `json:"name"`
+}
+
+// is reports whether the target has one of the kinds. The propagator ignores any other.
+func (t target) is(kinds ...schema.GroupKind) bool {
+	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool {
+		return t.Kind == kind.Kind && cmp.Or(t.APIGroup, kind.Group) == kind.Group
+	})
+}
+
+func (pl *placementIndex) readBinding(o *placementObject, namespace string, value any) {
 	var in struct {
 		header
 		Placement target   `json:"placementRef"`
 		Subjects  []target `json:"subjects"`
 		SubFilter string   `json:"subFilter"`
+		Overrides struct {
+			RemediationAction string `json:"remediationAction"`
+		} `json:"bindingOverrides"`
 	}
-	if err := im.decode(o, value, &in); err != nil {
-		return err
+	if o.decode(value, &in); !in.Placement.is(placementKind, ruleKind) {
+		return
 	}
-	if in.SubFilter != "" {
-		im.note(NotConverted, o, "with a subFilter it only overrides the action on clusters that other bindings select")
-		return nil
+	if in.Overrides.RemediationAction != "" {
+		o.remarks = append(o.remarks, o.remark(NotConverted, "bindingOverrides: a GitOpsPolicy has one action for all its clusters, so give these a policy of their own"))
+	} else if in.SubFilter != "" {
+		o.remarks = append(o.remarks, o.remark(Detail, "with a subFilter it adds no clusters"))
 	}
-	b := &binding{origin: o, placement: reference{in.Placement.Kind, namespace, in.Placement.Name}}
+	b := &binding{o, reference{in.Placement.Kind, namespace, in.Placement.Name}, in.SubFilter != ""}
 	for _, subject := range in.Subjects {
-		b.subjects = append(b.subjects, reference{subject.Kind, namespace, subject.Name})
+		if ref := (reference{subject.Kind, namespace, subject.Name}); subject.is(policyKind, policySetKind) {
+			pl.bindings[ref] = append(pl.bindings[ref], b)
+		}
 	}
-	im.placementIndex.bindings = append(im.placementIndex.bindings, b)
-	return nil
 }
 
-func (im *importer) readRule(o origin, self reference, value any) error {
+func readRule(o *placementObject, value any) *placement {
 	var in struct {
 		header
 		Spec struct {
@@ -185,10 +236,7 @@ func (im *importer) readRule(o origin, self reference, value any) error {
 			} `json:"clusterConditions"`
 		} `json:"spec"`
 	}
-	if err := im.decode(o, value, &in); err != nil {
-		return err
-	}
-	p := &placement{origin: o, rule: true}
+	o.decode(value, &in)
 	selector := in.Spec.Selector
 	if len(in.Spec.Clusters) > 0 {
 		// A PlacementRule, too, finds the clusters that it names by this label.
@@ -199,15 +247,14 @@ func (im *importer) readRule(o origin, self reference, value any) error {
 		selector.MatchExpressions = append(selector.MatchExpressions, named)
 	}
 	for _, condition := range in.Spec.Conditions {
-		im.note(NotConverted, o, "spec.clusterConditions: a cluster must keep the add-on while it is offline")
-		if condition.Type != clusterv1.ManagedClusterConditionAvailable || condition.Status != string(metav1.ConditionTrue) {
-			p.wider = "a Placement cannot select by the condition " + condition.Type
+		if condition.Type == clusterv1.ManagedClusterConditionAvailable && condition.Status == string(metav1.ConditionTrue) {
+			o.remarks = append(o.remarks, o.remark(Detail, "spec.clusterConditions is left out: a cluster must keep the add-on while it is offline"))
+		} else {
+			o.remarks = append(o.remarks, o.remark(Informs, "a Placement cannot select by the condition %s", condition.Type))
 		}
 	}
-	p.spec = clusterv1beta1.PlacementSpec{
+	return &placement{placementObject: o, rule: true, spec: clusterv1beta1.PlacementSpec{
 		NumberOfClusters: in.Spec.Replicas,
 		Predicates:       []clusterv1beta1.ClusterPredicate{{RequiredClusterSelector: clusterv1beta1.ClusterSelector{LabelSelector: selector}}},
-	}
-	im.placementIndex.placements[self] = p
-	return nil
+	}}
 }

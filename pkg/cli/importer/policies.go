@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer/input"
 )
 
 const (
@@ -19,19 +21,22 @@ var (
 	policyKind         = schema.GroupKind{Group: policyGroup, Kind: "Policy"}
 	configurationKind  = schema.GroupKind{Group: policyGroup, Kind: "ConfigurationPolicy"}
 	operatorPolicyKind = schema.GroupKind{Group: policyGroup, Kind: "OperatorPolicy"}
-	generatorKind      = schema.GroupKind{Group: policyGroup, Kind: "PolicyGenerator"}
 )
 
-// policy is a Policy, written or generated, or a group of manifests that is treated as one.
+// policy is a Policy, a template outside any, or a group of manifests that is treated as one.
 type policy struct {
 	origin
 	key      types.NamespacedName
 	disabled bool
-	// loose is set for manifests that no policy wraps.
-	loose   bool
-	entries []*entry
-	// partial is set if some of it could not be read into entries.
-	partial bool
+	// loose is set for manifests that no policy wraps, and bindable only for a Policy.
+	loose, bindable bool
+	// mentionsGitOps is set if GitOps or Argo CD is named anywhere in it.
+	mentionsGitOps bool
+	annotations    object
+	entries        []*entry
+	remarks        []remark
+	// unread has what could not be read into entries. The kind of each says how much it matters.
+	unread []remark
 }
 
 // entrySettings are the settings that a policy or template applies to the objects in it.
@@ -47,18 +52,29 @@ type entrySettings struct {
 	literal bool
 	// prunes is set if deleting the policy deletes the objects.
 	prunes bool
+	// remarks are about the template, and are made if one of its objects is converted.
+	remarks []remark
 }
 
 // entry is an object that a policy wants or forbids, or an OperatorPolicy.
 type entry struct {
 	origin
 	entrySettings
-	object    object
-	converted bool
+	policy *policy
+	// object is as it was written, and usable is what can be kept of it. problems describes the rest.
+	object, usable object
+	problems       []error
+	// operator is set for a Subscription or an OperatorPolicy for GitOps, or for a part of one.
+	operator bool
+	// converted is set once the output has the entry. With checked, that is because the agent makes the same check.
+	converted, checked bool
+	// partial is set if some of its fields are not converted.
+	partial bool
 }
 
 func (t *entrySettings) enforced() bool { return strings.EqualFold(t.remediation, "enforce") }
 func (t *entrySettings) unwanted() bool { return strings.EqualFold(t.complianceType, "mustnothave") }
+func (t *entrySettings) exact() bool    { return strings.EqualFold(t.complianceType, "mustonlyhave") }
 
 // remediate sets the action of a template. Its Policy overrides any but InformOnly.
 func (t *entrySettings) remediate(own string) {
@@ -67,9 +83,14 @@ func (t *entrySettings) remediate(own string) {
 	}
 }
 
+func (p *policy) add(o origin, t entrySettings, manifest object) {
+	t.remarks = slices.Clip(t.remarks)
+	p.entries = append(p.entries, &entry{origin: o, entrySettings: t, policy: p, object: manifest})
+}
+
 type dependency struct {
 	APIVersion ignored `json:"apiVersion"`
-	Kind       ignored `json:"kind"`
+	Kind       string  `json:"kind"`
 	Name       string  `json:"name"`
 	Namespace  string  `json:"namespace"`
 	Compliance string  `json:"compliance"`
@@ -82,118 +103,111 @@ type namespaceSelector struct {
 	MatchExpressions []object `json:"matchExpressions"`
 }
 
+func (s *namespaceSelector) isSet() bool {
+	return len(s.Include)+len(s.MatchLabels)+len(s.MatchExpressions) > 0
+}
+
 // only returns the namespace that the selector names, if it selects just that one.
 func (s *namespaceSelector) only() string {
-	if len(s.Include) != 1 || strings.ContainsAny(s.Include[0], "*?[") || len(s.MatchLabels)+len(s.MatchExpressions) > 0 {
+	if len(s.Include) != 1 || strings.ContainsAny(s.Include[0], "*?[{<$") || len(s.MatchLabels)+len(s.MatchExpressions) > 0 {
 		return ""
 	}
 	for _, pattern := range s.Exclude {
-		if excluded, err := path.Match(pattern, s.Include[0]); excluded || err != nil {
+		if excluded, err := path.Match(pattern, s.Include[0]); excluded || err != nil || strings.Contains(pattern, "{{") {
 			return ""
 		}
 	}
 	return s.Include[0]
 }
 
-func (im *importer) keyOf(d found) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(d.namespace, namespaceOf(d.Object()), im.namespace), Name: nameOf(d.Object())}
-}
-
-func (im *importer) readDocuments(documents []found) error {
-	for _, d := range documents {
-		o, kind := originOf(d.Document), kindOf(d.Object())
-		var err error
-		switch {
-		case kind.Kind == "" || textAt(d.Object(), "apiVersion") == "":
-			im.note(NotConverted, o, "it lacks apiVersion or kind: it is a Kustomize patch, a values file or no manifest at all")
-		case kind.Group == "kustomize.config.k8s.io":
-			im.note(NotConverted, o, "a kustomization is followed only under its usual name: import its folder")
-		case kind == policyKind && textAt(d.Object(), "metadata", "labels", policyGroup+"/root-policy") != "":
-			im.note(NotConverted, o, "it is one cluster's copy of a Policy")
-		case kind == policyKind:
-			err = im.readPolicy(d)
-		case kind == configurationKind || kind == operatorPolicyKind:
-			err = im.readTemplate(im.newPolicy(o, im.keyOf(d)), o, d.Object(), entrySettings{})
-		case isPlacementKind(kind):
-			err = im.readPlacementObject(d)
-		case kind.Group == policyGroup:
-			im.note(NotConverted, o, "the kind %+q is not Policy, ConfigurationPolicy, OperatorPolicy, PolicyGenerator, PolicySet or PlacementBinding", kind.Kind)
-		default:
-			im.loose = append(im.loose, d)
-		}
-		if err != nil {
-			return err
-		}
+// readPolicy reads a Policy, or a template that stands alone. If it is given an error, the policy cannot be used.
+func (im *importer) readPolicy(d input.Document, err error) {
+	p := &policy{origin: originOf(d.Document), key: im.keyOf(d), bindable: kindOf(d.Object()) == policyKind, remarks: doubtsOf(d)}
+	p.mentionsGitOps, im.policies = relevance(d.Value) != Detail, append(im.policies, p)
+	if namespaceOf(d.Object()) == "" && !im.NamespaceGiven {
+		p.remarks = append(p.remarks, p.remark(Action, "it names no namespace, so %q was assumed: -n sets another. A Placement chooses only from the cluster sets that are bound to its namespace", p.key.Namespace))
 	}
-	return nil
+	switch {
+	case err != nil:
+	case p.bindable:
+		err = p.readTemplates(d)
+	default:
+		p.readTemplate(p.origin, d.Object(), entrySettings{})
+	}
+	if err != nil {
+		p.unread = append(p.unread, p.remarkOn(min(relevance(d.Value), NotConverted), err))
+	}
 }
 
-func (im *importer) newPolicy(o origin, key types.NamespacedName) *policy {
-	p := &policy{origin: o, key: key}
-	im.policies = append(im.policies, p)
-	return p
-}
-
-func (im *importer) readPolicy(d found) error {
+func (p *policy) readTemplates(d input.Document) error {
 	var in struct {
 		header
 		Spec struct {
 			Disabled          bool         `json:"disabled"`
 			RemediationAction string       `json:"remediationAction"`
 			Dependencies      []dependency `json:"dependencies"`
-			Templates         []struct {
-				Definition   object       `json:"objectDefinition"`
-				Dependencies []dependency `json:"extraDependencies"`
+			CopyMetadata      ignored      `json:"copyPolicyMetadata"`
+			// Each template is checked against what the manager may read.
+			TemplateOptions ignored `json:"hubTemplateOptions"`
+			Templates       []struct {
+				Definition    object       `json:"objectDefinition"`
+				Dependencies  []dependency `json:"extraDependencies"`
+				IgnorePending ignored      `json:"ignorePending"`
 			} `json:"policy-templates"`
 		} `json:"spec"`
 	}
-	p := im.newPolicy(originOf(d.Document), im.keyOf(d))
-	if err := im.decode(p.origin, d.Value, &in); err != nil {
+	remarks, err := decode(p.origin, d.Value, &in)
+	if err != nil {
 		return err
 	}
 	if len(in.Spec.Templates) == 0 {
-		im.note(NotConverted, p.origin, "it has no policy-templates: if it is a Kustomize patch, %s", renderFirst)
+		return p.errorf("it has no policy-templates: if it is a Kustomize patch, import the folder of its kustomization")
 	}
-	p.disabled = in.Spec.Disabled
+	metadata, _ := d.Object()["metadata"].(object)
+	p.annotations, _ = metadata["annotations"].(object)
+	p.disabled, p.remarks = in.Spec.Disabled, append(p.remarks, remarks...)
 	for _, template := range in.Spec.Templates {
-		inherited := entrySettings{parentRemediation: in.Spec.RemediationAction, dependencies: slices.Concat(in.Spec.Dependencies, template.Dependencies)}
-		if err := im.readTemplate(p, p.origin, template.Definition, inherited); err != nil {
-			return err
-		}
+		p.readTemplate(p.origin, template.Definition, entrySettings{
+			parentRemediation: in.Spec.RemediationAction, dependencies: slices.Concat(in.Spec.Dependencies, template.Dependencies),
+		})
 	}
 	return nil
 }
 
 // readTemplate adds the entries of a policy template, which is in parent.
-func (im *importer) readTemplate(p *policy, parent origin, template object, t entrySettings) error {
+func (p *policy) readTemplate(parent origin, template object, t entrySettings) {
 	o := parent
-	if !strings.HasSuffix(o.what, describe(template)) {
+	if p.bindable {
 		o = parent.child(describe(template))
 	}
-	t.template = nameOf(template)
-	t.severity = cmp.Or(textAt(template, "spec", "severity"), t.severity)
-	t.literal = t.literal || textAt(template, "metadata", "annotations", disableTemplates) == "true"
+	t.template, t.severity = nameOf(template), textAt(template, "spec", "severity")
+	t.literal = strings.EqualFold(textAt(template, "metadata", "annotations", disableTemplates), "true")
 	t.remediate(textAt(template, "spec", "remediationAction"))
 	switch kindOf(template) {
 	case operatorPolicyKind:
 		t.complianceType = textAt(template, "spec", "complianceType")
-		p.entries = append(p.entries, &entry{origin: o, entrySettings: t, object: template})
-		return nil
+		p.add(o, t, template)
 	case configurationKind:
-		return im.readConfiguration(p, parent, o, template, t)
+		if err := p.readConfiguration(parent, o, template, t); err != nil {
+			p.unread = append(p.unread, o.remarkOn(min(relevance(template), NotConverted), err))
+		}
 	default:
-		p.partial = true
-		im.note(NotConverted, o, "only ConfigurationPolicy and OperatorPolicy templates are read")
-		return nil
+		p.unread = append(p.unread, o.remark(NotConverted, "only ConfigurationPolicy and OperatorPolicy templates are read"))
 	}
 }
 
 type objectTemplate struct {
 	ComplianceType string `json:"complianceType"`
 	Definition     object `json:"objectDefinition"`
+	// The agent does no more than any value of these asks for.
+	MetadataComplianceType ignored `json:"metadataComplianceType"`
+	RecordDiff             ignored `json:"recordDiff"`
+	RecreateOption         ignored `json:"recreateOption"`
+	// It counts only for an object with no name, and such an object is not converted.
+	ObjectSelector ignored `json:"objectSelector"`
 }
 
-func (im *importer) readConfiguration(p *policy, parent, o origin, template object, t entrySettings) error {
+func (p *policy) readConfiguration(parent, o origin, template object, t entrySettings) (err error) {
 	var in struct {
 		header
 		Spec struct {
@@ -203,40 +217,47 @@ func (im *importer) readConfiguration(p *policy, parent, o origin, template obje
 			Namespaces        namespaceSelector `json:"namespaceSelector"`
 			Templates         []objectTemplate  `json:"object-templates"`
 			Raw               string            `json:"object-templates-raw"`
+			Interval          map[string]string `json:"evaluationInterval"`
+			Message           ignored           `json:"customMessage"`
 		} `json:"spec"`
 	}
-	if err := im.decode(o, template, &in); err != nil {
+	if t.remarks, err = decode(o, template, &in); err != nil {
 		return err
+	}
+	if in.Spec.Interval["compliant"] == "never" || in.Spec.Interval["noncompliant"] == "never" {
+		t.remarks = append(t.remarks, o.remark(Informs, "its evaluationInterval is never, and the agent would keep enforcing"))
 	}
 	t.namespaces, t.prunes = in.Spec.Namespaces, strings.HasPrefix(in.Spec.Prune, "Delete")
-	p.add(parent, in.Spec.Templates, t)
-	return im.readRaw(p, parent, in.Spec.Raw, t)
-}
-
-func (im *importer) readRaw(p *policy, parent origin, raw string, t entrySettings) error {
-	o := parent.child("object-templates-raw")
-	value, err := parseRaw(raw)
-	switch {
-	case err != nil && strings.Contains(raw, "Subscription") && slices.ContainsFunc(packages, func(name string) bool { return strings.Contains(raw, name) }):
-		return o.errorf("the operator's Subscription cannot be read: %v; move it to object-templates", err)
-	case err != nil:
-		p.partial = true
-		im.note(NotConverted, o, "%v", err)
-		return nil
-	case hasHubTemplate(raw):
-		im.note(Changed, o, "a hub template gives text, even outside quotes, unless it ends in toInt, toBool or toLiteral")
-	}
-	var list []objectTemplate
-	if err := im.decode(o, value, &list); err != nil {
-		return err
-	}
-	p.add(parent, list, t)
+	p.addAll(parent, in.Spec.Templates, t)
+	p.readRaw(parent, in.Spec.Raw, t)
 	return nil
 }
 
-func (p *policy) add(parent origin, list []objectTemplate, t entrySettings) {
+func (p *policy) readRaw(parent origin, raw string, t entrySettings) {
+	o := parent.child("object-templates-raw")
+	var list []objectTemplate
+	var remarks []remark
+	value, err := parseRaw(raw)
+	if err == nil {
+		remarks, err = decode(o, value, &list)
+	}
+	switch wants := mentions(raw, "musthave", "mustonlyhave"); {
+	case err != nil && wants && mentions(raw, "subscription") && mentions(raw, packages...):
+		p.unread = append(p.unread, o.remark(Failed, "the operator's Subscription cannot be read: %v", err))
+	case err != nil:
+		p.unread = append(p.unread, o.remarkOn(NotConverted, err))
+	default:
+		t.remarks = slices.Concat(t.remarks, remarks)
+		if hasHubTemplate(raw) {
+			t.remarks = append(t.remarks, o.remark(Changed, "a hub template gives text, even outside quotes, unless it ends in toInt, toBool or toLiteral"))
+		}
+		p.addAll(parent, list, t)
+	}
+}
+
+func (p *policy) addAll(parent origin, list []objectTemplate, t entrySettings) {
 	for _, template := range list {
 		t.complianceType = template.ComplianceType
-		p.entries = append(p.entries, &entry{origin: parent.child(describe(template.Definition)), entrySettings: t, object: template.Definition})
+		p.add(parent.child(describe(template.Definition)), t, template.Definition)
 	}
 }

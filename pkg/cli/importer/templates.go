@@ -1,110 +1,99 @@
 package importer
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"regexp"
-	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/templates"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 var (
-	action      = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	hubAction   = regexp.MustCompile(`(?s)\{\{hub.*?hub\}\}`)
-	helmAction  = regexp.MustCompile(`\{\{(?:[^}]*[ (hmB])?\.(?:Values|Release|Chart)\.|\{\{-? *include "`)
-	placeholder = regexp.MustCompile(`^(?:<[A-Za-z][\w .-]*>|\$\{[A-Z][A-Z0-9_]*\})$`)
-	token       = regexp.MustCompile(`__action(\d+)__`)
-	tokensOnly  = regexp.MustCompile(`(?m)^[ \t]*__action\d+__`)
+	action    = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	hubAction = regexp.MustCompile(`(?s)\{\{hub.*?hub\}\}`)
+
+	// placeholder matches what people write for a value that is to be filled in.
+	placeholder = regexp.MustCompile(`<[A-Za-z][\w .:-]*>|\$\{[A-Za-z_][\w.:-]*\}|^\$[A-Z][A-Z0-9_]+$|__[A-Z][A-Z0-9_]*__|(?i:\b(?:change|replace)[-_]?me\b)`)
+	// notPlaceholder matches the look-alikes: a named group of a regular expression, and Argo CD's build variables.
+	notPlaceholder = regexp.MustCompile(`\(\?P?<\w+>|<br>|\$\{?(?:ARGOCD|KUBE|PARAM)_\w*\}?`)
+
+	errPlaceholder = errors.New("put the real value there")
 )
 
 func hasHubTemplate(text string) bool { return strings.Contains(text, "{{hub") }
 
-// helmTemplateIn returns the path of a value that contains a Helm template, if there is one.
-func helmTemplateIn(value any) (found string) {
-	rewriteText(value, "", func(path, text string) any {
-		// Argo CD renders the Helm values inside an Application.
-		if helmAction.MatchString(text) && !strings.Contains(path, ".helm.") {
-			found = cmp.Or(found, path, "it")
+// placeholderIn returns the first placeholder in a text, or "". Text with a closing tag is markup.
+func placeholderIn(text string) string {
+	for _, found := range placeholder.FindAllString(notPlaceholder.ReplaceAllString(text, ""), -1) {
+		if found[0] != '<' || !strings.Contains(text, "</") {
+			return found
 		}
-		return nil
-	})
-	return found
-}
-
-// unusable says why a value of an entry would not mean the same in a GitOpsPolicy, or returns nil.
-func (e *entry) unusable(text string) error {
-	switch {
-	case placeholder.MatchString(text):
-		return fmt.Errorf("the placeholder %s: put the real value there", text)
-	case e.literal && hasHubTemplate(text):
-		return errors.New("a hub template that the Policy disables, and a GitOpsPolicy would resolve")
-	case !e.literal && strings.Contains(hubAction.ReplaceAllString(text, ""), "{{"):
-		return errors.New("a managed-cluster {{ }} template, and only {{hub hub}} templates are resolved")
-	case hasHubTemplate(text):
-		_, err := templates.Parse(object{"value": text}, field.NewPath("spec"), func(string) templates.Rule { return templates.Rule{Typed: true} })
-		if refused, ok := errors.AsType[*templates.Error](err); ok {
-			return fmt.Errorf("a hub template that is refused: %w", refused.Err)
-		}
-		return err
 	}
-	return nil
+	return ""
 }
 
-// usable returns an entry's object without its unusable values, and describes each of those.
-func (e *entry) usable() (kept object, problems []string) {
-	kept, _ = rewriteText(e.object, "", func(path, text string) any {
-		if err := e.unusable(text); err != nil {
-			problems = append(problems, fmt.Sprintf("%s holds %v", path, err))
+// prepare sets an entry's usable object, its problems, and the remarks that go with it.
+func (im *importer) prepare(e *entry) {
+	e.usable, _ = rewriteText(e.object, "", func(_, text string) any { return text }).(object)
+	if dropped := dropControllerFields(e.usable); len(dropped) > 0 {
+		e.remarks = append(e.remarks, e.remark(Detail, "left out, since each cluster sets them: %s", strings.Join(dropped, ", ")))
+	}
+	delete(e.usable, "status")
+	e.usable, _ = rewriteText(e.usable, "", func(path, text string) any {
+		kept, err := im.prepareText(e, path, text)
+		if err != nil {
+			e.problems = append(e.problems, fmt.Errorf("%s holds %w", path, err))
 			return nil
 		}
-		return text
+		return kept
 	}).(object)
-	return kept, problems
+	e.setNamespace()
 }
 
-// parseRaw reads object-templates-raw, which is YAML only once its templates have run. Templates inside a
-// value are masked while it is parsed. Any other template generates structure, and is refused.
-func parseRaw(raw string) (any, error) {
-	var actions []string
-	masked := action.ReplaceAllStringFunc(raw, func(text string) string {
-		actions = append(actions, text)
-		return fmt.Sprintf("__action%d__", len(actions)-1)
-	})
-	if tokensOnly.MatchString(masked) || token.MatchString(raw) {
-		return nil, errors.New("its templates generate keys or whole lines, as range and if do, and a GitOpsPolicy has templates only within values")
+// prepareText returns a key or a value as a GitOpsPolicy should have it, or says why it cannot.
+func (im *importer) prepareText(e *entry, path, text string) (string, error) {
+	managed := !e.literal && strings.Contains(hubAction.ReplaceAllString(text, ""), "{{")
+	switch found := placeholderIn(text); {
+	case found != "" && strings.Contains(strings.TrimSpace(text), "\n"):
+		// In a script or a configuration file it may well be meant as it stands.
+		e.remarks = append(e.remarks, e.remark(Informs, "%s holds %s, which may be a placeholder", path, found))
+	case found != "":
+		return "", fmt.Errorf("the placeholder %s: %w", found, errPlaceholder)
 	}
-	documents, err := yamlfile.Parse("object-templates-raw", []byte(masked))
-	if err != nil || len(documents) == 0 {
-		return nil, err
+	switch {
+	case e.literal && hasHubTemplate(text):
+		return "", errors.New("a hub template that the Policy disables, and a GitOpsPolicy would resolve")
+	case strings.HasPrefix(path, keyPrefix) && managed:
+		return "", fmt.Errorf("a managed-cluster template, %q, and a GitOpsPolicy has templates only within values", text)
+	case strings.HasPrefix(path, keyPrefix) && hasHubTemplate(text):
+		return "", fmt.Errorf("a hub template, %q, and a GitOpsPolicy has templates only within values", text)
+	case managed:
+		var ok bool
+		if text, ok = moveToHub(text); !ok || e.policy.loose && !strings.Contains(text, "ClusterClaim") {
+			return "", errors.New("a managed-cluster {{ }} template that reads more than the cluster's claims, and only hub templates are resolved")
+		}
+		if strings.Contains(text, "ClusterClaim") {
+			e.remarks = append(e.remarks, e.remark(Changed, "claims are now read on the hub, from the ManagedCluster, which has only those that the cluster reports"))
+		}
+	case !hasHubTemplate(text):
+		return text, nil
 	}
-	if len(documents) > 1 {
-		return nil, errors.New("it holds several documents, not one list")
+	reads, err := inspect(text, e.policy.key.Namespace)
+	if err != nil {
+		return "", fmt.Errorf("a hub template that is refused: %w", err)
 	}
-	restored := 0
-	value := rewriteText(documents[0].Value, "", func(_, text string) any {
-		return token.ReplaceAllStringFunc(text, func(name string) string {
-			i, err := strconv.Atoi(token.FindStringSubmatch(name)[1])
-			if err != nil || i >= len(actions) {
-				return name
-			}
-			restored++
-			return actions[i]
-		})
-	})
-	if restored < len(actions) {
-		return nil, errors.New("it has a template in a key or a comment, and a GitOpsPolicy has templates only within values")
+	if reads.unknown != "" {
+		e.remarks = append(e.remarks, e.remark(Informs, "the template in %s reads %s, and may give another result or fail", path, reads.unknown))
 	}
-	return value, nil
-}
-
-// standIn returns a word that is valid as a name or a label, to check in place of a template.
-func standIn(template string) string {
-	return fmt.Sprintf("template-%08x", crc32.ChecksumIEEE([]byte(template)))
+	for _, name := range reads.configMaps {
+		key := types.NamespacedName{Namespace: e.policy.key.Namespace, Name: name}
+		im.hubConfigMaps.Insert(key)
+		what := fmt.Sprintf("the ConfigMap %q", name)
+		if name == "" {
+			what = "each ConfigMap that it reads"
+		}
+		e.remarks = append(e.remarks, e.policy.remark(Action, "it has a hub template, so %s must stay on the hub in namespace %s", what, key.Namespace))
+	}
+	return text, nil
 }

@@ -134,9 +134,8 @@ func (r *reader) use(path string) ([]Document, error) {
 			return nil, d.Errorf("%w", err)
 		}
 		for _, repeat := range d.Repeats {
-			r.note(repeat.Position, repeat.String()+": the last one counts", false)
 			if repeat.Differs && copied.Doubts == nil {
-				copied.Doubts = append(copied.Doubts, fmt.Sprintf("at %s %s", repeat.Position, repeat))
+				copied.Doubts = append(copied.Doubts, fmt.Sprintf("at %s %s, and only the last one counts", repeat.Position, repeat))
 			}
 		}
 		documents = append(documents, copied)

@@ -167,8 +167,8 @@ func TestARepeatedKey(t *testing.T) {
 	for repeat, doubts := range map[string]int{"kind: Subscription": 0, "kind: Other": 1} {
 		for _, name := range []string{".", "s.yaml"} {
 			in := files{"kustomization.yaml": "resources: [s.yaml]", "s.yaml": subscription + repeat}.read(t, name)
-			require.Len(t, in.Notes, 1)
-			assert.False(t, in.Notes[0].Lost)
+			assert.Empty(t, in.Notes)
+			assert.Len(t, in.Documents[0].Repeats, 1)
 			assert.Equal(t, repeat, "kind: "+in.Documents[0].GroupVersionKind().Kind)
 			assert.Len(t, in.Documents[0].Doubts, doubts)
 		}

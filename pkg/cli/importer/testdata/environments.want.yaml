@@ -87,3 +87,24 @@ spec:
     operator: Exists
   - key: cluster.open-cluster-management.io/unavailable
     operator: Exists
+---
+installStrategy: Placements
+# This turns off the chart's own dev and prod. Remove it if you use the chart's environments.
+environments: []
+placements:
+  dev-apps/gitops-policy-gitops-dev:
+    governance:
+      categories:
+      - CM Configuration Management
+      controls:
+      - CM-2 Baseline Configuration
+      enabled: true
+      severity: high
+      standards:
+      - NIST SP 800-53
+    policy: gitops-dev
+  prod-apps/gitops-policy-gitops-prod:
+    governance:
+      enabled: true
+      severity: critical
+    policy: gitops-prod

@@ -1,0 +1,36 @@
+apiVersion: policy.open-cluster-management.io/v1
+kind: Policy
+metadata: {name: gitops}
+spec:
+  disabled: false
+  policy-templates:
+  - objectDefinition:
+      apiVersion: policy.open-cluster-management.io/v1
+      kind: ConfigurationPolicy
+      metadata: {name: c}
+      spec:
+        remediationAction: enforce
+        object-templates:
+        - complianceType: musthave
+          objectDefinition:
+            apiVersion: operators.coreos.com/v1alpha1
+            kind: Subscription
+            metadata: {name: gitops, namespace: openshift-gitops-operator}
+            spec:
+              name: openshift-gitops-operator
+              channel: gitops-1.18
+              source: redhat-operators
+              sourceNamespace: openshift-marketplace
+              installPlanApproval: Automatic
+---
+apiVersion: cluster.open-cluster-management.io/v1beta1
+kind: Placement
+metadata: {name: shops}
+spec: {clusterSets: [shops]}
+---
+apiVersion: policy.open-cluster-management.io/v1
+kind: PlacementBinding
+metadata: {name: shops}
+placementRef: {apiGroup: cluster.open-cluster-management.io, kind: Placement, name: shops}
+subjects:
+- {apiGroup: policy.open-cluster-management.io, kind: Policy, name: gitops}

@@ -1,0 +1,30 @@
+apiVersion: policy.open-cluster-management.io/v1
+kind: Policy
+metadata: {name: gitops, namespace: fleet}
+spec:
+  disabled: false
+  policy-templates:
+  - objectDefinition:
+      apiVersion: policy.open-cluster-management.io/v1beta1
+      kind: OperatorPolicy
+      metadata: {name: operator}
+      spec:
+        remediationAction: enforce
+        complianceType: musthave
+        upgradeApproval: Automatic
+        subscription:
+          name: '{{hub index .ManagedClusterLabels "gitops-package" | default "openshift-gitops-operator" hub}}'
+          namespace: openshift-gitops-operator
+          channel: '{{hub index .ManagedClusterLabels "gitops-channel" | default "gitops-1.18" hub}}' 
+---
+apiVersion: cluster.open-cluster-management.io/v1beta1
+kind: Placement
+metadata: {name: shops, namespace: fleet}
+spec: {clusterSets: [shops]}
+---
+apiVersion: policy.open-cluster-management.io/v1
+kind: PlacementBinding
+metadata: {name: shops, namespace: fleet}
+placementRef: {apiGroup: cluster.open-cluster-management.io, kind: Placement, name: shops}
+subjects:
+- {apiGroup: policy.open-cluster-management.io, kind: Policy, name: gitops}
