@@ -82,7 +82,7 @@ func syntaxError(name string, data []byte, cause error) error {
 	// Bare text is a valid document, so the parser only fails at the first key after it.
 	if before, err := parseNodes(slices.Concat(lines[:i]...)); err == nil && len(before) > 0 && !badEncoding {
 		if last := before[len(before)-1]; last.Kind == yaml.ScalarNode && last.Value != "" {
-			i, message = min(i, last.Line-1), "this line is not a key with a value: remove it, or make it a comment"
+			i, message = min(i, last.Line-1), "this line is not a key with a value: correct it, or make it a comment"
 		}
 	}
 	at, line := Position{name, i + 1}, bytes.TrimRight(lines[i], "\r\n")
