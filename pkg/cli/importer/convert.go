@@ -83,7 +83,9 @@ func (im *importer) convert(g *group) {
 		im.say(c.remarks...)
 		return
 	}
-	c.note(g.remarks...)
+	if g.patch != nil {
+		c.note(c.main.remark(Informs, "the policy %s changes the Subscription on some clusters, which may be among this one's", g.patch.key))
+	}
 	if err := c.finish(); err != nil {
 		im.say(c.main.remarkOn(Failed, err))
 		return

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,8 +15,8 @@ import (
 // group is the policies that become one GitOpsPolicy, which is named after the first.
 type group struct {
 	policies []*policy
-	// remarks are about policies outside the group that bear on it.
-	remarks []remark
+	// patch is a policy outside the group that changes the Subscription, perhaps on the group's clusters.
+	patch *policy
 }
 
 // prepareEntries works out what can be kept of each entry, and which entries are about the operator.
@@ -106,7 +107,7 @@ func (im *importer) leaveOut(p *policy, groups []*group) {
 		im.say(p.remark(NotConverted, "the input does not bind it to the same clusters as a policy that installs the operator"))
 		if p.has(func(e *entry) bool { return e.operator && e.enforced() }) {
 			for _, g := range groups {
-				g.remarks = append(g.remarks, p.remark(Informs, "this policy changes the Subscription on some clusters, which may be among those of %s", g.policies[0].key))
+				g.patch = cmp.Or(g.patch, p)
 			}
 		}
 	}
