@@ -127,6 +127,10 @@ func (s *decider) retryUnpack() bool {
 	failure := s.sub.Status.GetCondition(operatorsv1alpha1.SubscriptionBundleUnpackFailed)
 	// OLM also uses this condition when it could not write a plan, which a mere conflict causes. It then tries again.
 	if failure.Reason == "EnsureInstallPlanFailed" {
+		// If the plan was for a request that is gone, OLM has nothing to resolve, and never clears the condition.
+		if len(s.requests) == 0 && s.offer() != nil {
+			return proceed
+		}
 		s.reportWaiting(s.progressCondition(), s.lastChange(), v1alpha1.ReasonResolving, failure.Message, "OLM is making a plan for Subscription %s", name(s.sub))
 		s.retry(&s.notes.Unpack, s.causeDigest("plan", s.fromVersionSuffix()), "OLM's write of a plan")
 		return stop

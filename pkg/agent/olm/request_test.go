@@ -99,6 +99,19 @@ func TestAHeadThatCannotBeUnpackedDoesNotBlockALowerVersion(t *testing.T) {
 	assert.NotNil(t, s.ask())
 }
 
+func TestAFailedWriteForADeletedRequestBlocksNothing(t *testing.T) {
+	s := newScene(inline)
+	s.op.MaxVersion = v1.base()
+	s.offer(v3)
+	s.sub.Status.SetCondition(ops.SubscriptionCondition{Type: ops.SubscriptionBundleUnpackFailed, Status: corev1.ConditionTrue, Reason: "EnsureInstallPlanFailed"})
+	s.keepBooks()
+	assert.Equal(t, action.Deferred, worst(s.decide()))
+
+	s.op.MaxVersion = v2.base()
+	s.keepBooks()
+	assert.NotNil(t, s.ask())
+}
+
 func TestWithNoIndexTheRequestGoesBeforeOLMsOwnPlanIsApproved(t *testing.T) {
 	s := newScene(inline)
 	s.Index = olm.Index{}
