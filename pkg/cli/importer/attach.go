@@ -14,6 +14,7 @@ import (
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -41,18 +42,29 @@ func (c *conversion) attach() error {
 				return o.err
 			}
 			c.note(o.remarks...)
+			c.noteLostPolicies(o)
 			c.attached = c.attached && !hasKind(o.remarks, NotConverted)
 		}
 	}
 	for i, ref := range references {
 		if p := c.placementIndex.placements[ref]; p == nil {
 			c.attached = false
-			c.note(c.main.remark(Action, "it is not attached to %s %s, which the input lacks: import that too", ref.kind, ref.name))
+			c.note(c.main.remark(NotConverted, "it is not attached to %s %s, which the input lacks: import that too", ref.kind, ref.name))
 		} else if err := c.addPlacement(types.NamespacedName{Namespace: ref.namespace, Name: placementName(c.main.key.Name, i)}, p); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// noteLostPolicies looks for a Policy that a binding or a set lists, and that may be in a file that could not be read.
+func (c *conversion) noteLostPolicies(o *placementObject) {
+	for _, ref := range o.policies {
+		if c.lostSubscription && !slices.ContainsFunc(c.policies, func(p *policy) bool { return p.reference() == ref }) {
+			c.note(c.main.remark(Informs, "the Policy %s has the same clusters, cannot be read, and may change the Subscription", ref.name))
+			return
+		}
+	}
 }
 
 // placementName returns a name that is a valid label value, since PlacementDecisions refer to it by a label.
@@ -74,7 +86,7 @@ func (c *conversion) addPlacement(key types.NamespacedName, p *placement) error 
 	}
 	spec := p.spec.DeepCopy()
 	var fields any
-	if err := recode(spec, &fields); err != nil {
+	if err := yamlfile.Recode(spec, &fields); err != nil {
 		return err
 	}
 	var problem error
@@ -123,7 +135,7 @@ func tolerateOffline(tolerations []clusterv1beta1.Toleration) []clusterv1beta1.T
 func (c *conversion) bindSets(key types.NamespacedName, p *placement, sets []string) {
 	bound := c.placementIndex.boundSets[key.Namespace]
 	needed := sliceutil.Filter(bound, func(set string) bool { return len(sets) == 0 || slices.Contains(sets, set) })
-	c.sets = append(c.sets, needed...)
+	c.clusterSets = append(c.clusterSets, needed...)
 	switch widened := c.placementIndex.widenedByGlobalSet(key.Namespace); {
 	case len(needed) > 0 && len(needed) >= len(sets):
 		c.note(p.remark(Action, "the output has the ManagedClusterSetBinding %s, which Placement %s needs: see that it is not pruned with the old files", text.List(needed), key))
@@ -134,7 +146,7 @@ func (c *conversion) bindSets(key types.NamespacedName, p *placement, sets []str
 		c.note(p.remark(NotConverted, "it is now Placement %s, which chooses no cluster until you bind the cluster set %s; first give %s its clusterSets, or that would choose from all clusters too",
 			key, globalSet, text.List(widened)))
 	default:
-		c.sets = append(c.sets, globalSet)
+		c.clusterSets = append(c.clusterSets, globalSet)
 		c.note(p.remark(Changed, "it is now Placement %s, which needs the cluster set %s; once that is bound, any Placement in the namespace without clusterSets chooses from all clusters", key, globalSet))
 	}
 }
@@ -155,7 +167,7 @@ func (c *conversion) publishPlacements() {
 		c.Placements = append(c.Placements, p)
 		c.Attachments[types.NamespacedName{Namespace: namespace, Name: p.Name}] = Attachment{Policy: c.main.key.Name, Governance: c.governance()}
 	}
-	for _, set := range c.sets {
+	for _, set := range c.clusterSets {
 		if !slices.ContainsFunc(c.SetBindings, func(b clusterv1beta2.ManagedClusterSetBinding) bool { return b.Namespace == namespace && b.Name == set }) {
 			c.SetBindings = append(c.SetBindings, clusterv1beta2.ManagedClusterSetBinding{
 				TypeMeta:   metav1.TypeMeta{APIVersion: clusterv1beta2.GroupVersion.String(), Kind: setBindingKind.Kind},

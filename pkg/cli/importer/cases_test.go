@@ -22,7 +22,7 @@ func TestCases(t *testing.T) {
 		"no-operator.yaml":               {has: informs, lacks: "Placement", noNote: "retire"},
 		"own-instance-unwatched.yaml":    {has: "argoCD:\n    name: platform\n    namespace: platform-cd"},
 		"policygentemplate":              {err: "PolicyGenTemplate"},
-		"raw-cleanup.yaml":               {has: enforce, note: "Not converted: .*Policy tidy", noNote: "Failed"},
+		"raw-cleanup.yaml":               {has: enforce, note: "Not converted: .*Policy fleet/tidy", noNote: "Failed"},
 		"repeated-key.yaml":              {has: "channel: gitops-1.18", note: `Before you apply: .*"channel" repeats`},
 		"set-binding":                    {has: "kind: ManagedClusterSetBinding", note: "Before you apply: .*ManagedClusterSetBinding shops", noNote: "Not converted"},
 		"set-placement-off":              {has: `(?s)enforce.*wants-gitops: "yes"`, lacks: "gitops-2"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/crdschema"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/validation"
@@ -25,22 +26,26 @@ func (c *conversion) check() error {
 // checkAroundTemplates validates the values that have no template. The manager does that only once it has a cluster.
 func checkAroundTemplates(spec *v1alpha1.GitOpsPolicySpec) error {
 	var decoded any
-	if err := recode(spec, &decoded); err != nil {
+	if err := yamlfile.Recode(spec, &decoded); err != nil {
 		return err
 	}
 	decoded = rewriteText(decoded, "", func(path, text string) any {
+		// The stand-in is valid as a name or a label. Equal templates get equal ones, so repeated names are still found.
+		standIn := fmt.Sprintf("t%08x", crc32.ChecksumIEEE([]byte(text)))
 		switch {
 		case !hasHubTemplate(text):
 			return text
 		case path == "operator.startingCSV" || strings.HasPrefix(path, "operator.versions"):
 			return nil
+		case strings.Count(text, "{{hub") == 1 && !strings.ContainsAny(hubAction.ReplaceAllString(text, ""), " \n"):
+			// The text around a single action is part of every result.
+			return hubAction.ReplaceAllString(text, standIn)
 		default:
-			// The stand-in is valid as a name or a label. Equal templates get equal ones, so repeated names are still found.
-			return fmt.Sprintf("template-%08x", crc32.ChecksumIEEE([]byte(text)))
+			return standIn
 		}
 	})
 	var resolved v1alpha1.GitOpsInstallSpec
-	if err := recode(decoded, &resolved); err != nil {
+	if err := yamlfile.Recode(decoded, &resolved); err != nil {
 		return err
 	}
 	return validation.Spec(&resolved)

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
@@ -28,10 +29,14 @@ type conversion struct {
 	parts map[identity]object
 	// otherOperators are the namespaces of the other operators that the group installs.
 	otherOperators []string
+	// mixed are the policies that do not install the operator, or install others too.
+	mixed sets.Set[*policy]
+	// jobParts are the objects that only a Job or a Pod of the group needs.
+	jobParts sets.Set[identity]
 
 	placements []clusterv1beta1.Placement
-	// sets are the cluster sets that the output binds to the namespace.
-	sets []string
+	// clusterSets are those that the output binds to the namespace.
+	clusterSets []string
 	// attached means that the output has all the group's clusters.
 	attached bool
 }
@@ -83,17 +88,14 @@ func (im *importer) convert(g *group) {
 		im.say(c.remarks...)
 		return
 	}
-	if g.patch != nil {
-		c.note(c.main.remark(Informs, "the policy %s changes the Subscription on some clusters, which may be among this one's", g.patch.key))
-	}
-	if err := c.finish(); err != nil {
+	if err := c.finish(g); err != nil {
 		im.say(c.main.remarkOn(Failed, err))
 		return
 	}
 	c.publish()
 }
 
-func (c *conversion) finish() error {
+func (c *conversion) finish(g *group) error {
 	if err := c.checkName(); err != nil {
 		return err
 	}
@@ -116,6 +118,7 @@ func (c *conversion) finish() error {
 			c.note(p.remark(Detail, "it is now part of GitOpsPolicy %s, since a cluster follows only one", c.main.key))
 		}
 	}
+	c.noteOtherPolicies(g)
 	c.nameInstance()
 	c.setSeverityAndAction()
 	c.advise()

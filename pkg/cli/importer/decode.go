@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
@@ -62,7 +62,7 @@ type header struct {
 func decode(o origin, value, into any) (remarks []remark, err error) {
 	var unknown []string
 	if value, err = conform(value, reflect.TypeOf(into), "", &unknown); err == nil {
-		err = recode(value, into)
+		err = yamlfile.Recode(value, into)
 	}
 	if err != nil {
 		return nil, o.errorf("%v", err)
@@ -79,16 +79,6 @@ func decode(o origin, value, into any) (remarks []remark, err error) {
 			o.remark(Informs, "%s is not converted, and may be a limit", unknown[0]))
 	}
 	return remarks, nil
-}
-
-func recode(from, into any) error {
-	encoded, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	return decoder.Decode(into)
 }
 
 // conform returns a copy of value that fits a type, and collects the paths of what it left out.
@@ -121,7 +111,7 @@ func conform(value any, t reflect.Type, path string, unknown *[]string) (any, er
 			return fmt.Sprint(value), nil
 		}
 	}
-	if err := recode(value, reflect.New(t).Interface()); err != nil {
+	if err := yamlfile.Recode(value, reflect.New(t).Interface()); err != nil {
 		if text, _ := value.(string); strings.Contains(text, "{{") {
 			return nil, fmt.Errorf("%s cannot hold a template, since it is not text", path)
 		}

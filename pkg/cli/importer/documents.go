@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -90,7 +91,9 @@ func doubtsOf(d input.Document) (remarks []remark) {
 // mentions reports whether any key or string in a value has one of the words, in any case.
 func mentions(value any, words ...string) (found bool) {
 	rewriteText(value, "", func(_, text string) any {
-		found = found || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(text), word) })
+		// Whatever Argo CD deploys may have its annotations.
+		lower := strings.ReplaceAll(strings.ToLower(text), "argocd.argoproj.io/", "")
+		found = found || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
 		return text
 	})
 	return found
@@ -107,7 +110,28 @@ func relevance(value any) NoteKind {
 	return Detail
 }
 
+// namesGitOps matches GitOps or Argo CD as a whole name, or as a whole part of a path.
+var namesGitOps = regexp.MustCompile(`(?i)\b(?:gitops|argo-?cd)(?:[^-.\w]|-operator|\.ya?ml|$)`)
+
+// noteUnreadFiles ranks the reader's notes by what their files mention.
+func (im *importer) noteUnreadFiles(notes []input.Note) {
+	for _, note := range notes {
+		kind, message := Detail, note.Message
+		about, _, _ := strings.Cut(message, "kubectl gitops")
+		switch {
+		case note.Lost && (len(im.Policies) == 0 || slices.ContainsFunc(append(note.Texts, note.Position.File, about), namesGitOps.MatchString)):
+			kind = Failed
+		case note.Lost:
+			kind = NotConverted
+		case mentions(strings.Join(note.Texts, "\n"), packages...):
+			kind, message = Action, message+", but it names the operator: if it is applied, import it with a -f of its own"
+		}
+		im.Notes = append(im.Notes, Note{kind, note.Position, message})
+	}
+}
+
 // isHubKind reports whether a kind is one of OCM's or ACM's own.
 func isHubKind(kind schema.GroupKind) bool {
-	return strings.HasSuffix(kind.Group, "open-cluster-management.io") && kind.Kind != "ClusterClaim" || kind.Group == "hive.openshift.io"
+	return strings.HasSuffix(kind.Group, "open-cluster-management.io") && kind.Kind != "ClusterClaim" ||
+		slices.Contains([]string{"hive.openshift.io", "multicluster.openshift.io", "agent-install.openshift.io", "hypershift.openshift.io"}, kind.Group)
 }

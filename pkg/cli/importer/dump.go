@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -35,6 +36,12 @@ var exportFields = map[string][]string{
 	"Application":           {"operation"},
 }
 
+// injectedKeys are the keys of a ConfigMap that OpenShift fills in, by the label or annotation that asks for it.
+var injectedKeys = map[string]string{
+	"config.openshift.io/inject-trusted-cabundle": "ca-bundle.crt",
+	"service.beta.openshift.io/inject-cabundle":   "service-ca.crt",
+}
+
 // isExport reports whether an object was read from a cluster.
 func isExport(o object) bool {
 	return slices.ContainsFunc([]string{"uid", "resourceVersion", "creationTimestamp"}, func(name string) bool { return textAt(o, "metadata", name) != "" })
@@ -52,7 +59,8 @@ func madeByController(o object) string {
 	}
 	kind, name := kindOf(o), nameOf(o)
 	if kind == configMapKind && (name == "kube-root-ca.crt" || name == "openshift-service-ca.crt") ||
-		isExport(o) && (kind == csvKind || kind == installPlanKind || kind.Kind == "ServiceAccount" && slices.Contains([]string{"default", "builder", "deployer"}, name)) {
+		isExport(o) && (kind == csvKind || kind == installPlanKind || strings.HasPrefix(name, "system:") ||
+			kind == accountKind && slices.Contains([]string{"default", "builder", "deployer"}, name)) {
 		return "the cluster"
 	}
 	return ""
@@ -78,9 +86,19 @@ func dropControllerFields(o object) (dropped []string) {
 		}
 		// Of all finalizers, people set only Argo CD's for deleting what an Application deployed.
 		finalizers, _ := metadata["finalizers"].([]any)
-		metadata["finalizers"] = slices.DeleteFunc(finalizers, func(f any) bool { return !mentions(f, "resources-finalizer.argocd") })
+		metadata["finalizers"] = slices.DeleteFunc(finalizers, func(f any) bool { return !mentions(f, "resources-finalizer.") })
 	}
 	drop("metadata.ownerReferences")
+	if o["aggregationRule"] != nil {
+		drop("rules")
+	}
+	data, _ := o["data"].(object)
+	for request, key := range injectedKeys {
+		if _, found := data[key]; found && cmp.Or(textAt(metadata, "labels", request), textAt(metadata, "annotations", request)) == "true" {
+			delete(data, key)
+			dropped = append(dropped, "data["+key+"]")
+		}
+	}
 	for _, section := range []string{"labels", "annotations"} {
 		values, _ := metadata[section].(object)
 		for _, key := range slices.Sorted(maps.Keys(values)) {
@@ -93,5 +111,6 @@ func dropControllerFields(o object) (dropped []string) {
 	maps.DeleteFunc(metadata, func(key string, value any) bool {
 		return !slices.Contains([]string{"name", "namespace", "labels", "annotations", "finalizers"}, key) || len(nonEmptyPaths(value, key)) == 0
 	})
+	slices.Sort(dropped)
 	return dropped
 }

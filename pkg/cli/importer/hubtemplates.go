@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template/parse"
 
@@ -29,7 +28,9 @@ type reads struct {
 	unknown string
 	// context is set if it reads anything but the cluster's claims.
 	context bool
-	err     error
+	// label is set if it reads the cluster's labels.
+	label bool
+	err   error
 }
 
 // inspect finds what a hub template reads, in every branch. It fails if the manager would refuse the template or one of those reads.
@@ -82,7 +83,8 @@ func (r *reads) walk(node parse.Node, rooted bool) {
 	case *parse.RangeNode:
 		branch(&node.BranchNode, false)
 	case *parse.PipeNode:
-		for _, command := range node.Cmds {
+		for i, command := range node.Cmds {
+			r.countArguments(command.Args, min(i, 1))
 			r.call(command.Args)
 			for _, argument := range command.Args {
 				r.walk(argument, rooted)
@@ -111,7 +113,8 @@ func (r *reads) field(path []string) {
 	if path[0] == "PolicyMetadata" && !slices.Equal(path[1:], []string{"namespace"}) {
 		r.unknown = "the Policy's own metadata"
 	}
-	r.probe("." + path[0])
+	r.label = r.label || path[0] == "ManagedClusterLabels"
+	r.refuse(r.probe("." + path[0]))
 }
 
 // call checks a call of a function that reads the hub.
@@ -150,12 +153,24 @@ func (r *reads) call(words []parse.Node) {
 		name = probeCluster
 	}
 	if kindKnown {
-		r.probe(fmt.Sprintf("lookup %s %s %s %s", strconv.Quote(apiVersion), strconv.Quote(kind), strconv.Quote(namespace), strconv.Quote(name)))
+		r.refuse(r.probe(fmt.Sprintf("lookup %q %q %q %q", apiVersion, kind, namespace, name)))
 	}
 }
 
+// countArguments checks that a function takes the arguments of a call, together with those that are piped into it.
+func (r *reads) countArguments(words []parse.Node, piped int) {
+	if function, ok := words[0].(*parse.IdentifierNode); ok {
+		err := r.probe(function.Ident + strings.Repeat(` ""`, len(words)-1+piped))
+		if err != nil && strings.Contains(err.Error(), "wrong number of args") {
+			r.refuse(err)
+		}
+	}
+}
+
+func (r *reads) refuse(err error) { r.err = cmp.Or(r.err, err) }
+
 // probe has the manager's own code evaluate one expression, for a cluster that has nothing.
-func (r *reads) probe(expression string) {
+func (r *reads) probe(expression string) error {
 	document, err := parseHubTemplate("{{hub if " + expression + " hub}}{{hub end hub}}")
 	if err == nil {
 		_, _, err = document.Resolve(templates.Inputs{
@@ -164,7 +179,7 @@ func (r *reads) probe(expression string) {
 			ConfigMaps: templates.Listed([]corev1.ConfigMap{}),
 		})
 	}
-	r.err = cmp.Or(r.err, causeOf(err))
+	return causeOf(err)
 }
 
 // moveToHub turns a value's managed-cluster templates into hub templates. That gives the same result only if they read

@@ -22,6 +22,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer/input"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 // ErrNothing is the error for input that has nothing from which to make a GitOpsPolicy.
@@ -56,6 +57,12 @@ type importer struct {
 	placementIndex placementIndex
 	// hubConfigMaps are those that hub templates read. An empty name stands for any in its namespace.
 	hubConfigMaps sets.Set[types.NamespacedName]
+	// lost are the parts of the input that could not be read.
+	lost []input.Note
+	// lostSubscription is set if one of those mentions the operator's Subscription.
+	lostSubscription bool
+	// dependents has the policies that wait for each name of a policy or a template.
+	dependents map[string][]*policy
 }
 
 // Import converts the input. A policy that cannot be converted becomes a note of kind [Failed], unless there is no
@@ -64,19 +71,14 @@ func Import(in *input.Input, options Options) (*Result, error) {
 	options.Namespace = cmp.Or(options.Namespace, "default")
 	im := &importer{Options: options, placementIndex: newPlacementIndex(), hubConfigMaps: sets.New[types.NamespacedName]()}
 	im.Attachments = map[types.NamespacedName]Attachment{}
-	for _, note := range in.Notes {
-		kind := Detail
-		if note.Lost {
-			kind = Failed
-		}
-		im.Notes = append(im.Notes, Note{kind, note.Position, note.Message})
-	}
+	im.lost = sliceutil.Filter(in.Notes, func(n input.Note) bool { return n.Lost })
 	im.readDocuments(in.Documents)
 	im.prepareEntries()
 	for _, g := range im.groups() {
 		im.convert(g)
 	}
 	im.noteUnusedPlacementObjects()
+	im.noteUnreadFiles(in.Notes)
 	slices.SortFunc(im.Notes, compareNotes)
 	im.Notes = slices.Compact(im.Notes)
 	switch {

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,18 +15,24 @@ import (
 const looseName = "gitops"
 
 // readLoose makes a policy of each Subscription to the operator, with the manifests that are applied together with it.
-// If those have several such Subscriptions, each gets only the manifests of its own file.
+// If those have several such Subscriptions, each gets only the manifests of its own file. The only
+// Subscription of the input also gets the manifests that are applied together with an ArgoCD.
 func (im *importer) readLoose(documents []input.Document) {
 	type scope struct{ unit, file string }
 	owners := map[scope][]*policy{}
 	own := map[int]*policy{}
 	for i, d := range documents {
 		if subscribesToGitOps(d.Object()) {
-			p := &policy{origin: originOf(d.Document), key: types.NamespacedName{Namespace: im.Namespace, Name: im.freeName(len(own) + 1)}, loose: true}
+			p := &policy{origin: originOf(d.Document), key: types.NamespacedName{Namespace: im.Namespace, Name: im.freeName(len(own) + 1)}, loose: true, unit: d.Unit}
 			im.policies, own[i] = append(im.policies, p), p
 			for _, s := range []scope{{unit: d.Unit}, {d.Unit, d.File}} {
 				owners[s] = append(owners[s], p)
 			}
+		}
+	}
+	for _, d := range documents {
+		if kind := kindOf(d.Object()); len(own) == 1 && (kind == argoCDKind || kind == gitopsServiceKind) {
+			owners[scope{unit: d.Unit}] = slices.Collect(maps.Values(own))
 		}
 	}
 	for i, d := range documents {

@@ -58,7 +58,12 @@ type origin struct {
 }
 
 func originOf(d yamlfile.Document) origin {
-	return origin{d.Position, describe(d.Object())}
+	o := d.Object()
+	// Overlays make objects of one name from one file.
+	if isHubKind(kindOf(o)) && namespaceOf(o) != "" {
+		return origin{d.Position, fmt.Sprintf("%s %s/%s", kindOf(o).Kind, namespaceOf(o), nameOf(o))}
+	}
+	return origin{d.Position, describe(o)}
 }
 
 func (o origin) child(what string) origin { return origin{o.at, o.message(what)} }

@@ -17,6 +17,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/hub/resolve"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/text"
 )
@@ -87,6 +88,7 @@ func (c *conversion) done(e *entry) {
 // convertEntries adds each object other than the operator to the spec, whole or not at all.
 func (c *conversion) convertEntries() {
 	c.findOtherOperators()
+	c.findJobParts()
 	for _, e := range c.entries {
 		switch maker := madeByController(e.object); {
 		case e.converted || isOLMv1(e.object):
@@ -106,7 +108,11 @@ func (c *conversion) convertEntry(e *entry) {
 	id := identityOf(e.usable)
 	err := c.whyLeftOut(e)
 	if namespaced, _ := scopeOf(e.object); err == nil && len(e.problems) > 0 {
-		err = errors.New(strings.ReplaceAll(errors.Join(e.problems...).Error(), "\n", "; "))
+		var all []string
+		for _, p := range e.problems {
+			all = append(all, p.String())
+		}
+		err = errors.New(strings.Join(all, "; "))
 	} else if err == nil && id.name == "" {
 		err = errors.New("it has no name")
 	} else if _, known := scopeOf(e.object); err == nil && id.namespace == "" && (namespaced || !known && e.namespaces.isSet()) {
@@ -173,11 +179,17 @@ func (c *conversion) addItem(e *entry, item object) error {
 	if err != nil {
 		return err
 	}
+	size := len(raw)
+	for _, other := range c.spec.Objects.Items {
+		size += len(other.Raw)
+	}
 	switch i := slices.Index(c.items, id); {
 	case i >= 0:
 		c.spec.Objects.Items[i].Raw = raw
 	case len(c.items) == maxItems:
 		return fmt.Errorf("a GitOpsPolicy holds at most %d objects", maxItems)
+	case size > resolve.MaxInstallSize:
+		return fmt.Errorf("a GitOpsPolicy holds at most %d KiB of objects", resolve.MaxInstallSize>>10)
 	default:
 		c.items, c.spec.Objects.Items = append(c.items, id), append(c.spec.Objects.Items, runtime.RawExtension{Raw: raw})
 	}
@@ -249,7 +261,7 @@ func (c *conversion) addGitopsService(e *entry, service object) error {
 	return nil
 }
 
-// nameInstance makes the user's own Argo CD the policy's main one, unless the input configures the default one. The
+// nameInstance makes the user's own Argo CD the policy's main one, unless the default one is configured and runs. The
 // agent watches every other ArgoCD among the items by itself, so only those that are not converted have to be listed.
 func (c *conversion) nameInstance() {
 	var own []identity
@@ -263,7 +275,7 @@ func (c *conversion) nameInstance() {
 		}
 	}
 	for i, id := range own {
-		if i == 0 && !usesDefault {
+		if i == 0 && (!usesDefault || c.disablesDefaultInstance()) {
 			c.spec.ArgoCD.Name, c.spec.ArgoCD.Namespace = id.name, id.namespace
 		} else if !slices.Contains(c.items, id) {
 			c.spec.AdditionalArgoCDs = append(c.spec.AdditionalArgoCDs, v1alpha1.ArgoCDInstance{Name: id.name, Namespace: id.namespace})

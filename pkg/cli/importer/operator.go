@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	communityPackage = "argocd-operator"
-	olmV1Unsupported = "OLM v1 (ClusterExtension) is not supported: the agent works with Subscriptions, and leaves alone an operator that OLM v1 has installed"
+	communityPackage       = "argocd-operator"
+	disableDefaultInstance = "DISABLE_DEFAULT_ARGOCD_INSTANCE"
+	olmV1Unsupported       = "OLM v1 (ClusterExtension) is not supported: the agent works with Subscriptions, and leaves alone an operator that OLM v1 has installed"
 )
 
 var (
@@ -30,6 +31,8 @@ var (
 
 	// defaultsToGitOps matches a template that has one of the packages as its default.
 	defaultsToGitOps = regexp.MustCompile(`\{\{.*\bdefault\s+["` + "`" + `](` + strings.Join(packages, "|") + `)["` + "`" + `]`)
+	// defaultsToName matches one that has any name as its default.
+	defaultsToName = regexp.MustCompile(`\bdefault\s+["` + "`" + `]\w`)
 )
 
 // subscriptionSpec is what a Subscription's spec and an OperatorPolicy's subscription share.
@@ -68,6 +71,11 @@ func subscribesToGitOps(o object) bool {
 	return subscribes(o) && (slices.Contains(packages, name) || defaultsToGitOps.MatchString(name))
 }
 
+// packageIsUnknown reports whether the package is a template that could give any name.
+func packageIsUnknown(o object) bool {
+	return strings.Contains(packageOf(o), "{{") && !defaultsToName.MatchString(packageOf(o))
+}
+
 // isFragment reports whether an entry can only change a Subscription that exists.
 func (e *entry) isFragment() bool {
 	return kindOf(e.object) == subscriptionKind && packageOf(e.object) == ""
@@ -79,8 +87,11 @@ func isOLMv1(o object) bool {
 
 // otherPackage names the package of a Subscription that was skipped, since it may be mistyped.
 func otherPackage(at origin, o object) remark {
+	if packageIsUnknown(o) {
+		return at.remark(NotConverted, "its package is a template with no default: if it gives %s, write that name", v1alpha1.DefaultPackage)
+	}
 	kind := Detail
-	if mentions(packageOf(o), "gitops", "argo", "{{") {
+	if mentions(packageOf(o), "gitops", "argo") {
 		kind = NotConverted
 	}
 	return at.remark(kind, "its package is %+q, not %s", packageOf(o), strings.Join(packages, " or "))
@@ -110,6 +121,9 @@ func (c *conversion) mergeOperator() (whole object, parts []*entry, err error) {
 	main := c.operator
 	whole, parts = main.usable, []*entry{main}
 	for _, e := range c.entries {
+		if e.operator && e.unwanted() && e.enforced() && !main.unwanted() && identityOf(e.usable) == identityOf(main.usable) {
+			c.note(e.remark(Informs, "this removes the same Subscription that %s installs", main.what))
+		}
 		if e == main || !e.operator || e.unwanted() || main.unwanted() || e.checksStatus() || main.enforced() && !e.enforced() {
 			continue
 		}
@@ -144,11 +158,11 @@ func (c *conversion) convertOperator() error {
 			return e.errorf("the complianceType %q is not musthave, mustonlyhave or mustnothave", e.complianceType)
 		}
 		for _, problem := range e.problems {
-			if errors.Is(problem, errPlaceholder) {
+			if errors.Is(problem.err, errPlaceholder) || errors.Is(problem.err, errHelm) {
 				return e.errorf("%v", problem)
 			}
 			e.partial = true
-			c.note(e.remark(NotConverted, "%v", problem), e.remark(Informs, "a value is missing from it"))
+			c.note(e.remark(NotConverted, "%v", problem), e.remark(Informs, "%s is left out", problem.path))
 		}
 		c.done(e)
 	}
@@ -192,11 +206,14 @@ func (c *conversion) setSubscription(s *subscriptionSpec, namespace string) {
 	if s.Config.Affinity != nil && !e.exact() && !e.policy.loose {
 		c.note(e.remark(Informs, "config.affinity is now replaced whole, where musthave merged it"))
 	}
-	for _, variable := range s.Config.Env {
-		if variable.Name == "DISABLE_DEFAULT_ARGOCD_INSTANCE" && variable.Value != "false" {
-			c.note(e.remark(Changed, "where the default instance runs, %s waits for operator.acknowledge: [%s]", variable.Name, v1alpha1.DeleteDefaultInstance))
-		}
+	if c.disablesDefaultInstance() {
+		c.note(e.remark(Changed, "where the default instance runs, %s waits for operator.acknowledge: [%s]", disableDefaultInstance, v1alpha1.DeleteDefaultInstance))
 	}
+}
+
+func (c *conversion) disablesDefaultInstance() bool {
+	config := c.spec.Operator.Config
+	return config != nil && slices.ContainsFunc(config.Env, func(v corev1.EnvVar) bool { return v.Name == disableDefaultInstance && v.Value != "false" })
 }
 
 func (c *conversion) convertSubscription(whole object) error {

@@ -21,11 +21,8 @@ func (c *conversion) convertOperatorPolicy(whole object) error {
 
 			// It decides only what counts as a violation.
 			ComplianceConfig object `json:"complianceConfig"`
-			// The agent uses the OperatorGroup that it finds. Any other field of this one is a limit.
-			Group struct {
-				Name      ignored `json:"name"`
-				Namespace ignored `json:"namespace"`
-			} `json:"operatorGroup"`
+			// Its name and namespace have been dropped. Any other field is a limit.
+			Group struct{} `json:"operatorGroup"`
 
 			UpgradeApproval string   `json:"upgradeApproval"`
 			Versions        []string `json:"versions"`
@@ -60,6 +57,10 @@ func (c *conversion) convertOperatorPolicy(whole object) error {
 		c.spec.Operator.UpgradeApproval = v1alpha1.UpgradeAutomatic
 	case approval != string(v1alpha1.UpgradeNone) && !e.unwanted():
 		c.note(e.remark(Changed, "it does not plainly say Automatic, so upgradeApproval is None"))
+	}
+	if slices.ContainsFunc(e.problems, func(p problem) bool { return strings.HasPrefix(p.path, "spec.versions") }) {
+		c.spec.Operator.UpgradeApproval = v1alpha1.UpgradeNone
+		c.note(e.remark(Changed, "its limit on versions is lost, so upgradeApproval is None"))
 	}
 	if old != "" {
 		c.note(e.remark(Changed, "subscription.installPlanApproval is replaced by upgradeApproval: %s", c.spec.Operator.UpgradeApproval))

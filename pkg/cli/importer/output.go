@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
 // Objects returns the objects to apply to the hub, without the fields that are not set.
@@ -22,7 +24,7 @@ func (r *Result) Objects() ([]map[string]any, error) {
 		all = append(all, p)
 	}
 	var objects []object
-	if err := recode(all, &objects); err != nil {
+	if err := yamlfile.Recode(all, &objects); err != nil {
 		return nil, fmt.Errorf("encoding the output: %w", err)
 	}
 	for _, o := range objects {

@@ -58,6 +58,8 @@ type placementObject struct {
 	// err is why it cannot be used.
 	err  error
 	used bool
+	// policies are the Policies that a binding or a set lists.
+	policies []reference
 }
 
 type binding struct {
@@ -122,7 +124,7 @@ func (pl *placementIndex) signature(p *policy) string {
 // selection returns the fields that decide which clusters are chosen once they are online.
 func (p *placement) selection() string {
 	// These types always encode.
-	encoded, _ := json.Marshal([]any{slices.Sorted(slices.Values(p.spec.ClusterSets)), p.spec.Predicates, tolerateOffline(p.spec.Tolerations)})
+	encoded, _ := json.Marshal([]any{slices.Sorted(slices.Values(p.spec.ClusterSets)), p.predicates(), tolerateOffline(p.spec.Tolerations)})
 	return string(encoded)
 }
 
@@ -163,7 +165,7 @@ func (im *importer) readPlacementObject(d input.Document, repeated error) {
 		o.decode(d.Value, &in)
 		for _, name := range in.Spec.Policies {
 			member := reference{policyKind.Kind, self.namespace, name}
-			pl.sets[member] = append(pl.sets[member], &policySet{o, self})
+			pl.sets[member], o.policies = append(pl.sets[member], &policySet{o, self}), append(o.policies, member)
 		}
 	default:
 		var in struct {
@@ -216,7 +218,9 @@ func (pl *placementIndex) readBinding(o *placementObject, namespace string, valu
 	b := &binding{o, reference{in.Placement.Kind, namespace, in.Placement.Name}, in.SubFilter != ""}
 	for _, subject := range in.Subjects {
 		if ref := (reference{subject.Kind, namespace, subject.Name}); subject.is(policyKind, policySetKind) {
-			pl.bindings[ref] = append(pl.bindings[ref], b)
+			if pl.bindings[ref] = append(pl.bindings[ref], b); subject.is(policyKind) {
+				o.policies = append(o.policies, ref)
+			}
 		}
 	}
 }

@@ -37,6 +37,10 @@ type policy struct {
 	remarks        []remark
 	// unread has what could not be read into entries. The kind of each says how much it matters.
 	unread []remark
+	// unreadParts are the parts that could not be read, and may want an object.
+	unreadParts []any
+	// unit is what the manifests of a loose policy are applied with.
+	unit string
 }
 
 // entrySettings are the settings that a policy or template applies to the objects in it.
@@ -63,9 +67,11 @@ type entry struct {
 	policy *policy
 	// object is as it was written, and usable is what can be kept of it. problems describes the rest.
 	object, usable object
-	problems       []error
+	problems       []problem
 	// operator is set for a Subscription or an OperatorPolicy for GitOps, or for a part of one.
 	operator bool
+	// aboutGitOps is set for those too, and for whatever belongs to an Argo CD.
+	aboutGitOps bool
 	// converted is set once the output has the entry. With checked, that is because the agent makes the same check.
 	converted, checked bool
 	// partial is set if some of its fields are not converted.
@@ -135,7 +141,7 @@ func (im *importer) readPolicy(d input.Document, err error) {
 		p.readTemplate(p.origin, d.Object(), entrySettings{})
 	}
 	if err != nil {
-		p.unread = append(p.unread, p.remarkOn(min(relevance(d.Value), NotConverted), err))
+		p.unread, p.unreadParts = append(p.unread, p.remarkOn(min(relevance(d.Value), NotConverted), err)), append(p.unreadParts, d.Value)
 	}
 }
 
@@ -189,7 +195,7 @@ func (p *policy) readTemplate(parent origin, template object, t entrySettings) {
 		p.add(o, t, template)
 	case configurationKind:
 		if err := p.readConfiguration(parent, o, template, t); err != nil {
-			p.unread = append(p.unread, o.remarkOn(min(relevance(template), NotConverted), err))
+			p.unread, p.unreadParts = append(p.unread, o.remarkOn(min(relevance(template), NotConverted), err)), append(p.unreadParts, template)
 		}
 	default:
 		p.unread = append(p.unread, o.remark(NotConverted, "only ConfigurationPolicy and OperatorPolicy templates are read"))
@@ -245,7 +251,7 @@ func (p *policy) readRaw(parent origin, raw string, t entrySettings) {
 	case err != nil && wants && mentions(raw, "subscription") && mentions(raw, packages...):
 		p.unread = append(p.unread, o.remark(Failed, "the operator's Subscription cannot be read: %v", err))
 	case err != nil:
-		p.unread = append(p.unread, o.remarkOn(NotConverted, err))
+		p.unread, p.unreadParts = append(p.unread, o.remarkOn(NotConverted, err)), append(p.unreadParts, raw)
 	default:
 		t.remarks = slices.Concat(t.remarks, remarks)
 		if hasHubTemplate(raw) {

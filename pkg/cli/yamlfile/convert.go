@@ -85,6 +85,15 @@ func (c *converter) dropRepeats(node *yaml.Node) ([]Repeat, error) {
 	index := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := cmp.Or(pair[0].Alias, pair[0])
+		// kubectl lets a merge override the keys above it, and YAML does not.
+		var merged map[string]yaml.Node
+		if key.ShortTag() == "!!merge" && len(kept) > 0 && (&yaml.Node{Kind: yaml.MappingNode, Content: pair}).Decode(&merged) == nil {
+			for _, name := range slices.Sorted(maps.Keys(merged)) {
+				if i, above := index[name]; above {
+					repeats = append(repeats, Repeat{c.at(key), name, kept[i].Line, true})
+				}
+			}
+		}
 		i, repeated := index[key.Value]
 		if !repeated || key.Kind != yaml.ScalarNode {
 			index[key.Value], kept = len(kept), append(kept, pair...)
@@ -138,11 +147,9 @@ func (c *converter) scalar(node *yaml.Node) (any, error) {
 			return flag, nil
 		}
 		return node.Value, nil
-	case "!!timestamp", "!!merge":
-		return node.Value, nil
 	case "!!null", "!!bool", "!!binary", "!!int", "!!float":
 	default:
-		return nil, c.at(node).Errorf("the tag %s is not supported", node.Tag)
+		return node.Value, nil
 	}
 	var value any
 	if err := node.Decode(&value); err != nil {

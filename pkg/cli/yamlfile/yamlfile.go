@@ -3,6 +3,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,6 +99,17 @@ func (d Document) Decode(into any) error {
 	return nil
 }
 
+// Recode copies a value through JSON, and keeps the spelling of numbers.
+func Recode(from, into any) error {
+	encoded, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
 // Read is [Parse] for a stream. It stops reading after [MaxSize].
 func Read(name string, r io.Reader) ([]Document, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
@@ -118,7 +130,8 @@ func Parse(name string, data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, Position{File: name}.Errorf("decoding the text: %w", err)
 	}
-	data = jsonToYAML(data)
+	// Files that were joined have a byte order mark each.
+	data = jsonToYAML(bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n")))
 	nodes, err := parseNodes(data)
 	if err != nil {
 		return nil, syntaxError(name, data, err)
@@ -176,6 +189,10 @@ func flatten(documents []Document, file string, node *yaml.Node, value any) []Do
 		}
 	}
 	for i, item := range items {
+		// The API server leaves these out of the items of a typed list.
+		if item, ok := item.(map[string]any); ok && document.GroupVersionKind().Kind != "List" && item["kind"] == nil && item["apiVersion"] == nil {
+			item["kind"], item["apiVersion"] = strings.TrimSuffix(document.GroupVersionKind().Kind, "List"), document.Object()["apiVersion"]
+		}
 		at := node
 		if i < len(nodes) {
 			at = nodes[i]

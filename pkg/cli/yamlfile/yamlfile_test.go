@@ -27,7 +27,9 @@ func TestEverySpellingGivesTheSameObject(t *testing.T) {
 		"UTF-16BE":   utf16(unicode.BigEndian),
 		"JSON":       "{\n\t\"kind\":\"A\",\"v\":1.10,\"ok\":true,\"s\":\"a\\/\\ud83d\\ude00\"}",
 		"List":       "kind: List\nitems:\n- {kind: A, v: 1.10, ok: yes, s: a/😀}",
-		"merged key": "kind: A\n<<: {kind: B, v: 1.10, ok: on, s: a/😀}",
+		"joined":     "# a\n---\n\uFEFF" + plain,
+		"tag":        strings.Replace(plain, "s: ", "s: !mine ", 1),
+		"merged key": "<<: {kind: B, v: 1.10, ok: on, s: a/😀}\nkind: A",
 	} {
 		documents, err := yamlfile.Read("f", strings.NewReader(input))
 		require.NoError(t, err, name)
@@ -49,7 +51,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"{{- if .Values.a }}\na: 1\n{{- end }}":        "helm template",
 		"a:\n\tb: 1":                                   `: "\tb: 1"`,
 		"a:\n\u00A0\u00A0b: 1":                         `f:2: the key "\u00a0\u00a0b" begins with an invisible character`,
-		"a: 1\n---\n\uFEFFb: 1":                        `f:3: the key "\ufeffb" begins with an invisible character`,
+		"a: 1\n---\n\u200Bb: 1":                        `f:3: the key "\u200bb" begins with an invisible character`,
 		"a\x00:\x00 \x001\x00":                         "f:1: this is not UTF-8, or UTF-16 with a byte order mark",
 		"a:\n  <<: 1":                                  "f:2: yaml: map merge requires map",
 		"&a {<<: *a}":                                  "contains itself",
@@ -59,7 +61,6 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"a:\n\tb: 1\nc: 1\nd: |\n  {{ x }}":            "f:2: invalid YAML: found character",
 		"a: 1\nb: 1\nc: 1\nd: 1\ne: {{ .Values.e }}-x": "f:5: invalid YAML: a template stands outside quotes",
 		"a: &a [*a]":                                   "an alias refers to itself",
-		"a: !vault x":                                  "f:1: the tag !vault",
 		bomb:                                           "limit of 8 MiB once its aliases are expanded",
 		strings.Repeat("#", yamlfile.MaxSize+1):        "f: the input is larger than the limit of 8 MiB",
 	} {
@@ -75,6 +76,18 @@ func TestTheLastOfARepeatedKeyCounts(t *testing.T) {
 	assert.Empty(t, documents[1].Repeats)
 	assert.True(t, documents[2].Repeats[0].Differs)
 	assert.Equal(t, map[string]any{"c": json.Number("2")}, documents[2].Value)
+}
+
+func TestAMergeAfterItsKeyIsARepeat(t *testing.T) {
+	documents, err := yamlfile.Parse("f", []byte("a: 1\n<<: {a: 2}"))
+	require.NoError(t, err)
+	assert.Equal(t, []yamlfile.Repeat{{Position: yamlfile.Position{File: "f", Line: 2}, Key: "a", First: 1, Differs: true}}, documents[0].Repeats)
+}
+
+func TestTheItemsOfATypedListGetItsKind(t *testing.T) {
+	documents, err := yamlfile.Parse("f", []byte("{apiVersion: v1, kind: ConfigMapList, items: [{a: b}]}"))
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "a": "b"}, documents[0].Value)
 }
 
 func TestASeriesOfJSONObjects(t *testing.T) {

@@ -1,15 +1,12 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,8 +19,6 @@ import (
 // MaxFiles limits the files and folders of the input, and how often it may refer to them.
 const MaxFiles = 5000
 
-var helmAction = regexp.MustCompile(`\{\{(?:[^}]*[ (hmB])?\.(?:Values|Release|Chart)\.|\{\{-? *include "`)
-
 type object = map[string]any
 
 // ledger holds the totals that have a limit.
@@ -31,6 +26,8 @@ type ledger struct {
 	entries, uses int
 	// The bytes of the files, of what was parsed, of each use of it, and of what Kustomize made of it.
 	read, parsed, used, rendered int
+	// skipped is the bytes of the files that were only looked at for their notes.
+	skipped int64
 	// fatal ends the whole reading.
 	fatal error
 }
@@ -110,9 +107,6 @@ func (r *reader) parseText(name string, data []byte) ([]yamlfile.Document, error
 		if err := r.spend(&r.parsed, d.Size, d.Position); err != nil {
 			return nil, err
 		}
-		if hasHelmTemplate(d.Value) {
-			return nil, d.Errorf("it holds an unrendered Helm template: %s", helmFirst)
-		}
 	}
 	return documents, err
 }
@@ -130,34 +124,17 @@ func (r *reader) use(path string) ([]Document, error) {
 		}
 		copied := Document{Document: d}
 		copied.Value = nil
-		if err := recode(d.Value, &copied.Value); err != nil {
+		if err := yamlfile.Recode(d.Value, &copied.Value); err != nil {
 			return nil, d.Errorf("%w", err)
 		}
 		for _, repeat := range d.Repeats {
 			if repeat.Differs && copied.Doubts == nil {
-				copied.Doubts = append(copied.Doubts, fmt.Sprintf("at %s %s, and only the last one counts", repeat.Position, repeat))
+				copied.Doubts = append(copied.Doubts, fmt.Sprintf("at %s %s, and only one of them counts", repeat.Position, repeat))
 			}
 		}
 		documents = append(documents, copied)
 	}
 	return documents, nil
-}
-
-func hasHelmTemplate(value any) bool {
-	switch value := value.(type) {
-	case string:
-		return helmAction.MatchString(value)
-	case []any:
-		return slices.ContainsFunc(value, hasHelmTemplate)
-	case object:
-		for key, field := range value {
-			// Argo CD renders the Helm values inside an Application.
-			if key != "helm" && (hasHelmTemplate(key) || hasHelmTemplate(field)) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // textsUnder returns the strings, and lists of strings, that one of the keys holds at any depth outside
@@ -188,17 +165,6 @@ func textsUnder(value any, keys ...string) (texts []string) {
 func textAt(o object, path ...string) string {
 	text, _, _ := unstructured.NestedString(o, path...)
 	return text
-}
-
-// recode copies through JSON, and keeps the spelling of numbers.
-func recode(from, into any) error {
-	encoded, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	return decoder.Decode(into)
 }
 
 // resolve returns the one name of a path, as far as it exists. A link to a kustomization stays one,

@@ -38,7 +38,7 @@ type generation struct {
 	source Document
 	// dir is the folder that its paths start from. It is empty for a stream.
 	dir string
-	// out begins with one Policy for each of Policies.
+	// out begins with one Policy for each of Policies. One that failed is empty.
 	out []Document
 }
 
@@ -46,10 +46,21 @@ type generation struct {
 func (r *reader) generate(source Document, dir string) []Document {
 	g := &generation{r: r, source: source, dir: dir}
 	if err := g.run(); err != nil {
-		r.note(source.Position, fmt.Sprintf("the PolicyGenerator cannot be rendered: %v", err), true)
+		g.lose(fmt.Sprintf("the PolicyGenerator cannot be rendered: %v", err), textsUnder(source.Value, "path"))
 		return nil
 	}
-	return g.out
+	return slices.DeleteFunc(g.out, func(d Document) bool { return d.Value == nil })
+}
+
+// lose notes a failure that concerns the manifests at some paths.
+func (g *generation) lose(message string, names []string) {
+	var files []string
+	for _, name := range names {
+		if path, err := g.locate(name); err == nil {
+			files = append(files, filesAt(path)...)
+		}
+	}
+	g.r.note(Note{g.source.Position, message, true, append(g.r.textsOf(files), names...)})
 }
 
 func (g *generation) run() error {
@@ -58,7 +69,7 @@ func (g *generation) run() error {
 		return err
 	}
 	unknown, err := strictjson.UnmarshalStrict(encoded, &generatorConfig{})
-	if err := cmp.Or(err, recode(g.source.Value, &g.generatorConfig)); err != nil {
+	if err := cmp.Or(err, yamlfile.Recode(g.source.Value, &g.generatorConfig)); err != nil {
 		return err
 	}
 	if g.Defaults.Namespace == "" || len(g.Policies) == 0 {
@@ -70,7 +81,12 @@ func (g *generation) run() error {
 			return fmt.Errorf("policies[%d] needs a name of its own", i)
 		}
 		if err := g.policy(p); err != nil {
-			return fmt.Errorf("policy %s: %w", p.Name, err)
+			var names []string
+			for _, m := range p.Manifests {
+				names = append(names, m.Path)
+			}
+			g.lose(fmt.Sprintf("the generated Policy %s cannot be rendered: %v", p.Name, err), names)
+			g.out = append(g.out[:i], Document{})
 		}
 	}
 	for _, field := range unknown {
@@ -94,7 +110,7 @@ func (g *generation) emit(apiVersion, kind, name string, fields object) error {
 	fields["apiVersion"], fields["kind"] = apiVersion, kind
 	fields["metadata"] = with(object{"name": name, "namespace": g.Defaults.Namespace}, metadata)
 	d := Document{Document: yamlfile.Document{Position: g.source.Position}, Doubts: g.source.Doubts}
-	if err := recode(fields, &d.Value); err != nil {
+	if err := yamlfile.Recode(fields, &d.Value); err != nil {
 		return err
 	}
 	g.out = append(g.out, d)

@@ -103,8 +103,11 @@ func TestAGeneratorThatFailsIsLostWithItsManifests(t *testing.T) {
 		in := files{"in/g.yaml": start + rest, "in/s.yaml": subscription, "in/other.yaml": subscription}.read(t, "in")
 		require.Len(t, lost(in), 1, rest)
 		assert.Contains(t, lost(in)[0], want)
-		require.Len(t, in.Documents, 1, rest)
-		assert.Equal(t, "in/other.yaml", in.Documents[0].File)
+		for _, d := range in.Documents {
+			assert.NotEqual(t, "Policy", d.GroupVersionKind().Kind, rest)
+			assert.NotEqual(t, "in/s.yaml", d.File, rest)
+		}
+		assert.Equal(t, "in/other.yaml", in.Documents[len(in.Documents)-1].File)
 	}
 	in, err := input.Read([]string{"-"}, strings.NewReader(start+"]}]"))
 	require.NoError(t, err)

@@ -17,10 +17,10 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/yamlfile"
 )
 
-const (
-	stdinName = "stdin"
-	helmFirst = "render it first: helm template DIR | kubectl gitops import -f -"
-)
+const stdinName = "stdin"
+
+// HelmFirst is the advice for a Helm chart.
+const HelmFirst = "render it first: helm template DIR | kubectl gitops import -f -"
 
 // Input is what was read.
 type Input struct {
@@ -37,14 +37,6 @@ type Document struct {
 	Doubts []string
 }
 
-// Note is about a part of the input that gave no document, or a remark on one that did.
-type Note struct {
-	Position yamlfile.Position
-	Message  string
-	// Lost means that a part of the input could not be read, and is left out.
-	Lost bool
-}
-
 // reader is the state of one [Read]. Its paths are absolute, with symbolic links resolved.
 type reader struct {
 	Input
@@ -55,7 +47,7 @@ type reader struct {
 	files map[string]*file
 	// rendering holds the kustomizations that are being rendered.
 	rendering map[string]bool
-	noted     map[Note]bool
+	noted     map[string]bool
 }
 
 type namedPath struct{ path, spelling string }
@@ -64,7 +56,7 @@ type namedPath struct{ path, spelling string }
 // lost [Note]. The error is for a missing name, a single file or stream that cannot be read, input
 // past a limit, and ZTP input. While it renders a kustomization, it silences [os.Stderr] and package log.
 func Read(names []string, stdin io.Reader) (*Input, error) {
-	r := &reader{files: map[string]*file{}, rendering: map[string]bool{}, noted: map[Note]bool{}}
+	r := &reader{files: map[string]*file{}, rendering: map[string]bool{}, noted: map[string]bool{}}
 	var candidates, others []string
 	for _, name := range names {
 		found, rest, err := r.list(name, stdin, len(names) == 1)
@@ -81,7 +73,7 @@ func Read(names []string, stdin io.Reader) (*Input, error) {
 	}
 	for _, path := range others {
 		if r.files[path] == nil {
-			r.note(r.at(path), "it is hidden, is not a YAML or JSON file, or no rendered kustomization lists it", false)
+			r.skip(path)
 		}
 	}
 	return &r.Input, nil
@@ -135,11 +127,11 @@ func (r *reader) walk(root string) (candidates, others []string, err error) {
 			kustomized := kustomizationIn(path) != ""
 			governed[path] = kustomized || governed[filepath.Dir(path)]
 			if chart := filepath.Join(path, "Chart.yaml"); isFile(chart) && !kustomized {
-				err := r.at(chart).Errorf("this is a Helm chart: %s", helmFirst)
+				err := r.at(chart).Errorf("this is a Helm chart: %s", HelmFirst)
 				if path == root {
 					return err
 				}
-				r.lose(chart, err)
+				r.lose(chart, err, filesAt(path)...)
 				return fs.SkipDir
 			}
 		case isKustomization(path), !governed[filepath.Dir(path)] && hasExtension(path, ".yaml", ".yml", ".json"):
@@ -235,7 +227,7 @@ func (r *reader) readRoot(path string) {
 		dir, unit = "", stdinName
 	}
 	if parsed, _ := r.parse(path); isKustomization(path) && len(parsed) == 1 && parsed[0].GroupVersionKind().Kind == "Component" {
-		r.note(r.at(path), "no kustomization uses this component", false)
+		r.note(Note{Position: r.at(path), Message: "no kustomization uses this component"})
 		return
 	}
 	doubts := r.unreadReferrers(path)
@@ -244,7 +236,7 @@ func (r *reader) readRoot(path string) {
 	case err != nil:
 		r.lose(path, err)
 	case len(documents) == 0:
-		r.note(r.at(path), "it has no documents", false)
+		r.note(Note{Position: r.at(path), Message: "it has no documents"})
 	}
 	for _, d := range documents {
 		expanded := []Document{d}
@@ -278,22 +270,6 @@ func (r *reader) load(path string) ([]Document, error) {
 		return r.render(filepath.Dir(path), nil)
 	}
 	return r.use(path)
-}
-
-func (r *reader) note(at yamlfile.Position, message string, lost bool) {
-	if note := (Note{at, message, lost}); !r.noted[note] {
-		r.noted[note], r.Notes = true, append(r.Notes, note)
-	}
-}
-
-// lose notes an error, at the line of the file that it begins with, if any.
-func (r *reader) lose(path string, err error) {
-	at, message := r.at(path), err.Error()
-	if rest, found := strings.CutPrefix(message, at.File); found {
-		_, _ = fmt.Sscanf(rest, ":%d:", &at.Line)
-		message = strings.TrimPrefix(message, at.String()+": ")
-	}
-	r.note(at, message, true)
 }
 
 // at spells a path as the user would: from the name that holds it, or else from the first name.

@@ -200,11 +200,9 @@ func TestErrors(t *testing.T) {
 		_, err := input.Read([]string{"."}, nil)
 		assert.ErrorContains(t, err, want)
 	}
-	for text, want := range map[string]string{"title\na: 1": "stdin:1: invalid YAML", "a: '{{ .Values.a }}'": "helm template"} {
-		_, err := input.Read([]string{"-"}, strings.NewReader(text))
-		assert.ErrorContains(t, err, want)
-	}
-	_, err := input.Read([]string{"gone", "-"}, strings.NewReader(subscription))
+	_, err := input.Read([]string{"-"}, strings.NewReader("title\na: 1"))
+	assert.ErrorContains(t, err, "stdin:1: invalid YAML")
+	_, err = input.Read([]string{"gone", "-"}, strings.NewReader(subscription))
 	assert.ErrorContains(t, err, "gone: no such file")
 }
 

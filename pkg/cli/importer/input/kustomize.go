@@ -3,7 +3,6 @@ package input
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -227,11 +226,21 @@ func (b *build) kustomization(d Document, dir string) ([]byte, error) {
 		return nil, err
 	}
 	k.FixKustomization()
-	if len(k.HelmCharts) > 0 {
-		return nil, errors.New("it has a Helm chart, which is never fetched or rendered")
+	// A resource changes no other, so the rest can be rendered without it.
+	leaveOut := func(what string) {
+		b.r.note(Note{Position: d.Position, Message: what + ": " + kustomizeFirst, Lost: true})
 	}
+	for _, chart := range k.HelmCharts {
+		leaveOut(fmt.Sprintf("the Helm chart %s is never fetched or rendered", chart.Name))
+	}
+	k.HelmCharts, k.Resources = nil, slices.DeleteFunc(k.Resources, func(name string) bool {
+		if remote.MatchString(name) {
+			leaveOut(name + " is remote, and is never fetched")
+		}
+		return remote.MatchString(name)
+	})
 	var fixed object
-	if err := recode(k, &fixed); err != nil {
+	if err := yamlfile.Recode(k, &fixed); err != nil {
 		return nil, err
 	}
 	if err := b.check(fixed, dir); err != nil {
@@ -276,6 +285,10 @@ func (b *build) kustomization(d Document, dir string) ([]byte, error) {
 		if k.Resources = append(k.Resources, b.add(dir, data)); err != nil {
 			return nil, err
 		}
+	}
+	if len(k.Resources) == 0 {
+		// Kustomize refuses a kustomization that is left with nothing.
+		k.Resources = []string{b.add(dir, nil)}
 	}
 	return json.Marshal(k)
 }
