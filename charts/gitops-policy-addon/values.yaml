@@ -17,15 +17,20 @@ defaultPolicy:
     upgradeApproval: None
 
 # Placements only. Each entry renders a Namespace, a ManagedClusterSet, its binding, a Placement and a
-# GitOpsPolicy. Where entries select the same cluster, the last one wins.
+# GitOpsPolicy. Where entries select the same cluster, the last one wins. A Namespace, set or binding that
+# the hub has already is used as it is. `helm template` and Argo CD cannot see what the hub has.
 #   name:             the name of the GitOpsPolicy
 #   policy:           its spec
 #   namespace:        default NAME-apps
 #   clusterSet:       default NAME
-#   createNamespace, createClusterSet, createBinding: default true; false for one that exists already
+#   createNamespace, createClusterSet, createBinding: default true; false never renders that object
+#   informOnExistingSet: default false; true makes `policy` inform if the hub has the set, and this
+#                     release did not make it
 #   governance, delivery: this environment's changes to the sections of those names, below
 environments:
   - name: dev
+    # Otherwise these defaults would move the clusters of an existing set "dev" to the latest operator.
+    informOnExistingSet: true
     policy:
       remediationAction: enforce
       severity: high
@@ -94,7 +99,7 @@ delivery:
     applicationsSync: ""
     # Whether an app keeps running after its Application is deleted, as when its cluster leaves the set.
     preserveResourcesOnDeletion: true
-    # False if the cluster set is bound to Argo CD's namespace already.
+    # Whether to bind the cluster set to Argo CD's namespace, unless Helm finds it bound already.
     createBinding: true
     # Whether the hub gets the apps too, if it is in the set. ACM labels it local-cluster=true.
     includeHub: false
@@ -117,7 +122,7 @@ hubArgoCD:
   # The ManagedServiceAccount, in each cluster's namespace, whose token Argo CD pushes with.
   # Empty: ACM's default.
   managedServiceAccount: ""
-  # False if the ConfigMap ocm-placement-generator exists already.
+  # Whether to render the ConfigMap ocm-placement-generator, unless Helm finds one already.
   createPlacementGenerator: true
 
 # What a policy's spec.objects may do.

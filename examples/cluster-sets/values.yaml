@@ -1,4 +1,5 @@
 # Chart values that enable the add-on for three cluster sets. A list replaces the chart's, so dev and prod are repeated here.
+# If the hub has the set dev or staging already, this enforces on its clusters at once: check the channels first.
 installStrategy: Placements
 environments:
   - name: dev

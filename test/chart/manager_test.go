@@ -136,6 +136,14 @@ func TestTheManagerMayCreateWorksWithNoExecutor(t *testing.T) {
 }
 
 func startHub(t *testing.T) *kube.Cluster {
+	hub := startBareHub(t)
+	_, err := hub.Helm(t.Context(), "install", "gitops", chart, "--namespace=hub", "--create-namespace")
+	require.NoError(t, err)
+	return hub
+}
+
+// startBareHub returns an API server with OCM's CRDs, and no chart.
+func startBareHub(t *testing.T) *kube.Cluster {
 	ctx := t.Context()
 	crds, err := ocm.WriteCRDs(ctx, t.TempDir())
 	require.NoError(t, err)
@@ -148,8 +156,6 @@ func startHub(t *testing.T) *kube.Cluster {
 	})
 	require.NoError(t, err)
 	t.Cleanup(hub.Stop)
-	_, err = hub.Helm(ctx, "install", "gitops", chart, "--namespace=hub", "--create-namespace")
-	require.NoError(t, err)
 	return hub
 }
 

@@ -10,6 +10,10 @@ metadata:
   annotations:
     # Tells the kubectl plugin where to look for the manager's Lease.
     gitops.open-cluster-management.io/manager-namespace: {{ .Release.Namespace | quote }}
+    {{- if eq .Values.installStrategy "Placements" }}
+    # Tells the next upgrade which Namespaces, cluster sets and bindings this release made.
+    gitops.open-cluster-management.io/release-objects: {{ include "gitops.releaseObjects" . | quote }}
+    {{- end }}
 spec:
   addOnMeta:
     displayName: GitOps policy

@@ -1,25 +1,8 @@
 {{- /* What the push model needs once: the clusters registered with Argo CD, and their decisions readable. */}}
 {{- $argoCD := .Values.hubArgoCD }}
 {{- $sets := list }}
-{{- $bound := list }}
-{{- if and .Values.optIn.enabled (eq $argoCD.namespace .Release.Namespace) }}
-{{- $bound = .Values.optIn.clusterSets }}
-{{- end }}
 {{- range include "gitops.delivered" (dict "root" . "part" "apps") | fromYamlArray }}
 {{- $sets = append $sets .clusterSet | uniq }}
-{{- if and .apps.createBinding (not (has .clusterSet $bound)) }}
-{{- $bound = append $bound .clusterSet }}
----
-apiVersion: cluster.open-cluster-management.io/v1beta2
-kind: ManagedClusterSetBinding
-metadata:
-  name: {{ .clusterSet | quote }}
-  namespace: {{ $argoCD.namespace | quote }}
-  labels:
-    {{- include "gitops.labels" $ | nindent 4 }}
-spec:
-  clusterSet: {{ .clusterSet | quote }}
-{{- end }}
 {{- end }}
 {{- if $sets }}
 ---
@@ -54,22 +37,6 @@ spec:
   {{- with $argoCD.managedServiceAccount }}
   managedServiceAccountRef: {{ . | quote }}
   {{- end }}
-{{- if $argoCD.createPlacementGenerator }}
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: ocm-placement-generator
-  namespace: {{ $argoCD.namespace | quote }}
-  labels:
-    {{- include "gitops.labels" . | nindent 4 }}
-data:
-  apiVersion: cluster.open-cluster-management.io/v1beta1
-  # Argo CD uses this as the resource's name.
-  kind: placementdecisions
-  statusListKey: decisions
-  matchKey: clusterName
-{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

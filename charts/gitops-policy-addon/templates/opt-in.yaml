@@ -1,16 +1,4 @@
 {{- if and (eq .Values.installStrategy "Placements") .Values.optIn.enabled }}
-{{- range .Values.optIn.clusterSets }}
----
-apiVersion: cluster.open-cluster-management.io/v1beta2
-kind: ManagedClusterSetBinding
-metadata:
-  name: {{ . | quote }}
-  namespace: {{ $.Release.Namespace | quote }}
-  labels:
-    {{- include "gitops.labels" $ | nindent 4 }}
-spec:
-  clusterSet: {{ . | quote }}
-{{- end }}
 ---
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
