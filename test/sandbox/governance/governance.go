@@ -83,9 +83,14 @@ func (f *Framework) keep(p *process.Process, err error) error {
 	return err
 }
 
+// InstallHubCRDs installs the hub's policy CRDs, and runs nothing.
+func InstallHubCRDs(ctx context.Context, hub *kube.Cluster) error {
+	return installCRDs(ctx, hub, propagator, ".", "external")
+}
+
 // StartPropagator installs the hub's policy CRDs, and runs the propagator alone with its default limits.
 func StartPropagator(ctx context.Context, hub *kube.Cluster, kubeconfig string) (*process.Process, error) {
-	if err := installCRDs(ctx, hub, propagator, ".", "external"); err != nil {
+	if err := InstallHubCRDs(ctx, hub); err != nil {
 		return nil, err
 	}
 	return run(ctx, hub, propagator, []string{"KUBECONFIG=" + kubeconfig, "WATCH_NAMESPACE="}, "--enable-webhooks=false", "--disable-placementrule")

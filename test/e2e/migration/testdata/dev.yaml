@@ -1,9 +1,8 @@
-# What the Policy gitops-dev leaves on the cluster named dev.
+# What the Policy gitops-operator leaves on the cluster named dev.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: openshift-gitops-operator
-  labels: {environment: dev, managed-cluster-name: dev}
 ---
 apiVersion: operators.coreos.com/v1
 kind: OperatorGroup
@@ -24,4 +23,4 @@ spec:
   source: redhat-operators
   sourceNamespace: openshift-marketplace
   config:
-    env: [{name: ARGOCD_CLUSTER_CONFIG_NAMESPACES, value: openshift-gitops}]
+    env: [{name: DISABLE_DEFAULT_ARGOCD_INSTANCE, value: "true"}]

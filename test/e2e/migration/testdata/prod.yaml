@@ -1,9 +1,8 @@
-# What the Policy gitops-prod leaves on the cluster named prod.
+# What the Policy gitops-operator leaves on the cluster named prod.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: openshift-gitops-operator
-  labels: {environment: prod, managed-cluster-name: prod, openshift.io/cluster-monitoring: "true"}
 ---
 apiVersion: operators.coreos.com/v1
 kind: OperatorGroup
@@ -12,7 +11,7 @@ metadata: {name: gitops, namespace: openshift-gitops-operator}
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: cluster-gitops-info, namespace: openshift-gitops-operator}
-data: {clusterName: prod, environment: prod, apiServerURL: API_SERVER_URL}
+data: {clusterName: prod, environment: prod, apiServerURL: API_SERVER_URL, domain: prod.example.com}
 ---
 apiVersion: operators.coreos.com/v1alpha1
 kind: Subscription

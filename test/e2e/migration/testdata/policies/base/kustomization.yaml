@@ -1,0 +1,5 @@
+resources:
+- operator.yaml
+- instance.yaml
+- credentials.yaml
+- set.yaml
