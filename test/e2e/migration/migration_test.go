@@ -113,7 +113,7 @@ func TestImportedPoliciesTakeOverWithNoPodRestarted(t *testing.T) {
 	code := cli.Run(ctx, []string{"kubectl-gitops", "import", "--kubeconfig", hub.Kubeconfig,
 		"-f", overlays + "dev", "-f", overlays + "prod", "--values-file", values}, streams)
 	require.Equal(t, exit.OK, code, stderr.String())
-	t.Log(stderr)
+	assert.Regexp(t, `platform-reads.*is inform.*subjects`, stderr.String())
 	assert.Regexp(t, `gitops-operator.*retire it`, stderr.String())
 	assert.Regexp(t, `gitops-instance.*retire it`, stderr.String())
 	assert.NotRegexp(t, `gitops-credentials.*retire it`, stderr.String(), "its Secret is not taken over")

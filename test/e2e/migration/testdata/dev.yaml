@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: openshift-gitops-operator
+  labels: {environment: dev, managed-cluster-name: dev}
 ---
 apiVersion: operators.coreos.com/v1
 kind: OperatorGroup

@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: openshift-gitops-operator
+  labels: {environment: prod, managed-cluster-name: prod}
 ---
 apiVersion: operators.coreos.com/v1
 kind: OperatorGroup

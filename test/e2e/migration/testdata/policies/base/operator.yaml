@@ -30,7 +30,11 @@ spec:
           objectDefinition:
             apiVersion: v1
             kind: Namespace
-            metadata: {name: openshift-gitops-operator}
+            metadata:
+              name: openshift-gitops-operator
+              labels:
+                environment: '{{hub index .ManagedClusterLabels "cluster.open-cluster-management.io/clusterset" hub}}'
+                managed-cluster-name: '{{hub .ManagedClusterName hub}}'
         - complianceType: musthave
           objectDefinition:
             apiVersion: operators.coreos.com/v1
