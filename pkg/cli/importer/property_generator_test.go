@@ -1,6 +1,7 @@
 package importer_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -80,6 +81,25 @@ type clusterModel struct {
 type generator struct {
 	*rand.Rand
 	hubModel
+	theme
+	// subscription is the usual name of the Subscription.
+	subscription string
+}
+
+// theme makes a few things common in one seed. Faults lie where such things meet, which an even mix seldom brings about.
+type theme struct {
+	kinds []string
+	// These are chances in percent: of a dependency, of bindingOverrides, of a second install, and of a placement of its own.
+	waits, overrides, reinstalls, apart int
+}
+
+var themes = []theme{
+	{[]string{"Subscription", "ConfigMap", "ArgoCD", "ClusterRoleBinding", "Namespace"}, 10, 12, 25, 25},
+	{[]string{"ArgoCD", "ConfigMap"}, 0, 5, 40, 40},
+	{[]string{"ArgoCD"}, 85, 0, 0, 5},
+	{[]string{"ClusterRoleBinding"}, 0, 0, 0, 10},
+	{[]string{"Subscription"}, 0, 0, 10, 30},
+	{[]string{"Subscription"}, 0, 50, 0, 30},
 }
 
 // pick returns one of the values. A value that is repeated is more likely.
@@ -96,10 +116,11 @@ func rarely[T any](g *generator, percent int, values ...T) (value T) {
 }
 
 func generate(seed uint64) *hubModel {
-	g := &generator{rand.New(rand.NewPCG(seed, 0)), hubModel{
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), hubModel: hubModel{
 		policySets: map[hubKey][]string{}, placements: map[hubKey]placementModel{}, boundSets: map[string][]string{},
 	}}
-	count := pick(g, 1, 2, 2, 2, 3, 3)
+	g.theme, g.subscription = pick(g, themes...), pick(g, gitopsPackage, "gitops")
+	count := pick(g, 1, 2, 2, 2, 2, 3)
 	for i := range count {
 		g.addPolicy(i, count)
 	}
@@ -141,24 +162,28 @@ var (
 const governanceAPI = "policy.open-cluster-management.io/v1"
 
 func (g *generator) addPolicy(index, count int) {
+	next := fmt.Sprint("p", (index+1)%count)
 	dependency := func(percent int) string {
-		return rarely(g, percent, "elsewhere", fmt.Sprint("p", g.IntN(count)), fmt.Sprint("p", (index+1)%count), fmt.Sprint("p", (index+1)%count))
+		return rarely(g, percent, "elsewhere", fmt.Sprint("p", g.IntN(count)), next, next, next, next)
 	}
 	p := &policyModel{
 		hubKey: hubKey{"Policy", pick(g, "one", "one", "one", "one", "one", "two"), fmt.Sprint("p", index)},
-		action: pick(g, "enforce", "enforce", "enforce", "Enforce", "inform", ""), disabled: g.chance(5), waitsFor: dependency(12),
+		action: pick(g, "enforce", "enforce", "enforce", "Enforce", "inform", "inform", ""), disabled: g.chance(5), waitsFor: dependency(g.waits),
+	}
+	if index == 0 && g.chance(70) {
+		p.action = "enforce"
 	}
 	var templates []mapping
 	for i := range pick(g, 1, 1, 2) {
-		t := templateModel{action: pick(g, "enforce", "enforce", "enforce", "inform", "inform", "", "", "InformOnly"), waitsFor: dependency(3)}
-		if i == 0 && (index == 0 || g.chance(25)) {
+		t := templateModel{action: pick(g, "enforce", "enforce", "enforce", "inform", "inform", "", "", "InformOnly"), waitsFor: dependency(g.waits / 5)}
+		if i == 0 && (index == 0 || g.chance(g.reinstalls)) {
 			t.objects = append(t.objects, g.operator(pick(g, "Subscription", "Subscription", "OperatorPolicy"), true))
 		}
 		if len(t.objects) == 0 || t.objects[0].kind != "OperatorPolicy" {
 			for range 1 - len(t.objects) + g.IntN(2) {
 				t.objects = append(t.objects, g.object())
 			}
-			t.include = rarely(g, 60, []string{"ops"}, []string{"ops"}, []string{"ops-2"}, []string{"ops*"}, operatorNamespaces)
+			t.include = rarely(g, 80, []string{"ops"}, []string{"ops"}, []string{"ops-2"}, []string{"ops*"}, []string{"*"}, operatorNamespaces)
 			t.exclude = rarely(g, 10, []string{"ops"}, []string{"*-2"})
 		}
 		p.templates = append(p.templates, t)
@@ -183,14 +208,16 @@ func (g *generator) compliance() string {
 
 // operator returns a whole Subscription or OperatorPolicy, or a fragment of a Subscription, which lacks the package.
 func (g *generator) operator(kind string, whole bool) objectModel {
-	o := objectModel{kind, pick(g, "ops", "ops", "ops", "ops", "ops", "ops-2", ""), pick(g, gitopsPackage, gitopsPackage, "gitops"), "musthave", mapping{
+	o := objectModel{kind, cmp.Or(rarely(g, 8, "ops-2"), rarely(g, 90, "ops")), cmp.Or(rarely(g, 10, gitopsPackage, "gitops"), g.subscription), "musthave", mapping{
 		"spec.name": "", "spec.channel": rarely(g, 35, "latest", "gitops-1.20"), "spec.startingCSV": rarely(g, 20, csv+"1.20.0", csv+"1.20.1"),
 		"spec.installPlanApproval": rarely(g, 55, "Manual", "Manual", "Automatic"),
 	}}
 	if whole {
 		o.fields["spec.name"] = gitopsPackage
+	} else {
+		o.namespace, o.fields["spec.channel"] = pick(g, o.namespace, o.namespace, ""), rarely(g, 70, "gitops-1.20")
 	}
-	if g.chance(30) {
+	if g.chance(20) {
 		o.compliance = g.compliance()
 	}
 	if kind == "OperatorPolicy" {
@@ -203,8 +230,8 @@ func (g *generator) operator(kind string, whole bool) objectModel {
 }
 
 func (g *generator) object() objectModel {
-	o := objectModel{namespace: pick(g, "ops", "ops", "ops-2", ""), name: pick(g, "a", "a", "b"), compliance: g.compliance()}
-	switch o.kind = pick(g, "Subscription", "Subscription", "ConfigMap", "ArgoCD", "ArgoCD", "ClusterRoleBinding", "Namespace"); o.kind {
+	o := objectModel{namespace: pick(g, "ops", "ops", "ops", "ops-2", ""), name: pick(g, "a", "a", "b"), compliance: g.compliance()}
+	switch o.kind = pick(g, g.kinds...); o.kind {
 	case "Subscription":
 		return g.operator(o.kind, false)
 	case "ConfigMap":
@@ -212,7 +239,7 @@ func (g *generator) object() objectModel {
 	case "ArgoCD":
 		o.fields = mapping{"spec.server.host": pick(g, "v", "v", "w"), "spec.sourceNamespaces": rarely(g, 30, []string{"red"}, []string{"blue"})}
 	case "ClusterRoleBinding":
-		o.namespace, o.compliance = "", pick(g, o.compliance, "mustonlyhave")
+		o.namespace, o.compliance = "", pick(g, o.compliance, "mustonlyhave", "mustonlyhave")
 		o.fields = mapping{"roleRef.kind": "ClusterRole", "roleRef.name": "view", "subjects": []mapping{{"kind": "Group", "name": pick(g, "argocd-red", "argocd-blue")}}}
 	case "Namespace":
 		o.namespace, o.name = "", pick(g, operatorNamespaces...)
@@ -240,7 +267,7 @@ func (t templateModel) manifest(name string) mapping {
 
 // addBinding mostly binds a policy to the usual placement, directly or through a set, so that policies often share their clusters.
 func (g *generator) addBinding(p *policyModel, usual hubKey) {
-	b := bindingModel{hubKey: hubKey{"PlacementBinding", p.namespace, fmt.Sprint("b", len(g.bindings))}, enforces: g.chance(12)}
+	b := bindingModel{hubKey: hubKey{"PlacementBinding", p.namespace, fmt.Sprint("b", len(g.bindings))}, enforces: g.chance(g.overrides)}
 	b.restricted = g.chance(4) || b.enforces && g.chance(50)
 	if g.chance(4) {
 		b.namespace = pick(g, "one", "two")
@@ -248,7 +275,7 @@ func (g *generator) addBinding(p *policyModel, usual hubKey) {
 	switch b.placement = (hubKey{usual.kind, b.namespace, usual.name}); {
 	case g.chance(3):
 		b.placement.name = "missing"
-	case g.chance(25) || b.placement != usual && g.chance(80):
+	case g.chance(g.apart) || b.placement != usual && g.chance(80):
 		b.placement = g.placement(b.namespace)
 	case g.chance(20):
 		b.placement = g.addPlacement(usual.kind, b.namespace, g.placements[usual])
@@ -294,7 +321,7 @@ func (g *generator) placement(namespace string) hubKey {
 	for range pick(g, 0, 1, 1, 2) {
 		p.spec.Predicates = append(p.spec.Predicates, predicate())
 	}
-	p.spec.ClusterSets = rarely(g, 70, []string{"east"}, []string{"west"}, []string{"east", "west"}, []string{"global"})
+	p.spec.ClusterSets = rarely(g, 70, []string{"east"}, []string{"west"}, []string{"east", "west"}, []string{"east", "west"}, []string{"global"})
 	p.spec.Tolerations = rarely(g, 40, []clusterv1beta1.Toleration{pick(g,
 		clusterv1beta1.Toleration{Key: "frozen", Operator: "Exists"}, clusterv1beta1.Toleration{Key: "frozen", Operator: "Equal", Value: "a"},
 		clusterv1beta1.Toleration{Key: clusterv1.ManagedClusterTaintUnreachable, Operator: "Exists"})})

@@ -14,7 +14,7 @@ import (
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
-const seeds = 600
+const seeds = 700
 
 // TestImportNeverDoesMoreThanItsInput compares, cluster by cluster, what generated Policies enforce with what their
 // imported form does. To repeat one seed, add /seed=N$ to -run.
@@ -47,7 +47,7 @@ func TestImportNeverDoesMoreThanItsInput(t *testing.T) {
 	}
 	// An importer that enforces nothing would pass, as would a generator whose input is never converted.
 	t.Log(seen)
-	for feature, percent := range map[string]int{"enforcing": 20, "items": 5, "versions": 3, "merge": 2, "PolicySet": 5, "PlacementRule": 5, "downgrade": 10} {
+	for feature, percent := range map[string]int{"enforcing": 15, "items": 4, "versions": 4, "merge": 2, "PolicySet": 5, "PlacementRule": 5, "downgrade": 10} {
 		assert.GreaterOrEqual(t, seen[feature], seeds*percent/100, "too few seeds with: %s", feature)
 	}
 }
@@ -154,15 +154,17 @@ func (r *trial) checkOperator(p *outputPolicy, c *clusterModel, effects []effect
 	exists := slices.Contains(c.namespaces, namespace) || slices.ContainsFunc(effects, func(e effect) bool {
 		return e.wanted() && e.kind == "Namespace" && e.name == namespace
 	})
-	problem := "the input did not install the operator in namespace " + namespace
+	var problems []string
 	for _, install := range effects {
 		if install.installs() && install.namespace == namespace && (exists || !install.selected) {
-			if problem = r.widening(p, install, effects); problem == "" {
+			problem := r.widening(p, install, effects)
+			if problem == "" {
 				return
 			}
+			problems = append(problems, problem)
 		}
 	}
-	r.t.Fatalf("%s on %s: %s", p.Name, c.name, problem)
+	r.t.Fatalf("%s on %s: no install that the input enforced in %s allows as much: %q", p.Name, c.name, namespace, problems)
 }
 
 // widening says how a GitOpsPolicy allows more than an install did, together with the other templates for its Subscription.
