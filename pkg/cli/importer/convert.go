@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
 var severities = []string{"low", "medium", "high", "critical"}
@@ -71,7 +72,7 @@ func (im *importer) convert(g *group) {
 		c.entries = append(c.entries, p.entries...)
 	}
 	if err := c.convertOperator(); err != nil {
-		im.say(c.main.remarkOn(Failed, err))
+		c.fail(err)
 		return
 	}
 	if c.operator == nil && slices.ContainsFunc(c.group, (*policy).failed) {
@@ -89,10 +90,21 @@ func (im *importer) convert(g *group) {
 		return
 	}
 	if err := c.finish(g); err != nil {
-		im.say(c.main.remarkOn(Failed, err))
+		c.fail(err)
 		return
 	}
 	c.publish()
+}
+
+// fail says why the group has no GitOpsPolicy, and names the other policies that are lost with it.
+func (c *conversion) fail(err error) {
+	cause := c.main.remarkOn(Failed, err)
+	c.say(cause)
+	for _, p := range c.group {
+		if len(c.group) > 1 && p.at != cause.at {
+			c.say(p.remark(NotConverted, "it would be part of GitOpsPolicy %s, which could not be made", c.main.key))
+		}
+	}
 }
 
 func (c *conversion) finish(g *group) error {
@@ -207,15 +219,27 @@ func (c *conversion) setSeverityAndAction() {
 // isInternal reports whether an entry's dependency only puts the group's own objects in order. The agent does that by
 // itself. A dependency on something that is not converted, or that keeps the operator from changing, is a limit.
 func (c *conversion) isInternal(dependent *entry, d dependency) bool {
-	known := false
-	for _, e := range c.entries {
-		p := e.policy
-		onPolicy := cmp.Or(d.Kind, policyKind.Kind) == policyKind.Kind && p.key.Name == d.Name && cmp.Or(d.Namespace, p.key.Namespace) == p.key.Namespace
-		if onPolicy || d.Kind != policyKind.Kind && e.template == d.Name {
-			if known = true; !e.converted || len(p.unread) > 0 || e == dependent || dependent.operator && e.checked {
-				return false
-			}
+	awaited := c.awaited(d)
+	limits := func(e *entry) bool {
+		return !e.converted || len(e.policy.unread) > 0 || dependent.operator && e.checked
+	}
+	if len(awaited) == 0 || slices.ContainsFunc(awaited, limits) || cmp.Or(d.Compliance, "Compliant") != "Compliant" {
+		return false
+	}
+	// An entry that waits for itself, however indirectly, is never enforced.
+	for i := 0; i < len(awaited); i++ {
+		for _, next := range awaited[i].dependencies {
+			awaited = append(awaited, sliceutil.Filter(c.awaited(next), func(e *entry) bool { return !slices.Contains(awaited, e) })...)
 		}
 	}
-	return known && cmp.Or(d.Compliance, "Compliant") == "Compliant"
+	return !slices.Contains(awaited, dependent)
+}
+
+// awaited returns the group's entries that a dependency names.
+func (c *conversion) awaited(d dependency) []*entry {
+	return sliceutil.Filter(c.entries, func(e *entry) bool {
+		key := e.policy.key
+		onPolicy := cmp.Or(d.Kind, policyKind.Kind) == policyKind.Kind && key.Name == d.Name && cmp.Or(d.Namespace, key.Namespace) == key.Namespace
+		return onPolicy || d.Kind != policyKind.Kind && e.template == d.Name
+	})
 }

@@ -44,6 +44,28 @@ func TestTheOutputDoesNoMoreThanTheInput(t *testing.T) {
 	})
 }
 
+func TestPoliciesThatBearOnEachOther(t *testing.T) {
+	channel := fmt.Sprintf(part, "channel: old")
+	waitsFor := func(name string) string { return enforce + ", dependencies: [{kind: Policy, name: " + name + "}]" }
+	exactly := func(object string) string { return swap(configuration("", object), "musthave", "mustonlyhave") }
+	removal := swap(configuration("", swap(subscription(""), "ops}", "old}")), "musthave", "mustnothave")
+	checkConversions(t, map[string]example{
+		"a part in several namespaces": {
+			input: policy(enforce, configuration("", subscription("")), configuration("namespaceSelector: {include: ['*']}", swap(channel, ", namespace: ops", ""))), has: informs,
+		},
+		"a part that a binding enforces": {
+			input: enforcing() + named("q", policy("", configuration("", channel))) + swap(everywhere, "subjects", "bindingOverrides: {"+enforce+"}, subjects"), has: informs,
+		},
+		"a part beside a removal": {input: enforcing() + named("r", policy(enforce, removal, configuration("", channel))) + everywhere, lacks: enforce},
+		"a cycle of dependencies": {
+			input: policy(waitsFor("q"), configuration("", subscription(""))) + named("q", policy(waitsFor("p"), configuration("", argoCD))) + everywhere, has: informs,
+		},
+		"two exact lists":                {input: policy(enforce, configuration("", subscription("")), exactly(binding), exactly(swap(binding, "name: g", "name: h"))), has: informs},
+		"a rule and taints":              {input: enforcing() + placed("PlacementRule", ""), has: "- operator: Exists"},
+		"a rule with names and selector": {input: enforcing() + placed("PlacementRule", "clusters: [{name: a}], clusterSelector: {matchLabels: {b: c}}"), lacks: "matchLabels"},
+	})
+}
+
 func TestTheOutputWorksAsPrinted(t *testing.T) {
 	filed := "name: p, annotations: {policy.open-cluster-management.io/controls: 'A, B'}"
 	checkConversions(t, map[string]example{

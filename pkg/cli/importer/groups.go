@@ -30,7 +30,7 @@ func (im *importer) prepareEntries() {
 		for _, e := range p.entries {
 			im.prepare(e)
 			if e.operator = subscribesToGitOps(e.object); e.operator {
-				subscriptions.Insert(identityOf(e.usable))
+				subscriptions.Insert(subscriptionOf(e.usable))
 			} else if kindOf(e.object) == argoCDKind && namespaceOf(e.usable) != "" {
 				instanceNamespaces.Insert(namespaceOf(e.usable))
 			}
@@ -55,7 +55,12 @@ func (im *importer) prepareEntries() {
 	for _, p := range im.policies {
 		p.unreadParts = sliceutil.Filter(p.unreadParts, wantsSubscription)
 		for _, e := range p.entries {
-			e.operator = e.operator || e.isFragment() && subscriptions.Has(identityOf(e.usable))
+			// A fragment with no namespace of its own applies wherever its namespaceSelector matches.
+			id := identityOf(e.usable)
+			e.operator = e.operator || e.isFragment() && slices.ContainsFunc(subscriptions.UnsortedList(), func(s identity) bool {
+				return s.kind == id.kind && s.name == id.name && cmp.Or(id.namespace, s.namespace) == s.namespace
+			})
+			e.overridden = e.operator && !strings.EqualFold(e.remediation, "informonly") && im.placementIndex.overrides(p)
 			e.aboutGitOps = e.operator || belongsToArgoCD(e.usable, instanceNamespaces)
 			if isOLMv1(e.object) {
 				p.unread = append(p.unread, e.remark(Failed, "%s", olmV1Unsupported))
@@ -65,6 +70,17 @@ func (im *importer) prepareEntries() {
 		}
 	}
 }
+
+// subscriptionOf names the Subscription that an object is, or that an OperatorPolicy makes.
+func subscriptionOf(o object) identity {
+	if kindOf(o) == operatorPolicyKind {
+		return identity{subscriptionKind, subscriptionNamespace(o), packageOf(o)}
+	}
+	return identityOf(o)
+}
+
+// enforcesOperator reports whether the entry is about the operator, and is enforced on any cluster.
+func (e *entry) enforcesOperator() bool { return e.operator && (e.enforced() || e.overridden) }
 
 func (p *policy) has(match func(*entry) bool) bool { return slices.ContainsFunc(p.entries, match) }
 
@@ -110,9 +126,12 @@ func (im *importer) groups() (groups []*group) {
 		case p.has((*entry).concernsGitOps) && join(p):
 		case removes:
 			start(p)
+			if !p.disabled && p.has(func(e *entry) bool { return e.enforcesOperator() && !e.unwanted() }) {
+				patch = cmp.Or(patch, p)
+			}
 		case len(installs) > 0:
 			im.leaveOut(p)
-			if !p.disabled && p.has(func(e *entry) bool { return e.operator && e.enforced() }) {
+			if !p.disabled && p.has((*entry).enforcesOperator) {
 				patch = cmp.Or(patch, p)
 			}
 		case other >= 0:

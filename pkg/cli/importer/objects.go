@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -126,6 +127,9 @@ func (c *conversion) convertEntry(e *entry) {
 	if err != nil {
 		c.note(e.remarkOn(NotConverted, err), e.remark(Informs, "two templates disagree on this object"))
 		return
+	}
+	if e.exact() && len(replacedLists(e.usable, "")) > 0 && !reflect.DeepEqual(merged, e.usable) {
+		c.note(e.remark(Informs, "its mustonlyhave undoes another template for the same object"))
 	}
 	before := c.draft
 	before.spec, before.items = *c.spec.DeepCopy(), slices.Clone(c.items)

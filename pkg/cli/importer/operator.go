@@ -124,7 +124,13 @@ func (c *conversion) mergeOperator() (whole object, parts []*entry, err error) {
 		if e.operator && e.unwanted() && e.enforced() && !main.unwanted() && identityOf(e.usable) == identityOf(main.usable) {
 			c.note(e.remark(Informs, "this removes the same Subscription that %s installs", main.what))
 		}
-		if e == main || !e.operator || e.unwanted() || main.unwanted() || e.checksStatus() || main.enforced() && !e.enforced() {
+		if e == main || !e.operator || e.unwanted() || main.unwanted() || e.checksStatus() {
+			continue
+		}
+		if main.enforced() && !e.enforced() {
+			if e.overridden {
+				c.note(e.remark(Informs, "bindingOverrides enforce this on some clusters"))
+			}
 			continue
 		}
 		if identityOf(e.usable) != identityOf(main.usable) {

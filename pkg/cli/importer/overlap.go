@@ -126,7 +126,7 @@ func (pl *placementIndex) findRivals(groups []*group) {
 }
 
 func (g *group) enforcesOperator() bool {
-	return slices.ContainsFunc(g.policies, func(p *policy) bool { return p.has(func(e *entry) bool { return e.operator && e.enforced() }) })
+	return slices.ContainsFunc(g.policies, func(p *policy) bool { return p.has((*entry).enforcesOperator) })
 }
 
 // noteOtherPolicies says how policies outside the conversion bear on its clusters.

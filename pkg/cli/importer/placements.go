@@ -60,6 +60,8 @@ type placementObject struct {
 	used bool
 	// policies are the Policies that a binding or a set lists.
 	policies []reference
+	// overrides is set for a binding that has bindingOverrides.
+	overrides bool
 }
 
 type binding struct {
@@ -100,6 +102,12 @@ func (pl *placementIndex) of(p *policy) (placements []reference, through []*plac
 	}
 	slices.SortFunc(placements, func(a, b reference) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name)) })
 	return slices.Compact(placements), through
+}
+
+// overrides reports whether a binding enforces the policy on some clusters, whatever the policy says.
+func (pl *placementIndex) overrides(p *policy) bool {
+	_, through := pl.of(p)
+	return slices.ContainsFunc(through, func(o *placementObject) bool { return o.overrides })
 }
 
 // signature returns a text that two policies share only if they have the same clusters. It is empty if the input does
@@ -210,7 +218,7 @@ func (pl *placementIndex) readBinding(o *placementObject, namespace string, valu
 	if o.decode(value, &in); !in.Placement.is(placementKind, ruleKind) {
 		return
 	}
-	if in.Overrides.RemediationAction != "" {
+	if o.overrides = in.Overrides.RemediationAction != ""; o.overrides {
 		o.remarks = append(o.remarks, o.remark(NotConverted, "bindingOverrides: a GitOpsPolicy has one action for all its clusters, so give these a policy of their own"))
 	} else if in.SubFilter != "" {
 		o.remarks = append(o.remarks, o.remark(Detail, "with a subFilter it adds no clusters"))
@@ -243,12 +251,12 @@ func readRule(o *placementObject, value any) *placement {
 	o.decode(value, &in)
 	selector := in.Spec.Selector
 	if len(in.Spec.Clusters) > 0 {
-		// A PlacementRule, too, finds the clusters that it names by this label.
+		// A PlacementRule, too, finds the clusters that it names by this label, and then ignores its selector.
 		named := metav1.LabelSelectorRequirement{Key: "name", Operator: metav1.LabelSelectorOpIn}
 		for _, cluster := range in.Spec.Clusters {
 			named.Values = append(named.Values, cluster.Name)
 		}
-		selector.MatchExpressions = append(selector.MatchExpressions, named)
+		selector = metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{named}}
 	}
 	for _, condition := range in.Spec.Conditions {
 		if condition.Type == clusterv1.ManagedClusterConditionAvailable && condition.Status == string(metav1.ConditionTrue) {
@@ -259,6 +267,8 @@ func readRule(o *placementObject, value any) *placement {
 	}
 	return &placement{placementObject: o, rule: true, spec: clusterv1beta1.PlacementSpec{
 		NumberOfClusters: in.Spec.Replicas,
-		Predicates:       []clusterv1beta1.ClusterPredicate{{RequiredClusterSelector: clusterv1beta1.ClusterSelector{LabelSelector: selector}}},
+		// A PlacementRule ignores taints.
+		Tolerations: []clusterv1beta1.Toleration{{Operator: clusterv1beta1.TolerationOpExists}},
+		Predicates:  []clusterv1beta1.ClusterPredicate{{RequiredClusterSelector: clusterv1beta1.ClusterSelector{LabelSelector: selector}}},
 	}}
 }

@@ -74,6 +74,8 @@ type entry struct {
 	aboutGitOps bool
 	// converted is set once the output has the entry. With checked, that is because the agent makes the same check.
 	converted, checked bool
+	// overridden is set if a binding's bindingOverrides enforce it on some clusters.
+	overridden bool
 	// partial is set if some of its fields are not converted.
 	partial bool
 }

@@ -108,7 +108,7 @@ func (r *trial) source(p *outputPolicy) *policyModel {
 // members returns the Policies that a GitOpsPolicy is said to replace.
 func (r *trial) members(p *outputPolicy) []*policyModel {
 	return sliceutil.Filter(r.policies, func(member *policyModel) bool {
-		return member == r.source(p) || r.noted(importer.Detail, "Policy "+member.name+":", "part of GitOpsPolicy "+p.Namespace+"/"+p.Name)
+		return member == r.source(p) || r.noted(importer.Detail, subject("Policy", member.namespace, member.name), "part of GitOpsPolicy "+p.Namespace+"/"+p.Name)
 	})
 }
 
@@ -181,15 +181,11 @@ func (r *trial) widening(p *outputPolicy, install effect, effects []effect) stri
 	approval := map[bool]string{true: "Automatic", false: "Manual"}[operator.UpgradeApproval == v1alpha1.UpgradeAutomatic]
 	for _, field := range [][2]string{{"spec.channel", operator.Channel}, {"spec.startingCSV", operator.StartingCSV}, {"spec.installPlanApproval", approval}} {
 		path, value := field[0], field[1]
-		// Templates that disagree undo each other, so the input did each of the values. limits are those that must not be dropped.
-		var values, limits []string
+		// Templates that disagree undo each other, so the input did each of the values.
+		var values []string
 		for _, e := range effects {
 			if e.isOperator() && e.wanted() && e.namespace == install.namespace && e.name == install.name && e.text(path) != "" {
 				values = append(values, e.text(path))
-				// A second install with other placements is a GitOpsPolicy of its own, and the cluster follows only one of the two.
-				if !e.policy.has(objectModel.installs) || r.placementsOf(e.policy) == r.placementsOf(r.source(p)) {
-					limits = append(limits, e.text(path))
-				}
 			}
 		}
 		switch {
@@ -198,7 +194,7 @@ func (r *trial) widening(p *outputPolicy, install effect, effects []effect) stri
 				return "no note says that a first install needs no approval"
 			}
 		case slices.Contains(values, value):
-		case len(limits) == 0 && (value == "" || value == "Automatic" && r.noted(importer.Changed, "no installPlanApproval")):
+		case len(values) == 0 && (value == "" || value == "Automatic" && r.noted(importer.Changed, "no installPlanApproval")):
 		default:
 			return fmt.Sprintf("%s is %q, and the input enforced %q", path, value, values)
 		}
@@ -233,7 +229,7 @@ func (r *trial) checkExplained(e effect, c *clusterModel) {
 	if !e.policy.has(func(o objectModel) bool { return o.installs() || o.kind == "ArgoCD" }) {
 		return
 	}
-	about := "Policy " + e.policy.name + ":"
+	about := subject("Policy", e.policy.namespace, e.policy.name)
 	i := slices.IndexFunc(r.out.policies, func(p *outputPolicy) bool { return slices.Contains(r.members(p), e.policy) })
 	if i < 0 {
 		if !r.noted(importer.Failed, about) && !r.noted(importer.NotConverted, about) && (e.policy.has(objectModel.installs) || !r.noted(importer.Detail, about, "its package")) {
@@ -246,7 +242,7 @@ func (r *trial) checkExplained(e effect, c *clusterModel) {
 	onPlacement := func(kind importer.NoteKind) bool {
 		return slices.ContainsFunc(r.members(p), func(member *policyModel) bool {
 			return slices.ContainsFunc(r.bindingsOf(member), func(b bindingModel) bool {
-				return r.noted(kind, b.kind+" "+b.name+":") || r.noted(kind, b.placement.kind+" "+b.placement.name+":")
+				return r.noted(kind, subject(b.kind, member.namespace, b.name)) || r.noted(kind, subject(b.placement.kind, member.namespace, b.placement.name))
 			})
 		})
 	}
@@ -254,7 +250,7 @@ func (r *trial) checkExplained(e effect, c *clusterModel) {
 	case r.noted(importer.NotConverted, about+" "+e.kind), onPlacement(importer.NotConverted):
 	case !p.enforces():
 		r.saw("downgrade", true)
-		onMember := slices.ContainsFunc(r.members(p), func(member *policyModel) bool { return r.noted(importer.Informs, "Policy "+member.name+":") })
+		onMember := slices.ContainsFunc(r.members(p), func(member *policyModel) bool { return r.noted(importer.Informs, subject("Policy", member.namespace, member.name)) })
 		if !onMember && !onPlacement(importer.Informs) && !r.noted(importer.Informs, p.Namespace+"/"+p.Name) {
 			r.t.Fatalf("no note says why %s informs, where %s enforced %s %s on %s", p.Name, e.policy.name, e.kind, e.name, c.name)
 		}
@@ -265,3 +261,6 @@ func (r *trial) checkExplained(e effect, c *clusterModel) {
 		r.t.Fatalf("no note says why %s lacks %s %s of %s", p.Name, e.kind, e.name, e.policy.name)
 	}
 }
+
+// subject is how a note begins that is about an object of the hub.
+func subject(kind, namespace, name string) string { return kind + " " + namespace + "/" + name + ":" }

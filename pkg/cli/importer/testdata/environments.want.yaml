@@ -83,6 +83,7 @@ spec:
         matchLabels:
           cluster.open-cluster-management.io/clusterset: prod
   tolerations:
+  - operator: Exists
   - key: cluster.open-cluster-management.io/unreachable
     operator: Exists
   - key: cluster.open-cluster-management.io/unavailable
