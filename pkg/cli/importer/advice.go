@@ -50,7 +50,7 @@ func (c *conversion) dependentOn(p *policy) *policy {
 	}
 	for _, name := range slices.Compact(names) {
 		for _, other := range c.dependents[name] {
-			if other != p && !(slices.Contains(c.group, other) && other.whole()) {
+			if other != p && (!slices.Contains(c.group, other) || !other.whole()) {
 				return other
 			}
 		}

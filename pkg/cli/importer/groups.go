@@ -1,15 +1,8 @@
 package importer
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
-	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/cli/importer/input"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/sliceutil"
 )
 
@@ -20,63 +13,6 @@ type group struct {
 	patch *policy
 	// rival is another group that may have some of its clusters.
 	rival *group
-}
-
-// prepareEntries works out what can be kept of each entry, and which entries are about the operator or Argo CD.
-func (im *importer) prepareEntries() {
-	subscriptions, instanceNamespaces := sets.New[identity](), sets.New[string]()
-	im.dependents = map[string][]*policy{}
-	for _, p := range im.policies {
-		for _, e := range p.entries {
-			im.prepare(e)
-			if e.operator = subscribesToGitOps(e.object); e.operator {
-				subscriptions.Insert(subscriptionOf(e.usable))
-			} else if kindOf(e.object) == argoCDKind && namespaceOf(e.usable) != "" {
-				instanceNamespaces.Insert(namespaceOf(e.usable))
-			}
-			for _, d := range e.dependencies {
-				im.dependents[d.Name] = append(im.dependents[d.Name], p)
-			}
-		}
-	}
-	names := sets.New(packages...)
-	for id := range subscriptions {
-		if id.kind == subscriptionKind && id.name != "" {
-			names.Insert(strings.ToLower(id.name))
-		}
-	}
-	wantsSubscription := func(part any) bool {
-		return mentions(part, "musthave", "mustonlyhave") && mentions(part, "subscription") && mentions(part, names.UnsortedList()...)
-	}
-	im.lostSubscription = slices.ContainsFunc(im.lost, func(n input.Note) bool {
-		all := strings.Join(n.Texts, "\n")
-		return mentions(all, "subscription", "operatorpolicy") && mentions(all, names.UnsortedList()...)
-	})
-	for _, p := range im.policies {
-		p.unreadParts = sliceutil.Filter(p.unreadParts, wantsSubscription)
-		for _, e := range p.entries {
-			// A fragment with no namespace of its own applies wherever its namespaceSelector matches.
-			id := identityOf(e.usable)
-			e.operator = e.operator || e.isFragment() && slices.ContainsFunc(subscriptions.UnsortedList(), func(s identity) bool {
-				return s.kind == id.kind && s.name == id.name && cmp.Or(id.namespace, s.namespace) == s.namespace
-			})
-			e.overridden = e.operator && !strings.EqualFold(e.remediation, "informonly") && im.placementIndex.overrides(p)
-			e.aboutGitOps = e.operator || belongsToArgoCD(e.usable, instanceNamespaces)
-			if isOLMv1(e.object) {
-				p.unread = append(p.unread, e.remark(Failed, "%s", olmV1Unsupported))
-			} else if !e.operator && subscribes(e.object) && packageIsUnknown(e.object) && mentions(e.object, "gitops", "argocd") {
-				p.unread = append(p.unread, e.remark(Failed, "its package is a template that does not default to %s: write the package's name", v1alpha1.DefaultPackage))
-			}
-		}
-	}
-}
-
-// subscriptionOf names the Subscription that an object is, or that an OperatorPolicy makes.
-func subscriptionOf(o object) identity {
-	if kindOf(o) == operatorPolicyKind {
-		return identity{subscriptionKind, subscriptionNamespace(o), packageOf(o)}
-	}
-	return identityOf(o)
 }
 
 // enforcesOperator reports whether the entry is about the operator, and is enforced on any cluster.
@@ -115,25 +51,15 @@ func (im *importer) groups() (groups []*group) {
 		start(p)
 	}
 	installs := groups
-	var patch *policy
 	for _, p := range im.policies {
-		if len(p.unreadParts) > 0 && !p.disabled && !p.installs() {
-			patch = cmp.Or(patch, p)
-		}
 		removes := p.has(func(e *entry) bool { return e.operator && e.unwanted() })
 		switch other := slices.IndexFunc(p.entries, func(e *entry) bool { return !e.operator && subscribes(e.object) }); {
 		case p.installs():
 		case p.has((*entry).concernsGitOps) && join(p):
 		case removes:
 			start(p)
-			if !p.disabled && p.has(func(e *entry) bool { return e.enforcesOperator() && !e.unwanted() }) {
-				patch = cmp.Or(patch, p)
-			}
 		case len(installs) > 0:
 			im.leaveOut(p)
-			if !p.disabled && p.has((*entry).enforcesOperator) {
-				patch = cmp.Or(patch, p)
-			}
 		case other >= 0:
 			// The policy's other objects probably belong to that operator.
 			im.say(otherPackage(p.entries[other].origin, p.entries[other].object))
@@ -141,14 +67,29 @@ func (im *importer) groups() (groups []*group) {
 			start(p)
 		}
 	}
-	for _, g := range installs {
-		own := slices.IndexFunc(g.policies, func(p *policy) bool { return len(p.unreadParts) > 0 })
-		if g.patch = patch; own >= 0 {
-			g.patch = g.policies[own]
-		}
-	}
+	im.findPatches(installs)
 	im.placementIndex.findRivals(groups)
 	return groups
+}
+
+// findPatches gives each group a policy that changes the Subscription and is not converted with any, if there is one.
+func (im *importer) findPatches(installs []*group) {
+	grouped := map[*policy]bool{}
+	for _, g := range installs {
+		for _, p := range g.policies {
+			if grouped[p] = true; p.unreadPatch {
+				g.patch = p
+			}
+		}
+	}
+	outside := slices.IndexFunc(im.policies, func(p *policy) bool {
+		return !grouped[p] && !p.disabled && (p.unreadPatch || p.has(func(e *entry) bool { return e.enforcesOperator() && !e.unwanted() }))
+	})
+	for _, g := range installs {
+		if g.patch == nil && outside >= 0 {
+			g.patch = im.policies[outside]
+		}
+	}
 }
 
 // leaveOut says why a policy is in no group.
@@ -165,18 +106,4 @@ func (im *importer) leaveOut(p *policy) {
 	default:
 		im.say(p.remark(NotConverted, "the input does not bind it to the same clusters as a policy that installs the operator"))
 	}
-}
-
-func (e *entry) concernsGitOps() bool { return e.aboutGitOps }
-
-// belongsToArgoCD reports whether an object is an Argo CD's, is in the namespace of one, or gives one rights.
-func belongsToArgoCD(o object, instanceNamespaces sets.Set[string]) bool {
-	kind, namespace := kindOf(o), namespaceOf(o)
-	if kind == namespaceKind {
-		namespace = nameOf(o)
-	}
-	return kind.Group == argoGroup || kind == gitopsServiceKind || nameOf(o) == v1alpha1.ClusterInfoName ||
-		strings.HasPrefix(namespace, v1alpha1.DefaultArgoCD) || instanceNamespaces.Has(namespace) ||
-		textAt(o, "metadata", "labels", "argocd.argoproj.io/managed-by") != "" ||
-		kind.Group == rbacv1.GroupName && mentions(o["subjects"], v1alpha1.DefaultArgoCD, "argocd")
 }

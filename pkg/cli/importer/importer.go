@@ -59,7 +59,7 @@ type importer struct {
 	hubConfigMaps sets.Set[types.NamespacedName]
 	// lost are the parts of the input that could not be read.
 	lost []input.Note
-	// lostSubscription is set if one of those mentions the operator's Subscription.
+	// lostSubscription is set if one of those may hold the operator's Subscription.
 	lostSubscription bool
 	// dependents has the policies that wait for each name of a policy or a template.
 	dependents map[string][]*policy
@@ -73,7 +73,7 @@ func Import(in *input.Input, options Options) (*Result, error) {
 	im.Attachments = map[types.NamespacedName]Attachment{}
 	im.lost = sliceutil.Filter(in.Notes, func(n input.Note) bool { return n.Lost })
 	im.readDocuments(in.Documents)
-	im.prepareEntries()
+	im.classifyEntries()
 	for _, g := range im.groups() {
 		im.convert(g)
 	}

@@ -85,7 +85,8 @@ func TestOneBadFileSparesTheRest(t *testing.T) {
 	const generator = `{apiVersion: policy.open-cluster-management.io/v1, kind: PolicyGenerator, metadata: {name: g},
   policyDefaults: {namespace: fleet, remediationAction: enforce, placement: {labelSelector: {a: b}}},
   policies: [{name: other, manifests: [{path: missing.yaml}]}, {name: p, manifests: [{path: s.yaml}]}]}`
-	install := enforcing() + everywhere
+	shared := enforcing() + everywhere
+	install := swap(shared, ", {kind: Policy, name: q}", "")
 	for name, c := range map[string]struct {
 		files     map[string]string
 		has, note string
@@ -98,8 +99,9 @@ func TestOneBadFileSparesTheRest(t *testing.T) {
 		"a remote install": {
 			map[string]string{"p.yaml": install, "prod/kustomization.yaml": "resources: ['https://a.invalid/openshift-gitops/base']"}, enforce, "Failed: .*is remote",
 		},
-		"a chart":                       {map[string]string{"kustomization.yaml": "{resources: [p.yaml], helmCharts: [{name: nfs}]}", "p.yaml": install}, enforce, "Not converted: .*Helm chart nfs"},
-		"a Policy on the same clusters": {map[string]string{"p.yaml": install, "q.yaml": named("q", enforcing()) + "\t["}, informs, "(?s)Failed: .*the Policy q has the same clusters"},
+		"a remote Policy on the same clusters": {map[string]string{"kustomization.yaml": "resources: [p.yaml, 'https://a.invalid/q']", "p.yaml": shared}, informs, "the Policy q has the same clusters"},
+		"a chart":                              {map[string]string{"kustomization.yaml": "{resources: [p.yaml], helmCharts: [{name: nfs}]}", "p.yaml": install}, enforce, "Not converted: .*Helm chart nfs"},
+		"a Policy on the same clusters":        {map[string]string{"p.yaml": shared, "q.yaml": named("q", enforcing()) + "\t["}, informs, "(?s)Failed: .*the Policy q has the same clusters"},
 		"an install that is not listed": {
 			map[string]string{"kustomization.yaml": "resources: [p.yaml]", "p.yaml": install, "prod.yaml": subscription("")}, enforce, "Before you apply: prod.yaml: .*names the operator",
 		},

@@ -27,6 +27,8 @@ const (
 	argoGroup = "argoproj.io"
 	// maxItems is the CRD's limit. Knowing it saves checking the whole spec for each object beyond it.
 	maxItems = 128
+	// maxItemsSize does the same for the size, and leaves room for the rest of the spec.
+	maxItemsSize = resolve.MaxInstallSize - 19<<10
 )
 
 var (
@@ -192,8 +194,8 @@ func (c *conversion) addItem(e *entry, item object) error {
 		c.spec.Objects.Items[i].Raw = raw
 	case len(c.items) == maxItems:
 		return fmt.Errorf("a GitOpsPolicy holds at most %d objects", maxItems)
-	case size > resolve.MaxInstallSize:
-		return fmt.Errorf("a GitOpsPolicy holds at most %d KiB of objects", resolve.MaxInstallSize>>10)
+	case size > maxItemsSize:
+		return fmt.Errorf("import puts at most %d KiB of objects into a GitOpsPolicy", maxItemsSize>>10)
 	default:
 		c.items, c.spec.Objects.Items = append(c.items, id), append(c.spec.Objects.Items, runtime.RawExtension{Raw: raw})
 	}

@@ -37,8 +37,9 @@ type policy struct {
 	remarks        []remark
 	// unread has what could not be read into entries. The kind of each says how much it matters.
 	unread []remark
-	// unreadParts are the parts that could not be read, and may want an object.
+	// unreadParts are those parts as they were written. unreadPatch is set if one may change the operator's Subscription.
 	unreadParts []any
+	unreadPatch bool
 	// unit is what the manifests of a loose policy are applied with.
 	unit string
 }

@@ -250,7 +250,9 @@ func (r *trial) checkExplained(e effect, c *clusterModel) {
 	case r.noted(importer.NotConverted, about+" "+e.kind), onPlacement(importer.NotConverted):
 	case !p.enforces():
 		r.saw("downgrade", true)
-		onMember := slices.ContainsFunc(r.members(p), func(member *policyModel) bool { return r.noted(importer.Informs, subject("Policy", member.namespace, member.name)) })
+		onMember := slices.ContainsFunc(r.members(p), func(member *policyModel) bool {
+			return r.noted(importer.Informs, subject("Policy", member.namespace, member.name))
+		})
 		if !onMember && !onPlacement(importer.Informs) && !r.noted(importer.Informs, p.Namespace+"/"+p.Name) {
 			r.t.Fatalf("no note says why %s informs, where %s enforced %s %s on %s", p.Name, e.policy.name, e.kind, e.name, c.name)
 		}
