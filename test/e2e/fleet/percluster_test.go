@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,6 +50,9 @@ func chartAlone(t *testing.T) {
 }
 
 func bareAddOn(t *testing.T) {
+	// The operator rolls Dex once more just after the install, and the cluster is Pending meanwhile.
+	awaitCompliant(t, cluster1, defaultPolicy, fleet.LatestVersion)
+	require.NoError(t, cluster1.AwaitQuiet(t.Context(), 5*time.Second, fleet.Timeout))
 	target := awaitCompliant(t, cluster1, defaultPolicy, fleet.LatestVersion)
 	for _, kind := range []string{
 		v1alpha1.ConditionReady, v1alpha1.ConditionDelivered, v1alpha1.ConditionAgentAvailable,
