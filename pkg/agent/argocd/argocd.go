@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
@@ -21,8 +20,6 @@ const (
 	// longName is the length above which the operator may truncate an instance's name in the names of its workloads.
 	longName = 37
 )
-
-var kind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"}
 
 // components are what the operator appends to an instance's name to name its workloads.
 var components = []string{

@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	instanceKind  = schema.GroupKind{Group: "argoproj.io", Kind: "ArgoCD"}
-	serviceKind   = schema.GroupKind{Group: "pipelines.openshift.io", Kind: "GitopsService"}
+	instanceKind  = foreign.ArgoCDKind.GroupKind()
+	serviceKind   = foreign.GitopsServiceKind.GroupKind()
 	namespaceKind = schema.GroupKind{Kind: "Namespace"}
 )
 

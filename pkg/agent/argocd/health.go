@@ -55,9 +55,9 @@ func DecideHealth(s *Snapshot) HealthDecision {
 	}
 	v.Report(v1alpha1.ConditionArgoCDReady, finding)
 	if finding.Reason != v1alpha1.ReasonNoInstanceExpected {
-		instance := action.Reference(kind, s.Spec.InstanceNamespace(), s.Spec.InstanceName())
+		instance := action.Reference(foreign.ArgoCDKind, s.Spec.InstanceNamespace(), s.Spec.InstanceName())
 		if s.Instance != nil {
-			instance = action.Reference(kind, s.Instance.Namespace, s.Instance.Name)
+			instance = action.Reference(foreign.ArgoCDKind, s.Instance.Namespace, s.Instance.Name)
 		}
 		v.Objects = []action.ObjectState{{Reference: instance, Outcome: finding.Outcome, Reason: finding.Reason}}
 	}

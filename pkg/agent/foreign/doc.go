@@ -23,6 +23,12 @@ const (
 	ClusterExtensionCRD    = "clusterextensions.olm.operatorframework.io"
 )
 
+// The kinds that several concerns name.
+var (
+	ArgoCDKind        = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"}
+	GitopsServiceKind = schema.GroupVersionKind{Group: "pipelines.openshift.io", Version: "v1alpha1", Kind: "GitopsService"}
+)
+
 // AddToScheme registers the kinds of this package.
 func AddToScheme(scheme *runtime.Scheme) error {
 	add := func(group, version string, types ...runtime.Object) {

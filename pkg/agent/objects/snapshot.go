@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/action"
+	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/agent/foreign"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/apis/v1alpha1"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/jsonvalue"
 	"github.com/gitops-policy-addon/gitops-policy-addon/pkg/kinds"
@@ -21,13 +22,13 @@ import (
 // The kinds that have special rules for pruning or restarts.
 var (
 	NamespaceKind = schema.GroupKind{Kind: "Namespace"}
-	ArgoCDKind    = schema.GroupKind{Group: "argoproj.io", Kind: "ArgoCD"}
+	ArgoCDKind    = foreign.ArgoCDKind.GroupKind()
 
 	configMapKind      = schema.GroupKind{Kind: "ConfigMap"}
 	projectKind        = schema.GroupKind{Group: "argoproj.io", Kind: "AppProject"}
 	applicationKind    = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
 	applicationSetKind = schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}
-	serviceKind        = schema.GroupKind{Group: "pipelines.openshift.io", Kind: "GitopsService"}
+	serviceKind        = foreign.GitopsServiceKind.GroupKind()
 	crdKind            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 

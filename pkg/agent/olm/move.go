@@ -45,7 +45,8 @@ func moveTo(namespace *corev1.Namespace, pkg string) *moveRecord {
 
 // wantsMove reports whether the policy asks for the operator to leave a namespace.
 func wantsMove(op *v1alpha1.OperatorSpec, from string) bool {
-	return op.Acknowledges(v1alpha1.MoveNamespace) && op.InstallNamespace() != from && !op.Unwanted() && !op.HandedBack()
+	to := op.MoveDestination()
+	return to != "" && to != from
 }
 
 // OtherNamespace returns the namespace that the operator is moving from or to, or "". The snapshot must have its

@@ -28,8 +28,8 @@ const (
 // Operands maps the CRDs that a removal may delete to their kinds. The agent may not list the objects of the
 // operator's other CRDs, so it could not tell whether those are unused.
 var Operands = map[string]schema.GroupVersionKind{
-	foreign.GitopsServiceCRD:      {Group: "pipelines.openshift.io", Version: "v1alpha1", Kind: "GitopsService"},
-	foreign.ArgoCDCRD:             {Group: "argoproj.io", Version: "v1beta1", Kind: "ArgoCD"},
+	foreign.GitopsServiceCRD:      foreign.GitopsServiceKind,
+	foreign.ArgoCDCRD:             foreign.ArgoCDKind,
 	foreign.ApplicationCRD:        argoproj("Application"),
 	appProjectCRD:                 argoproj("AppProject"),
 	"applicationsets.argoproj.io": argoproj("ApplicationSet"),

@@ -142,6 +142,14 @@ func (o *OperatorSpec) Acknowledges(effect SideEffect) bool {
 	return slices.Contains(o.Acknowledge, effect)
 }
 
+// MoveDestination returns the namespace to which an installed operator is to be moved, or "".
+func (o *OperatorSpec) MoveDestination() string {
+	if !o.Acknowledges(MoveNamespace) || o.Unwanted() || o.HandedBack() {
+		return ""
+	}
+	return o.InstallNamespace()
+}
+
 // ManagementState says whether the agent manages the operator's Subscription.
 // +kubebuilder:validation:Enum=Managed;Unmanaged
 type ManagementState string

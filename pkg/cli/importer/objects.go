@@ -110,15 +110,17 @@ func (c *conversion) convertEntries() {
 func (c *conversion) convertEntry(e *entry) {
 	id := identityOf(e.usable)
 	err := c.whyLeftOut(e)
-	if namespaced, _ := scopeOf(e.object); err == nil && len(e.problems) > 0 {
+	switch namespaced, known := scopeOf(e.object); {
+	case err != nil:
+	case len(e.problems) > 0:
 		var all []string
 		for _, p := range e.problems {
 			all = append(all, p.String())
 		}
 		err = errors.New(strings.Join(all, "; "))
-	} else if err == nil && id.name == "" {
+	case id.name == "":
 		err = errors.New("it has no name")
-	} else if _, known := scopeOf(e.object); err == nil && id.namespace == "" && (namespaced || !known && e.namespaces.isSet()) {
+	case id.namespace == "" && (namespaced || !known && e.namespaces.isSet()):
 		err = errors.New("it has no namespace, and no namespaceSelector names exactly one")
 	}
 	if err != nil {

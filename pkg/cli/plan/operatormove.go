@@ -17,9 +17,8 @@ func (m *move) operatorMove() []Consequence {
 
 // moveDestination returns the namespace to which a spec has the agent move the operator, or "".
 func moveDestination(spec *v1alpha1.GitOpsInstallSpec) string {
-	op := &spec.Operator
-	if !spec.Enforced() || !op.Acknowledges(v1alpha1.MoveNamespace) || op.Unwanted() || op.HandedBack() {
+	if !spec.Enforced() {
 		return ""
 	}
-	return op.InstallNamespace()
+	return spec.Operator.MoveDestination()
 }

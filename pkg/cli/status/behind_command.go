@@ -40,13 +40,8 @@ The versions of a cluster whose state is Unknown are those that it last reported
 	return cmd
 }
 
-func (o *reportOptions) run(ctx context.Context, args []string) (err error) {
-	if len(args) > 0 {
-		if o.policy, err = o.PolicyKey(args[0]); err != nil {
-			return err
-		}
-	}
-	c, err := o.Client()
+func (o *reportOptions) run(ctx context.Context, args []string) error {
+	c, err := o.connect(args)
 	if err != nil {
 		return err
 	}

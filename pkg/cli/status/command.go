@@ -47,13 +47,18 @@ Exits with 3 unless the manager runs, every policy is Ready and every cluster is
 	return cmd
 }
 
-func (o *statusOptions) run(ctx context.Context, args []string) (err error) {
+// connect reads the optional argument POLICY, and returns a client for the hub.
+func (o *statusOptions) connect(args []string) (_ client.WithWatch, err error) {
 	if len(args) > 0 {
 		if o.policy, err = o.PolicyKey(args[0]); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	c, err := o.Client()
+	return o.Client()
+}
+
+func (o *statusOptions) run(ctx context.Context, args []string) error {
+	c, err := o.connect(args)
 	if err != nil {
 		return err
 	}
