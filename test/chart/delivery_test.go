@@ -106,7 +106,6 @@ spec:
   destination: {server: "https://cluster1.example.com", namespace: hello-world}
   syncPolicy:
     automated: {prune: true, selfHeal: true}
-    retry: {limit: -1, refresh: true, backoff: {duration: 5s, factor: 2, maxDuration: 1m}}
     syncOptions: [CreateNamespace=false]
 `, out.String())
 }

@@ -50,11 +50,11 @@
 {{- toYaml $kinds }}
 {{- end }}
 
-{{/* Empty if the hub's Argo CD is older than 3.2. That retries the commit that failed, so with no limit it would never sync the fix. */}}
+{{/* Empty unless the hub is seen to have Argo CD 3.2 or later. An older one retries the commit that failed, so with no limit it would never sync the fix. */}}
 {{- define "gitops.argoCDRefreshesRetries" -}}
 {{- $retry := dict }}
 {{- range dig "spec" "versions" list (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "applications.argoproj.io") }}
 {{- $retry = dig "schema" "openAPIV3Schema" "properties" "spec" "properties" "syncPolicy" "properties" "retry" "properties" dict . }}
 {{- end }}
-{{- if or (not $retry) $retry.refresh }}true{{ end }}
+{{- if $retry.refresh }}true{{ end }}
 {{- end }}

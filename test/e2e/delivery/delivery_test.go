@@ -56,7 +56,7 @@ func (s *story) olderArgoCD(t *testing.T) {
 		require.NoError(t, err)
 		return manifest
 	}
-	assert.Contains(t, render(), "limit: -1")
+	assert.Regexp(t, `retry:\s+limit: -1\s+refresh: true\s+backoff: \{duration: 5s, factor: 2, maxDuration: 1m\}`, render())
 	s.kubectl(t, "patch", "crd", "applications.argoproj.io", "--type=json", "-p",
 		`[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/syncPolicy/properties/retry/properties/refresh"}]`)
 	assert.NotContains(t, render(), "limit: -1")
